@@ -1,0 +1,97 @@
+// Package harness builds gctriage and runs the servers that the end-to-end
+// tests need. A missing component fails a test; it never skips one.
+package harness
+
+import (
+	"bytes"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Build compiles a package of this module or the root one, statically, and
+// returns the executable's path.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
+	cmd := exec.Command("go", "build", "-o", path, pkg)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+	}
+	return path
+}
+
+// Gctriage builds the command and returns its path.
+func Gctriage(t testing.TB) string {
+	t.Helper()
+	return Build(t, "github.com/gctriage/gctriage/cmd/gctriage")
+}
+
+// Require returns the path of an installed program.
+func Require(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf("%v; .ci/run lists the packages to install", err)
+	}
+	return path
+}
+
+// FreeAddress returns a loopback host:port on which nothing listens.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// Serve starts cmd, waits until it accepts connections on address, and kills
+// it when the test ends.
+func Serve(t testing.TB, cmd *exec.Cmd, address string) {
+	t.Helper()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		// Both fail for a process that the test has stopped already.
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	Eventually(t, cmd.Path+" listening on "+address, time.Minute, func() bool {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			conn.Close()
+		}
+		return err == nil
+	})
+}
+
+// Eventually polls until done holds, and fails the test after patience.
+func Eventually(t testing.TB, what string, patience time.Duration, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("no %s after %v", what, patience)
+		}
+	}
+}
+
+// Output runs a program to its end and returns its standard output.
+func Output(t testing.TB, program string, args ...string) []byte {
+	t.Helper()
+	out, err := exec.Command(program, args...).Output()
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+		t.Fatalf("%s %q: %v\n%s\n%s", program, args, err, out, bytes.TrimSpace(exit.Stderr))
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}

@@ -1,0 +1,7 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) analyzeCommand() *cobra.Command {
+	return &cobra.Command{Use: "analyze", Run: func(*cobra.Command, []string) {}}
+}

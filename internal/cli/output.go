@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gctriage/gctriage/internal/atomicfile"
+)
+
+type format string
+
+const (
+	formatText     format = "text"
+	formatJSON     format = "json"
+	formatMarkdown format = "markdown"
+	formatHTML     format = "html"
+	formatCSV      format = "csv"
+)
+
+var formatByEnding = map[string]format{
+	".json": formatJSON, ".md": formatMarkdown, ".markdown": formatMarkdown,
+	".html": formatHTML, ".htm": formatHTML, ".csv": formatCSV,
+}
+
+// writers gives, for each format of a command, how its result is written.
+type writers[T any] map[format]func(io.Writer, T) error
+
+// output is --format and -o for a command whose result is a T.
+type output[T any] struct {
+	app     *app
+	writers writers[T]
+	format  format
+	path    string
+}
+
+func newOutput[T any](a *app, cmd *cobra.Command, w writers[T]) *output[T] {
+	o := &output[T]{app: a, writers: w}
+	cmd.Flags().StringVar((*string)(&o.format), "format", "",
+		"report `format`: "+strings.Join(o.names(), ", ")+" (default: by the ending of -o, else text)")
+	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write the report to this `file`")
+	completeWith(cmd, "format", o.names()...)
+	return o
+}
+
+func (o *output[T]) names() (names []string) {
+	for _, f := range slices.Sorted(maps.Keys(o.writers)) {
+		names = append(names, string(f))
+	}
+	return names
+}
+
+// prepare settles the format and checks the file, so that a mistake shows
+// before any long work. The report may not replace one of the inputs.
+func (o *output[T]) prepare(inputs ...string) error {
+	if o.path == "-" {
+		o.path = ""
+	}
+	if o.format == "" {
+		o.format = formatByEnding[strings.ToLower(filepath.Ext(o.path))]
+	}
+	if o.format == "" {
+		o.format = formatText
+	}
+	if o.writers[o.format] == nil {
+		return fmt.Errorf("this command has no format %q; use --format with one of %s", o.format, strings.Join(o.names(), ", "))
+	}
+	if o.path == "" {
+		return nil
+	}
+	return checkDestination(o.path, inputs)
+}
+
+// childStdout is where a child's standard output goes without spoiling a
+// machine-readable report.
+func (o *output[T]) childStdout() io.Writer {
+	if o.path == "" && o.format != formatText {
+		return o.app.stderr
+	}
+	return o.app.stdout
+}
+
+// styled reports whether the report may use colour.
+func (o *output[T]) styled() bool {
+	return o.path == "" && isTerminal(o.app.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func (o *output[T]) write(result T) error {
+	fill := func(w io.Writer) error { return o.writers[o.format](w, result) }
+	if o.path != "" {
+		return atomicfile.Write(o.path, fill)
+	}
+	buffered := bufio.NewWriter(o.app.stdout)
+	if err := fill(buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func checkDestination(path string, inputs []string) error {
+	if existing, err := os.Stat(path); err == nil && existing.Mode().IsRegular() {
+		for _, input := range inputs {
+			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
+				return fmt.Errorf("%s is an input, and would be overwritten; choose another file", path)
+			}
+		}
+	}
+	return atomicfile.Check(path)
+}
+
+func writeJSON[T any](w io.Writer, result T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,86 @@
+// Package cli is the command line, a file per command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/safetext"
+)
+
+// version is set by the release script.
+var version string
+
+// app is what every command gets from the process.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// failure marks a failed gate or child command, which exits with 1. Any other
+// error is wrong usage or unusable input, and exits with 2.
+type failure struct{ error }
+
+// Run carries out a command line and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	a.warn("%s", strings.Join(strings.Fields(err.Error()), " "))
+	if errors.As(err, new(failure)) {
+		return 1
+	}
+	return 2
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gctriage",
+		Short: "Find out whether Go's garbage collector is the problem, and fix it",
+		Example: `  gctriage demo
+  gctriage analyze --memory 512MiB app.log
+  gctriage analyze -- ./server
+  gctriage analyze http://127.0.0.1:6060`,
+		Version:       fmt.Sprintf("%s (%s)", buildVersion(), runtime.Version()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("gctriage {{.Version}}\n")
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		a.analyzeCommand(), a.explainCommand(), a.tuneCommand(), a.compareCommand(), a.checkCommand(),
+		a.watchCommand(), a.vetCommand(), a.fleetCommand(), a.demoCommand(),
+	)
+	return root
+}
+
+// warn prints one line on standard error.
+func (a *app) warn(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "gctriage:", safetext.Terminal(fmt.Sprintf(format, args...)))
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,22 @@
+// Package recording holds what was observed of one process lifetime, each
+// source in its own shape. It chooses nothing: that is the summary's job.
+package recording
+
+// A Recording is one process lifetime. A source that is absent is nil.
+type Recording struct {
+	Name    string
+	Log     *Log
+	Usage   *Usage
+	Trace   *Trace
+	Scrapes []Scrape // oldest first
+	CPU     *CPUProfile
+	Heaps   []HeapProfile // oldest first
+	// Notes are doubts about the input, as sentences for the report.
+	Notes []string
+}
+
+// Releases is the span of Go releases that could have written a source, by
+// minor version: 18 is Go 1.18. A zero bound is open.
+type Releases struct {
+	Oldest, Newest int
+}
