@@ -1,13 +1,88 @@
 package recording
 
-import "time"
+import (
+	"time"
 
-// A CPUProfile is a CPU profile's time by kind of memory management.
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// A CPUProfile is a CPU profile's time by kind of memory management. Each
+// sample counts once, for the innermost kind on its stack.
 type CPUProfile struct {
-	Total time.Duration
+	Start    time.Time     // zero where the profile does not say
+	Duration time.Duration // wall time; zero where the profile does not say
+	Samples  int64
+	Total    time.Duration // all the CPU that the process used
+
+	Workers    time.Duration // background marking, idle workers included
+	Idle       time.Duration // the part of Workers known to have run on idle processors
+	Assists    time.Duration
+	Sweeping   time.Duration
+	Scavenging time.Duration
+	Barriers   time.Duration
+	Allocation time.Duration
+
+	// Tracing is the part of Total that went on writing an execution trace.
+	Tracing time.Duration
+	// Releases follows from the names of the runtime's functions.
+	Releases Releases
 }
 
-// A HeapProfile is a heap or allocation profile.
+// Marking is background workers and assists together.
+func (p *CPUProfile) Marking() time.Duration { return p.Workers + p.Assists }
+
+// MemoryManagement is the time of every kind together.
+func (p *CPUProfile) MemoryManagement() time.Duration {
+	return p.Marking() + p.Sweeping + p.Scavenging + p.Barriers + p.Allocation
+}
+
+// A HeapProfile is a heap or allocation profile: the two hold the same columns.
+// The runtime advances it only as cycles finish.
 type HeapProfile struct {
+	// Taken is when the profile was written; zero where it does not say.
 	Taken time.Time
+	// Window is the length of a delta profile, whose values are differences.
+	// It is zero where they count from the start of the process.
+	Window time.Duration
+	// Rate is the mean number of bytes between samples. Values are already
+	// scaled up to stand for all allocations.
+	Rate units.Bytes
+	// HasAllocated and HasInUse say which columns of the samples are known.
+	HasAllocated, HasInUse bool
+	Samples                []HeapSample
+}
+
+// A HeapSample is what one call stack allocated, and what of that is still in
+// use. In a delta profile the latter can be negative.
+type HeapSample struct {
+	// Stack is innermost first, inlined calls included. Samples share frames,
+	// so they must not be changed.
+	Stack            []*Frame
+	Allocated, InUse Amount
+}
+
+// An Amount is some heap objects and their size.
+type Amount struct {
+	Bytes   units.Bytes
+	Objects int64
+}
+
+// Plus is the sum of two amounts.
+func (a Amount) Plus(b Amount) Amount { return Amount{a.Bytes + b.Bytes, a.Objects + b.Objects} }
+
+// Minus is a less b.
+func (a Amount) Minus(b Amount) Amount { return Amount{a.Bytes - b.Bytes, a.Objects - b.Objects} }
+
+// A Frame is one call in a stack.
+type Frame struct {
+	// Function is as the linker names it: "net/http.(*conn).serve". It is an
+	// address in a profile without symbols.
+	Function string
+	// File is the path on the machine that built the program or, after
+	// -trimpath, "module@version/path". It has forward slashes.
+	File string
+	Line int
+	// Inlined is set where the call was inlined into the next frame out. The
+	// text form of a profile does not say.
+	Inlined bool
 }

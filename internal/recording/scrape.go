@@ -1,8 +1,103 @@
 package recording
 
-import "time"
+import (
+	"time"
 
-// A Scrape is one reading of a process's counters.
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// A Scrape is one reading of a process's counters. A nil field, a zero time
+// and an empty string are unknown.
 type Scrape struct {
+	From Exporter
+	// Taken is the time of the reading, from the capture or from timestamps in
+	// the text. It never comes from a file's modification time.
 	Taken time.Time
+	// Started is when the process began, to about a second.
+	Started time.Time
+	// Instance holds the labels that tell this process from others in the same
+	// text, as a federation endpoint writes them.
+	Instance   string
+	GoVersion  string // such as "go1.26.8"
+	MainModule string
+
+	// Totals since the process began.
+	Cycles, ForcedCycles *int64
+	PauseTotal           *time.Duration
+	Allocated            *units.Bytes
+	Mallocs              *int64
+	Frees                *int64
+	ProcessCPU           *time.Duration // user and system
+	// GCCPUFraction is non-idle GC time ÷ (uptime × GOMAXPROCS), as of LastGC.
+	GCCPUFraction *float64
+	// CPU is the runtime's own account, as of LastGC.
+	CPU *CPUClasses
+
+	// LastGC is when the newest cycle ended.
+	LastGC time.Time
+	// RecentPauses are the newest cycles, at most 256, oldest first.
+	RecentPauses []CyclePause
+	// RecentPauseMax is the largest Pause of the newest 256 cycles.
+	RecentPauseMax *time.Duration
+	// PauseBuckets counts single GC pauses since the process began.
+	PauseBuckets []PauseBucket
+	// LimiterCycle is the last cycle in which the GC CPU limiter was on, or 0.
+	LimiterCycle *int64
+
+	// The heap now. HeapAlloc and HeapObjects include garbage.
+	HeapAlloc   *units.Bytes
+	HeapObjects *int64
+	Goal        *units.Bytes // of the next cycle, or NoGoal
+	Marked      *units.Bytes // by the last cycle
+	// What the last cycle had to scan.
+	ScanHeap, ScanStacks, ScanGlobals *units.Bytes
+
+	// Memory from the system, as runtime.MemStats names it.
+	Sys, HeapInUse, HeapIdle, HeapReleased, StackInUse *units.Bytes
+	RSS, PeakRSS                                       *units.Bytes
+
+	GOGC        *int         // Off where the collector is
+	MemoryLimit *units.Bytes // NoLimit where there is none
+	Procs       *int         // GOMAXPROCS
+	Goroutines  *int64
+	// Governed is set where the governor steers GOGC and the limit.
+	Governed bool
+}
+
+// The values of Scrape.GOGC and Scrape.MemoryLimit that switch them off.
+const (
+	Off                 = -1
+	NoLimit units.Bytes = -1
+)
+
+// An Exporter is what served a Scrape. Its text is the source's name in reports.
+type Exporter string
+
+// The exporters.
+const (
+	Prometheus Exporter = "metrics"
+	Expvar     Exporter = "expvar"
+	HeapText   Exporter = "memstats" // the end of heap?debug=1
+)
+
+// A CyclePause is one entry of the pause rings in runtime.MemStats.
+type CyclePause struct {
+	End   time.Time     // zero before Go 1.4
+	Pause time.Duration // both pauses of the cycle, added
+}
+
+// A PauseBucket counts the pauses that took at most UpTo, those in earlier
+// buckets included. The last bucket has no bound: its UpTo is the largest Duration.
+type PauseBucket struct {
+	UpTo  time.Duration
+	Count int64
+}
+
+// CPUClasses is the runtime's division of GOMAXPROCS × uptime. It is timed by
+// the wall clock, and refreshed only when a cycle ends.
+type CPUClasses struct {
+	Assist, Background, IdleMark, Pause time.Duration
+	// Total is all processor time, and Idle the part in which nothing ran. They
+	// are nil where only the collector's classes are exported.
+	Total, Idle *time.Duration
 }
