@@ -1,0 +1,93 @@
+package endpoint
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	// wantedSeries are the runtime's, the process's, the governor's, and counts
+	// of requests. The rest is left out of the evidence, because programs also
+	// export their flags and configuration as labels.
+	wantedSeries = regexp.MustCompile(`^(go_|process_|gctriage_|governor_)|(requests?|handled)\w*_(total|count)$`)
+	labelPair    = regexp.MustCompile(`(\w+)="((?:[^"\\]|\\.)*)"`)
+	commandLabel = regexp.MustCompile(`(?i)cmd|command|arg[sv]|flags`)
+)
+
+func cleanMetrics(body []byte, redact func(string) string) ([]byte, error) {
+	var kept bytes.Buffer
+	var family []byte
+	wanted, isGo := false, false
+	for line := range bytes.Lines(body) {
+		sample, isType := bytes.CutPrefix(line, []byte("# TYPE "))
+		end := bytes.IndexAny(sample, "{ \t")
+		if end < 0 {
+			continue
+		}
+		if name := sample[:end]; !bytes.Equal(name, family) {
+			family, wanted = name, wantedSeries.Match(name)
+		}
+		if !wanted {
+			continue
+		}
+		isGo = isGo || !isType && (bytes.HasPrefix(family, []byte("go_memstats_")) || bytes.HasPrefix(family, []byte("go_gc_")))
+		kept.Write(labelPair.ReplaceAllFunc(line, func(pair []byte) []byte {
+			name, value, _ := strings.Cut(string(pair), "=")
+			if commandLabel.MatchString(name) {
+				value = `"REDACTED"`
+			}
+			return []byte(name + "=" + redact(value))
+		}))
+	}
+	if !isGo {
+		return nil, errNoMetrics
+	}
+	return kept.Bytes(), nil
+}
+
+// has reports whether a scrape has a series.
+func (r *reply) has(series string) bool {
+	return bytes.HasPrefix(r.body, []byte(series)) || bytes.Contains(r.body, []byte("\n"+series))
+}
+
+// stopsTheWorld reports whether a reading of counters comes from
+// runtime.ReadMemStats. So do the metrics of client_golang before 1.12, known
+// by a series that went when it moved to runtime/metrics.
+func (r *reply) stopsTheWorld() bool {
+	return r.source != metrics || r.has("go_memstats_gc_cpu_fraction")
+}
+
+var (
+	startTime = regexp.MustCompile(`(?m)^process_start_time_seconds(?:\{.*\})? (\S+)`)
+	counters  = []*regexp.Regexp{
+		regexp.MustCompile(`(?m)(?:^go_gc_duration_seconds_count(?:\{.*\})? |"NumGC": ?|^# NumGC = )([0-9.e+]+)`),
+		regexp.MustCompile(`(?m)(?:^go_memstats_alloc_bytes_total(?:\{.*\})? |"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
+	}
+)
+
+// number is NaN where the reply lacks it, which makes every comparison false.
+func (r *reply) number(pattern *regexp.Regexp) float64 {
+	if match := pattern.FindSubmatch(r.body); match != nil {
+		if value, err := strconv.ParseFloat(string(match[1]), 64); err == nil {
+			return value
+		}
+	}
+	return math.NaN()
+}
+
+// restarted reports whether two readings of one source are of different processes.
+func restarted(before, after *reply) bool {
+	// The start time is derived from the boot time, which wobbles by a second.
+	if math.Abs(after.number(startTime)-before.number(startTime)) > 1 {
+		return true
+	}
+	for _, counter := range counters {
+		if after.number(counter) < before.number(counter) {
+			return true
+		}
+	}
+	return false
+}
