@@ -1,0 +1,181 @@
+package summary
+
+import (
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// A log rounds times down to two digits, which loses about this much in a sum.
+const logTimeLoss = 1.04
+
+// addTimeline fills what a series of cycles gives, whatever its source.
+func (s *Summary) addTimeline(t Timeline) {
+	if len(t.Cycles) == 0 {
+		return
+	}
+	s.addCounts(t)
+	if t.Gives(recording.HasCPU) {
+		s.addCycleCPU(t)
+	}
+	if t.Gives(recording.HasHeap) {
+		s.addHeap(t)
+		s.addAllocation(t)
+	}
+}
+
+func (s *Summary) addCounts(t Timeline) {
+	var forced, pauses, longest float64
+	for i := range t.Cycles {
+		c := &t.Cycles[i]
+		pauses += c.Pause().Seconds()
+		longest = max(longest, c.LongestPause().Seconds())
+		if c.Trigger == recording.Forced {
+			forced++
+		}
+	}
+	span := float64(t.Span())
+	s.fill(Cycles, Exact(span, t.From))
+	s.fill(PauseMax, t.timed(longest))
+	s.fill(PauseTotal, t.total(t.timed(pauses)))
+	if t.Uptime { // only a log labels forced cycles
+		s.fill(ForcedCycles, Between(forced, forced, forced+span-float64(len(t.Cycles)), Measured, t.From))
+	}
+	if window := (t.Last().Start - t.Cycles[0].Start).Seconds(); t.Gives(recording.HasStart) && window > 0 {
+		s.fill(Duration, Exact(window, t.From))
+		s.fill(CycleInterval, Exact(window/(span-1), t.From))
+	}
+}
+
+func (s *Summary) addCycleCPU(t Timeline) {
+	var mark, assist float64
+	for i := range t.Cycles {
+		mark += t.Cycles[i].MarkCPU().Seconds()
+		assist += t.Cycles[i].AssistCPU.Seconds()
+	}
+	s.fill(Procs, Exact(float64(t.Last().Procs), t.From))
+	s.fill(MarkCPU, t.total(t.timed(mark)))
+	if mark > 0 {
+		s.fill(AssistShare, Exact(assist/mark, t.From))
+	}
+	if share, ok := t.capacityShare(); ok {
+		s.fill(CapacityShare, share.AtMost(1))
+	}
+}
+
+// capacityShare charges each cycle to the time since the one before it ended.
+func (t Timeline) capacityShare() (Quantity, bool) {
+	var busy, capacity, covered float64
+	for previous, c := range t.Pairs() {
+		elapsed := max(0, c.End()-previous.End()).Seconds()
+		busy += c.BusyCPU().Seconds()
+		capacity += elapsed * float64(c.Procs)
+		covered += elapsed
+	}
+	if t.TailSeconds != nil {
+		capacity += *t.TailSeconds * float64(t.Last().Procs)
+	}
+	first, last := &t.Cycles[0], t.Last()
+	window := (last.End() - first.End()).Seconds()
+	if covered < window/2 && t.Gives(recording.HasPercent) {
+		// Most cycles are missing, but the runtime's running percentage counts them.
+		spent := func(c *recording.Cycle, extra float64) float64 {
+			return (float64(c.LifetimePercent) + extra) / 100 * c.End().Seconds()
+		}
+		low, high := max(0, spent(last, 0)-spent(first, 1))/window, (spent(last, 1)-spent(first, 0))/window
+		if high > 0 && high-low <= max(0.02, low/2) {
+			return Between((low+high)/2, low, high, Estimated, t.From), true
+		}
+	}
+	if capacity <= 0 {
+		return Quantity{}, false
+	}
+	share := t.timed(busy / capacity)
+	if t.Span() > len(t.Cycles) {
+		doubt := 1 - min(1, covered/window)
+		share = Between(share.Value, share.Low*(1-doubt/2), share.High*(1+doubt), Estimated, t.From)
+	}
+	return share, true
+}
+
+func (s *Summary) addHeap(t Timeline) {
+	var live, heap units.Bytes
+	for i := range t.Cycles {
+		live, heap = max(live, t.Cycles[i].Live()), max(heap, t.Cycles[i].HeapEnd)
+	}
+	last := t.Last()
+	s.fill(LiveHeap, t.live(last.Live()))
+	s.fill(LivePeak, t.live(live))
+	s.fill(HeapPeak, t.rounded(heap))
+	if last.Gives(recording.HasGoal) && last.Goal < recording.NoGoal {
+		s.fill(HeapGoal, t.rounded(last.Goal))
+	}
+	if last.Gives(recording.HasRoots) {
+		s.fill(Stacks, t.rounded(last.Stacks))
+	}
+	if t.Uptime && last.Gives(recording.HasStart) {
+		s.addGrowth(len(t.Cycles), func(i int) (float64, float64) {
+			return t.Cycles[i].Start.Seconds(), float64(t.Cycles[i].Live())
+		}, t.From)
+	}
+}
+
+func (s *Summary) addAllocation(t Timeline) {
+	var sum, seconds, pairs float64
+	for previous, c := range t.Pairs() {
+		sum += float64(t.Allocation(previous, c))
+		seconds += (c.End() - previous.End()).Seconds()
+		pairs++
+	}
+	if pairs == 0 {
+		return
+	}
+	// On a steady heap the rounding errs the same way in every cycle.
+	doubt := max(0.04*sum, pairs*float64(t.Step)/2)
+	q := Between(sum, max(0, sum-doubt), sum+doubt, Estimated, t.From)
+	timed := t.Gives(recording.HasStart) && seconds > 0
+	if timed {
+		s.fill(AllocationRate, q.Times(1/seconds))
+	}
+	intervals := float64(t.Span() - 1)
+	if t.FromStart() {
+		intervals++
+	}
+	q = scaleUp(q, intervals/pairs)
+	if t.TailSeconds != nil && timed {
+		// No cycle followed, so the tail was smaller than the room left.
+		room := max(float64(t.Last().HeapEnd-t.Last().Marked), sum/pairs)
+		tail := sum / seconds * *t.TailSeconds
+		q.Value, q.High = q.Value+min(tail, room), q.High+min(2*tail, 2*room+float64(t.Last().Marked))
+	}
+	s.fill(Allocated, q)
+}
+
+// total scales a sum over the cycles read to the whole window.
+func (t Timeline) total(sum Quantity) Quantity {
+	return scaleUp(sum, float64(t.Span())/float64(len(t.Cycles)))
+}
+
+// scaleUp extends a sum to parts that were not seen. They may have added
+// nothing, or twice their share.
+func scaleUp(sum Quantity, factor float64) Quantity {
+	if factor <= 1 {
+		return sum
+	}
+	return Between(sum.Value*factor, sum.Low, sum.High*(2*factor-1), Estimated, sum.From)
+}
+
+func (t Timeline) timed(seconds float64) Quantity {
+	if t.Step == 0 {
+		return Exact(seconds, t.From)
+	}
+	return Between(seconds, seconds, seconds*logTimeLoss, Measured, t.From)
+}
+
+func (t Timeline) rounded(size units.Bytes) Quantity {
+	return Between(float64(size), float64(size), float64(size+t.Step), Measured, t.From)
+}
+
+// live is a live heap worked out from three rounded sizes. It is never nothing.
+func (t Timeline) live(size units.Bytes) Quantity {
+	return Between(float64(max(size, t.Step/2)), float64(max(0, size-t.Step)), float64(size+2*t.Step), Estimated, t.From)
+}

@@ -1,0 +1,172 @@
+package summary
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// A Key names a quantity of the summary. Keys are promised to users' scripts.
+type Key string
+
+// The keys that logs, children and flags can fill. The table below says what
+// each means.
+const (
+	CyclesRead         Key = "cycles_read"
+	Cycles             Key = "cycles"
+	ForcedCycles       Key = "forced_cycles"
+	Duration           Key = "duration_seconds"
+	CycleInterval      Key = "cycle_interval_seconds"
+	PauseMax           Key = "pause_max_seconds"
+	PauseTotal         Key = "pause_total_seconds"
+	MarkCPU            Key = "mark_cpu_seconds"
+	AssistShare        Key = "assist_mark_share"
+	CapacityShare      Key = "gc_capacity_share"
+	LifetimeShare      Key = "gc_lifetime_share"
+	UsedCPUShare       Key = "gc_used_cpu_share"
+	ProfileMarkShare   Key = "profile_mark_share"
+	ProfileMemoryShare Key = "profile_memory_share"
+	ProcessCPU         Key = "process_cpu_seconds"
+	Procs              Key = "gomaxprocs"
+	CPUQuota           Key = "cpu_quota_cores"
+	CPUWaitShare       Key = "cpu_wait_share"
+	ThrottledShare     Key = "cpu_throttled_share"
+	Allocated          Key = "allocated_bytes"
+	AllocationRate     Key = "allocation_bytes_per_second"
+	MarkedLast         Key = "marked_heap_last_bytes"
+	LiveHeap           Key = "live_heap_bytes"
+	LivePeak           Key = "live_heap_peak_bytes"
+	LiveGrowth         Key = "live_heap_growth_bytes_per_second"
+	HeapGoal           Key = "heap_goal_bytes"
+	HeapPeak           Key = "peak_heap_bytes"
+	HeapObjects        Key = "heap_objects"
+	HeapIdle           Key = "heap_idle_bytes"
+	Stacks             Key = "stack_bytes"
+	RuntimeMemory      Key = "runtime_memory_bytes"
+	PeakRSS            Key = "peak_rss_bytes"
+	FileRSS            Key = "file_rss_bytes"
+	GOGC               Key = "gogc"
+	MemoryLimit        Key = "memory_limit_bytes"
+	MemoryBudget       Key = "memory_budget_bytes"
+	Requests           Key = "requests"
+	RequestRate        Key = "requests_per_second"
+	RequestsPerCycle   Key = "requests_per_cycle"
+	BytesPerRequest    Key = "allocated_bytes_per_request"
+)
+
+// A Unit says how a key's values are read and printed.
+type Unit int
+
+// The units.
+const (
+	UnitCount Unit = iota
+	UnitSeconds
+	UnitBytes
+	UnitByteRate
+	UnitShare
+)
+
+// Info describes a key.
+type Info struct {
+	Key     Key
+	Unit    Unit
+	Label   string // for a table row
+	Meaning string // for the reference
+	Hint    string // how to get it, as an instruction without a full stop
+}
+
+const (
+	hintLog      = "add a GODEBUG=gctrace=1 log or an execution trace"
+	hintWindow   = "record for longer, so that two or more cycles in a row are seen"
+	hintProcess  = "run it as gctriage analyze -- COMMAND, or add /metrics"
+	hintChild    = "run it as gctriage analyze -- COMMAND, on Linux"
+	hintProfile  = "add a CPU profile, or give the service's pprof URL"
+	hintCounters = "add /metrics or /debug/vars, or give the service's URL"
+	hintRequests = "pass --requests with the work done in the recording"
+)
+
+var coreKeys = []Info{
+	{CyclesRead, UnitCount, "Records read", "Complete log records read", hintLog},
+	{Cycles, UnitCount, "Collections", "Cycles in the window, gaps in the log included", hintLog},
+	{ForcedCycles, UnitCount, "Forced collections", "Started by runtime.GC and its kin; not the two-minute timer", "add a GODEBUG=gctrace=1 log, or /debug/vars"},
+	{Duration, UnitSeconds, "Duration", "The window; in a log alone, from the first cycle's start to the last one's", hintWindow},
+	{CycleInterval, UnitSeconds, "Mean pace", "Mean time between cycle starts", hintWindow},
+	{PauseMax, UnitSeconds, "Longest pause", "Longest single GC pause", hintLog},
+	{PauseTotal, UnitSeconds, "Total pause", "All GC pauses", hintLog},
+	{MarkCPU, UnitSeconds, "Mark CPU", "Assist, background and idle marking", hintLog},
+	{AssistShare, UnitShare, "Assists, of marking", "Marking done by the program's own goroutines ÷ all marking", hintLog},
+	{CapacityShare, UnitShare, "GC, of CPU capacity", "Non-idle GC time in the window ÷ (wall time × GOMAXPROCS)", hintLog},
+	{LifetimeShare, UnitShare, "GC, of capacity since start", "The runtime's own percentage: the same, but since the process began", "add a GODEBUG=gctrace=1 log, or /debug/vars"},
+	{UsedCPUShare, UnitShare, "GC, of CPU used", "GC CPU ÷ the CPU that the process used", "run it as gctriage analyze -- COMMAND, or add a CPU profile"},
+	{ProfileMarkShare, UnitShare, "Marking, of CPU profile", "Background workers and assists ÷ the CPU profile", hintProfile},
+	{ProfileMemoryShare, UnitShare, "Memory work, of CPU profile", "Marking, sweeping, scavenging, barriers and allocation ÷ the CPU profile", hintProfile},
+	{ProcessCPU, UnitSeconds, "Process CPU", "User and system time in the window", hintProcess},
+	{Procs, UnitCount, "GOMAXPROCS", "Processors that Go schedules on", hintLog},
+	{CPUQuota, UnitCount, "CPU quota", "The container's CPU limit, in cores", hintChild},
+	{CPUWaitShare, UnitShare, "Waiting for a CPU", "Time that threads waited for a CPU ÷ time that they were runnable", hintChild},
+	{ThrottledShare, UnitShare, "Throttled", "Throttled periods ÷ all periods of the container's CPU quota", hintChild},
+	{Allocated, UnitBytes, "Allocated", "Allocated in the window", hintWindow},
+	{AllocationRate, UnitByteRate, "Allocation rate", "Allocated ÷ time", hintWindow},
+	{MarkedLast, UnitBytes, "Last marked heap", "The last record's figure for marked heap", hintLog},
+	{LiveHeap, UnitBytes, "Live heap", "Marked heap at the end, less what was allocated during marking", hintLog},
+	{LivePeak, UnitBytes, "Peak live heap", "The largest live heap in the window", hintLog},
+	{LiveGrowth, UnitByteRate, "Live heap growth", "Slope of the live heap after warm-up; low is above 0 only for a steady rise", "record eight or more cycles, a minute or more after start-up"},
+	{HeapGoal, UnitBytes, "Heap goal", "The last heap size that the collector aimed for", hintLog},
+	{HeapPeak, UnitBytes, "Peak heap", "The largest heap seen, garbage included", hintLog},
+	{HeapObjects, UnitCount, "Heap objects", "Objects in the heap at the end", "add a heap profile or /metrics"},
+	{HeapIdle, UnitBytes, "Idle heap", "Empty heap pages not yet returned to the system", hintCounters},
+	{Stacks, UnitBytes, "Stacks", "Goroutine stacks at the end", "add a GC log from Go 1.18 or later, or /metrics"},
+	{RuntimeMemory, UnitBytes, "Go's memory", "What the runtime holds from the system, less what it returned", hintCounters},
+	{PeakRSS, UnitBytes, "Peak RSS", "The largest resident set seen", hintProcess},
+	{FileRSS, UnitBytes, "Mapped files", "The part of RSS that is mapped files, which no memory limit counts", hintChild},
+	{GOGC, UnitCount, "GOGC", "The setting in force; -1 is off", "pass --gogc"},
+	{MemoryLimit, UnitBytes, "GOMEMLIMIT", "The limit in force; -1 is none", "pass --memlimit"},
+	{MemoryBudget, UnitBytes, "Memory budget", "What the process may use: --memory, or its container's limit", "pass --memory with the container's limit"},
+	{Requests, UnitCount, "Requests", "Units of work done in the recording", hintRequests},
+	{RequestRate, UnitCount, "Requests/s", "Requests ÷ duration", hintRequests},
+	{RequestsPerCycle, UnitCount, "Requests per collection", "Requests ÷ cycles", hintRequests},
+	{BytesPerRequest, UnitBytes, "Allocated per request", "Allocated ÷ requests", hintRequests},
+}
+
+// Keys describes every key, in the order of the JSON report.
+func Keys() []Info { return slices.Concat(coreKeys, sourceKeys) }
+
+// Info describes the key. For a name that is no key, its Label is empty.
+func (k Key) Info() Info {
+	for _, info := range Keys() {
+		if info.Key == k {
+			return info
+		}
+	}
+	return Info{Key: k}
+}
+
+// Format prints one of the key's values for a reader.
+func (k Key) Format(value float64) string {
+	switch {
+	case k == GOGC && value < 0:
+		return "off"
+	case k == GOGC:
+		return strconv.Itoa(int(value))
+	case k == MemoryLimit && value < 0:
+		return "none"
+	}
+	return k.Info().Unit.Format(value)
+}
+
+// Format prints a value of the unit for a reader.
+func (u Unit) Format(value float64) string {
+	switch u {
+	case UnitSeconds:
+		return units.Seconds(value)
+	case UnitBytes:
+		return units.Bytes(value).String()
+	case UnitByteRate:
+		return units.Bytes(value).String() + "/s"
+	case UnitShare:
+		return units.Percent(value)
+	default:
+		return units.Number(value)
+	}
+}

@@ -1,0 +1,84 @@
+package summary
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const fromLog = "gctrace"
+
+func (s *Summary) addLog(log *recording.Log, opts Options) error {
+	if log == nil || len(log.Cycles) == 0 {
+		return nil
+	}
+	cycles, err := selectWindow(log.Cycles, opts)
+	if err != nil {
+		return err
+	}
+	s.Runtime.narrow(log.Releases)
+	t := Timeline{Cycles: cycles, From: fromLog, Step: recording.LogStep, Uptime: true}
+	if wall, ok := s.Get(Duration); ok {
+		t.TailSeconds = new(max(0, wall.Value-t.Last().End().Seconds()))
+	}
+	s.Timeline = t
+	s.fill(CyclesRead, Exact(float64(len(cycles)), fromLog))
+	s.addTimeline(t)
+	s.addUsedShare(t)
+
+	marked := t.Last().Marked
+	if t.Last() == &log.Cycles[len(log.Cycles)-1] {
+		marked = log.LastMarked
+		s.addLogEnd(log)
+	}
+	s.fill(MarkedLast, t.rounded(marked))
+	s.fill(LiveHeap, t.live(marked))
+	if t.Gives(recording.HasPercent) {
+		share := float64(t.Last().LifetimePercent) / 100
+		s.fill(LifetimeShare, Between(share, share, share+0.01, Measured, fromLog).AtMost(1))
+	}
+	if missing := t.Span() - len(cycles); missing > 0 {
+		s.note("The log lacks %s of its %s. Totals are scaled up from the rest, and the longest pause may be among the missing.",
+			units.Count(int64(missing)), units.Plural(t.Span(), "cycle"))
+	}
+	return nil
+}
+
+// addLogEnd adds what a log tells only of its last moment.
+func (s *Summary) addLogEnd(log *recording.Log) {
+	if log.Objects != nil {
+		s.fill(HeapObjects, Exact(float64(*log.Objects), fromLog))
+	}
+	if held := log.Retained; held != nil {
+		s.fill(HeapIdle, s.Timeline.rounded(held.Idle))
+		s.fill(RuntimeMemory, s.Timeline.rounded(held.InUse+held.Idle))
+	}
+}
+
+// selectWindow keeps the cycles that began within --since and --until.
+func selectWindow(cycles []recording.Cycle, opts Options) ([]recording.Cycle, error) {
+	if !opts.windowed() {
+		return cycles, nil
+	}
+	if !cycles[0].Gives(recording.HasStart) {
+		return nil, fmt.Errorf("logs of Go 1.4 and older have no times; leave out --since and --until")
+	}
+	firstFrom := func(at time.Duration) int {
+		if i := slices.IndexFunc(cycles, func(c recording.Cycle) bool { return c.Start >= at }); i >= 0 {
+			return i
+		}
+		return len(cycles)
+	}
+	from, to := firstFrom(opts.Since), len(cycles)
+	if opts.Until > 0 {
+		to = firstFrom(opts.Until + 1)
+	}
+	if from >= to {
+		return nil, fmt.Errorf("no cycle in the window; the log runs from %v to %v of uptime, so choose --since and --until within that",
+			cycles[0].Start, cycles[len(cycles)-1].Start)
+	}
+	return cycles[from:to], nil
+}

@@ -1,0 +1,178 @@
+// Package summary reduces a recording to named quantities. It is the only
+// place that chooses between sources: rules and the model see its result, and
+// never ask which format a number came from.
+package summary
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// Options are what the user said about a recording. Zero means not said.
+type Options struct {
+	Memory       units.Bytes
+	GOGC         *int         // GOGCOff for off
+	MemoryLimit  *units.Bytes // NoLimit for none
+	Requests     float64
+	Since, Until time.Duration // in process uptime
+	SourceDir    string
+}
+
+func (o Options) windowed() bool { return o.Since > 0 || o.Until > 0 }
+
+// A Summary is what is known of one process in one window.
+type Summary struct {
+	Name     string
+	Runtime  Runtime
+	Timeline Timeline
+	// SelfTuned says that the heap goals contradict the child's environment:
+	// the program sets GOGC or the limit itself.
+	SelfTuned bool
+	// Governed says that the governor package steers the process.
+	Governed bool
+	Profiles
+	Tracing
+	Notes []string
+
+	values map[Key]Quantity
+}
+
+// New returns a summary in which everything is unknown.
+func New(name string) *Summary {
+	return &Summary{Name: name, values: map[Key]Quantity{}}
+}
+
+// Build summarises a recording. It fails only where the window holds nothing.
+func Build(rec *recording.Recording, opts Options) (*Summary, error) {
+	s := New(rec.Name)
+	s.Notes = slices.Clone(rec.Notes)
+	s.addOptions(opts)
+	// The first source to give a key keeps it, so the better ones come first.
+	s.addUsage(rec, opts)
+	if err := s.addLog(rec.Log, opts); err != nil {
+		return nil, fmt.Errorf("%s: %w", rec.Name, err)
+	}
+	s.addCounters(rec, opts)
+	s.addTrace(rec, opts)
+	s.addProfiles(rec, opts)
+	s.addSetting(rec.Usage)
+	s.derive()
+	if opts.windowed() && rec.Log == nil {
+		s.note("--since and --until select cycles from a GC log. There is none here, so everything was used.")
+	}
+	return s, nil
+}
+
+// Get returns a quantity, and whether it is known.
+func (s *Summary) Get(key Key) (Quantity, bool) {
+	q, ok := s.values[key]
+	return q, ok
+}
+
+// Quantity returns a quantity, or nil where it is unknown.
+func (s *Summary) Quantity(key Key) *Quantity {
+	if q, ok := s.values[key]; ok {
+		return &q
+	}
+	return nil
+}
+
+// Has reports whether all of the keys are known.
+func (s *Summary) Has(keys ...Key) bool {
+	for _, key := range keys {
+		if _, ok := s.values[key]; !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// Value returns the value of a key that the caller knows to be there, or
+// whose absence it means to treat as nothing.
+func (s *Summary) Value(key Key) float64 { return s.values[key].Value }
+
+// Text prints a key's value for a reader, or "unknown".
+func (s *Summary) Text(key Key) string {
+	if !s.Has(key) {
+		return "unknown"
+	}
+	return key.Format(s.Value(key))
+}
+
+// Set records a quantity over any other. One that is not finite, as after a
+// division by nothing, is dropped.
+func (s *Summary) Set(key Key, q Quantity) {
+	if q.finite() {
+		s.values[key] = q
+	}
+}
+
+// fill records a quantity unless a better source gave it already.
+func (s *Summary) fill(key Key, q Quantity) {
+	if !s.Has(key) {
+		s.Set(key, q)
+	}
+}
+
+func (s *Summary) note(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// MarshalJSON writes every key in a fixed order, the unknown ones as null.
+func (s *Summary) MarshalJSON() ([]byte, error) {
+	out := bytes.NewBufferString("{")
+	for i, info := range Keys() {
+		value, err := json.Marshal(s.Quantity(info.Key))
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		fmt.Fprintf(out, "%q:%s", info.Key, value)
+	}
+	out.WriteByte('}')
+	return out.Bytes(), nil
+}
+
+func (s *Summary) addOptions(opts Options) {
+	given := func(key Key, value float64, flag string) {
+		s.Set(key, Between(value, value, value, Assumed, flag))
+	}
+	if opts.Memory > 0 {
+		given(MemoryBudget, float64(opts.Memory), "--memory")
+	}
+	if opts.GOGC != nil {
+		given(GOGC, float64(*opts.GOGC), "--gogc")
+	}
+	if opts.MemoryLimit != nil {
+		given(MemoryLimit, float64(*opts.MemoryLimit), "--memlimit")
+	}
+	if opts.Requests > 0 {
+		s.Set(Requests, Exact(opts.Requests, "--requests"))
+	}
+}
+
+// derive fills the ratios that no source gave directly.
+func (s *Summary) derive() {
+	for _, r := range []struct{ key, dividend, divisor Key }{
+		{CycleInterval, Duration, Cycles},
+		{AllocationRate, Allocated, Duration},
+		{RequestRate, Requests, Duration},
+		{RequestsPerCycle, Requests, Cycles},
+		{BytesPerRequest, Allocated, Requests},
+	} {
+		if s.Has(r.dividend) && s.Value(r.divisor) > 0 {
+			s.fill(r.key, s.values[r.dividend].Over(s.values[r.divisor]))
+		}
+	}
+	if live, ok := s.Get(LiveHeap); ok {
+		s.fill(LivePeak, live)
+	}
+}

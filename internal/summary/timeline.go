@@ -1,0 +1,92 @@
+package summary
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// A Timeline is the window's cycles, from the source that shows them best. It
+// is empty where there are only counters: cycles are never invented.
+type Timeline struct {
+	Cycles []recording.Cycle
+	From   string
+	// Step is how far sizes may have been rounded down.
+	Step units.Bytes
+	// Uptime says that the cycles' Start and Number count from process start.
+	Uptime bool
+	// TailSeconds is how long the process is known to have run after the last
+	// cycle; nil where the recording's end is unknown.
+	TailSeconds *float64
+}
+
+// Gives reports whether there are cycles, and they have the fields.
+func (t Timeline) Gives(fields recording.Fields) bool {
+	return len(t.Cycles) > 0 && t.Last().Gives(fields)
+}
+
+// Last is the last cycle of a timeline that is not empty.
+func (t Timeline) Last() *recording.Cycle { return &t.Cycles[len(t.Cycles)-1] }
+
+// FromStart reports whether the timeline begins with the process's first cycle.
+func (t Timeline) FromStart() bool {
+	return t.Uptime && len(t.Cycles) > 0 && t.Cycles[0].Number == 1
+}
+
+// Span is the number of cycles from the first to the last, gaps included.
+func (t Timeline) Span() int {
+	if len(t.Cycles) == 0 {
+		return 0
+	}
+	return max(len(t.Cycles), int(t.Last().Number)-int(t.Cycles[0].Number)+1)
+}
+
+// Pairs yields each cycle whose predecessor is known, after that predecessor.
+// It bridges no gap. The process's first cycle follows an empty one at time 0.
+func (t Timeline) Pairs() iter.Seq2[*recording.Cycle, *recording.Cycle] {
+	return func(yield func(previous, cycle *recording.Cycle) bool) {
+		if t.FromStart() && !yield(&recording.Cycle{Has: t.Cycles[0].Has}, &t.Cycles[0]) {
+			return
+		}
+		for i := 1; i < len(t.Cycles); i++ {
+			if t.Cycles[i].Number == t.Cycles[i-1].Number+1 && !yield(&t.Cycles[i-1], &t.Cycles[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Recent is the timeline's last n cycles.
+func (t Timeline) Recent(n int) Timeline {
+	t.Cycles = t.Cycles[max(0, len(t.Cycles)-n):]
+	return t
+}
+
+// Median is the middle value of a measure of the cycles; 0 without any.
+func (t Timeline) Median(measure func(*recording.Cycle) float64) float64 {
+	values := make([]float64, len(t.Cycles))
+	for i := range t.Cycles {
+		values[i] = measure(&t.Cycles[i])
+	}
+	return Median(values)
+}
+
+// Median sorts values and returns the middle one; 0 without any.
+func Median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// Allocation is what the program allocated between the ends of two cycles in
+// a row. Rounding cancels out, but for the first cycle of all.
+func (t Timeline) Allocation(previous, cycle *recording.Cycle) units.Bytes {
+	if t.Uptime && cycle.Number == 1 {
+		return cycle.HeapEnd + t.Step/2
+	}
+	return max(0, cycle.HeapEnd-previous.Marked)
+}

@@ -1,0 +1,62 @@
+package summary
+
+import (
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const (
+	fromUsage  = "rusage"
+	fromCgroup = "cgroup"
+)
+
+// addUsage adds what the system measured of a child process.
+func (s *Summary) addUsage(rec *recording.Recording, opts Options) {
+	u := rec.Usage
+	if u == nil {
+		return
+	}
+	s.Runtime.named(u.GoVersion)
+	fillFrom(s, PeakRSS, u.PeakRSS, fromUsage)
+	fillFrom(s, FileRSS, u.FileRSS, fromUsage)
+	fillFrom(s, CPUWaitShare, u.WaitShare, "schedstat")
+	fillFrom(s, ThrottledShare, u.ThrottledShare, fromCgroup)
+	fillFrom(s, CPUQuota, u.CPUQuota, fromCgroup)
+	fillFrom(s, MemoryBudget, u.MemoryBudget, fromCgroup)
+	if opts.windowed() && rec.Log != nil {
+		s.note("Peak RSS and contention are of the whole run. Process CPU cannot be cut to the window, and is left out.")
+		return
+	}
+	s.fill(Duration, Exact(u.Wall.Seconds(), fromUsage))
+	s.fill(ProcessCPU, Exact(u.CPU.Seconds(), fromUsage))
+	if rec.Log != nil {
+		return
+	}
+	if u.GoVersion == "" {
+		s.note("The command printed no GC cycle, and is not itself a Go program. If it starts one, let GODEBUG and standard error pass through.")
+		return
+	}
+	// A Go program that printed nothing under gctrace=1 never collected.
+	for _, key := range []Key{CyclesRead, Cycles, ForcedCycles, PauseMax, PauseTotal, MarkCPU, CapacityShare, UsedCPUShare} {
+		s.fill(key, Exact(0, fromLog))
+	}
+	s.note("The program printed no GC cycle: it allocated little, has the collector off, or sends its standard error elsewhere.")
+}
+
+func fillFrom[T float64 | units.Bytes](s *Summary, key Key, value *T, from string) {
+	if value != nil {
+		s.fill(key, Exact(float64(*value), from))
+	}
+}
+
+// addUsedShare divides a log's GC time by a child's CPU time. The log's times
+// include waiting for a CPU, so they are scaled to the time spent on one.
+func (s *Summary) addUsedShare(t Timeline) {
+	used := s.Value(ProcessCPU)
+	if used <= 0 || !s.Has(MarkCPU) {
+		return
+	}
+	logged := (s.Value(MarkCPU) + s.Value(PauseTotal)) / used
+	share := logged * (1 - s.Value(CPUWaitShare))
+	s.fill(UsedCPUShare, Between(share, 0.75*share, logged*logTimeLoss, Estimated, t.From+", "+fromUsage).AtMost(1))
+}
