@@ -7,7 +7,7 @@ import (
 )
 
 // A CPUProfile is a CPU profile's time by kind of memory management. Each
-// sample counts once, for the innermost kind on its stack.
+// sample counts once, for the first kind below that is on its stack.
 type CPUProfile struct {
 	Start    time.Time     // zero where the profile does not say
 	Duration time.Duration // wall time; zero where the profile does not say

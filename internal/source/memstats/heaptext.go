@@ -1,0 +1,252 @@
+package memstats
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const heapHeader = "heap profile: "
+
+// The text is some 30 times the size of the protocol buffer. Frames are
+// shared, so far less than this is held.
+const (
+	maxTextSize = 2 * units.GiB
+	maxLineSize = 1 * units.MiB
+)
+
+var (
+	headerLine = regexp.MustCompile(`^heap profile: .* @ heap/(\d{1,15})$`)
+	recordHead = regexp.MustCompile(`^(-?\d{1,18}): (-?\d{1,18}) \[(\d{1,18}): (\d{1,18})\] $`)
+)
+
+// heapText reads heap?debug=1 a line at a time.
+type heapText struct {
+	reading Reading
+	frames  map[string]*recording.Frame // by the line that names them
+	// The reply being read.
+	heap  *recording.HeapProfile
+	stats stats
+	// sample is the record whose frames are being read; nil for an empty one.
+	sample *recording.HeapSample
+
+	damaged, cutShort int
+}
+
+func readHeapText(r io.Reader) (Reading, error) {
+	limited := &io.LimitedReader{R: r, N: int64(maxTextSize) + 1}
+	lines := bufio.NewScanner(limited)
+	lines.Buffer(nil, int(maxLineSize))
+	lines.Split(wholeLines)
+	t := heapText{frames: map[string]*recording.Frame{}}
+	for lines.Scan() {
+		if err := t.line(bytes.TrimRight(lines.Bytes(), " \t\r")); err != nil {
+			return Reading{}, err
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return Reading{}, fmt.Errorf("the heap profile has a line over %v, which is the limit; fetch it without debug=1", maxLineSize)
+	case err != nil:
+		return Reading{}, err
+	case limited.N == 0:
+		return Reading{}, fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1", maxTextSize)
+	}
+	t.finishReply()
+	if len(t.reading.Scrapes) == 0 && (t.heap == nil || len(t.heap.Samples) == 0) {
+		return Reading{}, errors.New("the heap profile is cut short before its first record; fetch it again")
+	}
+	if t.cutShort > 0 {
+		t.reading.Notes = append(t.reading.Notes, "The text of a heap profile is cut short: its MemStats and some of its sites are missing.")
+	}
+	if t.damaged > 0 {
+		t.reading.Notes = append(t.reading.Notes, "Skipped "+units.Plural(t.damaged, "damaged line")+" in the text of a heap profile.")
+	}
+	return t.reading, nil
+}
+
+// wholeLines drops a last line without a newline, whose number may be cut.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return i + 1, data[:i], nil
+	}
+	if atEOF {
+		return len(data), nil, nil
+	}
+	return 0, nil, nil
+}
+
+func (t *heapText) line(line []byte) error {
+	switch {
+	case len(line) == 0:
+	case bytes.HasPrefix(line, []byte(heapHeader)):
+		return t.startReply(line)
+	case t.heap == nil:
+		t.damaged++
+	case line[0] != '#':
+		t.record(line)
+	case bytes.HasPrefix(bytes.TrimLeft(line[1:], " \t"), []byte("0x")):
+		t.frame(line[1:])
+	default:
+		if name, value, ok := strings.Cut(string(line[1:]), " = "); ok && !t.stats.set(strings.TrimSpace(name), value) {
+			t.damaged++
+		}
+	}
+	return nil
+}
+
+func (t *heapText) startReply(header []byte) error {
+	match := headerLine.FindSubmatch(header)
+	if match == nil {
+		return errors.New("this heap profile is not a Go program's; fetch /debug/pprof/heap")
+	}
+	if len(t.reading.Heaps) >= maxReplies {
+		return fmt.Errorf("more than %s heap profiles, which is the limit; split the file", units.Count(maxReplies))
+	}
+	t.finishReply()
+	// The header gives twice the rate, as the C++ profiler once did.
+	rate := units.Bytes(integer(match[1]) / 2)
+	t.heap = &recording.HeapProfile{Rate: rate, HasAllocated: true, HasInUse: true}
+	t.stats, t.sample = stats{}, nil
+	return nil
+}
+
+func (t *heapText) finishReply() {
+	if t.heap == nil {
+		return
+	}
+	t.reading.Heaps = append(t.reading.Heaps, *t.heap)
+	if t.stats.TotalAlloc == nil {
+		t.cutShort++
+		return
+	}
+	t.reading.Scrapes = append(t.reading.Scrapes, t.stats.scrape(recording.HeapText))
+}
+
+// record reads "3: 144 [7: 336] @ 0x…": in use, then allocated.
+func (t *heapText) record(line []byte) {
+	t.sample = nil
+	head, _, _ := bytes.Cut(line, []byte("@"))
+	match := recordHead.FindSubmatch(head)
+	if match == nil {
+		t.damaged++
+		return
+	}
+	sample := recording.HeapSample{
+		InUse:     unsample(integer(match[1]), integer(match[2]), t.heap.Rate),
+		Allocated: unsample(integer(match[3]), integer(match[4]), t.heap.Rate),
+	}
+	if sample.Allocated.Objects > 0 {
+		t.heap.Samples = append(t.heap.Samples, sample)
+		t.sample = &t.heap.Samples[len(t.heap.Samples)-1]
+	}
+}
+
+// integer reads digits that a pattern has matched and bounded.
+func integer(digits []byte) int64 {
+	n, _ := strconv.ParseInt(string(digits), 10, 64)
+	return n
+}
+
+// unsample scales the text's raw counts as the runtime scales those of the
+// protocol buffer: an object of size s is sampled with chance 1 - exp(-s/rate).
+func unsample(objects, size int64, rate units.Bytes) recording.Amount {
+	if objects <= 0 || size <= 0 {
+		return recording.Amount{}
+	}
+	chance := 1.0
+	if rate > 1 {
+		chance = -math.Expm1(-float64(size) / float64(objects) / float64(rate))
+	}
+	scale := func(n int64) int64 { return int64(min(float64(n)/chance, 1<<60)) }
+	return recording.Amount{Bytes: units.Bytes(scale(size)), Objects: scale(objects)}
+}
+
+func (t *heapText) frame(text []byte) {
+	if t.sample == nil {
+		return
+	}
+	frame, ok := t.frames[string(text)]
+	if !ok {
+		line := string(text)
+		frame = parseFrame(line)
+		t.frames[line] = frame
+	}
+	t.sample.Stack = append(t.sample.Stack, frame)
+}
+
+// frameLine is "0x4a1 main.f+0x21 /src/main.go:7". Names of generic functions
+// and paths can hold spaces, and a paste may have turned the tabs into spaces.
+var frameLine = regexp.MustCompile(`^0x[0-9a-f]+\s+(.+?)\+0x[0-9a-f]+\s+(.*):(\d{1,9})$`)
+
+func parseFrame(text string) *recording.Frame {
+	text = strings.TrimSpace(text)
+	match := frameLine.FindStringSubmatch(text)
+	if match == nil {
+		return &recording.Frame{Function: text}
+	}
+	return &recording.Frame{Function: match[1], File: match[2], Line: int(integer([]byte(match[3])))}
+}
+
+// set stores one "# Name = value" line, and reports whether it was well formed.
+func (s *stats) set(name, value string) bool {
+	switch name {
+	case "PauseNs":
+		s.PauseNs = parseRing(value)
+		return s.PauseNs != nil
+	case "PauseEnd":
+		s.PauseEnd = parseRing(value)
+		return s.PauseEnd != nil
+	case "GCCPUFraction":
+		fraction, err := strconv.ParseFloat(value, 64)
+		if err == nil {
+			s.GCCPUFraction = &fraction
+		}
+		return err == nil
+	}
+	field := s.counter(name)
+	if field == nil {
+		return true
+	}
+	inUse, _, _ := strings.Cut(value, " / ")
+	n, err := strconv.ParseUint(inUse, 10, 64)
+	if err == nil {
+		*field = &n
+	}
+	return err == nil
+}
+
+func (s *stats) counter(name string) **uint64 {
+	return map[string]**uint64{
+		"TotalAlloc": &s.TotalAlloc, "Mallocs": &s.Mallocs, "Frees": &s.Frees, "Sys": &s.Sys,
+		"HeapAlloc": &s.HeapAlloc, "HeapObjects": &s.HeapObjects,
+		"HeapInuse": &s.HeapInuse, "HeapIdle": &s.HeapIdle, "HeapReleased": &s.HeapReleased,
+		"Stack": &s.StackInuse, "MaxRSS": &s.maxRSS,
+		"NextGC": &s.NextGC, "LastGC": &s.LastGC, "NumGC": &s.NumGC, "NumForcedGC": &s.NumForcedGC,
+	}[name]
+}
+
+// parseRing reads "[1 2 3]". It is nil for anything but a whole ring.
+func parseRing(text string) []uint64 {
+	words := strings.Fields(strings.Trim(text, "[]"))
+	if len(words) != ringSize {
+		return nil
+	}
+	ring := make([]uint64, ringSize)
+	for i, word := range words {
+		var err error
+		if ring[i], err = strconv.ParseUint(word, 10, 64); err != nil {
+			return nil
+		}
+	}
+	return ring
+}

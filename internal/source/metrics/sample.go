@@ -1,0 +1,143 @@
+package metrics
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A sample is one line: name{label="value",…} number [timestamp] [# exemplar].
+type sample struct {
+	name   string
+	labels []label
+	value  float64
+	at     time.Time // zero without a timestamp
+}
+
+type label struct{ name, value string }
+
+func (s *sample) label(name string) string {
+	if i := slices.IndexFunc(s.labels, func(l label) bool { return l.name == name }); i >= 0 {
+		return s.labels[i].value
+	}
+	return ""
+}
+
+// instance is the labels that belong to the process and not to the series.
+func (s *sample) instance() string {
+	var pairs []string
+	for _, l := range s.labels {
+		ofSeries := l.name == "quantile" || l.name == "le" || l.name == "version" ||
+			s.name == "go_build_info" && (l.name == "path" || l.name == "checksum")
+		if !ofSeries && l.value != "" {
+			pairs = append(pairs, l.name+"="+strconv.Quote(l.value))
+		}
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ",")
+}
+
+const blanks = " \t"
+
+func nameLength[T string | []byte](text T) int {
+	for i := range len(text) {
+		c := text[i]
+		if letter := c|0x20 >= 'a' && c|0x20 <= 'z'; !letter && c != '_' && c != ':' && (i == 0 || c < '0' || c > '9') {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func parseSample(line string) (s sample, ok bool) {
+	n := nameLength(line)
+	s.name = line[:n]
+	rest := strings.TrimLeft(line[n:], blanks)
+	if inner, braced := strings.CutPrefix(rest, "{"); braced {
+		if s.labels, rest, ok = parseLabels(inner); !ok {
+			return s, false
+		}
+	} else if len(rest) == len(line)-n {
+		return s, false
+	}
+	rest, _, _ = strings.Cut(rest, "#")
+	words := strings.Fields(rest)
+	if n == 0 || len(words) == 0 || len(words) > 2 {
+		return s, false
+	}
+	var err error
+	if s.value, err = strconv.ParseFloat(words[0], 64); err != nil {
+		return s, false
+	}
+	if len(words) == 2 {
+		stamp, err := strconv.ParseFloat(words[1], 64)
+		if err != nil {
+			return s, false
+		}
+		// Prometheus counts milliseconds and OpenMetrics seconds. This bound is
+		// 1973 in the one and the year 5138 in the other.
+		if stamp > 1e11 && stamp < 1e14 {
+			s.at = time.UnixMilli(int64(stamp)).UTC()
+		} else {
+			s.at = unixSeconds(stamp)
+		}
+	}
+	return s, true
+}
+
+// parseLabels reads from after the opening brace to after the closing one.
+func parseLabels(text string) (labels []label, rest string, ok bool) {
+	for {
+		text = strings.TrimLeft(text, blanks)
+		if rest, done := strings.CutPrefix(text, "}"); done {
+			return labels, rest, true
+		}
+		var l label
+		if n := nameLength(text); n > 0 {
+			l.name, text = text[:n], text[n:]
+		} else if l.name, text, ok = unquote(text); !ok { // Prometheus 3 quotes names with dots
+			return nil, "", false
+		}
+		if text, ok = strings.CutPrefix(strings.TrimLeft(text, blanks), "="); !ok {
+			return nil, "", false
+		}
+		if l.value, text, ok = unquote(strings.TrimLeft(text, blanks)); !ok {
+			return nil, "", false
+		}
+		labels = append(labels, l)
+		text = strings.TrimPrefix(strings.TrimLeft(text, blanks), ",")
+	}
+}
+
+// unquote reads a quoted string, whose escapes are \\, \" and \n.
+func unquote(text string) (value, rest string, ok bool) {
+	if !strings.HasPrefix(text, `"`) {
+		return "", "", false
+	}
+	var b strings.Builder
+	for i := 1; i < len(text); i++ {
+		c := text[i]
+		if c == '"' {
+			return b.String(), text[i+1:], true
+		}
+		if c == '\\' && i+1 < len(text) {
+			i++
+			if c = text[i]; c == 'n' {
+				c = '\n'
+			}
+		}
+		b.WriteByte(c)
+	}
+	return "", "", false
+}
+
+// unixSeconds is zero for 0, which exporters write for "never", and for
+// nonsense. A float64 holds today's times to a quarter of a microsecond.
+func unixSeconds(seconds float64) time.Time {
+	if seconds > 0 && seconds < 9e9 {
+		return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC()
+	}
+	return time.Time{}
+}
