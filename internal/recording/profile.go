@@ -82,6 +82,8 @@ type Frame struct {
 	// -trimpath, "module@version/path". It has forward slashes.
 	File string
 	Line int
+	// StartLine is where the function begins; zero where the profile does not say.
+	StartLine int
 	// Inlined is set where the call was inlined into the next frame out. The
 	// text form of a profile does not say.
 	Inlined bool

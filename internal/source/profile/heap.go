@@ -64,10 +64,11 @@ func framesAt(location *pprof.Location) []*recording.Frame {
 			continue
 		}
 		frames = append(frames, &recording.Frame{
-			Function: line.Function.Name,
-			File:     line.Function.Filename,
-			Line:     int(line.Line),
-			Inlined:  i < len(location.Line)-1,
+			Function:  line.Function.Name,
+			File:      line.Function.Filename,
+			Line:      int(line.Line),
+			StartLine: int(line.Function.StartLine),
+			Inlined:   i < len(location.Line)-1,
 		})
 	}
 	if frames == nil {
