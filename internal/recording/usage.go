@@ -30,4 +30,7 @@ type Usage struct {
 	// GOGC and GOMEMLIMIT are as its environment had them, empty where unset.
 	// The program may have overridden either.
 	GOGC, GOMEMLIMIT string
+	// Traced says that it was seen to be a Go program whose GC lines would have
+	// been caught. Only then does a missing log mean that it never collected.
+	Traced bool
 }

@@ -1,0 +1,91 @@
+package child
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+)
+
+// helperMark, as the first argument, turns this executable into a helper.
+const helperMark = "--gctriage-helper"
+
+type role string
+
+const (
+	roleKeeper  role = "keeper"
+	roleMonitor role = "monitor"
+	roleNested  role = "nested" // a monitor that the go tool starts
+	roleGoTool  role = "go"     // stands in for the go tool in a script
+)
+
+// A helper takes over before main, so that every executable that links this
+// package can be one, test binaries included, and pays for little start-up.
+func init() {
+	if len(os.Args) < 5 || os.Args[1] != helperMark {
+		return
+	}
+	status, err := help(role(os.Args[2]), exchange(os.Args[3]), os.Args[4:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "gctriage:", err)
+		status = 2
+	}
+	os.Exit(status)
+}
+
+func (e exchange) helperArgs(r role) []string { return []string{helperMark, string(r), string(e)} }
+
+func help(r role, dir exchange, args []string) (status int, err error) {
+	var p plan
+	if err := dir.load("plan", &p); err != nil {
+		return 0, err
+	}
+	switch r {
+	case roleKeeper:
+		return 0, keep(dir, p, args)
+	case roleGoTool:
+		return 0, becomeGoTool(dir, args[0], args[1:])
+	}
+	exit, err := runMonitor(dir, p, args, r == roleNested)
+	if exit.Signal != 0 && r == roleNested {
+		return imitate(exit.Signal), err
+	}
+	return exit.Code, err
+}
+
+// keep runs the monitor, and leaves no descendant alive once that or the
+// caller has ended.
+func keep(dir exchange, p plan, args []string) error {
+	catchSignals() // those sent to the caller's group are not for the keeper
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	family, err := adopt()
+	if err != nil {
+		return err
+	}
+	callerGone := watchParent(p.Caller)
+	monitor := exec.Command(self, slices.Concat(dir.helperArgs(roleMonitor), args)...)
+	monitor.Stdin, monitor.Stdout, monitor.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := startMonitor(monitor, p.Foreground); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- monitor.Wait() }()
+	tick := time.NewTicker(pollInterval)
+	for running := true; running && !callerGone(); {
+		select {
+		case <-ended:
+			running = false
+		case <-tick.C:
+			family.remember()
+		}
+	}
+	family.killAll()
+	if callerGone() {
+		dir.remove()
+	}
+	return nil
+}

@@ -1,0 +1,40 @@
+package child
+
+import (
+	"github.com/gctriage/gctriage/internal/cgroup"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// limits watches the cgroup, which the command shares with the monitor.
+type limits struct {
+	group  *cgroup.Group // nil where there is none
+	before cgroup.CPU
+}
+
+func watchLimits() limits {
+	group, err := cgroup.Self()
+	if err != nil {
+		return limits{}
+	}
+	before, _ := group.CPU() // a failure shows again in finish
+	return limits{group, before}
+}
+
+func (l limits) finish(u *recording.Usage) {
+	if l.group == nil {
+		return
+	}
+	defer l.group.Close()
+	if limit, err := l.group.MemoryLimit(); err == nil && limit > 0 {
+		u.MemoryBudget = &limit
+	}
+	after, err := l.group.CPU()
+	if err != nil || after.Quota == 0 {
+		return
+	}
+	u.CPUQuota = &after.Quota
+	if periods := after.Periods - l.before.Periods; periods > 0 && l.before.Quota > 0 {
+		share := float64(after.ThrottledPeriods-l.before.ThrottledPeriods) / float64(periods)
+		u.ThrottledShare = new(min(max(share, 0), 1))
+	}
+}

@@ -1,0 +1,262 @@
+package child
+
+import (
+	"cmp"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const (
+	// settleTime lets the end of a pipeline finish by itself.
+	settleTime = 100 * time.Millisecond
+	// leftoverGrace is what the command's leftovers get between SIGTERM and SIGKILL.
+	leftoverGrace = time.Second
+	// A signal that the monitor got by itself this recently was sent to the
+	// whole process group, as Ctrl-C is.
+	groupWindow = 2 * time.Second
+)
+
+// A monitor runs one command, and records it.
+type monitor struct {
+	dir    exchange
+	plan   plan
+	record record
+	family *family
+
+	cmd *exec.Cmd
+	// script says that the command is no Go program, but may start some.
+	script  bool
+	sampler *sampler
+
+	orders     *os.File
+	due        []byte // orders read at the last poll
+	signals    chan os.Signal
+	witnessed  map[syscall.Signal]time.Time
+	terminated bool
+	keeperGone func() bool
+}
+
+func runMonitor(dir exchange, p plan, args []string, nested bool) (Exit, error) {
+	m := &monitor{
+		dir: dir, plan: p, signals: catchSignals(), witnessed: map[syscall.Signal]time.Time{},
+		record:     record{Monitor: os.Getpid(), Started: time.Now(), Name: programName(args[0]), Nested: nested, GoTool: p.GoTool && !nested},
+		keeperGone: watchParent(os.Getppid()),
+	}
+	// A closed standard error must not end the measurement.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	name := fileOf(os.Getpid(), ".json")
+	if err := dir.store(name, m.record); err != nil {
+		return Exit{}, err
+	}
+	if err := m.run(args); err != nil {
+		m.record.StartError = fmt.Sprintf("cannot run %s: %v", args[0], err)
+		m.record.Exit.Code = 2
+	}
+	m.record.Ended = true
+	return m.record.Exit, dir.store(name, m.record)
+}
+
+func (m *monitor) run(args []string) (err error) {
+	if m.family, err = adopt(); err != nil {
+		return err
+	}
+	if m.orders, err = os.Open(m.dir.path("orders")); err != nil {
+		return err
+	}
+	if m.record.Nested {
+		// What was ordered before was meant for earlier programs.
+		if _, err := m.orders.Seek(0, io.SeekEnd); err != nil {
+			return err
+		}
+	}
+	if err := m.prepare(args); err != nil {
+		return err
+	}
+	log, err := newLogFile(m.dir.path(fileOf(os.Getpid(), ".log")))
+	if err != nil {
+		return err
+	}
+	var tap *tap
+	if !m.record.GoTool && !m.plan.Plain {
+		if tap, err = newTap(os.Stderr, log, m.plan.ShowGC); err != nil {
+			return err
+		}
+		m.cmd.Stderr = tap.input
+	}
+	limits := watchLimits()
+	m.sampler = newSampler(m.dir, m.script)
+	begin := time.Now()
+	if err := m.cmd.Start(); errors.Is(err, syscall.ENOEXEC) {
+		return errors.New("it is no program for this system; a script needs a #! line")
+	} else if err != nil {
+		return cmp.Or(errors.Unwrap(err), err)
+	}
+	u := &m.record.Usage
+	u.Wall = max(m.supervise().Sub(begin), 1)
+	m.record.Exit = exitOf(m.cmd.ProcessState)
+	m.sweep()
+	u.CPU, u.PeakRSS = m.family.totals(m.cmd.ProcessState)
+	limits.finish(u)
+	if tap != nil {
+		m.sampler.finish(&m.record, tap.output)
+		if lost := tap.finish(); lost > 0 {
+			m.note("%s could not be told apart from other output, or came from several programs at once.", units.Plural(lost, "GC line"))
+		}
+	}
+	if err := log.close(); err != nil {
+		m.note("The GC log is cut short: %v.", err)
+	}
+	return nil
+}
+
+// prepare settles what is run, and in which environment.
+func (m *monitor) prepare(args []string) (err error) {
+	env := os.Environ()
+	if m.record.GoTool {
+		if args, err = m.dir.throughMonitor(args); err != nil {
+			return err
+		}
+	} else if !m.record.Nested || m.plan.GoTool { // a script has passed the settings on, or changed them
+		env = append(env, m.plan.Env...)
+	}
+	m.cmd = exec.Command(args[0], args[1:]...)
+	m.cmd.Stdin, m.cmd.Stdout, m.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	m.cmd.SysProcAttr = commandAttributes()
+	u := &m.record.Usage
+	u.GoVersion = goVersion(m.cmd.Path)
+	m.script = u.GoVersion == "" || m.record.GoTool
+	if !m.record.GoTool && !m.plan.Plain {
+		env = withTrace(env)
+		if m.script && !m.record.Nested {
+			env = m.dir.withGoStandIn(env)
+		}
+		u.GOGC, u.GOMEMLIMIT, u.Traced = getEnv(env, "GOGC"), getEnv(env, "GOMEMLIMIT"), !m.script
+	}
+	m.cmd.Env = env
+	return nil
+}
+
+// goVersion is empty for a file that is no Go program.
+func goVersion(path string) string {
+	info, err := buildinfo.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	return info.GoVersion
+}
+
+// supervise samples the command and carries out orders, and returns when it ended.
+func (m *monitor) supervise() time.Time {
+	ended := make(chan time.Time, 1)
+	go func() {
+		_ = m.cmd.Wait() // ProcessState says how
+		ended <- time.Now()
+	}()
+	poll, sample := time.NewTicker(pollInterval), time.NewTimer(0)
+	defer poll.Stop()
+	for {
+		select {
+		case end := <-ended:
+			return end
+		case <-poll.C:
+			m.poll()
+		case <-sample.C:
+			if m.record.GoTool {
+				continue
+			}
+			rss, next := m.sampler.sample(m.family, m.cmd.Process.Pid)
+			if m.plan.MaxRSS > 0 && rss > m.plan.MaxRSS {
+				m.record.OverBudget = true
+				m.deliver(syscall.SIGKILL)
+			}
+			sample.Reset(next)
+		}
+	}
+}
+
+// poll carries out orders, each one poll after it was read: by then the
+// monitor has seen whether the same signal came to the whole group.
+func (m *monitor) poll() {
+	for len(m.signals) > 0 {
+		m.witnessed[(<-m.signals).(syscall.Signal)] = time.Now()
+	}
+	for _, sig := range m.due {
+		m.deliver(syscall.Signal(sig))
+	}
+	var orders [16]byte
+	n, _ := m.orders.Read(orders[:])
+	m.due = append(m.due[:0], orders[:n]...)
+	if !m.record.Nested && m.keeperGone() {
+		m.family.killAll()
+	}
+	m.family.remember()
+}
+
+// deliver sends a signal as a terminal would: a script does not pass one on,
+// so everything that it started gets it too. Nobody gets one twice.
+func (m *monitor) deliver(sig syscall.Signal) {
+	grouped := time.Since(m.witnessed[sig]) < groupWindow
+	delete(m.witnessed, sig)
+	m.terminated = m.terminated || sig == syscall.SIGTERM
+	targets := []int{m.cmd.Process.Pid}
+	nested := m.nestedMonitors()
+	switch {
+	case !m.script && sig != syscall.SIGKILL:
+	case sig == syscall.SIGINT || sig == syscall.SIGTERM || sig == syscall.SIGKILL:
+		targets = m.family.members(nested)
+	case len(nested) > 0:
+		return // it may mean "reload" to the program, but would end the go tool
+	case m.sampler.subject() != 0:
+		targets = []int{m.sampler.subject()}
+	}
+	m.family.signal(targets, sig, grouped)
+}
+
+// nestedMonitors lists the monitors below this one, which obey orders themselves.
+func (m *monitor) nestedMonitors() []int {
+	if m.record.Nested {
+		return nil
+	}
+	return slices.DeleteFunc(m.dir.pids(".json"), func(pid int) bool { return pid == os.Getpid() })
+}
+
+// sweep ends whatever the command has left running.
+func (m *monitor) sweep() {
+	if !m.waitForFamily(settleTime) {
+		grace := terminateGrace // they have been asked, and may be draining
+		if !m.terminated {
+			leftovers := m.family.members(m.nestedMonitors())
+			if len(leftovers) > 0 {
+				grace = leftoverGrace
+				m.note("%s left %s running, which gctriage stopped.", m.record.Name, units.Plural(len(leftovers), "process"))
+			}
+			m.family.signal(leftovers, syscall.SIGTERM, false)
+		}
+		m.waitForFamily(grace)
+	}
+	m.family.killAll()
+}
+
+func (m *monitor) waitForFamily(limit time.Duration) (gone bool) {
+	for deadline := time.Now().Add(limit); len(m.family.members(nil)) > 0; m.poll() {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pollInterval)
+	}
+	return true
+}
+
+func (m *monitor) note(format string, args ...any) {
+	m.record.Notes = append(m.record.Notes, fmt.Sprintf(format, args...))
+}
