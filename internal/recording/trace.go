@@ -22,6 +22,11 @@ type Trace struct {
 	// Cycles are those that began and ended within the trace. Their sizes are
 	// exact, unlike a log's.
 	Cycles []Cycle
+	// Ended counts those and one that was under way at the start, if it ended.
+	Ended int
+	// GOGCOff says that the last heap goal was withheld, as Go 1.22 and later do
+	// under GOGC=off, with or without a memory limit.
+	GOGCOff bool
 	// Pauses are the collector's, in cycles that the trace cuts as well.
 	Pauses Pauses
 	// OtherPauses stopped the world for other reasons; longest total first.
@@ -29,7 +34,7 @@ type Trace struct {
 	// Processor time over the whole trace, as in a Cycle.
 	PauseCPU, AssistCPU, BackgroundCPU, IdleCPU time.Duration
 
-	// Allocated is the sum of the heap's rises; nil where the trace has no sizes.
+	// Allocated is how far the heap rose between cycles; nil where the trace has no sizes.
 	Allocated *units.Bytes
 	// Heap follows the heap and its goal, thinned to a few thousand points
 	// that keep the peaks and troughs.
@@ -51,7 +56,7 @@ type Pauses struct {
 type HeapPoint struct {
 	At   time.Duration
 	Heap units.Bytes
-	Goal units.Bytes // or NoGoal; zero until the trace gives one
+	Goal units.Bytes // or NoGoal; zero where the trace gives none
 }
 
 // A Payer is the goroutines that began in one function and had to assist.

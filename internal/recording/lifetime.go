@@ -1,0 +1,107 @@
+package recording
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// startJitter is how far two readings of one process's start time can differ:
+// the kernel gives the boot time in whole seconds.
+const startJitter = 1500 * time.Millisecond
+
+// Lifetimes splits scrapes among the process lifetimes that they came from, in
+// order of first appearance, and sorts each oldest first. Scrapes may come in
+// any order where they hold a clock, such as the time of the last cycle.
+func Lifetimes(scrapes []Scrape) [][]Scrape {
+	var lifetimes [][]Scrape
+	current := map[string]int{} // by instance
+	for _, s := range scrapes {
+		i, seen := current[s.Instance]
+		if !seen && len(current) == 1 && (s.From != Prometheus || lifetimes[0][0].From != Prometheus) {
+			// Only Prometheus text has labels, so their absence tells nothing.
+			i, seen = len(lifetimes)-1, true
+		}
+		if !seen || !continues(lifetimes[i], &s) {
+			i = len(lifetimes)
+			lifetimes = append(lifetimes, nil)
+			current[s.Instance] = i
+		}
+		lifetimes[i] = append(lifetimes[i], s)
+	}
+	for _, lifetime := range lifetimes {
+		slices.SortStableFunc(lifetime, func(a, b Scrape) int {
+			return cmp.Or(compareCounters(&a, &b), compareClocks(&a, &b))
+		})
+	}
+	return lifetimes
+}
+
+// continues checks the newest few scrapes, as exporters may take turns and
+// each tells different things.
+func continues(lifetime []Scrape, s *Scrape) bool {
+	for i := max(0, len(lifetime)-4); i < len(lifetime); i++ {
+		if !sameProcess(&lifetime[i], s) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameProcess reports whether b, given after a, can be of the same process.
+func sameProcess(a, b *Scrape) bool {
+	bothStarted := !a.Started.IsZero() && !b.Started.IsZero()
+	switch {
+	case bothStarted && a.Started.Sub(b.Started).Abs() > startJitter,
+		a.GoVersion != b.GoVersion && a.GoVersion != "" && b.GoVersion != "",
+		collectedBefore(a, b.Started), collectedBefore(b, a.Started):
+		return false
+	}
+	order := compareClocks(a, b)
+	if order > 0 || order == 0 && (bothStarted || !a.LastGC.IsZero()) && compareCounters(a, b) > 0 {
+		a, b = b, a
+	}
+	return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0 &&
+		compareKnown(a.ProcessCPU, b.ProcessCPU) <= 0 && ringAgrees(a, b)
+}
+
+func collectedBefore(s *Scrape, start time.Time) bool {
+	return !s.LastGC.IsZero() && s.LastGC.Before(start.Add(-startJitter))
+}
+
+// ringAgrees checks that the later scrape remembers the earlier one's last cycle.
+func ringAgrees(earlier, later *Scrape) bool {
+	if earlier.Cycles == nil || later.Cycles == nil || earlier.LastGC.IsZero() {
+		return true
+	}
+	i := int64(len(later.RecentPauses)) - 1 - (*later.Cycles - *earlier.Cycles)
+	if i < 0 || i >= int64(len(later.RecentPauses)) || later.RecentPauses[i].End.IsZero() {
+		return true
+	}
+	// An exporter reads the count and the time apart, so a cycle can come between.
+	near := later.RecentPauses[max(0, i-1):min(i+2, int64(len(later.RecentPauses)))]
+	return i == int64(len(later.RecentPauses))-1 && earlier.LastGC.After(later.LastGC) ||
+		slices.ContainsFunc(near, func(p CyclePause) bool { return p.End.Sub(earlier.LastGC).Abs() < time.Millisecond })
+}
+
+// compareClocks is 0 where no clock tells the scrapes apart.
+func compareClocks(a, b *Scrape) int {
+	if !a.Taken.IsZero() && !b.Taken.IsZero() && !a.Taken.Equal(b.Taken) {
+		return a.Taken.Compare(b.Taken)
+	}
+	if a.LastGC.IsZero() || b.LastGC.IsZero() || a.LastGC.Sub(b.LastGC).Abs() < 10*time.Microsecond {
+		return 0
+	}
+	return a.LastGC.Compare(b.LastGC)
+}
+
+func compareCounters(a, b *Scrape) int {
+	return cmp.Or(compareKnown(a.Allocated, b.Allocated), compareKnown(a.Cycles, b.Cycles))
+}
+
+func compareKnown[T cmp.Ordered](a, b *T) int {
+	if a == nil || b == nil {
+		return 0
+	}
+	return cmp.Compare(*a, *b)
+}
