@@ -1,7 +1,58 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/report"
+)
 
 func (a *app) analyzeCommand() *cobra.Command {
-	return &cobra.Command{Use: "analyze", Run: func(*cobra.Command, []string) {}}
+	cmd := &cobra.Command{
+		Use:   "analyze {SOURCE... | -- COMMAND...}",
+		Short: "Say whether the collector is the problem, why, and what to set",
+		Long: `Analyze gives a verdict, its causes and a setting to try.
+
+A source is a GODEBUG=gctrace=1 log, a profile, an execution trace, a scrape of
+/metrics or /debug/vars, a saved bundle, - for standard input, or the URL of a
+running service. Its content decides its format. With -- COMMAND, gctriage runs
+the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
+		Example: `  gctriage analyze --memory 512MiB app.log
+  kubectl logs deploy/api | gctriage analyze --memory 2Gi -
+  gctriage analyze --memory 256MiB -- go run ./cmd/import
+  gctriage analyze --src . --save incident.zip http://127.0.0.1:6060
+  gctriage analyze --what-if GOGC=400,GOMEMLIMIT=1GiB app.log`,
+	}
+	var opts report.Options
+	analysisFlags(cmd, &opts)
+	cmd.Flags().StringVar(&opts.SourceDir, "src", "", "the program's source `directory`, to show and explain allocating lines")
+	g := a.newGatherer(cmd)
+	g.saveFlag(cmd)
+	out := newDocumentOutput(a, cmd, render.Analysis)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sources, command, err := splitCommand(cmd, args)
+		if err != nil {
+			return err
+		}
+		if err := checkOptions(opts.Options); err != nil {
+			return err
+		}
+		if err := out.prepare(sources...); err != nil {
+			return err
+		}
+		seen, err := g.observe(cmd.Context(), sources, command, out.childStdout())
+		if err != nil {
+			return err
+		}
+		r, err := report.Analyze(seen.recordings, opts)
+		if err != nil {
+			return err
+		}
+		if err := out.write(r); err != nil {
+			return err
+		}
+		return seen.failed
+	}
+	return cmd
 }

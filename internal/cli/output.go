@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gctriage/gctriage/internal/atomicfile"
+	"github.com/gctriage/gctriage/internal/render"
 )
 
 type format string
@@ -50,6 +51,22 @@ func newOutput[T any](a *app, cmd *cobra.Command, w writers[T]) *output[T] {
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write the report to this `file`")
 	completeWith(cmd, "format", o.names()...)
 	return o
+}
+
+// newDocumentOutput gives a result JSON, and text and Markdown from one layout.
+// more adds other formats.
+func newDocumentOutput[T any](a *app, cmd *cobra.Command, layout func(T) render.Document, more ...writers[T]) *output[T] {
+	var out *output[T]
+	all := writers[T]{
+		formatText:     func(w io.Writer, result T) error { return layout(result).Text(w, out.styled()) },
+		formatMarkdown: func(w io.Writer, result T) error { return layout(result).Markdown(w) },
+		formatJSON:     writeJSON[T],
+	}
+	for _, extra := range more {
+		maps.Copy(all, extra)
+	}
+	out = newOutput(a, cmd, all)
+	return out
 }
 
 func (o *output[T]) names() (names []string) {

@@ -40,6 +40,20 @@ func (s Setting) String() string {
 	return strings.Join(s.Env(), " ")
 }
 
+// Goal is the heap goal that follows a cycle, in bytes; +Inf where nothing
+// sets one. roots are the stacks and globals scanned.
+func (s Setting) Goal(marked, roots, stacks float64) float64 {
+	goal := math.Inf(1)
+	if s.GOGC != GOGCOff {
+		growth := float64(s.GOGC) / 100
+		goal = max(marked+(marked+roots)*growth, MinimumHeap*growth)
+	}
+	if s.Limit != NoLimit {
+		goal = min(goal, GoalUnderLimit(float64(s.Limit), stacks))
+	}
+	return max(goal, marked)
+}
+
 // ParseGOGC reads a percentage or "off".
 func ParseGOGC(text string) (int, error) {
 	if strings.EqualFold(text, "off") || text == "-1" {

@@ -73,6 +73,17 @@ func (t Timeline) Median(measure func(*recording.Cycle) float64) float64 {
 	return Median(values)
 }
 
+// Peaks cuts the cycles into at most n equal runs, and gives the largest value
+// of a measure in each.
+func (t Timeline) Peaks(n int, measure func(*recording.Cycle) float64) []float64 {
+	peaks := make([]float64, min(n, len(t.Cycles)))
+	for i := range t.Cycles {
+		run := i * len(peaks) / len(t.Cycles)
+		peaks[run] = max(peaks[run], measure(&t.Cycles[i]))
+	}
+	return peaks
+}
+
 // Median sorts values and returns the middle one; 0 without any.
 func Median(values []float64) float64 {
 	if len(values) == 0 {

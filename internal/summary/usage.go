@@ -24,23 +24,22 @@ func (s *Summary) addUsage(rec *recording.Recording, opts Options) {
 	fillFrom(s, CPUQuota, u.CPUQuota, fromCgroup)
 	fillFrom(s, MemoryBudget, u.MemoryBudget, fromCgroup)
 	if opts.windowed() && rec.Log != nil {
+		if rss, ok := s.Get(PeakRSS); ok {
+			s.Set(PeakRSS, Between(rss.Value, 0, rss.Value, Estimated, fromUsage))
+		}
 		s.note("Peak RSS and contention are of the whole run. Process CPU cannot be cut to the window, and is left out.")
 		return
 	}
 	s.fill(Duration, Exact(u.Wall.Seconds(), fromUsage))
 	s.fill(ProcessCPU, Exact(u.CPU.Seconds(), fromUsage))
-	if rec.Log != nil {
-		return
-	}
-	if u.GoVersion == "" {
-		s.note("The command printed no GC cycle, and is not itself a Go program. If it starts one, let GODEBUG and standard error pass through.")
+	if rec.Log != nil || !u.Traced {
 		return
 	}
 	// A Go program that printed nothing under gctrace=1 never collected.
 	for _, key := range []Key{CyclesRead, Cycles, ForcedCycles, PauseMax, PauseTotal, MarkCPU, CapacityShare, UsedCPUShare} {
 		s.fill(key, Exact(0, fromLog))
 	}
-	s.note("The program printed no GC cycle: it allocated little, has the collector off, or sends its standard error elsewhere.")
+	s.note("No collection ran: the program allocated little, or has the collector off.")
 }
 
 func fillFrom[T float64 | units.Bytes](s *Summary, key Key, value *T, from string) {

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// leastMemory is below what any Go process needs, so a smaller budget is a
+// forgotten unit.
+const leastMemory = units.MiB
+
+func memoryFlag(cmd *cobra.Command, memory *units.Bytes) {
+	cmd.Flags().Func("memory", "the `size` that the process may use: its container's limit, such as 512MiB", func(text string) (err error) {
+		if *memory, err = units.ParseBytes(text); err == nil && *memory < leastMemory {
+			err = fmt.Errorf("%v is too little for a process; add a unit, as in 512MiB", *memory)
+		}
+		return err
+	})
+}
+
+func goalFlag(cmd *cobra.Command, goal *pacer.Goal) {
+	goals := []string{string(pacer.GoalCPU), string(pacer.GoalMemory), string(pacer.GoalLatency)}
+	*goal = pacer.GoalCPU
+	cmd.Flags().Func("goal", "`what` to improve: cpu (the default), memory or latency", func(text string) error {
+		if !slices.Contains(goals, text) {
+			return errors.New("choose cpu, memory or latency")
+		}
+		*goal = pacer.Goal(text)
+		return nil
+	})
+	completeWith(cmd, "goal", goals...)
+}
+
+// recordingFlags are those that describe a recording and select from it.
+func recordingFlags(cmd *cobra.Command, opts *summary.Options) {
+	memoryFlag(cmd, &opts.Memory)
+	flags := cmd.Flags()
+	flags.Func("gogc", "the GOGC that the source ran under, a `number` or off (default: inferred)", func(text string) error {
+		gogc, err := summary.ParseGOGC(text)
+		opts.GOGC = &gogc
+		return err
+	})
+	flags.Func("memlimit", "the GOMEMLIMIT that the source ran under, a `size` or off (default: inferred)", func(text string) error {
+		limit, err := summary.ParseLimit(text)
+		opts.MemoryLimit = &limit
+		return err
+	})
+	flags.Func("since", "leave out cycles before this `uptime`, such as 90s", uptimeInto(&opts.Since))
+	flags.Func("until", "leave out cycles after this `uptime`", uptimeInto(&opts.Until))
+}
+
+func requestsFlag(cmd *cobra.Command, requests *float64) {
+	cmd.Flags().Func("requests", "the `number` of requests, or other units of work, done in the recording", func(text string) (err error) {
+		*requests, err = parseRequests(text)
+		return err
+	})
+}
+
+// analysisFlags are all the flags that shape a report.
+func analysisFlags(cmd *cobra.Command, opts *report.Options) {
+	recordingFlags(cmd, &opts.Options)
+	requestsFlag(cmd, &opts.Requests)
+	goalFlag(cmd, &opts.Goal)
+	cmd.Flags().Func("what-if", "predict this `setting`, such as GOGC=400,GOMEMLIMIT=1GiB; repeatable", func(text string) error {
+		whatIf, err := parseWhatIf(text)
+		opts.WhatIfs = append(opts.WhatIfs, whatIf)
+		return err
+	})
+}
+
+func checkOptions(opts summary.Options) error {
+	if opts.Until > 0 && opts.Since >= opts.Until {
+		return errors.New("--since is not before --until; both count from the process's start")
+	}
+	if opts.SourceDir != "" {
+		if info, err := os.Stat(opts.SourceDir); err != nil || !info.IsDir() {
+			return fmt.Errorf("--src %s is not a directory; give the root of the program's source", opts.SourceDir)
+		}
+	}
+	return nil
+}
+
+func parseRequests(text string) (float64, error) {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(n >= 1) || n > 1e18 || n != math.Trunc(n) {
+		return 0, errors.New("give a whole number above zero, such as 10000")
+	}
+	return n, nil
+}
+
+func uptimeInto(uptime *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if *uptime, err = time.ParseDuration(text); err != nil || *uptime < 0 {
+			return errors.New("give a time since the process began, such as 90s or 1h30m")
+		}
+		return nil
+	}
+}
+
+// parseWhatIf reads knobs as they stand in a report, or with commas between.
+func parseWhatIf(text string) (whatIf report.WhatIf, err error) {
+	errShape := errors.New("write it like GOGC=400 or GOGC=off,GOMEMLIMIT=1GiB")
+	knobs := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+	if len(knobs) == 0 {
+		return whatIf, errShape
+	}
+	for _, knob := range knobs {
+		name, value, _ := strings.Cut(knob, "=")
+		switch name = strings.ToUpper(name); {
+		case name == "GOGC" && whatIf.GOGC == nil:
+			whatIf.GOGC = new(int)
+			*whatIf.GOGC, err = summary.ParseGOGC(value)
+		case name == "GOMEMLIMIT" && whatIf.Limit == nil:
+			whatIf.Limit = new(units.Bytes)
+			*whatIf.Limit, err = summary.ParseLimit(value)
+		default:
+			err = errShape
+		}
+		if err != nil {
+			return whatIf, err
+		}
+	}
+	return whatIf, nil
+}

@@ -1,0 +1,203 @@
+package pacer
+
+import (
+	"sort"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A point is the program as one recorded cycle saw it. Sizes are bytes.
+type point struct {
+	at      float64 // bytes allocated before it: the model's clock
+	seconds float64
+	live    float64
+	roots   float64
+	// The rest is per byte of live heap and roots, so that it follows their size.
+	cost   float64 // seconds of marking
+	black  float64 // allocation during marking, had no assist held it back
+	runway float64 // how far before the goal the runtime would start marking
+}
+
+// A workload is what the program did, apart from any setting.
+type workload struct {
+	points []point
+	forced []float64 // the clock at each forced cycle
+	total  float64   // the clock at the end of the last recorded cycle
+	// whole says that the workload begins with the process, on an empty heap.
+	// Otherwise it is a stretch of a process that was running and runs on.
+	whole bool
+	// tails are the amounts that may have been allocated after the last cycle,
+	// smallest first.
+	tails []float64
+	// peakMarked is the largest marked heap, which averaging must not hide.
+	peakMarked, peakRoots float64
+}
+
+const (
+	// maxPoints bounds the model's memory; longer timelines are averaged.
+	maxPoints = 20000
+	// neighbours is how many cycles on each side smooth a noisy figure.
+	neighbours = 2
+	// runwayMemory is how many cycles the runtime takes its worst rate over.
+	runwayMemory = 4
+	// backgroundShare is the share of the processors that marks without assists.
+	backgroundShare = 0.25
+	// leastAllocation keeps the clock moving where a log rounds to nothing.
+	leastAllocation = 64 << 10
+	tailGuesses     = 11
+)
+
+// replayed reconstructs the workload from its cycles.
+func replayed(s *summary.Summary) (workload, bool) {
+	t := s.Timeline
+	if !t.Gives(recording.HasHeap|recording.HasCPU|recording.HasStart) || 2*len(t.Cycles) < t.Span() {
+		return workload{}, false
+	}
+	var sum, pairs float64
+	for previous, c := range t.Pairs() {
+		sum, pairs = sum+float64(t.Allocation(previous, c)), pairs+1
+	}
+	if pairs == 0 {
+		return workload{}, false
+	}
+	w := workload{whole: t.FromStart()}
+	stride := (len(t.Cycles) + maxPoints - 1) / maxPoints
+	var mean point
+	for i := range t.Cycles {
+		c := &t.Cycles[i]
+		switch {
+		case i == 0 && w.whole:
+			w.total = float64(t.Allocation(nil, c))
+		case i > 0 && c.Number == t.Cycles[i-1].Number+1:
+			w.total += max(leastAllocation, float64(t.Allocation(&t.Cycles[i-1], c)))
+		case i > 0:
+			w.total += max(leastAllocation, sum/pairs) * float64(c.Number-t.Cycles[i-1].Number)
+		}
+		p := observe(c, float64(t.Step))
+		p.at = w.total - float64(max(0, c.HeapEnd-c.HeapStart))
+		if c.Trigger == recording.Forced {
+			w.forced = append(w.forced, p.at)
+		}
+		w.peakMarked = max(w.peakMarked, float64(c.Marked+t.Step/2))
+		w.peakRoots = max(w.peakRoots, p.roots)
+		mean = mix(mean, p, 1/float64(i%stride+1))
+		if i%stride == stride-1 || i == len(t.Cycles)-1 {
+			w.points = append(w.points, mean)
+		}
+	}
+	w.points = perLiveByte(w.points)
+	w.tails = guessTails(s, w)
+	return w, true
+}
+
+// observe gives a cycle's point, with its cost, black and runway still absolute.
+func observe(c *recording.Cycle, step float64) point {
+	p := point{
+		seconds: c.Start.Seconds(),
+		live:    float64(c.Live()) + step/2,
+		cost:    c.MarkCPU().Seconds(),
+	}
+	if c.Gives(recording.HasRoots) {
+		p.roots = float64(c.Stacks+c.Globals) + step/4
+	}
+	during := float64(max(0, c.HeapEnd-c.HeapStart))
+	capacity := max(c.Mark.Seconds()*float64(c.Procs), 1e-6)
+	busy := min(backgroundShare+c.AssistCPU.Seconds()/capacity, 0.9)
+	idle := min(c.IdleCPU.Seconds()/capacity, 1-busy)
+	// This is the runtime's own ratio of allocation to marking, in bytes.
+	rate := during * (busy + idle) / (1 - busy)
+	p.runway = rate * (1 - backgroundShare) / backgroundShare
+	p.black = rate * (1 - backgroundShare) / (backgroundShare + idle)
+	return p
+}
+
+// perLiveByte smooths the points' absolute figures and divides them by size.
+func perLiveByte(raw []point) []point {
+	points := make([]point, len(raw))
+	for i, p := range raw {
+		var size, cost, black, runway float64
+		for _, near := range raw[max(0, i-neighbours):min(len(raw), i+neighbours+1)] {
+			size, cost, black = size+near.size(), cost+near.cost, black+near.black
+		}
+		for _, near := range raw[max(0, i+1-runwayMemory) : i+1] {
+			runway = max(runway, near.runway/near.size())
+		}
+		p.cost, p.black, p.runway = cost/size, black/size, runway
+		if i > 0 {
+			p.at = max(p.at, points[i-1].at+1)
+		}
+		points[i] = p
+	}
+	return points
+}
+
+// guessTails covers the allocation that no cycle recorded. It is less than the
+// room below the next goal, and the wall time may say how much less.
+func guessTails(s *summary.Summary, w workload) []float64 {
+	if !w.whole {
+		return []float64{0}
+	}
+	t, last := s.Timeline, w.points[len(w.points)-1]
+	marked := float64(t.Last().Marked + t.Step/2)
+	room := s.Setting().Goal(marked, last.roots, s.Value(summary.Stacks)) - marked
+	low, high := 0.0, min(room, 4*w.total)
+	if t.TailSeconds != nil {
+		expected := *t.TailSeconds * w.total / max(t.Last().End().Seconds(), 1e-3)
+		low, high = min(0.6*expected, room/2), min(1.4*expected, room)
+	}
+	tails := make([]float64, tailGuesses)
+	for i := range tails {
+		tails[i] = low + (high-low)*float64(i)/(tailGuesses-1)
+	}
+	return tails
+}
+
+// steady stands for a process of which only totals are known.
+func steady(s *summary.Summary, cyclePrice float64) workload {
+	p := point{live: s.Value(summary.LiveHeap), roots: s.Value(summary.Stacks)}
+	peak := max(p.live, s.Value(summary.LivePeak))
+	if t := s.Timeline; t.Gives(recording.HasHeap) {
+		p.live = t.Median(func(c *recording.Cycle) float64 { return float64(c.Marked + t.Step/2) })
+		peak = max(peak, p.live)
+	}
+	p.cost = cyclePrice / p.size()
+	room := max(s.Setting().Goal(p.live, p.roots, p.roots)-p.live, 0.05*p.live)
+	total := min(room, 1<<50) * max(s.Value(summary.Cycles), 1)
+	// Where the timer or the program starts the cycles, the heap never fills.
+	if allocated, ok := s.Get(summary.Allocated); ok && (allocated.Value < total/2 || s.Value(summary.Cycles) == 0) {
+		total = max(allocated.Value, leastAllocation)
+	}
+	end := p
+	end.at, end.seconds = total, s.Value(summary.Duration)
+	w := workload{points: []point{p, end}, total: total, tails: []float64{0}, peakMarked: peak, peakRoots: p.roots}
+	for i, n := 0.0, min(s.Value(summary.ForcedCycles), maxPoints); i < n; i++ {
+		w.forced = append(w.forced, total*(i+1)/n)
+	}
+	return w
+}
+
+func (p point) size() float64 { return max(p.live+p.roots, leastAllocation) }
+
+// mix goes the given share of the way from a to b.
+func mix(a, b point, share float64) point {
+	part := func(a, b float64) float64 { return a + (b-a)*share }
+	return point{
+		part(a.at, b.at), part(a.seconds, b.seconds), part(a.live, b.live), part(a.roots, b.roots),
+		part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
+	}
+}
+
+// pointWhere interpolates the program's state where a rising measure, its
+// clock or its time, has a value. It holds still beyond the ends.
+func (w *workload) pointWhere(measure func(*point) float64, value float64) point {
+	i := sort.Search(len(w.points), func(i int) bool { return measure(&w.points[i]) > value })
+	if i == 0 || i == len(w.points) {
+		return w.points[max(0, i-1)]
+	}
+	a, b := &w.points[i-1], &w.points[i]
+	return mix(*a, *b, (value-measure(a))/(measure(b)-measure(a)))
+}
+
+func byClock(p *point) float64   { return p.at }
+func bySeconds(p *point) float64 { return p.seconds }

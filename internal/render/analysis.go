@@ -1,0 +1,222 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const (
+	// The first screen has room for this many unknowns.
+	firstUnknowns = 2
+	// Beyond this many processes, only the worst are shown whole.
+	wholeProcesses = 8
+	shownSites     = 5
+	sparkWidth     = 40
+)
+
+// Analysis lays out the report of analyze.
+func Analysis(r report.Report) (d Document) {
+	shown := r.Processes
+	if len(shown) > 1 {
+		overview := Table{Header: []string{"Process", "Verdict", "Collections", "Main finding"}, Align: "llrl"}
+		for _, p := range shown {
+			finding := ""
+			if len(p.Findings) > 0 {
+				finding = p.Findings[0].Rule
+			}
+			overview.Rows = append(overview.Rows, []string{p.Name, string(p.Verdict), p.Summary.Text(summary.Cycles), finding})
+		}
+		d.Add(Title{Subject: units.Plural(len(shown), "process")}, overview)
+	}
+	if len(shown) > wholeProcesses {
+		shown = slices.Clone(shown)
+		slices.SortStableFunc(shown, func(a, b report.Process) int { return int(VerdictTone(b.Verdict) - VerdictTone(a.Verdict)) })
+		shown = shown[:wholeProcesses]
+		d.Add(Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeProcesses)))
+	}
+	for i := range shown {
+		d.Add(FirstScreen(&shown[i])...)
+		d.Add(details(&shown[i])...)
+	}
+	return d
+}
+
+// FirstScreen is the verdict, cost, cause, setting and unknowns of a process.
+func FirstScreen(p *report.Process) (d Document) {
+	d.Add(Title{p.Name, string(p.Verdict), VerdictTone(p.Verdict), p.Headline}, Field{Label: "Cost", Lines: CostSentences(p)})
+	if leads(p) {
+		f := p.Findings[0]
+		d.Add(Field{Label: "Cause", Lines: []string{f.Rule + ": " + f.Message}}, Field{Label: "Fix", Lines: []string{f.Advice}})
+	}
+	if best := p.Recommendation; best != nil {
+		lines := append([]string{GainSentence(p, best)}, p.Caveats...)
+		d.Add(Field{Label: "Try", Code: best.Setting.String(), Lines: lines})
+	} else if len(p.Caveats) > 0 {
+		d.Add(Field{Label: "Setting", Lines: p.Caveats})
+	} else if p.Verdict == report.Healthy {
+		d.Add(Field{Label: "Setting", Lines: []string{"Leave the collector's settings as they are."}})
+	}
+	if unknown := UnknownSentences(p); len(unknown) > 0 {
+		d.Add(Field{Label: "Unknown", Lines: unknown[:min(firstUnknowns, len(unknown))]})
+	}
+	return d
+}
+
+// leads reports whether the first finding is the reason for the verdict.
+func leads(p *report.Process) bool {
+	return len(p.Findings) > 0 && p.Findings[0].Severity != rules.Info
+}
+
+func details(p *report.Process) (d Document) {
+	if len(p.Remarks) > 0 {
+		d.Add(Heading("Notes"), Bullets(p.Remarks))
+	}
+	others := p.Findings
+	if leads(p) {
+		others = others[1:]
+	}
+	if len(others) > 0 {
+		var items Bullets
+		for _, f := range others {
+			items = append(items, fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice))
+		}
+		d.Add(Heading("Also found"), items)
+	}
+	d.Add(siteTable("Allocation sites, by bytes allocated", p.Sites)...)
+	if p.Found("costly-mark") {
+		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
+	}
+	d.Add(siteTable("Growth in live bytes, by where it was allocated", p.Grown)...)
+	d.Add(traceTables(p)...)
+	d.Add(whatIfs(p)...)
+	d.Add(sparklines(p.Summary.Timeline)...)
+	d.Add(measurements(p.Summary)...)
+	if unknown := UnknownSentences(p); len(unknown) > firstUnknowns {
+		d.Add(Heading("Also unknown"), Bullets(unknown[firstUnknowns:]))
+	}
+	return d
+}
+
+func siteTable(heading string, sites []summary.Site) Document {
+	if len(sites) == 0 {
+		return nil
+	}
+	table := Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
+	for _, site := range sites[:min(shownSites, len(sites))] {
+		where := fmt.Sprintf("%s:%d %s", path.Base(site.File), site.Line, path.Base(site.Function))
+		if site.Callee != "" {
+			where += " → " + path.Base(site.Callee)
+		}
+		if site.BytesPerRequest != nil {
+			where += fmt.Sprintf(" (%v a request)", units.Bytes(*site.BytesPerRequest))
+		}
+		table.Rows = append(table.Rows, []string{units.Percent(site.Share), site.Bytes.String(), units.Count(site.Objects), where})
+		for _, line := range []string{site.Source, site.Explanation} {
+			if line != "" {
+				table.Rows = append(table.Rows, []string{"", "", "", line})
+			}
+		}
+	}
+	return Document{Heading(heading + " (estimated from samples)"), table}
+}
+
+func traceTables(p *report.Process) (d Document) {
+	if len(p.MMU) > 0 {
+		table := Table{Header: []string{"Window", "Counting pauses", "With workers and assists"}, Align: "rrr"}
+		for _, point := range p.MMU {
+			if slices.Contains([]float64{0.001, 0.01, 0.1, 1, 10}, point.WindowSeconds) {
+				table.Rows = append(table.Rows, []string{units.Seconds(point.WindowSeconds), units.Percent(point.STW), units.Percent(point.All)})
+			}
+		}
+		d.Add(Heading("Least share of the processors left to the program (MMU, measured)"), table)
+	}
+	if len(p.Assisted) > 0 {
+		table := Table{Header: []string{"Time", "Goroutines", "Started in"}, Align: "rrl"}
+		for _, payer := range p.Assisted[:min(shownSites, len(p.Assisted))] {
+			table.Rows = append(table.Rows, []string{units.Seconds(payer.Seconds), units.Count(int64(payer.Goroutines)), payer.Function})
+		}
+		d.Add(Heading("Who paid for assists (measured)"), table)
+	}
+	return d
+}
+
+func whatIfs(p *report.Process) Document {
+	if len(p.Predictions) == 0 {
+		return nil
+	}
+	table := Table{Header: []string{"Setting", "Collections", "Mark CPU", "Peak memory", "Range"}, Align: "lrrrl"}
+	var warnings Bullets
+	for _, row := range p.Predictions {
+		name := row.Setting.String()
+		if row.Setting == p.Model.Setting() {
+			name += " (now)"
+		}
+		table.Rows = append(table.Rows, []string{
+			name, summary.Cycles.Format(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
+			summary.PeakRSS.Format(row.PeakRSS.Value), Range(summary.PeakRSS, row.PeakRSS),
+		})
+		for _, warning := range row.Warnings {
+			if !slices.ContainsFunc(warnings, func(w string) bool { return w[max(0, len(w)-len(warning)):] == warning }) {
+				warnings = append(warnings, row.Setting.String()+": "+warning)
+			}
+		}
+	}
+	d := Document{Heading("What if (predicted for the same work)"), table}
+	if len(warnings) > 0 {
+		d.Add(warnings)
+	}
+	return d
+}
+
+func sparklines(t summary.Timeline) Document {
+	if len(t.Cycles) < summary.TrendCycles {
+		return nil
+	}
+	table := Table{Align: "lll"}
+	for _, row := range []struct {
+		label   string
+		needs   recording.Fields
+		unit    summary.Unit
+		measure func(*recording.Cycle) float64
+	}{
+		{"Live heap", recording.HasHeap, summary.UnitBytes, func(c *recording.Cycle) float64 { return float64(c.Live()) }},
+		{"Mark CPU", recording.HasCPU, summary.UnitSeconds, func(c *recording.Cycle) float64 { return c.MarkCPU().Seconds() }},
+		{"Longest pause", 0, summary.UnitSeconds, func(c *recording.Cycle) float64 { return c.LongestPause().Seconds() }},
+	} {
+		if t.Gives(row.needs) {
+			peaks := t.Peaks(sparkWidth, row.measure)
+			table.Rows = append(table.Rows, []string{row.label, sparkline(peaks), "up to " + row.unit.Format(slices.Max(peaks))})
+		}
+	}
+	return Document{Heading("Cycle by cycle (measured)"), table}
+}
+
+func measurements(s *summary.Summary) Document {
+	table := Table{Header: []string{"Quantity", "Value", "Basis"}, Align: "lrl"}
+	for _, info := range summary.Keys() {
+		q, ok := s.Get(info.Key)
+		if !ok {
+			continue
+		}
+		basis := fmt.Sprintf("%s, %s", q.Basis, q.From)
+		if bounds := Range(info.Key, q); bounds != "" && q.Basis != summary.Measured {
+			basis += "; " + bounds
+		}
+		table.Rows = append(table.Rows, []string{info.Label, info.Key.Format(q.Value), basis})
+	}
+	if len(table.Rows) == 0 {
+		return nil
+	}
+	heading := "Figures"
+	if s.Runtime.Known() {
+		heading += " (" + s.Runtime.String() + ")"
+	}
+	return Document{Heading(heading), table}
+}

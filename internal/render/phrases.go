@@ -1,0 +1,128 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// Range prints a quantity's bounds, such as "30 to 60 MiB"; empty where they
+// print alike.
+func Range(key summary.Key, q summary.Quantity) string {
+	low, high := key.Format(q.Low), key.Format(q.High)
+	if low == high {
+		return ""
+	}
+	if _, unit, ok := strings.Cut(high, " "); ok {
+		low = strings.TrimSuffix(low, " "+unit)
+	}
+	return low + " to " + high
+}
+
+// WithRange prints a quantity as "45 MiB (30 to 60 MiB)".
+func WithRange(key summary.Key, q summary.Quantity) string {
+	if bounds := Range(key, q); bounds != "" {
+		return key.Format(q.Value) + " (" + bounds + ")"
+	}
+	return key.Format(q.Value)
+}
+
+// VerdictTone is the colour of a verdict.
+func VerdictTone(v report.Verdict) Tone {
+	return map[report.Verdict]Tone{report.Healthy: Good, report.Attention: Doubtful, report.Critical: Bad}[v]
+}
+
+// CostSentences say what the collector costs, and what that divides by.
+func CostSentences(p *report.Process) []string {
+	s := p.Summary
+	lines := []string{"GC's share of the CPU is unknown."}
+	if cost := p.Cost; cost != nil {
+		basis := string(cost.Share.Basis)
+		if bounds := Range(summary.CapacityShare, cost.Share); cost.Share.Basis != summary.Measured && bounds != "" {
+			basis += ", " + bounds
+		}
+		lines[0] = fmt.Sprintf("GC took %v: %s.", cost, basis)
+	}
+	var facts []string
+	if s.Has(summary.Cycles) {
+		fact := s.Text(summary.Cycles) + " collections"
+		if s.Value(summary.Cycles) == 1 {
+			fact = "1 collection"
+		}
+		if s.Has(summary.Duration) {
+			fact += " in " + s.Text(summary.Duration)
+		}
+		if s.Has(summary.CycleInterval) {
+			fact += ", one every " + s.Text(summary.CycleInterval)
+		}
+		facts = append(facts, fact)
+	}
+	if s.Has(summary.RequestsPerCycle) {
+		facts = append(facts, s.Text(summary.RequestsPerCycle)+" requests per collection")
+	}
+	if s.Value(summary.PauseMax) > 0 {
+		facts = append(facts, "longest pause "+s.Text(summary.PauseMax))
+	}
+	if len(facts) > 0 {
+		lines = append(lines, strings.Join(facts, "; ")+".")
+	}
+	return lines
+}
+
+// GainSentence says what a setting is predicted to change.
+func GainSentence(p *report.Process, to *pacer.Prediction) string {
+	s := p.Summary
+	memory := WithRange(summary.PeakRSS, to.PeakRSS)
+	if s.Has(summary.PeakRSS) {
+		memory = s.Text(summary.PeakRSS) + " → " + memory
+	}
+	return fmt.Sprintf("Predicted for the same work: collections %s → %s, mark CPU %s → %s, peak memory %s.",
+		s.Text(summary.Cycles), summary.Cycles.Format(to.Cycles.Value),
+		summary.MarkCPU.Format(p.Model.MarkCPU().Value), summary.MarkCPU.Format(to.MarkCPU.Value), memory)
+}
+
+// UnknownSentences say what was not measured or checked, and how to get it,
+// the most useful first.
+func UnknownSentences(p *report.Process) (lines []string) {
+	var hints []string
+	lacking := map[string][]string{}
+	add := func(what, hint string) {
+		if lacking[hint] == nil {
+			hints = append(hints, hint)
+		}
+		lacking[hint] = append(lacking[hint], what)
+	}
+	for _, gap := range []struct {
+		key  summary.Key
+		what string
+	}{{summary.MarkCPU, "GC CPU time"}, {summary.ProcessCPU, "process CPU"}, {summary.PeakRSS, "RSS"}} {
+		if !p.Summary.Has(gap.key) {
+			add(gap.what, gap.key.Info().Hint)
+		}
+	}
+	for _, skip := range p.Skipped {
+		add(skip.Rule, skip.Hint)
+	}
+	for _, hint := range hints {
+		lines = append(lines, strings.Join(slices.Compact(lacking[hint]), ", ")+": "+hint+".")
+	}
+	return lines
+}
+
+// sparkline draws values as bars from zero to their largest.
+func sparkline(values []float64) string {
+	bars := []rune("▁▂▃▄▅▆▇█")
+	top := slices.Max(values)
+	line := make([]rune, len(values))
+	for i, value := range values {
+		line[i] = bars[0]
+		if top > 0 {
+			line[i] = bars[int(value/top*float64(len(bars)-1)+0.5)]
+		}
+	}
+	return string(line)
+}

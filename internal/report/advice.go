@@ -1,0 +1,79 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+func (p *Process) predict(opts Options) {
+	if p.Model == nil {
+		if len(opts.WhatIfs) > 0 {
+			p.Remarks = append(p.Remarks, "No what-if can be predicted without cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics.")
+		}
+		return
+	}
+	if len(opts.WhatIfs) == 0 {
+		p.Predictions = p.Model.Ladder()
+	}
+	for _, whatIf := range opts.WhatIfs {
+		p.Predictions = append(p.Predictions, p.Model.Predict(whatIf.over(p.Model.Setting())))
+	}
+	if s := p.Summary; !s.Has(summary.GOGC) {
+		p.Remarks = append(p.Remarks, "No source shows GOGC, so predictions assume that the recording ran at 100. If it did not, pass --gogc.")
+	}
+	if s := p.Summary; p.Model.Predict(s.Setting()).Tight && !p.Found("limit-thrash") {
+		p.Remarks = append(p.Remarks, fmt.Sprintf("The memory limit of %s is tight: within 1.5 times the live heap of %s. A little more live data could make the collector thrash.",
+			s.Text(summary.MemoryLimit), s.Text(summary.LivePeak)))
+	}
+}
+
+// recommend asks the model only where a setting is what the findings call for.
+func (p *Process) recommend(goal pacer.Goal) {
+	s := p.Summary
+	if goal == "" {
+		goal = pacer.GoalCPU
+	}
+	costly := p.Cost != nil && p.Cost.Matters
+	slow := p.Found("assist-pressure") || goal == pacer.GoalLatency && p.Found("long-pause")
+	endangered := p.Found("oom-risk") || p.Found("limit-thrash")
+	switch {
+	case !costly && !slow && !endangered && goal != pacer.GoalMemory:
+		return
+	case p.Model == nil:
+		p.Caveats = []string{"A setting needs cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics."}
+		return
+	case s.Governed:
+		p.Caveats = []string{"The governor steers this process, so change its configuration, not GOGC."}
+		return
+	case p.excerpt() && !endangered:
+		p.Caveats = []string{"A setting should not rest on so few cycles. Record for longer."}
+		return
+	}
+	advice := p.Model.Recommend(goal)
+	p.Recommendation, p.Caveats = advice.Best, advice.Notes
+	if advice.Best == nil {
+		return
+	}
+	p.Caveats = append(p.Caveats, advice.Best.Warnings...)
+	if low, high, varies := liveRange(s); varies && goal != pacer.GoalMemory {
+		p.Caveats = append(p.Caveats, fmt.Sprintf(
+			"The live heap varies from %v to %v, and a fixed GOGC must fit the peak. gctriage's governor package adapts as it moves.", low, high))
+	}
+}
+
+// A swing smaller than this costs too little memory to be worth a dependency.
+const wideSwing, leastSwing = 3, 32 * units.MiB
+
+// liveRange reports whether the live heap swings widely once start-up is over.
+func liveRange(s *summary.Summary) (low, high units.Bytes, varies bool) {
+	low, high = units.Bytes(s.Value(summary.LiveHeap)), units.Bytes(s.Value(summary.LivePeak))
+	if t := s.Timeline; t.Gives(recording.HasHeap) && len(t.Cycles) >= 2*summary.TrendCycles {
+		later := t.Recent(len(t.Cycles) / 2)
+		low = units.Bytes(later.Median(func(c *recording.Cycle) float64 { return float64(c.Live()) }))
+	}
+	return low, high, high >= wideSwing*low && high-low >= leastSwing
+}

@@ -1,0 +1,149 @@
+// Package report joins a summary, its findings and the model's predictions
+// into the result of an analysis. Its types are the JSON schema.
+package report
+
+import (
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// Schema is the version of every command's JSON. Keys may be added within it.
+const Schema = 1
+
+// A Report is the analysis of some processes, in order of first appearance.
+type Report struct {
+	Schema    int       `json:"schema"`
+	Processes []Process `json:"processes"`
+}
+
+// A Process is the analysis of one process lifetime.
+type Process struct {
+	Name     string  `json:"name"`
+	Verdict  Verdict `json:"verdict"`
+	Headline string  `json:"headline"`
+	// Cost is nil where no source gives GC's CPU.
+	Cost           *rules.Cost        `json:"cost"`
+	Summary        *summary.Summary   `json:"summary"`
+	Findings       []rules.Finding    `json:"findings"`
+	Skipped        []rules.Skip       `json:"skipped"`
+	Recommendation *pacer.Prediction  `json:"recommendation"`
+	Predictions    []pacer.Prediction `json:"predictions"`
+	Sites          []summary.Site     `json:"sites"`
+	Holders        []summary.Site     `json:"live_sites"`
+	Grown          []summary.Site     `json:"grown_sites"`
+	MMU            []summary.MMU      `json:"mmu"`
+	Assisted       []summary.Assisted `json:"assists"`
+	// Notes are Caveats and Remarks together.
+	Notes []string `json:"notes"`
+
+	// Caveats belong beside the recommendation, or say why there is none.
+	Caveats []string `json:"-"`
+	// Remarks are doubts about the recording.
+	Remarks []string `json:"-"`
+	// Model is nil where the sources allow no prediction.
+	Model *pacer.Model `json:"-"`
+}
+
+// Options are the user's flags.
+type Options struct {
+	summary.Options
+	Goal    pacer.Goal
+	WhatIfs []WhatIf
+}
+
+// A WhatIf is a setting to predict. A nil knob keeps its recorded value.
+type WhatIf struct {
+	GOGC  *int
+	Limit *units.Bytes
+}
+
+func (w WhatIf) over(recorded summary.Setting) summary.Setting {
+	if w.GOGC != nil {
+		recorded.GOGC = *w.GOGC
+	}
+	if w.Limit != nil {
+		recorded.Limit = *w.Limit
+	}
+	return recorded
+}
+
+// Analyze reports on each recording. One that has no cycle in the window is
+// left out, unless that leaves none.
+func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
+	r := Report{Schema: Schema, Processes: []Process{}}
+	var outside []error
+	for _, rec := range recordings {
+		s, err := summary.Build(rec, opts.Options)
+		if err != nil {
+			outside = append(outside, err)
+			continue
+		}
+		r.Processes = append(r.Processes, Judge(s, opts))
+	}
+	if len(r.Processes) == 0 && len(outside) > 0 {
+		return r, outside[0]
+	}
+	for i := range r.Processes {
+		p := &r.Processes[i]
+		if len(outside) > 0 {
+			p.Remark("Left out, with no cycle in the window: " + units.Plural(len(outside), "other process") + ".")
+		}
+		if len(r.Processes) > 1 && opts.Requests > 0 {
+			p.Remark("--requests is taken as the work of each process, not of all together.")
+		}
+	}
+	return r, nil
+}
+
+// Judge runs the rules and the model over a summary.
+func Judge(s *summary.Summary, opts Options) Process {
+	model := pacer.New(s)
+	result := rules.Evaluate(s, model)
+	p := Process{
+		Name: s.Name, Summary: s, Model: model,
+		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
+		Predictions: []pacer.Prediction{},
+		Sites:       orEmpty(s.Sites), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
+		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted),
+		Remarks: slices.Clone(s.Notes),
+	}
+	p.decide()
+	p.predict(opts)
+	p.recommend(opts.Goal)
+	if hot, _ := rules.Hotspots(s.Sites); hot == nil && len(s.Sites) > 0 {
+		p.Remarks = append(p.Remarks, "No allocation site dominates: the largest makes "+units.Percent(s.Sites[0].Share)+
+			" of the bytes, so there is no one line to fix.")
+	}
+	p.Notes = orEmpty(slices.Concat(p.Caveats, p.Remarks))
+	for _, prediction := range p.Predictions {
+		for _, warning := range prediction.Warnings {
+			if len(opts.WhatIfs) > 0 {
+				p.Notes = append(p.Notes, prediction.Setting.String()+": "+warning)
+			}
+		}
+	}
+	return p
+}
+
+// Remark adds a doubt about the recording.
+func (p *Process) Remark(note string) {
+	p.Remarks, p.Notes = append(p.Remarks, note), append(p.Notes, note)
+}
+
+// Found reports whether a rule fired.
+func (p *Process) Found(rule string) bool {
+	return slices.ContainsFunc(p.Findings, func(f rules.Finding) bool { return f.Rule == rule })
+}
+
+// orEmpty keeps a list a list in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

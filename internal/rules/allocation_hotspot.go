@@ -1,0 +1,75 @@
+package rules
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+var allocationHotspot = Rule{
+	ID:       "allocation-hotspot",
+	Headline: "A few lines make most of the garbage.",
+	When:     "Up to three lines allocate half of the bytes or more, and one of them a fifth. It is a warning where GC's CPU matters.",
+	Why: "Cycles come in proportion to the bytes allocated. " +
+		"Halving the garbage halves the collector's work, with no more memory, and saves the cost of allocating too.",
+	Cure: "Run gctriage vet with the profile: it says why each hot line allocates, and applies the fixes that are safe. " +
+		"Hoist work out of loops, size maps and slices, and reuse buffers. For a Redis client's replies, decode with the resp package.",
+	needs: []need{{
+		met:  func(in *input) bool { return len(in.Sites) > 0 },
+		hint: "add an allocation profile (/debug/pprof/allocs), or give the service's pprof URL",
+	}},
+	check: checkAllocationHotspot,
+}
+
+const (
+	hotLines              = 3
+	hotShare, hottestLine = 0.5, 0.2
+)
+
+// Hotspots returns the few sites that make most of the garbage, if any do.
+func Hotspots(sites []summary.Site) (hot []summary.Site, share float64) {
+	for i, site := range sites[:min(hotLines, len(sites))] {
+		if share += site.Share; share >= hotShare && sites[0].Share >= hottestLine {
+			return sites[:i+1], share
+		}
+	}
+	return nil, 0
+}
+
+func checkAllocationHotspot(in *input) *Finding {
+	hot, share := Hotspots(in.Sites)
+	if hot == nil {
+		return nil
+	}
+	var lines []string
+	advice := "Cut the allocation there before you turn a knob: gctriage vet --profile says why each line allocates, and fixes what is safe."
+	fromRedis := false
+	for _, site := range hot {
+		lines = append(lines, describeSite(site))
+		names := strings.ToLower(site.Function + " " + site.Callee)
+		for _, client := range []string{"redis", "redigo", "radix", "rueidis"} {
+			fromRedis = fromRedis || strings.Contains(names, client)
+		}
+	}
+	if fromRedis {
+		advice += " Redis replies are among them: gctriage's resp package decodes those straight into your structs."
+	}
+	return &Finding{
+		Severity: in.byCost(),
+		Message:  fmt.Sprintf("%s of the bytes allocated come from %s.", units.Percent(share), strings.Join(lines, " and ")),
+		Evidence: in.evidence(summary.Allocated, summary.BytesPerRequest, summary.ProfileMemoryShare).
+			with("hot_share", share, summary.Estimated, "allocation profile"),
+		Advice: advice,
+	}
+}
+
+func describeSite(site summary.Site) string {
+	detail := units.Percent(site.Share)
+	if site.Callee != "" {
+		detail += ", in " + path.Base(site.Callee)
+	}
+	return fmt.Sprintf("%s:%d (%s)", path.Base(site.File), site.Line, detail)
+}

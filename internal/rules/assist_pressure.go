@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+var assistPressure = Rule{
+	ID:       "assist-pressure",
+	Headline: "Goroutines are drafted into marking, which delays their work.",
+	When: "Assists do 40% or more of the marking, a third or more in two cycles out of three, " +
+		"and come to 2 ms a cycle or 3% of CPU capacity. GC's overall share may be small.",
+	Why: "When allocation outruns the background workers, a goroutine that allocates must stop and mark before it may go on. " +
+		"That time is added to the request that it was serving, and shows as tail latency, not as a pause.",
+	Cure: "Allocate less on the request path, above all in bursts and large blocks. " +
+		"A higher GOGC means fewer cycles in which to be drafted, and lets marking start earlier. More CPU helps the workers keep up.",
+	needs: []need{anyOf(summary.AssistShare), {
+		met:  func(in *input) bool { return in.Value(summary.Cycles) >= fewestCycles || in.Has(summary.ProfileMarkShare) },
+		hint: "record three or more cycles",
+	}},
+	check: checkAssistPressure,
+}
+
+const (
+	heavyAssists, steadyAssists = 0.4, 1.0 / 3
+	// A cycle over a tiny heap is often all assist, and over before anyone waits.
+	feltAssist, feltAssistShare = 0.002, 0.03
+)
+
+func checkAssistPressure(in *input) *Finding {
+	share := in.Value(summary.AssistShare)
+	if share < heavyAssists {
+		return nil
+	}
+	assists := share * in.Value(summary.MarkCPU)
+	perCycle := assists / max(1, in.Value(summary.Cycles))
+	capacity := in.Value(summary.Duration) * in.Value(summary.Procs)
+	felt := perCycle >= feltAssist || capacity > 0 && assists >= feltAssistShare*capacity ||
+		share*in.Value(summary.ProfileMarkShare) >= usedMatters
+	if t := in.Timeline; t.Gives(recording.HasCPU) {
+		steady := 0
+		for i := range t.Cycles {
+			if c := &t.Cycles[i]; c.AssistCPU.Seconds() >= steadyAssists*c.MarkCPU().Seconds() {
+				steady++
+			}
+		}
+		felt = felt && 3*steady >= 2*len(t.Cycles)
+	}
+	if !felt {
+		return nil
+	}
+	message := fmt.Sprintf("The program's own goroutines did %s of the marking", in.Text(summary.AssistShare))
+	if perCycle > 0 {
+		message += fmt.Sprintf(", %s of their time in each cycle", units.Seconds(perCycle))
+	}
+	if len(in.Assisted) > 0 {
+		message += "; most was paid by " + in.Assisted[0].Function
+	}
+	return &Finding{
+		Severity: Warning,
+		Message:  message + ".",
+		Evidence: in.evidence(summary.AssistShare, summary.MarkCPU, summary.AllocationRate),
+		Advice:   "Allocate less on the request path. A higher GOGC means fewer cycles to be drafted into.",
+		Span:     in.whole(),
+	}
+}

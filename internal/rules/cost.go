@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// Cost is the best figure for the CPU that the collector takes.
+type Cost struct {
+	Share summary.Quantity `json:"share"`
+	// Of names what the share divides by.
+	Of string `json:"of"`
+	// Matters says that curing it would show on a CPU graph.
+	Matters bool `json:"matters"`
+	severe  bool
+}
+
+const (
+	// Of the CPU that a process uses, a few percent is the normal price of a collector.
+	usedMatters, usedSevere = 0.05, 0.40
+	// Capacity counts idle processors, so it understates: a service that spent
+	// 2% of its capacity had 15% of its CPU profile in GC.
+	capacityMatters, capacitySevere = 0.02, 0.30
+	// Idle marking is missing from that share, but is CPU all the same.
+	allMarkingMatters = 0.05
+	// A large share of nearly nothing is no problem.
+	negligibleCores = 0.01
+)
+
+func assess(s *summary.Summary, model *pacer.Model) *Cost {
+	seconds := s.Value(summary.Duration)
+	var cost *Cost
+	weigh := func(share summary.Quantity, of string, matters, severe float64) {
+		cost = &Cost{share, of, share.Value >= matters, share.Value >= severe}
+	}
+	capacity := "CPU capacity (wall time × GOMAXPROCS)"
+	if s.Has(summary.Procs) {
+		capacity = fmt.Sprintf("CPU capacity (wall time × %s)", units.Plural(int(s.Value(summary.Procs)), "processor"))
+	}
+	const used = "the CPU that the process used"
+	if q, ok := s.Get(summary.ProfileMarkShare); ok {
+		weigh(q, "the CPU profile", usedMatters, usedSevere)
+	} else if q, ok := s.Get(summary.UsedCPUShare); ok {
+		weigh(q, used, usedMatters, usedSevere)
+	} else if q, ok := s.Get(summary.CapacityShare); ok {
+		weigh(q, capacity, capacityMatters, capacitySevere)
+		if all := seconds * s.Value(summary.Procs); all > 0 && s.Value(summary.MarkCPU) >= allMarkingMatters*all {
+			cost.Matters = true
+		}
+	} else if process, ok := s.Get(summary.ProcessCPU); ok && process.Value > 0 && model != nil {
+		// A guess can raise a concern, but never an alarm.
+		weigh(model.MarkCPU().Over(process).AtMost(1), used, usedMatters, 2)
+	} else if q, ok := s.Get(summary.LifetimeShare); ok && (q.High > capacityMatters || s.Value(summary.Cycles) > 1) {
+		weigh(q, capacity+" since the process began", capacityMatters, capacitySevere)
+		return cost
+	}
+	if cost != nil && model != nil && model.MarkCPU().Value+s.Value(summary.PauseTotal) < negligibleCores*seconds {
+		cost.Matters, cost.severe = false, false
+	}
+	return cost
+}
+
+// String is the cost with its denominator, such as "14% of the CPU profile".
+func (c *Cost) String() string {
+	share := units.Percent(c.Share.Value)
+	switch {
+	case c.Share.Value == 0 && c.Share.High > 0:
+		share = "under " + units.Percent(c.Share.High)
+	case c.Share.Basis != summary.Measured:
+		share = "about " + share
+	}
+	return share + " of " + c.Of
+}
+
+var knownCost = need{
+	met:  func(in *input) bool { return in.cost != nil },
+	hint: "add a GODEBUG=gctrace=1 log of several cycles, or a CPU profile",
+}
+
+func (in *input) costly() bool { return in.cost != nil && in.cost.Matters }
+
+// byCost is the severity of a finding whose only harm is CPU.
+func (in *input) byCost() Severity {
+	switch {
+	case !in.costly():
+		return Info
+	case in.cost.severe:
+		return Critical
+	}
+	return Warning
+}
+
+// warnIfCostly is byCost for a finding that explains only part of the cost.
+func (in *input) warnIfCostly() Severity {
+	if in.costly() {
+		return Warning
+	}
+	return Info
+}

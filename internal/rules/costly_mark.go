@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+var costlyMark = Rule{
+	ID:       "costly-mark",
+	Headline: "Each collection is dear: there are many objects to mark.",
+	When: "A cycle takes 50 ms or more of marking over a live heap of 32 MiB or more, and GC's CPU matters. " +
+		"Where it does not, 500 ms a cycle or five million objects are noted.",
+	Why: "Every cycle follows every pointer in the live heap. Its price grows with objects and pointers, not with bytes: " +
+		"a gigabyte of []byte is nearly free, and a gigabyte of small linked records is not.",
+	Cure: "Find the holders in a heap profile, by inuse_objects. Keep values in slices and maps in place of pointers and lists. " +
+		"The flat package stores millions of records where the collector need not look. A higher GOGC makes cycles rarer, but no cheaper.",
+	needs: []need{anyOf(summary.MarkCPU, summary.HeapObjects)},
+	check: checkCostlyMark,
+}
+
+const (
+	// Marking costs some tens of nanoseconds an object, so these go together.
+	dearCycle, veryDearCycle     = 0.05, 0.5
+	manyObjects, veryManyObjects = 1e6, 5e6
+	// Below this, a slow cycle comes from a busy machine, not from the heap.
+	dearHeap = float64(32 * units.MiB)
+)
+
+func checkCostlyMark(in *input) *Finding {
+	price, priced := in.cyclePrice()
+	objects := in.Value(summary.HeapObjects)
+	// Before Go 1.5 all marking was in the pause, where any such price hurts.
+	matters := in.costly() || in.Runtime.Before(5)
+	dear := price >= veryDearCycle || matters && price >= dearCycle
+	if !priced {
+		dear = objects >= veryManyObjects || matters && objects >= manyObjects
+	}
+	if !dear || in.Has(summary.LivePeak) && in.Value(summary.LivePeak) < dearHeap {
+		return nil
+	}
+	f := &Finding{
+		Severity: in.byCost(),
+		Message:  "Every cycle has to mark",
+		Evidence: in.evidence(summary.MarkCPU, summary.LiveHeap, summary.HeapObjects),
+		Advice:   "Hold fewer pointers: values and slices in place of pointers and lists, or gctriage's flat package for large tables.",
+		Span:     in.whole(),
+	}
+	if matters && f.Severity == Info {
+		f.Severity = Warning
+	}
+	if priced {
+		f.Message = fmt.Sprintf("A cycle takes %s of CPU to mark", units.Seconds(price))
+		f.Evidence.with("mark_cpu_seconds_per_cycle", price, summary.Estimated, "the cycles' times")
+	}
+	switch {
+	case in.Has(summary.HeapObjects, summary.LiveHeap):
+		f.Message += fmt.Sprintf(" a heap of %s objects, %s live.", in.Text(summary.HeapObjects), in.Text(summary.LiveHeap))
+	case in.Has(summary.HeapObjects):
+		f.Message += fmt.Sprintf(" a heap of %s objects.", in.Text(summary.HeapObjects))
+	default:
+		f.Message += fmt.Sprintf(" a live heap of up to %s.", in.Text(summary.LivePeak))
+	}
+	if len(in.Holders) > 0 {
+		f.Message += " The most live objects were allocated at " + describeSite(in.Holders[0]) + "."
+	} else {
+		f.Advice += " A heap profile shows which lines hold the objects."
+	}
+	return f
+}
+
+// cyclePrice is the marking time of a usual cycle, or of the latest ones where
+// the heap has grown.
+func (in *input) cyclePrice() (seconds float64, known bool) {
+	cycles := in.Value(summary.Cycles)
+	if in.model == nil || cycles == 0 || !in.Has(summary.MarkCPU) && !in.Runtime.Before(5) {
+		return 0, false
+	}
+	recent := in.Timeline.Recent(fewestCycles).Median(func(c *recording.Cycle) float64 { return c.MarkCPU().Seconds() })
+	return max(in.model.MarkCPU().Value/cycles, recent), true
+}

@@ -1,0 +1,48 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+var cpuContention = Rule{
+	ID:       "cpu-contention",
+	Headline: "The process is short of CPU, which stretches every collection.",
+	When: "A fifth of the container's CPU periods are throttled, or threads wait for a CPU 30% of the time that they could run. " +
+		"Waiting alone is only noted where GC's CPU does not matter.",
+	Why: "The collector times itself by the wall clock. When its threads are off the CPU, pauses and marking last longer, " +
+		"and a log's CPU figures overstate its work. Marking also uses up a quota early in each period.",
+	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move away from busy neighbours. " +
+		"Until then, trust counts of cycles and bytes over times.",
+	needs: []need{anyOf(summary.CPUWaitShare, summary.ThrottledShare)},
+	check: checkCPUContention,
+}
+
+// On a quiet machine, threads wait under a tenth of the time.
+const muchThrottling, muchWaiting = 0.2, 0.3
+
+func checkCPUContention(in *input) *Finding {
+	if in.Has(summary.Cycles) && in.Value(summary.Cycles) == 0 {
+		return nil
+	}
+	f := &Finding{Evidence: in.evidence(summary.ThrottledShare, summary.CPUWaitShare, summary.CPUQuota, summary.Procs)}
+	switch {
+	case in.Value(summary.ThrottledShare) >= muchThrottling:
+		f.Severity = Warning
+		f.Message = fmt.Sprintf("The container was throttled in %s of its CPU periods", in.Text(summary.ThrottledShare))
+		if in.Has(summary.CPUQuota, summary.Procs) {
+			f.Message += fmt.Sprintf(", with a quota of %s cores and GOMAXPROCS=%s", in.Text(summary.CPUQuota), in.Text(summary.Procs))
+		}
+		f.Advice = "Raise the CPU limit, or lower GOMAXPROCS to it."
+	case in.Value(summary.CPUWaitShare) >= muchWaiting:
+		f.Severity = in.warnIfCostly()
+		f.Message = fmt.Sprintf("Threads waited for a CPU %s of the time that they could have run", in.Text(summary.CPUWaitShare))
+		f.Advice = "Run it where it has its processors to itself, or lower GOMAXPROCS."
+	default:
+		return nil
+	}
+	f.Message += "."
+	f.Advice += " The GC times here include that waiting; the counts are sound."
+	return f
+}

@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+var longPause = Rule{
+	ID:       "long-pause",
+	Headline: "The collector stops the program for too long.",
+	When: "A pause lasts 10 ms or more, or pauses of a millisecond a cycle take a tenth of the time. " +
+		"Rare pauses under 25 ms are only noted; 100 ms is critical. Concurrent marking is no pause, however long.",
+	Why: "A cycle stops the world twice, and a healthy one does so for under 100 µs in all. " +
+		"A pause lasts until the slowest thread has stopped, so a long one usually means that a thread was off its CPU: throttled, swapped out or crowded out.",
+	Cure: "Check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. Check swap and noisy neighbours. " +
+		"Fewer cycles mean fewer pauses, but not shorter ones.",
+	needs: []need{anyOf(summary.PauseMax)},
+	check: checkLongPause,
+}
+
+const (
+	// One time slice of the kernel or the Go scheduler can delay a thread by 10 ms.
+	notedPause, longSinglePause, criticalPause = 0.010, 0.025, 0.100
+	slowCyclePause, heavyPauseShare            = 0.001, 0.10
+)
+
+func checkLongPause(in *input) *Finding {
+	longest, total := in.Value(summary.PauseMax), in.Value(summary.PauseTotal)
+	heavy := in.Has(summary.Duration) && total >= heavyPauseShare*in.Value(summary.Duration) &&
+		total >= slowCyclePause*in.Value(summary.Cycles) && in.Value(summary.Cycles) >= summary.TrendCycles
+	if longest < notedPause && !heavy {
+		return nil
+	}
+	f := &Finding{
+		Severity: Info,
+		Message:  "The longest pause was " + in.Text(summary.PauseMax),
+		Evidence: in.evidence(summary.PauseMax, summary.PauseTotal),
+	}
+	worst, count := longPauses(in.Timeline)
+	switch {
+	case longest >= criticalPause:
+		f.Severity = Critical
+	case longest >= longSinglePause || heavy || count >= max(fewestCycles, len(in.Timeline.Cycles)/20):
+		f.Severity = Warning
+	}
+	if worst != nil && worst.LongestPause().Seconds() >= 0.9*longest {
+		f.Message += fmt.Sprintf(", in %s of cycle %d", phaseOf(in, worst), worst.Number)
+		f.Span = spanOf(worst, worst)
+	} else {
+		worst = nil
+	}
+	if count > 1 {
+		f.Message += fmt.Sprintf("; %s of %s paused for 10 ms or more", units.Count(int64(count)), units.Plural(len(in.Timeline.Cycles), "cycle"))
+	}
+	if heavy {
+		f.Message += fmt.Sprintf("; the program stood still for %s in %s", in.Text(summary.PauseTotal), in.Text(summary.Duration))
+	}
+	f.Message += "."
+	f.Advice = pauseCauses(in, worst)
+	return f
+}
+
+func longPauses(t summary.Timeline) (worst *recording.Cycle, count int) {
+	for i := range t.Cycles {
+		c := &t.Cycles[i]
+		if worst == nil || c.LongestPause() > worst.LongestPause() {
+			worst = c
+		}
+		if c.LongestPause().Seconds() >= notedPause {
+			count++
+		}
+	}
+	return worst, count
+}
+
+func phaseOf(in *input, c *recording.Cycle) string {
+	switch {
+	case in.Runtime.Before(5):
+		return "the single pause"
+	case c.SweepTermination > c.MarkTermination:
+		return "sweep termination (the first pause)"
+	}
+	return "mark termination (the second pause)"
+}
+
+func pauseCauses(in *input, worst *recording.Cycle) string {
+	const waiting = "CPU throttling, GOMAXPROCS above the CPU quota, swap or a busy host"
+	switch {
+	case in.Runtime.Before(5):
+		return "This Go marks the whole heap with the world stopped. Upgrade it, or hold fewer objects."
+	case worst != nil && worst.Trigger == recording.Forced && worst.Mark == 0:
+		return "That cycle was forced, and until Go 1.9 a forced cycle is one long pause. Remove the call to runtime.GC."
+	case in.Runtime.Before(8):
+		return "This Go scans stacks again in the second pause, and waits for loops without calls. Also check for " + waiting + "."
+	case in.Runtime.Before(14):
+		return "Until Go 1.14 a loop without calls holds up a pause. Other likely causes: " + waiting + "."
+	}
+	return "A pause waits for every thread to stop. Likely causes: " + waiting + "; rarely, code that cannot be preempted, such as a huge copy."
+}

@@ -1,0 +1,54 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var oldRuntime = Rule{
+	ID:       "old-runtime",
+	Headline: "A newer Go has a fix for this.",
+	When:     "Another rule fired, and the Go release is certainly older than one that addresses it.",
+	Why:      "The collector has changed a great deal. Long pauses, heavy assists and unreturned memory were each fixed in the runtime itself.",
+	Cure:     "Rebuild with a current Go, then measure again before you change anything else.",
+	needs: []need{{
+		met:  func(in *input) bool { return in.Runtime.Known() },
+		hint: "add /metrics, or run it as gctriage analyze -- COMMAND, which show the Go version",
+	}},
+	check: checkOldRuntime,
+}
+
+var runtimeFixes = []struct {
+	release int
+	change  string
+	helps   []*Rule
+}{
+	{5, "marks concurrently", []*Rule{&longPause, &costlyMark}},
+	{8, "no longer scans stacks in the pause", []*Rule{&longPause}},
+	{13, "returns idle memory promptly", []*Rule{&unexplainedRSS}},
+	{14, "preempts loops without calls", []*Rule{&longPause}},
+	{16, "lowers RSS as soon as it returns memory", []*Rule{&unexplainedRSS}},
+	{18, "has a new pacer that relies less on assists", []*Rule{&assistPressure, &goalOvershoot, &bigStacks}},
+	{19, "has GOMEMLIMIT", []*Rule{&oomRisk, &smallHeapChurn}},
+	{25, "fits GOMAXPROCS to the CPU quota", []*Rule{&cpuContention}},
+	{26, "marks small objects faster", []*Rule{&costlyMark, &cpuSpikes}},
+}
+
+func checkOldRuntime(in *input) *Finding {
+	var fixes []string
+	for _, fix := range runtimeFixes {
+		if in.Runtime.Before(fix.release) && slices.ContainsFunc(fix.helps, func(r *Rule) bool { return in.fired(r.ID) }) {
+			fixes = append(fixes, fmt.Sprintf("Go 1.%d %s", fix.release, fix.change))
+		}
+	}
+	if len(fixes) == 0 {
+		return nil
+	}
+	return &Finding{
+		Severity: Info,
+		Message:  fmt.Sprintf("This is %v. %s.", in.Runtime, strings.Join(fixes, "; ")),
+		Evidence: Evidence{},
+		Advice:   "Rebuild with a current Go, and measure again.",
+	}
+}

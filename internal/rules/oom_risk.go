@@ -1,0 +1,71 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+var oomRisk = Rule{
+	ID:       "oom-risk",
+	Headline: "The process is close to being killed for lack of memory.",
+	When: "RSS, or the memory that the heap goal needs, reaches 90% of the budget; it is critical from 98%. " +
+		"Memory that a lower GOMEMLIMIT holds in check, with room to spare, is no risk.",
+	Why: "The collector knows nothing of the container. With GOGC=100 it lets the heap reach twice the live size, " +
+		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
+	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less any memory outside Go. " +
+		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory.",
+	needs: []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
+	check: checkOOMRisk,
+}
+
+const nearBudget, atBudget = 0.90, 0.98
+
+func checkOOMRisk(in *input) *Finding {
+	budget, limit := in.Value(summary.MemoryBudget), in.Setting().Limit
+	f := &Finding{Evidence: in.evidence(summary.MemoryBudget, summary.PeakRSS, summary.HeapGoal, summary.LivePeak, summary.MemoryLimit)}
+	var most float64
+	consider := func(bytes float64, what string) {
+		if bytes > most {
+			most = bytes
+			f.Message = fmt.Sprintf("%s %v, %s of the %s budget.", what, units.Bytes(bytes), units.Percent(bytes/budget), in.Text(summary.MemoryBudget))
+		}
+	}
+	consider(in.Value(summary.PeakRSS), "RSS reached")
+	consider(in.Value(summary.HeapPeak), "The heap alone reached")
+	consider(in.Value(summary.HeapGoal), "The heap goal is")
+	roomy := false
+	if in.model != nil {
+		now := in.model.Predict(in.Setting())
+		roomy = !now.Tight
+		if now.SustainedRSS == nil {
+			f.Severity, f.Message = Warning, "With GOGC=off and no limit, the heap grows until the process is killed."
+			f.Advice = "Set GOMEMLIMIT below the container's limit."
+			return f
+		}
+		if most < nearBudget*budget {
+			consider(now.SustainedRSS.Value, "When the heap fills to its goal, the process is predicted to need")
+			f.Evidence["sustained_rss_bytes"] = *now.SustainedRSS
+		}
+	}
+	guarded := limit != summary.NoLimit && float64(limit) <= 0.95*budget
+	if most < nearBudget*budget || guarded && roomy && most < atBudget*budget {
+		return nil
+	}
+	f.Severity = Warning
+	if most >= atBudget*budget {
+		f.Severity = Critical
+	}
+	switch {
+	case in.model != nil && in.model.RoomyLimit(1.25) > nearBudget*budget:
+		f.Advice = fmt.Sprintf("The live heap itself reaches %s, so no setting can help. Keep less in memory, or raise the container's limit.", in.Text(summary.LivePeak))
+	case guarded:
+		f.Advice = "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap. Lower it, or raise the container's limit."
+	case in.Runtime.Before(summary.FirstWithLimit):
+		f.Advice = "Lower GOGC, or raise the container's limit. From Go 1.19, GOMEMLIMIT does this job better."
+	default:
+		f.Advice = "Set GOMEMLIMIT below the container's limit, so that the collector runs before the kernel kills."
+	}
+	return f
+}

@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+var smallHeapChurn = Rule{
+	ID:       "small-heap-churn",
+	Headline: "The collector runs too often over a small heap.",
+	When:     "Eight or more cycles come at most 2 s apart over a live heap of at most 128 MiB, and GC's CPU matters.",
+	Why: "The runtime collects each time the heap has grown by GOGC percent of what is live. " +
+		"A small live heap leaves little room, so a busy program fills it many times a second, and pays for a whole cycle each time.",
+	Cure: "Remove needless allocation first: that helps at every setting. " +
+		"Then spend spare memory on a higher GOGC, with GOMEMLIMIT beside it as the guard. Judge by work done per collection, not by the pace.",
+	needs: []need{anyOf(summary.CycleInterval), anyOf(summary.LiveHeap), knownCost},
+	check: checkSmallHeapChurn,
+}
+
+const (
+	// Up to this size, ten times the headroom is still cheap in any container.
+	smallHeap     = 128 * units.MiB
+	churnInterval = 2.0
+)
+
+func checkSmallHeapChurn(in *input) *Finding {
+	live := in.typicalLive()
+	paced := in.Value(summary.Cycles) - in.Value(summary.ForcedCycles)
+	if !in.costly() || live > smallHeap || in.Value(summary.CycleInterval) > churnInterval ||
+		paced < max(summary.TrendCycles, in.Value(summary.ForcedCycles)) || in.fired(limitThrash.ID) {
+		return nil
+	}
+	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, in.Text(summary.CycleInterval))
+	if in.Has(summary.AllocationRate) {
+		message += ", because the program allocates " + in.Text(summary.AllocationRate)
+	}
+	advice := "Remove needless allocation first; an allocation profile names the lines. Then give the heap more room with GOGC."
+	if len(in.Sites) > 0 {
+		advice = "Remove what needless allocation you can, then give the heap more room with GOGC."
+	}
+	return &Finding{
+		Severity: in.byCost(),
+		Message:  message + ".",
+		Evidence: in.evidence(summary.CycleInterval, summary.LiveHeap, summary.HeapGoal, summary.AllocationRate,
+			summary.CapacityShare, summary.UsedCPUShare, summary.ProfileMarkShare, summary.RequestsPerCycle),
+		Advice: advice,
+		Span:   in.whole(),
+	}
+}
+
+// typicalLive is the live heap of a usual cycle, where the last may be odd.
+func (in *input) typicalLive() units.Bytes {
+	if t := in.Timeline; t.Gives(recording.HasHeap) {
+		return max(t.Step/2, units.Bytes(t.Median(func(c *recording.Cycle) float64 { return float64(c.Live()) })))
+	}
+	return units.Bytes(in.Value(summary.LiveHeap))
+}
