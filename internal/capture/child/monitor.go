@@ -42,7 +42,7 @@ type monitor struct {
 	due        []byte // orders read at the last poll
 	signals    chan os.Signal
 	witnessed  map[syscall.Signal]time.Time
-	terminated bool
+	askedToEnd bool
 	keeperGone func() bool
 }
 
@@ -110,7 +110,7 @@ func (m *monitor) run(args []string) (err error) {
 	if tap != nil {
 		m.sampler.finish(&m.record, tap.output)
 		if lost := tap.finish(); lost > 0 {
-			m.note("%s could not be told apart from other output, or came from several programs at once.", units.Plural(lost, "GC line"))
+			m.note("Lost %s: the program ended while printing one, or several programs printed at once.", units.Plural(lost, "GC line"))
 		}
 	}
 	if err := log.close(); err != nil {
@@ -188,7 +188,8 @@ func (m *monitor) supervise() time.Time {
 // monitor has seen whether the same signal came to the whole group.
 func (m *monitor) poll() {
 	for len(m.signals) > 0 {
-		m.witnessed[(<-m.signals).(syscall.Signal)] = time.Now()
+		sig := (<-m.signals).(syscall.Signal)
+		m.witnessed[sig], m.askedToEnd = time.Now(), m.askedToEnd || ends(sig)
 	}
 	for _, sig := range m.due {
 		m.deliver(syscall.Signal(sig))
@@ -207,7 +208,7 @@ func (m *monitor) poll() {
 func (m *monitor) deliver(sig syscall.Signal) {
 	grouped := time.Since(m.witnessed[sig]) < groupWindow
 	delete(m.witnessed, sig)
-	m.terminated = m.terminated || sig == syscall.SIGTERM
+	m.askedToEnd = m.askedToEnd || ends(sig)
 	targets := []int{m.cmd.Process.Pid}
 	nested := m.nestedMonitors()
 	switch {
@@ -233,18 +234,27 @@ func (m *monitor) nestedMonitors() []int {
 // sweep ends whatever the command has left running.
 func (m *monitor) sweep() {
 	if !m.waitForFamily(settleTime) {
-		grace := terminateGrace // they have been asked, and may be draining
-		if !m.terminated {
-			leftovers := m.family.members(m.nestedMonitors())
-			if len(leftovers) > 0 {
-				grace = leftoverGrace
-				m.note("%s left %s running, which gctriage stopped.", m.record.Name, units.Plural(len(leftovers), "process"))
-			}
+		// A script or the go tool dies of a signal at once, while the program
+		// that it ran may still be draining its connections.
+		for deadline := time.Now().Add(terminateGrace); m.askedToEnd && m.programRuns() && time.Now().Before(deadline); {
+			m.waitForFamily(settleTime)
+		}
+		if leftovers := m.family.members(m.nestedMonitors()); len(leftovers) > 0 {
+			m.note("%s left %s running, which gctriage stopped.", m.record.Name, units.Plural(len(leftovers), "process"))
 			m.family.signal(leftovers, syscall.SIGTERM, false)
 		}
-		m.waitForFamily(grace)
+		if len(m.nestedMonitors()) > 0 && m.programRuns() {
+			_ = m.dir.order(syscall.SIGTERM) // SIGKILL follows anyway
+		}
+		m.waitForFamily(leftoverGrace)
 	}
 	m.family.killAll()
+}
+
+// programRuns reports whether a measured program has outlived the command.
+func (m *monitor) programRuns() bool {
+	programs := append(m.nestedMonitors(), m.sampler.subject())
+	return slices.ContainsFunc(m.family.members(nil), func(pid int) bool { return slices.Contains(programs, pid) })
 }
 
 func (m *monitor) waitForFamily(limit time.Duration) (gone bool) {

@@ -3,7 +3,7 @@ package child
 import (
 	"bytes"
 	"io"
-	"slices"
+	"strings"
 )
 
 // A sorter tells the runtime's GC lines from the program's own standard error.
@@ -17,31 +17,34 @@ type sorter struct {
 	// echo passes the GC lines on to the program's stream as well.
 	echo bool
 
-	// open holds more than one line only while several Go programs share the
-	// stream. Their numbers cannot be told apart, so mixed lines are dropped.
-	open  [][]byte
-	mixed bool
-	lost  int
-
-	own []byte // the program's part of the present write
+	open []byte
+	// tangled counts the lines that several Go programs are writing at once.
+	// Their numbers cannot be told apart, so they are dropped.
+	tangled int
+	// lost counts lines that were tangled, or that their program did not finish.
+	lost int
 }
 
-const maxOpenLines = 16
-
-// Write sorts what one write of the program put out, or several together.
-func (s *sorter) Write(data []byte) (int, error) {
-	s.own = s.own[:0]
+// sort takes one write of the program, or several together, and reports
+// whether any of it was the runtime's.
+func (s *sorter) sort(data []byte) (found bool) {
+	from, at := 0, 0 // data[from:at] is the program's, and not yet passed on
 	for piece := range bytes.Lines(data) {
+		own := 0
 		if !s.continues(piece) {
-			s.begin(piece)
+			own = s.begin(piece)
 		}
+		if own < len(piece) {
+			found = true
+			if !s.echo {
+				s.pass(data[from : at+own])
+				from = at + len(piece)
+			}
+		}
+		at += len(piece)
 	}
-	if s.echo {
-		s.pass(data)
-	} else {
-		s.pass(s.own)
-	}
-	return len(data), nil
+	s.pass(data[from:])
+	return found
 }
 
 // pass ignores errors: the program must be able to go on when nobody listens.
@@ -51,50 +54,49 @@ func (s *sorter) pass(data []byte) {
 	}
 }
 
-// continues adds piece to an open line, if it fits one.
+// continues takes piece if it belongs to a line that has begun.
 func (s *sorter) continues(piece []byte) bool {
-	if len(piece) > maxLine {
-		return false
-	}
-	for i, line := range s.open {
-		line = append(line, piece...)
-		switch fitOf(line) {
-		case noFit:
-			continue
-		case beginning:
-			s.open[i] = line
-		case wholeLine:
-			if s.mixed {
-				s.lost++
-			} else {
-				_, _ = s.log.Write(line) // the log keeps its own error
-			}
-			s.open = slices.Delete(s.open, i, i+1)
-			s.mixed = s.mixed && len(s.open) > 0
+	if s.tangled > 0 {
+		if lineStart(piece) >= 0 || !isRuntimePiece(piece) {
+			return false
+		}
+		if bytes.HasSuffix(piece, []byte("\n")) {
+			s.tangled--
 		}
 		return true
 	}
-	return false
+	return len(s.open) > 0 && len(piece) <= maxLine && s.hold(append(s.open, piece...))
 }
 
-// begin opens a line if piece holds the start of one.
-func (s *sorter) begin(piece []byte) {
-	at := lineStart(piece)
-	if at < 0 {
-		s.own = append(s.own, piece...)
-		return
+// hold keeps line, or logs it if it is whole. It refuses one that fits no shape.
+func (s *sorter) hold(line []byte) bool {
+	switch fitOf(line) {
+	case noFit:
+		return false
+	case wholeLine:
+		_, _ = s.log.Write(line) // the log keeps its own error
+		line = line[:0]
 	}
-	s.own = append(s.own, piece[:at]...)
-	line := piece[at:]
-	if fitOf(line) == wholeLine {
-		_, _ = s.log.Write(line)
-		return
+	s.open = line
+	return true
+}
+
+// begin takes the start of a line from piece, and says how much comes before it.
+func (s *sorter) begin(piece []byte) (own int) {
+	own = lineStart(piece)
+	switch {
+	case own < 0:
+		return len(piece)
+	case fitOf(piece[own:]) == wholeLine:
+		_, _ = s.log.Write(piece[own:])
+	case len(s.open) > 0:
+		s.open, s.tangled, s.lost = s.open[:0], 2, s.lost+2
+	case s.tangled > 0:
+		s.tangled, s.lost = s.tangled+1, s.lost+1
+	default:
+		s.open = append(s.open, piece[own:]...)
 	}
-	if len(s.open) == maxOpenLines {
-		s.open, s.lost = s.open[1:], s.lost+1
-	}
-	s.mixed = len(s.open) > 0
-	s.open = append(s.open, slices.Clone(line))
+	return own
 }
 
 // lineStart finds where a runtime line starts in piece, or gives -1. After
@@ -111,24 +113,32 @@ func lineStart(piece []byte) int {
 	return -1
 }
 
+// isRuntimePiece reports whether piece is a number, or text that the runtime
+// prints between two.
+func isRuntimePiece(piece []byte) bool {
+	const texts = "| @|s |%|%: |: |+|/| ms clock, | ms cpu, |->| MB, | MB goal, | MB stacks, | MB globals, | P| (forced)|\n| P\n|"
+	return len(piece) < 32 && (len(bytes.Trim(piece, "0123456789.")) == 0 || strings.Contains(texts, "|"+string(piece)+"|"))
+}
+
 // certain reports whether an open line has come too far to be the program's.
 func certain(line []byte) bool { return bytes.ContainsAny(line, "@:") }
 
-// release gives up on lines that have stopped growing. Those that may be the
-// program's own are passed on. With all, so is the rest counted as lost.
-func (s *sorter) release(all bool) {
-	s.open = slices.DeleteFunc(s.open, func(line []byte) bool {
-		switch {
-		case !certain(line):
-			if !s.echo {
-				s.pass(line)
-			}
-		case !all:
-			return false
-		case s.mixed:
-			s.lost++
+// release passes on an open line that has stopped growing, if it may be the
+// program's own.
+func (s *sorter) release() {
+	if !certain(s.open) {
+		if !s.echo {
+			s.pass(s.open)
 		}
-		return true
-	})
-	s.mixed = s.mixed && len(s.open) > 0
+		s.open = s.open[:0]
+	}
+}
+
+// abandon drops what was being written by a program that has ended. The
+// runtime does not finish its line when main returns.
+func (s *sorter) abandon() {
+	if len(s.open) > 0 {
+		s.lost++
+	}
+	s.open, s.tangled = s.open[:0], 0
 }

@@ -48,8 +48,7 @@ func (t *tap) read() {
 	for {
 		n, err := t.output.Read(buffer)
 		t.mu.Lock()
-		_, _ = t.sorter.Write(buffer[:n]) // it never fails
-		if len(t.sorter.own) < n {
+		if t.sorter.sort(buffer[:n]) {
 			t.lastGrew = time.Now()
 		}
 		t.mu.Unlock()
@@ -62,8 +61,10 @@ func (t *tap) read() {
 func (t *tap) releaseHeld() {
 	for range time.Tick(holdTime / 2) {
 		t.mu.Lock()
-		if idle := time.Since(t.lastGrew); idle > holdTime {
-			t.sorter.release(idle > staleTime)
+		if idle := time.Since(t.lastGrew); idle > staleTime {
+			t.sorter.abandon()
+		} else if idle > holdTime {
+			t.sorter.release()
 		}
 		t.mu.Unlock()
 	}
@@ -88,7 +89,7 @@ func (t *tap) finish() (lost int) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sorter.release(true)
+	t.sorter.abandon()
 	return t.sorter.lost
 }
 
