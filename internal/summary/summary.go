@@ -58,9 +58,9 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 	if err := s.addLog(rec.Log, opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", rec.Name, err)
 	}
-	s.addCounters(rec, opts)
-	s.addTrace(rec, opts)
-	s.addProfiles(rec, opts)
+	if err := s.addSources(rec, opts); err != nil {
+		return nil, err
+	}
 	s.addSetting(rec.Usage)
 	s.derive()
 	if opts.windowed() && rec.Log == nil {
