@@ -2,7 +2,9 @@ package summary
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
+	"strconv"
 
 	"github.com/gctriage/gctriage/internal/blame"
 	"github.com/gctriage/gctriage/internal/recording"
@@ -53,6 +55,40 @@ func totalAllocated(p *recording.HeapProfile) (program, profiler recording.Amoun
 		}
 	}
 	return program, profiler
+}
+
+// stacks gives what each stack allocated in the window.
+func (a *allocations) stacks() []recording.HeapSample {
+	var key []byte
+	keyOf := func(stack []*recording.Frame) []byte {
+		key = key[:0]
+		for _, f := range stack {
+			key = strconv.AppendInt(append(key, cmp.Or(f.File, f.Function)...), int64(f.Line), 10)
+		}
+		return key
+	}
+	var stacks []recording.HeapSample
+	// Hashes stand for stacks, whose text would be many times the profile's size.
+	index, seed := map[uint64]int{}, maphash.MakeSeed()
+	for _, sample := range a.profile.Samples {
+		if blame.IsProfiler(sample.Stack) {
+			continue
+		}
+		hash := maphash.Bytes(seed, keyOf(sample.Stack))
+		if _, seen := index[hash]; !seen {
+			index[hash] = len(stacks)
+			stacks = append(stacks, recording.HeapSample{Stack: sample.Stack})
+		}
+		stacks[index[hash]].Allocated = stacks[index[hash]].Allocated.Plus(sample.Allocated)
+	}
+	if a.base != nil {
+		for _, sample := range a.base.Samples {
+			if i, seen := index[maphash.Bytes(seed, keyOf(sample.Stack))]; seen {
+				stacks[i].Allocated = stacks[i].Allocated.Minus(sample.Allocated)
+			}
+		}
+	}
+	return slices.DeleteFunc(stacks, func(sample recording.HeapSample) bool { return sample.Allocated.Bytes <= 0 })
 }
 
 // splitHeaps gives the longest delta profile, and the snapshots oldest first.

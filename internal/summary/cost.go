@@ -1,6 +1,10 @@
 package summary
 
-import "github.com/gctriage/gctriage/internal/recording"
+import (
+	"time"
+
+	"github.com/gctriage/gctriage/internal/recording"
+)
 
 // addCounterCost finds the collector's processor time in a window of counters.
 // Default Prometheus metrics have none, so it may have to come from a profile
@@ -41,15 +45,13 @@ func (s *Summary) addCounterCost(w *counterWindow, rec *recording.Recording) {
 		// Some of it may have been idle marking, which takes nothing from the program.
 		busy, hasBusy = Between(mark.Value/procs, mark.Low/procs/2, mark.High/procs+s.Value(PauseTotal), Estimated, mark.From), true
 	}
-	if !hasBusy {
-		if share, ok := s.Get(LifetimeShare); ok && w.lifetime {
-			s.fill(CapacityShare, share)
-		}
-		return
-	}
 	if share, ok := s.Get(LifetimeShare); ok && w.lifetime {
 		s.fill(CapacityShare, share)
-	} else if duration, ok := s.Get(Duration); ok {
+	}
+	if !hasBusy {
+		return
+	}
+	if duration, ok := s.Get(Duration); ok {
 		s.fill(CapacityShare, busy.Over(duration).AtMost(1))
 	}
 	if procs > 0 {
@@ -127,6 +129,25 @@ func (s *Summary) addUsedShareOfTotals(t *recording.Trace) {
 	case t != nil && t.Running > 0 && t.Ended > 0 && s.values[Cycles].From == fromTrace:
 		s.fill(UsedCPUShare, roughly(mark.Value/t.Running.Seconds(), 3, fromTrace).AtMost(1))
 	}
+}
+
+// addWaitShare compares a trace, which times goroutines by the wall clock, with
+// the CPU that the system counted. Bytes allocated stand for work done, so that
+// a change of load between the two does not pass for waiting.
+func (s *Summary) addWaitShare(t *recording.Trace, w *counterWindow) {
+	if t == nil || w == nil || w.lifetime || t.Allocated == nil || len(t.Cycles) < fewCycles || t.Running < time.Second/2 {
+		return
+	}
+	cpu, _ := riseSeconds(w.first.ProcessCPU, w.last.ProcessCPU)
+	allocated, _ := rise(w.first.Allocated, w.last.Allocated)
+	// With a much smaller part of the work, the trace may have caught another kind.
+	part := float64(*t.Allocated) / allocated
+	if cpu < 1 || part < 0.05 || part > 2 {
+		return
+	}
+	onCPU := cpu * part / t.Running.Seconds()
+	waiting := func(onCPU float64) float64 { return clamp(1-onCPU, 0, 1) }
+	s.fill(CPUWaitShare, Between(waiting(onCPU), waiting(1.3*onCPU), waiting(onCPU/1.3), Estimated, fromTrace+", "+w.from))
 }
 
 // fewCycles is the fewest over which a share is more than the luck of where a

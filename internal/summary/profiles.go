@@ -66,6 +66,9 @@ func (s *Summary) addCPUShares(p *recording.CPUProfile) {
 		s.note("Cycles came further apart than the CPU profile is long, so its shares depend on whether it caught one.")
 	}
 	s.fill(UsedCPUShare, profileShare(p, p.Marking()))
+	if marking := p.Marking(); marking.Seconds()/p.Total.Seconds()*float64(p.Samples) >= tellingSamples/2 {
+		s.fill(AssistShare, roughly(p.Assists.Seconds()/marking.Seconds(), 1.5, fromCPUProfile).AtMost(1))
+	}
 	if tracing := p.Tracing.Seconds() / p.Total.Seconds(); tracing >= 0.05 {
 		s.note("An execution trace was running, and took %s of the CPU profile. The other shares are that much too low.", units.Percent(tracing))
 	}

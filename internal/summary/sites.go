@@ -19,6 +19,10 @@ type Profiles struct {
 	Sites   []Site // by bytes allocated
 	Holders []Site // by live objects
 	Grown   []Site // by growth in live bytes
+	// Stacks are the samples behind Sites, with only Allocated set, and Owner
+	// tells which of their frames are the user's.
+	Stacks []recording.HeapSample
+	Owner  *blame.Owner
 }
 
 // A Site is a line of the user's own code, with the memory charged to it.
@@ -80,6 +84,7 @@ func (s *Summary) addAllocating(owner *blame.Owner, a *allocations) {
 	s.fill(ProfilerAllocated, sampled(float64(a.profiler.Bytes), a.rate))
 	allocated := func(sample *recording.HeapSample) recording.Amount { return sample.Allocated }
 	s.Sites = rank(charge(owner, a.profile, a.base, allocated), byBytes, 1)
+	s.Stacks, s.Owner = a.stacks(), owner
 	if !s.Has(Allocated, Requests) {
 		return
 	}

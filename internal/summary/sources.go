@@ -56,8 +56,9 @@ func (s *Summary) addSources(rec *recording.Recording, opts Options) error {
 		s.addProfileTotals(rec.CPU, allocs)
 	}
 
-	s.addCPUShares(rec.CPU)
 	s.addTrace(rec.Trace)
+	s.addCPUShares(rec.CPU)
+	s.addWaitShare(rec.Trace, w)
 	s.addCounterHeap(rec.Scrapes, w)
 	s.addUsedShareOfTotals(rec.Trace)
 	return s.addSites(rec, allocs, opts)

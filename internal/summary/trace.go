@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/units"
@@ -21,7 +22,8 @@ type Tracing struct {
 	// OtherPauses stopped the world for something other than a cycle, longest
 	// total first.
 	OtherPauses []OtherPause
-	// HeapSeries follows the heap and its goal, on the trace's own clock.
+	// HeapSeries follows the heap and its goal, on the trace's own clock. It is nil
+	// where the timeline is a log's.
 	HeapSeries []recording.HeapPoint
 }
 
@@ -103,7 +105,6 @@ func (s *Summary) addTrace(t *recording.Trace) {
 	}
 	s.addTraceHeap(t)
 
-	s.HeapSeries = t.Heap
 	s.MMU = []MMU{}
 	for _, u := range t.MMU {
 		s.MMU = append(s.MMU, MMU{u.Window.Seconds(), u.Pauses, u.All})
@@ -119,12 +120,10 @@ func (s *Summary) addTraceHeap(t *recording.Trace) {
 	if len(t.Heap) == 0 {
 		return
 	}
-	low, high := t.Heap[0].Heap, t.Heap[0].Heap
-	for _, point := range t.Heap {
-		low, high = min(low, point.Heap), max(high, point.Heap)
-	}
 	if !s.Timeline.Uptime {
-		s.Set(HeapPeak, Exact(float64(high), fromTrace))
+		s.HeapSeries = t.Heap
+		peak := slices.MaxFunc(t.Heap, func(a, b recording.HeapPoint) int { return cmp.Compare(a.Heap, b.Heap) })
+		s.Set(HeapPeak, Exact(float64(peak.Heap), fromTrace))
 	}
 	goal := t.Heap[len(t.Heap)-1].Goal
 	if goal > 0 && goal < recording.NoGoal {
