@@ -85,11 +85,11 @@ func Number(word []byte) (n int64, ok bool) {
 	return n, len(word) > 0
 }
 
-// Value returns the number on the line "key number" of text.
+// Value returns the number that follows key at the start of a line of text.
 func Value(text []byte, key string) (n int64, ok bool) {
 	for line := range bytes.Lines(text) {
-		if len(line) > len(key) && line[len(key)] == ' ' && string(line[:len(key)]) == key {
-			return Number(bytes.TrimSpace(line[len(key):]))
+		if len(line) > len(key) && line[len(key)] <= ' ' && string(line[:len(key)]) == key {
+			return Number(Word(line, 1))
 		}
 	}
 	return 0, false

@@ -1,0 +1,99 @@
+package governor
+
+import (
+	"log/slog"
+
+	"github.com/gctriage/gctriage/governor/internal/control"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// The kinds of fault; one of each can be present.
+const (
+	faultFile = iota
+	faultCgroup
+	faultBudget
+	faultLimit
+	faultRamp
+	faultRival
+	faultThrashing
+	faultKinds
+)
+
+const (
+	textBudget    = "the budget is above the cgroup's memory limit, so it can't prevent a kill; lower it or leave it out"
+	textLimit     = "the memory limit is above the budget, so it can't prevent a kill; lower it or leave it to the governor"
+	textRamp      = "the ramp is held short of its GOGC, which would take memory too near the budget"
+	textRival     = "other code has changed GOGC or the memory limit, and was overruled; remove it or stop the governor"
+	textThrashing = "the collector is thrashing: the live heap leaves no room under the limit; shed load or add memory"
+)
+
+// faults remembers what is wrong, so that each fault is told once.
+type faults struct {
+	byKind  [faultKinds]string
+	present []string // replaced, never changed in place
+}
+
+// noteFaults brings the faults up to date and returns the new ones.
+func (l *loop) noteFaults(in control.Sample, d control.Decision, disturbed bool) (news []string) {
+	var now [faultKinds]string
+	when := func(condition bool, kind int, text string) {
+		if condition {
+			now[kind] = text
+		}
+	}
+	if l.watcher != nil {
+		now[faultFile] = l.watcher.problem
+	}
+	cgroupLimit, err := l.probe.Cgroup()
+	if err != nil && l.config.Budget == 0 {
+		now[faultCgroup] = err.Error() + "; keeping the last budget"
+	}
+	when(cgroupLimit != 0 && in.Budget > cgroupLimit, faultBudget, textBudget)
+	when(in.Budget != 0 && d.Limit > in.Budget && d.Limit != control.NoLimit, faultLimit, textLimit)
+	when(d.HeldBack, faultRamp, textRamp)
+	// This one stays, or a rival with a timer would fill the log.
+	when(disturbed || l.faults.byKind[faultRival] != "", faultRival, textRival)
+	when(d.Sustained, faultThrashing, textThrashing)
+	if now == l.faults.byKind {
+		return nil
+	}
+
+	var present []string
+	for kind, fault := range now {
+		if fault == "" {
+			continue
+		}
+		present = append(present, fault)
+		if fault != l.faults.byKind[kind] {
+			news = append(news, fault)
+		}
+	}
+	l.faults = faults{now, present}
+	return news
+}
+
+func logMode(logger *slog.Logger, s Status) {
+	size := func(n int64) string {
+		if n == 0 || n == NoLimit {
+			return "none"
+		}
+		return units.Bytes(n).String()
+	}
+	settings := logger.With("gogc", s.GOGC, "memory_limit", size(s.MemoryLimit))
+	switch {
+	case s.Mode == ModeStopped:
+		settings.Info("governor: stopped")
+		return
+	case s.ObserveOnly:
+		settings = settings.With("observe_only", true)
+	}
+	switch {
+	case !s.SteersGOGC && !s.SteersLimit:
+		settings = settings.With("left_alone", "gogc,memory_limit")
+	case !s.SteersGOGC:
+		settings = settings.With("left_alone", "gogc")
+	case !s.SteersLimit:
+		settings = settings.With("left_alone", "memory_limit")
+	}
+	settings.Info("governor: "+string(s.Mode)+" mode", "budget", size(s.Budget))
+}
