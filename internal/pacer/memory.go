@@ -10,7 +10,7 @@ import (
 // figures are fitted to real programs on Linux.
 const (
 	rssPerHeapByte = 1.04
-	rssBase        = 5 * mib
+	rssBase        = 6.5 * mib
 	// unseenBase allows for a large executable, where RSS was not measured.
 	unseenBase = 22 * mib
 )
@@ -67,7 +67,7 @@ func (m memoryModel) predict(setting summary.Setting, outcomes []outcome) (recor
 }
 
 func (m memoryModel) rss(setting summary.Setting, heap span) span {
-	unseen := min(unseenBase, 0.8*heap.high)
+	unseen := min(unseenBase, max(0.7*heap.high, 6*mib))
 	if m.measured {
 		unseen = 4*mib + 0.1*m.resident(heap.high)
 	}
@@ -79,7 +79,7 @@ func (m memoryModel) rss(setting summary.Setting, heap span) span {
 	if setting.Limit != summary.NoLimit {
 		// The limit is soft: it yields to a live heap that does not fit.
 		held := max(float64(setting.Limit), m.resident(m.work.peakMarked*(1+overshoot)))
-		rss.value = min(rss.value, held+max(m.outside, 2*mib))
+		rss.value = min(rss.value, held+max(m.outside, 3*mib))
 		rss.high = min(rss.high, m.aboveLimit(held))
 	}
 	rss.low = min(rss.low, rss.value)
@@ -94,7 +94,7 @@ func (m memoryModel) aboveLimit(limit float64) float64 {
 	if m.measured {
 		return limitSlip*limit + 1.1*m.outside + 3*mib
 	}
-	return limitSlip*limit + min(unseenBase/2, 0.25*limit)
+	return limitSlip*limit + min(unseenBase/2, max(0.25*limit, 6*mib))
 }
 
 // limitWithin is the largest limit, in whole MiB, that keeps RSS in a budget.

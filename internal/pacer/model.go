@@ -146,7 +146,8 @@ func (m *Model) Predict(setting summary.Setting) Prediction {
 	if m.work.whole && !m.unbounded(setting) {
 		slack = 1
 	}
-	p.Cycles = m.predicted(middle.cycles, max(0, min(least.cycles*below, middle.cycles-slack)), max(most.cycles*above, middle.cycles+slack)).Times(m.cycleFactor)
+	cycleFactor, costFactor := m.corrections(least.cycles)
+	p.Cycles = m.predicted(middle.cycles, max(0, min(least.cycles*below, middle.cycles-slack)), max(most.cycles*above, middle.cycles+slack)).Times(cycleFactor)
 	if m.work.whole || p.Cycles.Value >= 10 {
 		p.Cycles = m.predicted(math.Round(p.Cycles.Value), math.Floor(p.Cycles.Low), math.Ceil(p.Cycles.High))
 	}
@@ -158,7 +159,7 @@ func (m *Model) Predict(setting summary.Setting) Prediction {
 	}
 	last := m.work.points[len(m.work.points)-1]
 	p.MarkCPU = m.predicted(middle.markSeconds, least.markSeconds*below*cheap,
-		max(most.markSeconds*above, middle.markSeconds+slack*last.cost*last.size())*dear).Times(m.costFactor)
+		max(most.markSeconds*above, middle.markSeconds+slack*last.cost*last.size())*dear).Times(costFactor)
 
 	rss, sustained := m.memory.predict(setting, outcomes)
 	p.PeakRSS = m.predicted(rss.value, rss.low, rss.high)
@@ -171,6 +172,16 @@ func (m *Model) Predict(setting summary.Setting) Prediction {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("It may need %v, which is more than the budget of %v.", units.Bytes(p.Ceiling()), units.Bytes(budget.Value)))
 	}
 	return p
+}
+
+// corrections fade for a setting that gives far fewer cycles: a replay's error
+// is in the details of pacing, which count for less as the heap's room grows.
+func (m *Model) corrections(cycles float64) (cycleFactor, costFactor float64) {
+	if m.doubt > 0 {
+		return m.cycleFactor, m.costFactor
+	}
+	weight := min(1, cycles*m.cycleFactor/max(1, m.summary.Value(summary.Cycles)))
+	return math.Pow(m.cycleFactor, weight), m.costFactor * math.Pow(m.cycleFactor, weight-1)
 }
 
 // Ceiling is the most memory that the setting may need, however long the

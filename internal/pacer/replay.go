@@ -79,7 +79,7 @@ type cycle struct {
 }
 
 func (w *workload) nextCycle(setting summary.Setting, stacks, clock, marked float64, last point) cycle {
-	goal := setting.Goal(marked, last.roots, stacks)
+	goal := setting.Goal(marked, last.roots, stacks+w.fragmentation*last.fragmentation())
 	room := goal - marked
 	latest := max(latestTrigger*room, room-summary.MinimumHeap)
 	before := min(max(room-last.runway*last.size(), earliestTrigger*room), latest)

@@ -32,6 +32,9 @@ type workload struct {
 	tails []float64
 	// peakMarked is the largest marked heap, which averaging must not hide.
 	peakMarked, peakRoots float64
+	// fragmentation is 0 where the recorded limit was inferred from the goals,
+	// and so allows for it already; otherwise 1.
+	fragmentation float64
 }
 
 const (
@@ -39,8 +42,9 @@ const (
 	maxPoints = 20000
 	// neighbours is how many cycles on each side smooth a noisy figure.
 	neighbours = 2
-	// runwayMemory is how many cycles the runtime takes its worst rate over.
-	runwayMemory = 4
+	// runwayCaution stands for the runtime's planning by its worst recent cycle.
+	// Taking the worst logged one would pick up the log's rounding instead.
+	runwayCaution = 1.2
 	// backgroundShare is the share of the processors that marks without assists.
 	backgroundShare = 0.25
 	// leastAllocation keeps the clock moving where a log rounds to nothing.
@@ -61,20 +65,26 @@ func replayed(s *summary.Summary) (workload, bool) {
 	if pairs == 0 {
 		return workload{}, false
 	}
-	w := workload{whole: t.FromStart()}
+	w := workload{whole: t.FromStart(), fragmentation: 1}
+	if limit, _ := s.Get(summary.MemoryLimit); limit.Basis == summary.Estimated {
+		w.fragmentation = 0
+	}
 	stride := (len(t.Cycles) + maxPoints - 1) / maxPoints
 	var mean point
+	var lost float64
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
 		switch {
 		case i == 0 && w.whole:
 			w.total = float64(t.Allocation(nil, c))
 		case i > 0 && c.Number == t.Cycles[i-1].Number+1:
-			w.total += max(leastAllocation, float64(t.Allocation(&t.Cycles[i-1], c)))
+			w.total += max(leastAllocation, float64(t.Allocation(&t.Cycles[i-1], c))+float64(t.Step)/2-lost)
 		case i > 0:
 			w.total += max(leastAllocation, sum/pairs) * float64(c.Number-t.Cycles[i-1].Number)
 		}
+		lost = roundedOff(t, i, s.Setting())
 		p := observe(c, float64(t.Step))
+		p.live += lost
 		p.at = w.total - float64(max(0, c.HeapEnd-c.HeapStart))
 		if c.Trigger == recording.Forced {
 			w.forced = append(w.forced, p.at)
@@ -91,11 +101,32 @@ func replayed(s *summary.Summary) (workload, bool) {
 	return w, true
 }
 
+// roundedOff is what a log dropped from cycle i's marked heap. On a heap of a
+// few MiB that matters, and the next goal, a multiple of it, narrows it down.
+func roundedOff(t summary.Timeline, i int, setting summary.Setting) float64 {
+	c, step := &t.Cycles[i], float64(t.Step)
+	if i+1 == len(t.Cycles) || setting.GOGC <= 0 || setting.Limit != summary.NoLimit || !c.Gives(recording.HasRoots) {
+		return step / 2
+	}
+	goal, growth := float64(t.Cycles[i+1].Goal), float64(setting.GOGC)/100
+	lost := func(goal float64) float64 {
+		return min(max((goal-growth*observe(c, step).roots)/(1+growth)-float64(c.Marked), 0), step)
+	}
+	low, high := lost(goal), lost(goal+step)
+	if goal <= summary.MinimumHeap*growth {
+		low = 0
+	}
+	if high == 0 || low == step {
+		return step / 2 // that goal came from something else
+	}
+	return (low + high) / 2
+}
+
 // observe gives a cycle's point, with its cost, black and runway still absolute.
 func observe(c *recording.Cycle, step float64) point {
 	p := point{
 		seconds: c.Start.Seconds(),
-		live:    float64(c.Live()) + step/2,
+		live:    float64(c.Live()),
 		cost:    c.MarkCPU().Seconds(),
 	}
 	if c.Gives(recording.HasRoots) {
@@ -118,12 +149,9 @@ func perLiveByte(raw []point) []point {
 	for i, p := range raw {
 		var size, cost, black, runway float64
 		for _, near := range raw[max(0, i-neighbours):min(len(raw), i+neighbours+1)] {
-			size, cost, black = size+near.size(), cost+near.cost, black+near.black
+			size, cost, black, runway = size+near.size(), cost+near.cost, black+near.black, runway+near.runway
 		}
-		for _, near := range raw[max(0, i+1-runwayMemory) : i+1] {
-			runway = max(runway, near.runway/near.size())
-		}
-		p.cost, p.black, p.runway = cost/size, black/size, runway
+		p.cost, p.black, p.runway = cost/size, black/size, runwayCaution*runway/size
 		if i > 0 {
 			p.at = max(p.at, points[i-1].at+1)
 		}
@@ -175,6 +203,16 @@ func steady(s *summary.Summary, cyclePrice float64) workload {
 		w.forced = append(w.forced, total*(i+1)/n)
 	}
 	return w
+}
+
+// fragmentation is the room in spans that survivors keep partly empty, which a
+// limit counts against the heap. Dear marking is the sign of small objects.
+func (p point) fragmentation() float64 {
+	const smallObjects, share, most = 0.2e-3 / mib, 0.3, 16 * mib
+	if p.cost < smallObjects {
+		return 0
+	}
+	return min(share*p.live, most)
 }
 
 func (p point) size() float64 { return max(p.live+p.roots, leastAllocation) }
