@@ -10,7 +10,7 @@ import (
 // figures are fitted to real programs on Linux.
 const (
 	rssPerHeapByte = 1.04
-	rssBase        = 6.5 * mib
+	rssBase        = 7 * mib
 	// unseenBase allows for a large executable, where RSS was not measured.
 	unseenBase = 22 * mib
 )

@@ -208,7 +208,7 @@ func steady(s *summary.Summary, cyclePrice float64) workload {
 // fragmentation is the room in spans that survivors keep partly empty, which a
 // limit counts against the heap. Dear marking is the sign of small objects.
 func (p point) fragmentation() float64 {
-	const smallObjects, share, most = 0.2e-3 / mib, 0.3, 16 * mib
+	const smallObjects, share, most = 0.2e-3 / mib, 0.25, 16 * mib
 	if p.cost < smallObjects {
 		return 0
 	}

@@ -16,6 +16,8 @@ type Cost struct {
 	// Matters says that curing it would show on a CPU graph.
 	Matters bool `json:"matters"`
 	severe  bool
+	// busy is set where the share is of that stretch alone.
+	busy *summary.Stretch
 }
 
 const (
@@ -34,7 +36,8 @@ func assess(s *summary.Summary, model *pacer.Model) *Cost {
 	seconds := s.Value(summary.Duration)
 	var cost *Cost
 	weigh := func(share summary.Quantity, of string, matters, severe float64) {
-		cost = &Cost{share, of, share.Value >= matters, share.Value >= severe}
+		alarming := share.Value >= severe && s.Value(summary.Cycles) >= summary.TrendCycles
+		cost = &Cost{Share: share, Of: of, Matters: share.Value >= matters, severe: alarming}
 	}
 	capacity := "CPU capacity (wall time × GOMAXPROCS)"
 	if s.Has(summary.Procs) {
@@ -59,6 +62,11 @@ func assess(s *summary.Summary, model *pacer.Model) *Cost {
 	}
 	if cost != nil && model != nil && model.MarkCPU().Value+s.Value(summary.PauseTotal) < negligibleCores*seconds {
 		cost.Matters, cost.severe = false, false
+	}
+	// Idle hours must not average away the minutes in which the service worked.
+	if busy := s.Busy; busy != nil && cost != nil && !cost.Matters && busy.Share.Value >= capacityMatters && !s.Has(summary.ProfileMarkShare) {
+		weigh(busy.Share, capacity+" in the busy stretch", capacityMatters, capacitySevere)
+		cost.busy = busy
 	}
 	return cost
 }

@@ -29,12 +29,19 @@ const (
 func checkSmallHeapChurn(in *input) *Finding {
 	live := in.typicalLive()
 	paced := in.Value(summary.Cycles) - in.Value(summary.ForcedCycles)
-	if !in.costly() || live > smallHeap || in.Value(summary.CycleInterval) > churnInterval ||
+	interval, span := in.Value(summary.CycleInterval), in.whole()
+	busy := in.cost.busy
+	if busy != nil {
+		interval, span = busy.IntervalSeconds, &Span{busy.FromSeconds, busy.ToSeconds}
+	}
+	if !in.costly() || live > smallHeap || interval > churnInterval ||
 		paced < max(summary.TrendCycles, in.Value(summary.ForcedCycles)) || in.fired(limitThrash.ID) {
 		return nil
 	}
-	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, in.Text(summary.CycleInterval))
-	if in.Has(summary.AllocationRate) {
+	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, units.Seconds(interval))
+	if busy != nil {
+		message += " in the busy stretch"
+	} else if in.Has(summary.AllocationRate) {
 		message += ", because the program allocates " + in.Text(summary.AllocationRate)
 	}
 	advice := "Remove needless allocation first; an allocation profile names the lines. Then give the heap more room with GOGC."
@@ -47,14 +54,14 @@ func checkSmallHeapChurn(in *input) *Finding {
 		Evidence: in.evidence(summary.CycleInterval, summary.LiveHeap, summary.HeapGoal, summary.AllocationRate,
 			summary.CapacityShare, summary.UsedCPUShare, summary.ProfileMarkShare, summary.RequestsPerCycle),
 		Advice: advice,
-		Span:   in.whole(),
+		Span:   span,
 	}
 }
 
-// typicalLive is the live heap of a usual cycle, where the last may be odd.
+// typicalLive is the live heap of a usual cycle after start-up; the last may be odd.
 func (in *input) typicalLive() units.Bytes {
 	if t := in.Timeline; t.Gives(recording.HasHeap) {
-		return max(t.Step/2, units.Bytes(t.Median(func(c *recording.Cycle) float64 { return float64(c.Live()) })))
+		return max(t.Step/2, units.Bytes(t.Recent((len(t.Cycles) + 1) / 2).Median(func(c *recording.Cycle) float64 { return float64(c.Live()) })))
 	}
 	return units.Bytes(in.Value(summary.LiveHeap))
 }

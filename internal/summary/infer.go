@@ -17,6 +17,8 @@ const (
 	limitHeadroom, heapOverhead, baseOverhead = 0.97, 1.04, 5 * mib
 
 	earlyGoals, recentGoals = 200, 2000
+	// Above this, a goal is more likely to come from GOGC=off under a limit.
+	likelyGOGC = 10000
 )
 
 // GoalUnderLimit is the heap goal that a memory limit leaves room for.
@@ -106,12 +108,13 @@ func sightGoal(previous, c *recording.Cycle, step float64) sighting {
 	goal, marked := float64(c.Goal), float64(previous.Marked)
 	// Go 1.19 prints more stack than it counts.
 	rootsLow, rootsHigh := float64(previous.Stacks/2+previous.Globals), float64(previous.Stacks+previous.Globals)+2*step
-	slack, push := 0.002*goal, 64.0*1024
+	slack, push, least := 0.002*goal, 64.0*1024, marked
 	switch {
 	case step == 0 && !c.Gives(recording.HasRoots):
 		rootsHigh = 2*mib + 0.05*marked
 	case !c.Gives(recording.HasRoots):
-		rootsHigh, slack, push = 0, 0.02*goal, mib
+		// Until Go 1.7 the goal left out what was allocated during marking.
+		rootsHigh, slack, push, least = 0, 0.02*goal, mib, float64(previous.Live())
 	}
 	percent := func(goal, marked, roots float64) float64 {
 		return 100 * max(0, min((goal-marked)/max(marked+roots, 1), goal/MinimumHeap))
@@ -119,7 +122,7 @@ func sightGoal(previous, c *recording.Cycle, step float64) sighting {
 	s := sighting{
 		goal:    goal + step/2,
 		low:     percent(goal-slack, marked+step, rootsHigh),
-		high:    percent(goal+step+slack, marked, rootsLow),
+		high:    percent(goal+step+slack, least, rootsLow),
 		starved: previous.Marked > 0 && goal <= marked*1.005+step,
 	}
 	if math.Abs(goal-float64(c.HeapStart)-push) <= step/2+1 {
@@ -157,9 +160,13 @@ func bestTrial(sightings []sighting, expected Setting, mayLimit bool) trial {
 		switch {
 		case i == 0:
 			tr.score += 0.6
-		case math.Mod(gogc, 5) != 0 && !math.IsInf(gogc, 1):
-			tr.score *= 0.9
+		case math.IsInf(gogc, 1):
+		case gogc > likelyGOGC && mayLimit:
+			tr.score--
+		case math.Mod(gogc, 5) != 0 || gogc > 100 && math.Mod(gogc, 25) != 0:
+			tr.score -= 0.1 * float64(len(sightings))
 		}
+		tr.score -= 0.5 * float64(len(sightings)) * (1 - tr.explains(sightings))
 		if tr.cap > 0 && expected.Limit == NoLimit {
 			tr.score -= 0.9
 		}

@@ -28,6 +28,7 @@ func (s *Summary) addLog(log *recording.Log, opts Options) error {
 	s.fill(CyclesRead, Exact(float64(len(cycles)), fromLog))
 	s.addTimeline(t)
 	s.addUsedShare(t)
+	s.addBusyStretch(t)
 
 	marked := t.Last().Marked
 	if t.Last() == &log.Cycles[len(log.Cycles)-1] {

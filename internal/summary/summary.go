@@ -31,6 +31,8 @@ type Summary struct {
 	Name     string
 	Runtime  Runtime
 	Timeline Timeline
+	// Busy is set where most cycles fall in a small part of the window.
+	Busy *Stretch
 	// SelfTuned says that the heap goals contradict the child's environment:
 	// the program sets GOGC or the limit itself.
 	SelfTuned bool
