@@ -1,0 +1,128 @@
+package flat
+
+import (
+	"iter"
+
+	"github.com/gctriage/gctriage/flat/internal/store"
+)
+
+// A Map holds one value for each key. It replaces a large map[K]V or map[K]*V
+// and its lock. Make one with [NewMap].
+type Map[K comparable, V any] struct {
+	table table[K, V]
+}
+
+// NewMap returns an empty map, or an error that names the field of K or V that
+// cannot be stored.
+func NewMap[K comparable, V any](options ...Option) (*Map[K, V], error) {
+	m := new(Map[K, V])
+	if err := m.table.init(options); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Get returns a copy of the value of key, and whether there is one.
+func (m *Map[K, V]) Get(key K) (value V, ok bool) {
+	encoded := m.table.keys.Encode(&key)
+	s, hash := m.table.store.Locate(encoded)
+	s.Data.RLock()
+	e := s.Find(hash, encoded)
+	if e.Found() {
+		m.decode(&value, e.Value)
+	}
+	s.Data.RUnlock()
+	return value, e.Found()
+}
+
+// Put stores a copy of value under key.
+func (m *Map[K, V]) Put(key K, value V) {
+	encoded := m.table.keys.Encode(&key)
+	s, hash := m.table.store.Locate(encoded)
+	s.Lock()
+	defer s.Unlock()
+	m.write(s, hash, encoded, s.Find(hash, encoded), &value)
+}
+
+// Update lets change alter the value of key, atomically, and reports whether
+// there was one. For an absent key it does nothing.
+//
+// The callback may read the map, but must not write to it or keep the pointer.
+func (m *Map[K, V]) Update(key K, change func(*V)) bool {
+	return m.update(key, change, false)
+}
+
+// Upsert is like [Map.Update], but an absent key is added, and change starts
+// from the zero value. It reports whether the key was present before.
+func (m *Map[K, V]) Upsert(key K, change func(*V)) bool {
+	return m.update(key, change, true)
+}
+
+func (m *Map[K, V]) update(key K, change func(*V), create bool) bool {
+	encoded := m.table.keys.Encode(&key)
+	s, hash := m.table.store.Locate(encoded)
+	s.Writer.Lock()
+	defer s.Writer.Unlock()
+	e := s.Find(hash, encoded)
+	if !e.Found() && (!create || s.Closed()) {
+		return false
+	}
+	draft := m.table.draft(s)
+	defer discard(draft)
+	if e.Found() {
+		m.decode(draft, e.Value)
+	} else {
+		discard(draft)
+	}
+	change(draft)
+
+	s.Data.Lock()
+	defer s.Data.Unlock()
+	m.write(s, hash, encoded, e, draft)
+	return e.Found()
+}
+
+// Delete removes key, and reports whether it was present.
+func (m *Map[K, V]) Delete(key K) bool { return m.table.delete(key) }
+
+// Len returns the number of keys.
+func (m *Map[K, V]) Len() int { return m.table.stats().Len }
+
+// All returns an iterator over keys and copies of their values, in no
+// particular order. The loop's body may call any method of the map.
+func (m *Map[K, V]) All() iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		all(&m.table, func(record []byte) (value V) {
+			m.decode(&value, record)
+			return value
+		}, yield)
+	}
+}
+
+// Clear removes every key and lets go of the map's memory.
+func (m *Map[K, V]) Clear() { m.table.clear() }
+
+// Stats describes the map's memory. Its cost does not depend on the map's size.
+func (m *Map[K, V]) Stats() Stats { return m.table.stats() }
+
+// Close empties the map for good: from then on reads find nothing and writes
+// are ignored. Values read earlier stay valid. Only a map made with [OffHeap]
+// needs closing, and closing twice is harmless.
+func (m *Map[K, V]) Close() error { return m.table.close() }
+
+// A map's record is the value's head, followed by its tail.
+func (m *Map[K, V]) decode(value *V, record []byte) {
+	head := m.table.values.HeadSize()
+	m.table.values.Decode(value, record[:head], record[head:], m.table.strings)
+}
+
+func (m *Map[K, V]) write(s *store.Shard, hash uint32, key []byte, old store.Entry, value *V) {
+	values := m.table.values
+	head := values.HeadSize()
+	if old.Found() && values.Overwrite(old.Value[:head], old.Value[head:], value, m.table.strings) {
+		return
+	}
+	s.Set(hash, key, old, head+values.TailSize(value), func(record []byte) {
+		values.Encode(record[:head], record[head:], value)
+	})
+}

@@ -1,0 +1,146 @@
+package flat
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/flat/internal/layout"
+	"github.com/gctriage/gctriage/flat/internal/store"
+)
+
+// An Option configures a [Map] or a [Groups].
+type Option func(*config)
+
+type config struct{ offHeap bool }
+
+// OffHeap keeps a table in memory mapped from the operating system, which Close
+// gives back. Reading a value then copies its strings, in one allocation.
+//
+// The collector no longer counts the table as live heap. At the same GOGC the
+// process therefore needs less memory, but collects more often. GOMEMLIMIT does
+// not count it either: lower the limit by [Stats.MappedBytes].
+func OffHeap() Option {
+	return func(c *config) { c.offHeap = true }
+}
+
+// Stats describes a table's memory.
+type Stats struct {
+	// Len is the number of keys.
+	Len int
+	// LiveBytes is the size of the current keys and values as stored. For a
+	// Groups it includes each key's room for further rows.
+	LiveBytes int64
+	// DeadBytes is the size of replaced and deleted records that compaction
+	// has yet to free.
+	DeadBytes int64
+	// IndexBytes is the size of the hash index.
+	IndexBytes int64
+	// TotalBytes is the three above, and the unused ends of blocks. It leaves
+	// out old blocks that only the caller's strings keep alive.
+	TotalBytes int64
+	// MappedBytes is the part of TotalBytes that is outside the Go heap.
+	MappedBytes int64
+}
+
+// table is what Map and Groups have in common.
+type table[K comparable, V any] struct {
+	store   *store.Table
+	keys    *layout.Key[K]
+	values  *layout.Value[V]
+	strings layout.Strings
+	// drafts are the values that callbacks work on, each guarded by its
+	// shard's Writer lock. A local variable would escape to the heap.
+	drafts [store.Shards]*V
+}
+
+func (t *table[K, V]) init(options []Option) (err error) {
+	var c config
+	for _, option := range options {
+		if option != nil {
+			option(&c)
+		}
+	}
+	t.strings = layout.Lend
+	if c.offHeap {
+		t.strings = layout.Copy
+	}
+	if t.keys, err = layout.NewKey[K](); err != nil {
+		return fmt.Errorf("flat: %w", err)
+	}
+	if t.values, err = layout.NewValue[V](); err != nil {
+		return fmt.Errorf("flat: %w", err)
+	}
+	if t.store, err = store.New(c.offHeap); err != nil {
+		return fmt.Errorf("flat: %w", err)
+	}
+	return nil
+}
+
+// draft returns a value for a callback to work on. Pass it to discard afterwards.
+func (t *table[K, V]) draft(s *store.Shard) *V {
+	if t.drafts[s.Number()] == nil {
+		t.drafts[s.Number()] = new(V)
+	}
+	return t.drafts[s.Number()]
+}
+
+// discard zeroes a draft, so that its strings pin no block.
+func discard[V any](draft *V) {
+	var zero V
+	*draft = zero
+}
+
+func (t *table[K, V]) delete(key K) bool {
+	encoded := t.keys.Encode(&key)
+	s, hash := t.store.Locate(encoded)
+	s.Lock()
+	defer s.Unlock()
+	e := s.Find(hash, encoded)
+	if e.Found() {
+		s.Delete(e)
+	}
+	return e.Found()
+}
+
+// all yields each key with what decode makes of its record. Only decode runs
+// under a lock.
+func all[K comparable, V, R any](t *table[K, V], decode func(record []byte) R, yield func(K, R) bool) {
+	read := func(encoded []byte) (key K, result R, ok bool) {
+		s, hash := t.store.Locate(encoded)
+		s.Data.RLock()
+		defer s.Data.RUnlock()
+		e := s.Find(hash, encoded)
+		if !e.Found() {
+			return key, result, false
+		}
+		return t.keys.Decode(s.Key(e), t.strings), decode(e.Value), true
+	}
+	for encoded := range t.store.Keys {
+		if key, result, ok := read(encoded); ok && !yield(key, result) {
+			return
+		}
+	}
+}
+
+func (t *table[K, V]) stats() Stats {
+	u := t.store.Usage()
+	return Stats{
+		Len:         u.Keys,
+		LiveBytes:   u.Live,
+		DeadBytes:   u.Dead,
+		IndexBytes:  u.Index,
+		TotalBytes:  u.Chunks + u.Index,
+		MappedBytes: u.Mapped,
+	}
+}
+
+func (t *table[K, V]) clear() {
+	// A block that the system refuses to unmap is lost, but does no other harm.
+	_ = t.store.Clear(false, t.values.ForgetZones)
+}
+
+func (t *table[K, V]) close() error {
+	if err := t.store.Clear(true, t.values.ForgetZones); err != nil {
+		return fmt.Errorf("flat: unmapping: %w", err)
+	}
+	return nil
+}
