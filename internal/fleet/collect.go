@@ -1,0 +1,257 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const (
+	// steps readings of an instance show a trend, even after a restart half way.
+	steps = 30
+	// fewestSteps is the last resort under a server's sample limit.
+	fewestSteps = 10
+	// maxBatches bounds the splitting of one query that passes that limit.
+	maxBatches = 256
+	maxZooms   = 2
+)
+
+// A collector runs the queries. Their number does not depend on the fleet's
+// size, unless the server refuses one as too big.
+type collector struct {
+	client *promapi.Client
+	scope  scope
+	end    time.Time
+	// data is the part of the window that has any.
+	data     grid
+	services map[string]*service
+	ordered  []*service
+	// versions are by the identity of an instance, less its versionLabels.
+	versions map[string][]goVersion
+	notes    []string
+}
+
+// A grid is the steps of a range query.
+type grid struct {
+	end   time.Time
+	step  time.Duration
+	steps int
+}
+
+// newGrid has whole seconds for steps, and begins no earlier than start.
+func newGrid(start, end time.Time, steps int) grid {
+	step := max(time.Second, (end.Sub(start) / time.Duration(steps)).Round(time.Second))
+	return grid{end, step, int(end.Sub(start) / step)}
+}
+
+func (g grid) start() time.Time { return g.end.Add(-time.Duration(g.steps) * g.step) }
+
+// An asker runs a query for the services of a scope.
+type asker func(scope) ([]promapi.Series, error)
+
+func (c *collector) collect(ctx context.Context) error {
+	if err := c.takeCensus(ctx); err != nil {
+		return err
+	}
+	if err := c.countRunning(ctx); err != nil {
+		return err
+	}
+	if err := c.read(ctx); err != nil {
+		return err
+	}
+	return c.measure(ctx)
+}
+
+func (c *collector) takeCensus(ctx context.Context) error {
+	rows, err := c.client.Instant(ctx, c.scope.census(), c.end)
+	if err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		return c.nothingFound()
+	}
+	// The server's clock decides what "now" is.
+	c.end = cmp.Or(c.end, rows[0].Points[0].Time())
+	for _, row := range rows {
+		values := c.valuesOf(row.Labels)
+		c.services[serviceKey(values)] = &service{
+			values: values, seen: int(row.Points[0].Value), peaks: map[string]extreme{}, instances: map[string]*instance{},
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.services)) {
+		c.ordered = append(c.ordered, c.services[key])
+	}
+	for i, label := range c.scope.by {
+		if !slices.ContainsFunc(c.ordered, func(s *service) bool { return s.values[i] != "" }) {
+			return fmt.Errorf("no series of %s has the label %q; give --by a label that names the service", c.selector(), label)
+		}
+	}
+	return nil
+}
+
+func (c *collector) selector() string { return strings.TrimSuffix(c.scope.series(cyclesSeries), "{}") }
+
+func (c *collector) nothingFound() error {
+	next := "are Go services with client_golang scraped there, and is the tenant right?"
+	if len(c.scope.match) > 0 {
+		next = "check --match, or try a longer --window"
+	}
+	if warnings := c.client.Warnings; len(warnings) > 0 {
+		next = "the server warned: " + strings.Join(warnings, "; ")
+	}
+	return fmt.Errorf("the selector %s found nothing in the window of %s; %s", c.selector(), units.Seconds(c.scope.window.Seconds()), next)
+}
+
+func (c *collector) valuesOf(labels map[string]string) []string {
+	values := make([]string, len(c.scope.by))
+	for i, label := range c.scope.by {
+		values[i] = labels[label]
+	}
+	return values
+}
+
+func serviceKey(values []string) string { return strings.Join(values, "\xff") }
+
+// countRunning also finds the part of the window that has data, so that a young
+// server's few minutes do not fall between two steps.
+func (c *collector) countRunning(ctx context.Context) error {
+	c.data = newGrid(c.end.Add(-c.scope.window), c.end, steps)
+	for zooms := 0; ; zooms++ {
+		first, last := c.data.end, c.data.start()
+		err := c.each(c.ranged(ctx, c.data, scope.running), func(s *service, row promapi.Series) {
+			s.running = row.Points
+			first = slices.MinFunc([]time.Time{first, row.Points[0].Time()}, time.Time.Compare)
+			last = slices.MaxFunc([]time.Time{last, row.Points[len(row.Points)-1].Time()}, time.Time.Compare)
+		})
+		if err != nil || zooms == maxZooms || last.Before(first) || last.Sub(first) > c.data.end.Sub(c.data.start())*2/3 {
+			return err
+		}
+		start := slices.MaxFunc([]time.Time{first.Add(-c.data.step), c.data.start()}, time.Time.Compare)
+		end := slices.MinFunc([]time.Time{last.Add(c.data.step), c.data.end}, time.Time.Compare)
+		c.data = newGrid(start, end, steps)
+	}
+}
+
+// read fetches the chosen instances' readings.
+func (c *collector) read(ctx context.Context) error {
+	query := func(q scope) string { return q.chosenReadings(c.end) }
+	err := c.each(c.ranged(ctx, c.data, query), (*service).addSeries)
+	if errors.Is(err, promapi.ErrRejected) {
+		c.note("The server could not choose instances, which needs the @ modifier of Prometheus 2.33, so all were read: %v.", err)
+		query = scope.readings
+		err = c.each(c.ranged(ctx, c.data, query), (*service).addSeries)
+	}
+	if errors.Is(err, promapi.ErrTooBig) {
+		c.note("To stay under the server's sample limit, each instance was read at only %d times.", fewestSteps)
+		for _, s := range c.ordered {
+			clear(s.instances)
+		}
+		err = c.each(c.ranged(ctx, newGrid(c.data.start(), c.data.end, fewestSteps-1), query), (*service).addSeries)
+	}
+	return err
+}
+
+// measure asks for what is taken over all instances.
+func (c *collector) measure(ctx context.Context) error {
+	type question struct {
+		about string
+		query func(scope) string
+		keep  func(*service, extreme)
+	}
+	questions := []question{
+		{"the median heap", func(q scope) string { return q.median(q.peak(goalSeries)) }, func(s *service, e extreme) { s.medianGoal = e.value }},
+		{"the fastest pace", func(q scope) string { return q.worst(q.pace()) }, func(s *service, e extreme) { s.fastest = e }},
+		{"the median pace", func(q scope) string { return q.median(q.pace()) }, func(s *service, e extreme) { s.medianPace = e.value }},
+		{"all allocation", func(q scope) string { return q.total(allocatedSeries) }, func(s *service, e extreme) { s.allocated = e.value }},
+		{"all cycles", func(q scope) string { return q.total(cyclesSeries) }, func(s *service, e extreme) { s.cycles = e.value }},
+	}
+	for _, series := range []string{goalSeries, liveSeries, heapSeries, rssSeries, pauseSeries} {
+		questions = append(questions, question{
+			"the peak of " + series,
+			func(q scope) string { return q.worst(q.peak(series)) },
+			func(s *service, e extreme) { s.peaks[series] = e },
+		})
+	}
+	for _, source := range budgetSources {
+		questions = append(questions, question{
+			"memory limits from " + source.name,
+			func(q scope) string { return q.limits(source.series) },
+			func(s *service, e extreme) {
+				if len(s.limits) == 0 || s.limits[0].from == source.name {
+					s.limits = append(s.limits, containerLimit{e.labels["container"], units.Bytes(e.value), source.name})
+				}
+			},
+		})
+	}
+	// Advice that lacks a peak or a limit could be unsafe, so none is optional.
+	for _, question := range questions {
+		ask := func(q scope) ([]promapi.Series, error) { return c.client.Instant(ctx, question.query(q), c.end) }
+		err := c.each(ask, func(s *service, row promapi.Series) { question.keep(s, extreme{row.Labels, row.Points[0].Value}) })
+		if err != nil {
+			return fmt.Errorf("asking for %s: %w", question.about, err)
+		}
+	}
+	return nil
+}
+
+func (c *collector) ranged(ctx context.Context, g grid, query func(scope) string) asker {
+	return func(q scope) ([]promapi.Series, error) {
+		return c.client.Range(ctx, query(q), g.start(), g.end, g.step)
+	}
+}
+
+// each hands every row to its service. It asks for all services at once, and
+// for ever smaller batches while the server refuses.
+func (c *collector) each(ask asker, keep func(*service, promapi.Series)) error {
+	size := len(c.ordered)
+	for rest := c.ordered; len(rest) > 0; {
+		batch, q := rest[:min(size, len(rest))], c.scope
+		if len(batch) < len(c.ordered) {
+			q = q.narrowed(batch)
+		}
+		rows, err := ask(q)
+		if errors.Is(err, promapi.ErrTooBig) && len(batch) > 1 && size*maxBatches/2 > len(c.ordered) {
+			size = (len(batch) + 1) / 2
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if len(batch) < len(c.ordered) {
+			c.note("Some queries passed the server's sample limit, and were asked again in parts.")
+		}
+		c.deal(rows, batch, keep)
+		rest = rest[len(batch):]
+	}
+	return nil
+}
+
+func (c *collector) deal(rows []promapi.Series, batch []*service, keep func(*service, promapi.Series)) {
+	asked := make(map[*service]bool, len(batch))
+	for _, s := range batch {
+		asked[s] = true
+	}
+	for _, row := range rows {
+		if row.Labels["__name__"] == infoSeries {
+			key := identity(row.Labels, versionLabels...)
+			name := cmp.Or(row.Labels["exported_version"], row.Labels["version"])
+			c.versions[key] = append(c.versions[key], goVersion{name, row.Points[0].UnixMilli})
+		} else if s := c.services[serviceKey(c.valuesOf(row.Labels))]; asked[s] {
+			keep(s, row)
+		}
+	}
+}
+
+func (c *collector) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(c.notes, note) {
+		c.notes = append(c.notes, note)
+	}
+}

@@ -1,0 +1,164 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/fleet"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// Fleet lays out a survey. Every service at risk is shown, and of the other
+// lists the first top, or all if top is 0.
+func Fleet(r fleet.Result, top int) (d Document) {
+	var atRisk, toTune, others []*fleet.Service
+	for i := range r.Services {
+		switch s := &r.Services[i]; {
+		case s.AtRisk():
+			atRisk = append(atRisk, s)
+		case s.ToTune():
+			toTune = append(toTune, s)
+		default:
+			others = append(others, s)
+		}
+	}
+	slices.SortStableFunc(atRisk, func(a, b *fleet.Service) int { return cmp.Compare(VerdictTone(b.Verdict), VerdictTone(a.Verdict)) })
+	shown := func(services []*fleet.Service) []*fleet.Service {
+		return services[:min(len(services), cmp.Or(top, len(services)))]
+	}
+	section := func(heading string, table Table, all int) {
+		if all > 0 {
+			d.Add(Heading(heading), table)
+		}
+		if more := all - len(table.Rows); more > 0 {
+			d.Add(Paragraph(fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(more)))))
+		}
+	}
+
+	d.Add(Title{Subject: r.Server, Sentence: FleetHeadline(r)})
+	if gain := FleetGain(r.Totals.CoresSaved, r.Totals.MemoryAdded); gain != "" {
+		d.Add(Field{Label: "Total", Lines: []string{gain}})
+	}
+	section("At risk: look at these first", riskTable(atRisk), len(atRisk))
+	section("To tune, most to gain first (predicted, over all instances)", tuneTable(shown(toTune)), len(toTune))
+	section("No setting to change", othersTable(shown(others)), len(others))
+	d.Add(outliers(r.Services, top)...)
+	if len(r.Notes) > 0 {
+		d.Add(Heading("Notes"), Bullets(r.Notes))
+	}
+	troubled := slices.DeleteFunc(shown(others), func(s *fleet.Service) bool { return s.Verdict == report.Healthy })
+	for _, s := range slices.Concat(atRisk, shown(toTune), troubled) {
+		d.Add(FleetService(s)...)
+	}
+	return d
+}
+
+// FleetHeadline counts what a survey found.
+func FleetHeadline(r fleet.Result) string {
+	t := r.Totals
+	return fmt.Sprintf("%s, %s, over %s: %s at risk, %s to tune.", units.Plural(t.Services, "service"), units.Plural(t.Instances, "instance"),
+		units.Seconds(r.WindowSeconds), units.Count(int64(t.AtRisk)), units.Count(int64(t.ToTune)))
+}
+
+// FleetGain says what settings are predicted to change; empty without any.
+func FleetGain(cores, memory *summary.Quantity) string {
+	var parts []string
+	say := func(q *summary.Quantity, key summary.Key, rising, falling string) {
+		switch {
+		case q == nil:
+		case q.Value >= 0:
+			parts = append(parts, fmt.Sprintf(rising, WithRange(key, *q)))
+		default:
+			parts = append(parts, fmt.Sprintf(falling, WithRange(key, summary.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low})))
+		}
+	}
+	say(cores, summary.CPUQuota, "saves %s cores", "costs %s cores")
+	say(memory, summary.PeakRSS, "costs %s of memory", "frees %s of memory")
+	if parts == nil {
+		return ""
+	}
+	return "Predicted: tuning " + strings.Join(parts, ", and ") + "."
+}
+
+// FleetService is one service's verdict, setting and env snippet.
+func FleetService(s *fleet.Service) Document {
+	// What a scrape cannot show is the same for every service, and is in the notes.
+	d := slices.DeleteFunc(FirstScreen(&s.Process), func(b Block) bool {
+		field, ok := b.(Field)
+		return ok && field.Label == "Unknown"
+	})
+	for i, f := range s.Findings {
+		if i > 0 && slices.Contains(s.Risks, f.Rule) {
+			d.Add(Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
+		}
+	}
+	if gain := FleetGain(s.CoresSaved, s.MemoryAdded); gain != "" {
+		d.Add(Field{Label: "Total", Lines: []string{gain}})
+	}
+	if len(s.Remarks) > 0 {
+		d.Add(Field{Label: "Notes", Lines: s.Remarks})
+	}
+	if s.KubernetesEnv != "" {
+		d.Add(Code{"yaml", strings.Split(strings.TrimSuffix(s.KubernetesEnv, "\n"), "\n")})
+	}
+	return d
+}
+
+func riskTable(services []*fleet.Service) Table {
+	table := Table{Header: []string{"Service", "Risk", "Instance", "Peak RSS", "Budget"}, Align: "lllrr"}
+	for _, s := range services {
+		table.Rows = append(table.Rows, []string{
+			s.Name, strings.Join(s.Risks, ", "), s.Instance, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget),
+		})
+	}
+	return table
+}
+
+func tuneTable(services []*fleet.Service) Table {
+	table := Table{Header: []string{"Service", "Cores saved", "Memory added", "Setting"}, Align: "lrrl"}
+	for _, s := range services {
+		cores := "unknown"
+		if s.CoresSaved != nil {
+			cores = units.Number(s.CoresSaved.Value)
+		}
+		table.Rows = append(table.Rows, []string{s.Name, cores, units.Bytes(s.MemoryAdded.Value).String(), s.Recommendation.Setting.String()})
+	}
+	return table
+}
+
+func othersTable(services []*fleet.Service) Table {
+	table := Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"}, Align: "llrrr"}
+	for _, s := range services {
+		table.Rows = append(table.Rows, []string{
+			s.Name, string(s.Verdict), units.Count(int64(s.Instances)), fleetPace(s.Summary), s.Summary.Text(summary.LiveHeap),
+		})
+	}
+	return table
+}
+
+func fleetPace(s *summary.Summary) string {
+	if s.Has(summary.Cycles) && s.Value(summary.Cycles) == 0 {
+		return "none ran"
+	}
+	return s.Text(summary.CycleInterval)
+}
+
+func outliers(services []fleet.Service, top int) Document {
+	var items Bullets
+	for i := range services {
+		for _, o := range services[i].Outliers {
+			items = append(items, services[i].Name+": "+o.String())
+		}
+	}
+	if top > 0 && len(items) > top {
+		items = append(items[:top], fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(len(items)-top))))
+	}
+	if items == nil {
+		return nil
+	}
+	return Document{Heading("Instances that stand out"), items}
+}

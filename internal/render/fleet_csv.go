@@ -1,0 +1,100 @@
+package render
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/fleet"
+	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A csvRow gathers the header along with the cells, so that they cannot drift apart.
+type csvRow struct{ header, cells []string }
+
+// FleetCSV writes a row for each service. An empty cell is unknown.
+func FleetCSV(w io.Writer, r fleet.Result) error {
+	out := csv.NewWriter(w)
+	var records [][]string
+	for i := range r.Services {
+		row := fleetRow(&r.Services[i])
+		if i == 0 {
+			records = append(records, row.header)
+		}
+		records = append(records, row.cells)
+	}
+	return out.WriteAll(records)
+}
+
+func fleetRow(s *fleet.Service) (row csvRow) {
+	var findings, standingOut []string
+	for _, f := range s.Findings {
+		findings = append(findings, f.Rule)
+	}
+	for _, o := range s.Outliers {
+		standingOut = append(standingOut, o.Instance)
+	}
+	var gogc, limit string
+	if best := s.Recommendation; best != nil {
+		gogc, limit = summary.GOGC.Format(float64(best.Setting.GOGC)), strings.TrimPrefix(best.Setting.Env()[1], "GOMEMLIMIT=")
+	}
+	var cost *summary.Quantity
+	var costOf string
+	if s.Cost != nil {
+		cost, costOf = &s.Cost.Share, s.Cost.Of
+	}
+	row.text("service", s.Name)
+	row.text("verdict", string(s.Verdict))
+	row.text("risks", strings.Join(s.Risks, " "))
+	row.text("findings", strings.Join(findings, " "))
+	row.text("instances", strconv.Itoa(s.Instances))
+	row.text("instance", s.Instance)
+	row.text("outliers", strings.Join(standingOut, " "))
+	row.text("recommended_gogc", gogc)
+	row.text("recommended_gomemlimit", limit)
+	row.ranged("cores_saved", s.CoresSaved)
+	row.ranged("memory_added_bytes", s.MemoryAdded)
+	row.ranged("gc_share", cost)
+	row.text("gc_share_of", costOf)
+	row.ranged(string(summary.LivePeak), s.Summary.Quantity(summary.LivePeak))
+	for _, key := range []summary.Key{summary.CycleInterval, summary.AllocationRate, summary.PeakRSS, summary.MemoryBudget} {
+		row.number(string(key), s.Summary.Value(key), s.Summary.Has(key))
+	}
+	return row
+}
+
+// text keeps a label from running as a formula: a spreadsheet takes a cell that
+// begins with an apostrophe for text. Where it splits cells at semicolons, one
+// of those begins a cell too.
+func (r *csvRow) text(name, value string) {
+	parts := strings.Split(safetext.Terminal(value), ";")
+	for i, part := range parts {
+		if start := strings.TrimLeft(part, ` "`); strings.IndexAny(start, "=+-@＝＋－＠") == 0 {
+			parts[i] = "'" + part
+		}
+	}
+	r.header, r.cells = append(r.header, name), append(r.cells, strings.Join(parts, ";"))
+}
+
+func (r *csvRow) number(name string, value float64, known bool) {
+	cell := ""
+	if known && (value > 1e4 || value < -1e4) {
+		cell = strconv.FormatFloat(value, 'f', 0, 64)
+	} else if known {
+		cell = strconv.FormatFloat(value, 'g', 4, 64)
+	}
+	r.header, r.cells = append(r.header, name), append(r.cells, cell)
+}
+
+func (r *csvRow) ranged(name string, q *summary.Quantity) {
+	var known summary.Quantity
+	if q != nil {
+		known = *q
+	}
+	r.number(name, known.Value, q != nil)
+	r.number(name+"_low", known.Low, q != nil)
+	r.number(name+"_high", known.High, q != nil)
+	r.text(name+"_basis", string(known.Basis))
+}
