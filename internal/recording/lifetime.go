@@ -16,16 +16,22 @@ const startJitter = 1500 * time.Millisecond
 func Lifetimes(scrapes []Scrape) [][]Scrape {
 	var lifetimes [][]Scrape
 	current := map[string]int{} // by instance
-	for _, s := range scrapes {
-		i, seen := current[s.Instance]
-		if !seen && len(current) == 1 && (s.From != Prometheus || lifetimes[0][0].From != Prometheus) {
-			// Only Prometheus text has labels, so their absence tells nothing.
-			i, seen = len(lifetimes)-1, true
+	labels := map[string]bool{}
+	for i := range scrapes {
+		if scrapes[i].From == Prometheus {
+			labels[scrapes[i].Instance] = true
 		}
+	}
+	for _, s := range scrapes {
+		instance := s.Instance
+		if len(labels) == 1 {
+			instance = "" // they tell nothing apart, and other exporters lack them
+		}
+		i, seen := current[instance]
 		if !seen || !continues(lifetimes[i], &s) {
 			i = len(lifetimes)
 			lifetimes = append(lifetimes, nil)
-			current[s.Instance] = i
+			current[instance] = i
 		}
 		lifetimes[i] = append(lifetimes[i], s)
 	}

@@ -6,12 +6,14 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -24,6 +26,8 @@ const maxFileSize = 64 * units.MiB
 type Tree struct {
 	dir    string
 	module string // from go.mod; may be empty
+	// modulesBelow lists the directories of the other modules in the tree.
+	modulesBelow func() []string
 }
 
 // Open returns the tree at dir.
@@ -35,7 +39,7 @@ func Open(dir string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{dir: abs}
+	t := &Tree{dir: abs, modulesBelow: sync.OnceValue(func() []string { return findModules(abs) })}
 	t.module = t.moduleAt(".")
 	return t, nil
 }
@@ -82,14 +86,21 @@ func (t *Tree) locate(function, file string) (string, bool) {
 	pkg := Package(function)
 	parts := strings.Split(Unversioned(file), "/")
 	parts = parts[max(0, len(parts)-64):]
-	var candidates []string
 	for i := range parts {
-		candidates = append(candidates, path.Join(parts[i:]...))
-	}
-	candidates = append(candidates, path.Join("vendor", pkg, path.Base(file)))
-	for _, name := range candidates {
-		if filepath.IsLocal(filepath.FromSlash(name)) && t.holds(name, pkg, file) {
+		if name := path.Join(parts[i:]...); t.holds(name, pkg, file) {
 			return name, true
+		}
+	}
+	if name := path.Join("vendor", pkg, parts[len(parts)-1]); t.holds(name, pkg, file) {
+		return name, true
+	}
+	if Standard(pkg) {
+		return "", false
+	}
+	// After -trimpath, a path begins with its module's and not with a directory's.
+	for _, dir := range t.modulesBelow() {
+		if rest, ok := strings.CutPrefix(Unversioned(file), t.moduleAt(dir)+"/"); ok && t.holds(path.Join(dir, rest), pkg, file) {
+			return path.Join(dir, rest), true
 		}
 	}
 	return "", false
@@ -133,6 +144,17 @@ func (t *Tree) importPath(dir string) (string, bool) {
 		}
 	}
 	return join(t.module, dir), t.module != ""
+}
+
+// findModules lists the directories with a go.mod, up to three levels down.
+func findModules(dir string) (modules []string) {
+	for _, pattern := range []string{"*/go.mod", "*/*/go.mod", "*/*/*/go.mod"} {
+		names, _ := fs.Glob(os.DirFS(dir), pattern) // fails only for a bad pattern
+		for _, name := range names {
+			modules = append(modules, path.Dir(name))
+		}
+	}
+	return modules
 }
 
 func join(module, dir string) string {

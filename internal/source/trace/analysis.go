@@ -108,10 +108,12 @@ func (a *analysis) metric(m xtrace.Metric) {
 		a.heap.setGoal(a.now, m.Value.Uint64())
 	case "/sched/gomaxprocs:threads":
 		procs := int(min(m.Value.Uint64(), math.MaxUint16))
-		if a.procs == 0 {
-			a.procs = procs // it held from the start, though a pause may have come first
-		}
 		a.settle()
+		if a.procs == 0 {
+			// It held from the start, and what came first was counted on one processor.
+			a.trace.Capacity *= time.Duration(procs)
+			a.trace.PauseCPU *= time.Duration(procs)
+		}
 		a.procs = procs
 		a.plot()
 	}
@@ -125,10 +127,8 @@ func (a *analysis) span(e *xtrace.Event, kind xtrace.EventKind) {
 	switch reason, isPause := strings.CutPrefix(r.Name, "stop-the-world ("); {
 	case isPause && ends:
 		a.endPause()
-	case isPause && a.pause == nil:
-		a.settle()
-		a.pause = &pause{a.now, strings.TrimSuffix(reason, ")")}
-		a.plot()
+	case isPause:
+		a.beginPause(strings.TrimSuffix(reason, ")"))
 	case r.Name == "GC mark assist" && ends:
 		a.endAssist(a.goroutine(r.Scope.Goroutine()))
 	case r.Name == "GC mark assist":
@@ -139,6 +139,13 @@ func (a *analysis) span(e *xtrace.Event, kind xtrace.EventKind) {
 	case kind == xtrace.EventRangeBegin:
 		a.beginCycle(e.Stack())
 	}
+}
+
+func (a *analysis) beginPause(reason string) {
+	a.endPause()
+	a.settle()
+	a.pause = &pause{a.now, reason}
+	a.plot()
 }
 
 func (a *analysis) endPause() {
@@ -164,14 +171,11 @@ func (a *analysis) endPause() {
 // settle brings the processor times up to now. It must come before any change
 // in what the processors are doing, and plot after.
 func (a *analysis) settle() {
-	if a.procs == 0 {
-		return
-	}
-	elapsed := a.now - a.settled
+	elapsed, procs := a.now-a.settled, time.Duration(max(1, a.procs))
 	a.settled = a.now
-	a.trace.Capacity += elapsed * time.Duration(a.procs)
+	a.trace.Capacity += elapsed * procs
 	if a.pause.isGC() {
-		a.trace.PauseCPU += elapsed * time.Duration(a.procs)
+		a.trace.PauseCPU += elapsed * procs
 		return
 	}
 	for doing := mutating; doing < activities; doing++ {

@@ -1,0 +1,150 @@
+package memstats
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"reflect"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+func mustRead(t *testing.T, data []byte) Reading {
+	t.Helper()
+	sniffed := Sniff(data[:min(len(data), 512)])
+	reading, err := Read(bytes.NewReader(data))
+	if err != nil || len(reading.Notes) > 0 || !sniffed {
+		t.Fatalf("got notes %q, error %v, Sniff %v", reading.Notes, err, sniffed)
+	}
+	return reading
+}
+
+func TestVars(t *testing.T) {
+	scrapes := mustRead(t, slices.Concat(fixture.Capture(t, "caddy126.vars0.json"), fixture.Capture(t, "caddy126.vars1.json"))).Scrapes
+	if len(scrapes) != 2 {
+		t.Fatalf("got %d scrapes, want 2", len(scrapes))
+	}
+	s := scrapes[1]
+	if *s.Cycles != 54 || *s.Allocated != 384129432 || *s.PauseTotal != 323226280 || *s.ForcedCycles != 0 || *s.Goal != 16928114 ||
+		len(s.RecentPauses) != 54 || s.RecentPauses[53].End != s.LastGC || s.GOGC != nil || s.RSS != nil {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestHeapTextAgreesWithVarsAndProtobuf(t *testing.T) {
+	reading := mustRead(t, fixture.Capture(t, "caddy126.heap-debug1.txt.gz"))
+	vars := mustRead(t, fixture.Capture(t, "caddy126.vars1.json")).Scrapes[0]
+	s := reading.Scrapes[0]
+	if *s.PauseTotal != *vars.PauseTotal || !reflect.DeepEqual(s.RecentPauses, vars.RecentPauses) || *s.StackInUse != 1179648 ||
+		*s.PeakRSS != 74170368 || *s.GCCPUFraction != *vars.GCCPUFraction {
+		t.Errorf("got %+v", s)
+	}
+	var total, atLine recording.Amount
+	for _, sample := range reading.Heaps[0].Samples {
+		total = total.Plus(sample.Allocated)
+		if slices.ContainsFunc(sample.Stack, func(f *recording.Frame) bool {
+			return f.Line == 79 && strings.HasSuffix(f.File, "/tplcontext.go") && strings.HasSuffix(f.Function, ".NewTemplate")
+		}) {
+			atLine = atLine.Plus(sample.Allocated)
+		}
+	}
+	// These are the figures of caddy126.heap.pb.gz, taken a moment before.
+	if mib, share := float64(total.Bytes)/(1<<20), float64(atLine.Bytes)/float64(total.Bytes); math.Abs(mib-358.62) > 0.01 || math.Abs(share-0.3807) > 1e-3 {
+		t.Errorf("got %.2f MiB, %.4f of it at line 79; want 358.62 and 0.3807", mib, share)
+	}
+}
+
+func TestThisRuntime(t *testing.T) {
+	runtime.GC()
+	var text bytes.Buffer
+	if err := pprof.Lookup("heap").WriteTo(&text, 1); err != nil {
+		t.Fatal(err)
+	}
+	if s := mustRead(t, text.Bytes()).Scrapes[0]; *s.ForcedCycles < 1 || s.LastGC.IsZero() || len(s.RecentPauses) == 0 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestRingWraps(t *testing.T) {
+	stats := runtime.MemStats{NumGC: 300, NextGC: math.MaxUint64}
+	for n := uint64(1); n <= 300; n++ {
+		stats.PauseNs[(n+255)%256], stats.PauseEnd[(n+255)%256] = n, n*1e9
+	}
+	// A program's own variables may have the names of fields.
+	for _, value := range []any{stats, map[string]any{"NumGC": "mine", "memstats": stats}} {
+		data, err := json.Marshal(value)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := mustRead(t, data).Scrapes[0]
+		first, last := s.RecentPauses[0], s.RecentPauses[255]
+		if first.Pause != 45 || last.Pause != 300 || !last.End.Equal(time.Unix(300, 0)) || *s.Goal != recording.NoGoal {
+			t.Errorf("got first %v, last %v, goal %v", first, last, *s.Goal)
+		}
+	}
+}
+
+func TestCutShort(t *testing.T) {
+	text := fixture.Capture(t, "caddy126.heap-debug1.txt.gz")
+	reading, err := Read(bytes.NewReader(text[:len(text)/2]))
+	if err != nil || len(reading.Scrapes) != 0 || len(reading.Heaps[0].Samples) == 0 || len(reading.Notes) != 1 {
+		t.Errorf("half the text: got %d scrapes, notes %q, error %v", len(reading.Scrapes), reading.Notes, err)
+	}
+	reading, err = Read(bytes.NewReader(text[:bytes.Index(text, []byte("NumGC = 54"))+len("NumGC = 5")]))
+	if err != nil || reading.Scrapes[0].Cycles != nil {
+		t.Errorf("a cut number must be unknown: got %+v, error %v", reading.Scrapes, err)
+	}
+}
+
+func TestRefusalsKeepTheCommandLineOut(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"cmdline": ["-password=hunter2"], "memstats": {"Alloc": 1,`:       "cut short",
+		`{"cmdline": ["-password=hunter2"]}`:                                `no "memstats"`,
+		`{"cmdline": ["-password=hunter2"], "ratio": NaN}`:                  "not valid JSON",
+		`{"memstats": {"NumGC": "-password=hunter2", "TotalAlloc": 1}}`:     "not what runtime.MemStats holds",
+		"heap profile: 1: 2 [3: 4] @ heapprofile\n":                         "not a Go program's",
+		"heap profile: 1: 2 [3: 4] @ heap/2\n":                              "cut short",
+		"heap profile: 1: 2 [3: 4] @ heap/2\n" + strings.Repeat("#", 2<<20): "limit",
+	} {
+		if _, err := Read(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%.60q: got error %v, want %q", input, err, want)
+		}
+	}
+}
+
+func TestSniffLeavesJSONLogs(t *testing.T) {
+	for _, text := range []string{
+		`{"log":"gc 1 @0.1s\n","stream":"stderr"}` + "\n" + `{"cmdline":["a"]}`,
+		`{"msg":"starting","cmdline":["a"]}` + "\n",
+		"{\n  \"entries\": []\n}\n",
+	} {
+		if Sniff([]byte(text)) {
+			t.Errorf("%q was taken for /debug/vars", text)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(fixture.Capture(f, "caddy126.vars0.json"))
+	f.Add([]byte("heap profile: 1: 8 [2: 16] @ heap/1048576\n1: 8 [2: 16] @ 0x1\n#\t0x1\tmain.f+0x1\t/a b/main.go:3\n\n" +
+		"# TotalAlloc = 9\n# NumGC = 1\n# Stack = 1 / 2\n# GCCPUFraction = 0.5\n# PauseNs = [" + strings.Repeat("1 ", 255) + "1]\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		Sniff(data)
+		reading, err := Read(bytes.NewReader(data))
+		if (err == nil) == (len(reading.Scrapes)+len(reading.Heaps) == 0) {
+			t.Fatalf("got %+v and error %v", reading, err)
+		}
+		for _, s := range reading.Scrapes {
+			if len(s.RecentPauses) > ringSize || s.Cycles != nil && *s.Cycles < int64(len(s.RecentPauses)) || s.PauseTotal != nil && *s.PauseTotal < 0 {
+				t.Errorf("got %+v", s)
+			}
+		}
+	})
+}
