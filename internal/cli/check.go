@@ -1,7 +1,101 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/budget"
+	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/report"
+)
 
 func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{Use: "check", Run: func(*cobra.Command, []string) {}}
+	cmd := &cobra.Command{
+		Use:   "check {SOURCE... | -- COMMAND...}",
+		Short: "Fail a CI job when a program passes its GC budget",
+		Long: `Check holds a recording to limits on its summary, and exits with 1 if one is
+passed or cannot be measured. gctriage explain keys lists the keys.`,
+		Example: `  gctriage check app.log --max pause_max_seconds=5ms --fail-on critical
+  gctriage check --requests 5000 --max allocated_bytes_per_request=20KiB -- ./loadtest
+  gctriage check --budget gc-budget.json -- go test -run TestImport ./importer`,
+	}
+	var (
+		opts      report.Options
+		fromFlags budget.Budget
+		path      string
+	)
+	recordingFlags(cmd, &opts.Options)
+	requestsFlag(cmd, &opts.Requests)
+	flags := cmd.Flags()
+	for bound, usage := range map[budget.Bound]string{budget.Max: "above", budget.Min: "below"} {
+		flags.Func(string(bound), "fail "+usage+" this `KEY=VALUE`; repeatable", func(text string) error {
+			key, value, ok := strings.Cut(text, "=")
+			if !ok {
+				return errors.New("write it like pause_max_seconds=5ms")
+			}
+			limit, err := budget.ParseLimit(bound, strings.TrimSpace(key), value)
+			fromFlags.Add(limit)
+			return err
+		})
+	}
+	flags.Func("fail-on", "fail on a finding of this `severity` or worse: info, warning or critical", func(text string) (err error) {
+		fromFlags.FailOn, err = budget.ParseSeverity(text)
+		return err
+	})
+	completeWith(cmd, "fail-on", "info", "warning", "critical")
+	flags.StringVar(&path, "budget", "", "read limits from this JSON `file`; flags override it")
+	g := a.newGatherer(cmd)
+	g.saveFlag(cmd)
+	out := newDocumentOutput(a, cmd, render.Check)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sources, command, err := splitCommand(cmd, args)
+		if err != nil {
+			return err
+		}
+		b, err := mergeBudget(path, fromFlags)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(checkOptions(opts.Options), out.prepare(append(sources, path)...)); err != nil {
+			return err
+		}
+		seen, err := g.observe(cmd.Context(), sources, command, out.childStdout())
+		if err != nil {
+			return err
+		}
+		r, err := report.Analyze(seen.recordings, opts)
+		if err != nil {
+			return err
+		}
+		result := b.Check(r)
+		if err := out.write(result); err != nil {
+			return err
+		}
+		if seen.failed == nil && !result.Passed {
+			return failure{errors.New("the budget is not met")}
+		}
+		return seen.failed
+	}
+	return cmd
+}
+
+func mergeBudget(path string, fromFlags budget.Budget) (b budget.Budget, err error) {
+	if path != "" {
+		if b, err = budget.Load(path); err != nil {
+			return b, err
+		}
+	}
+	for _, limit := range fromFlags.Limits {
+		b.Add(limit)
+	}
+	if fromFlags.FailOn != "" {
+		b.FailOn = fromFlags.FailOn
+	}
+	if len(b.Limits) == 0 && b.FailOn == "" {
+		return b, errors.New("there is nothing to check; give --max, --min, --fail-on or a --budget that holds limits")
+	}
+	return b, nil
 }

@@ -1,7 +1,144 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/compare"
+	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/units"
+)
 
 func (a *app) compareCommand() *cobra.Command {
-	return &cobra.Command{Use: "compare", Run: func(*cobra.Command, []string) {}}
+	cmd := &cobra.Command{
+		Use:   "compare BEFORE AFTER",
+		Short: "Show before and after, and say what really changed",
+		Long: `Compare sets two sources side by side: files, bundles or URLs.
+
+For several runs a side, give a quoted pattern or a list with commas, or repeat
+--before and --after. To join files that describe one run, put + between them.`,
+		Example: `  gctriage compare --requests 10000 before.log after.log
+  gctriage compare --requests 10000,18000 before.zip after.zip
+  gctriage compare --fail-on-regression --format markdown 'main-*.zip' 'branch-*.zip'
+  gctriage compare old.log+old.allocs.pb.gz new.log+new.allocs.pb.gz`,
+	}
+	var (
+		opts     report.Options
+		named    [2][]string
+		requests []float64
+		gate     bool
+	)
+	recordingFlags(cmd, &opts.Options)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&named[0], "before", nil, "a `source` of the before side; repeatable, in place of BEFORE")
+	flags.StringArrayVar(&named[1], "after", nil, "a `source` of the after side; repeatable, in place of AFTER")
+	flags.BoolVar(&gate, "fail-on-regression", false, "exit with 1 if any figure is worse")
+	flags.Func("requests", "requests in each run: one `number` for both sides, or BEFORE,AFTER", func(text string) error {
+		for part := range strings.SplitSeq(text, ",") {
+			n, err := parseRequests(part)
+			if requests = append(requests, n); err != nil || len(requests) > 2 || strings.HasPrefix(part, "0") {
+				return errors.New("give one whole number for both sides, such as 10000, or one for each, such as 10000,18000")
+			}
+		}
+		return nil
+	})
+	g := a.newGatherer(cmd)
+	out := newDocumentOutput(a, cmd, render.Comparison)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 2 && named[0] == nil && named[1] == nil {
+			named = [2][]string{args[:1], args[1:]}
+		} else if len(args) > 0 || named[0] == nil || named[1] == nil {
+			return errors.New("give two sources, BEFORE and AFTER; for several runs a side, quote the pattern or repeat --before and --after")
+		}
+		runs := [2][][]string{listRuns(named[0]), listRuns(named[1])}
+		inputs := slices.Concat(slices.Concat(runs[:]...)...)
+		if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
+			return errors.New("standard input can be read only once; save one side to a file")
+		}
+		if err := errors.Join(checkOptions(opts.Options), out.prepare(inputs...)); err != nil {
+			return err
+		}
+		var sides [2]compare.Side
+		var notes []string
+		for i := range sides {
+			if len(requests) > 0 {
+				opts.Requests = requests[min(i, len(requests)-1)]
+			}
+			side, err := g.readSide(cmd.Context(), runs[i], opts)
+			if err != nil {
+				return err
+			}
+			if sides[i] = side; len(side.Runs) > len(runs[i]) {
+				notes = append(notes, fmt.Sprintf("%s holds %s, and each counts as a run.", side.Name, units.Plural(len(side.Runs), "process")))
+			}
+		}
+		c, err := compare.Compare(sides[0], sides[1])
+		if err != nil {
+			return err
+		}
+		c.Notes = append(c.Notes, notes...)
+		if err := out.write(c); err != nil {
+			return err
+		}
+		var worse []string
+		for _, row := range c.With(compare.Worse) {
+			worse = append(worse, string(row.Key))
+		}
+		if gate && worse != nil {
+			return failure{fmt.Errorf("regression in %s", strings.Join(worse, ", "))}
+		}
+		return nil
+	}
+	return cmd
+}
+
+// listRuns expands lists and patterns into runs, each of one or more sources.
+// A name that exists, or is a URL, is taken as it stands.
+func listRuns(args []string) (runs [][]string) {
+	split := func(text, separator string) []string {
+		if _, err := os.Stat(text); err == nil || isEndpoint(text) {
+			return []string{text}
+		}
+		return strings.Split(text, separator)
+	}
+	for _, arg := range args {
+		for _, item := range split(arg, ",") {
+			matches, _ := filepath.Glob(item)
+			if _, err := os.Stat(item); err == nil || matches == nil {
+				runs = append(runs, split(item, "+"))
+				continue
+			}
+			for _, match := range matches {
+				runs = append(runs, []string{match})
+			}
+		}
+	}
+	// A run named twice is still one sample.
+	slices.SortStableFunc(runs, slices.Compare)
+	return slices.CompactFunc(runs, slices.Equal)
+}
+
+func (g *gatherer) readSide(ctx context.Context, runs [][]string, opts report.Options) (side compare.Side, err error) {
+	for _, sources := range runs {
+		recordings, err := g.read(ctx, sources...)
+		if err != nil {
+			return side, err
+		}
+		r, err := report.Analyze(recordings, opts)
+		if err != nil {
+			return side, err
+		}
+		side.Runs = append(side.Runs, r.Processes...)
+	}
+	side.Name = side.Runs[0].Name
+	return side, nil
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/recording"
@@ -85,7 +84,7 @@ func details(p *report.Process) (d Document) {
 	if len(others) > 0 {
 		var items Bullets
 		for _, f := range others {
-			items = append(items, fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice))
+			items = append(items, findingText(f))
 		}
 		d.Add(Heading("Also found"), items)
 	}
@@ -94,14 +93,18 @@ func details(p *report.Process) (d Document) {
 		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
 	}
 	d.Add(siteTable("Growth in live bytes, by where it was allocated", p.Grown)...)
-	d.Add(traceTables(p)...)
-	d.Add(whatIfs(p)...)
+	d.Add(TraceTables(p)...)
+	d.Add(WhatIfs(p)...)
 	d.Add(sparklines(p.Summary.Timeline)...)
-	d.Add(measurements(p.Summary)...)
+	d.Add(Measurements(p.Summary)...)
 	if unknown := UnknownSentences(p); len(unknown) > firstUnknowns {
 		d.Add(Heading("Also unknown"), Bullets(unknown[firstUnknowns:]))
 	}
 	return d
+}
+
+func findingText(f rules.Finding) string {
+	return fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice)
 }
 
 func siteTable(heading string, sites []summary.Site) Document {
@@ -110,10 +113,7 @@ func siteTable(heading string, sites []summary.Site) Document {
 	}
 	table := Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
 	for _, site := range sites[:min(shownSites, len(sites))] {
-		where := fmt.Sprintf("%s:%d %s", path.Base(site.File), site.Line, path.Base(site.Function))
-		if site.Callee != "" {
-			where += " → " + path.Base(site.Callee)
-		}
+		where := siteText(site.File, site.Line, site.Function, site.Callee)
 		if site.BytesPerRequest != nil {
 			where += fmt.Sprintf(" (%v a request)", units.Bytes(*site.BytesPerRequest))
 		}
@@ -127,7 +127,8 @@ func siteTable(heading string, sites []summary.Site) Document {
 	return Document{Heading(heading + " (estimated from samples)"), table}
 }
 
-func traceTables(p *report.Process) (d Document) {
+// TraceTables are what only an execution trace shows.
+func TraceTables(p *report.Process) (d Document) {
 	if len(p.MMU) > 0 {
 		table := Table{Header: []string{"Window", "Counting pauses", "With workers and assists"}, Align: "rrr"}
 		for _, point := range p.MMU {
@@ -144,10 +145,18 @@ func traceTables(p *report.Process) (d Document) {
 		}
 		d.Add(Heading("Who paid for assists (measured)"), table)
 	}
+	if len(p.OtherPauses) > 0 {
+		table := Table{Header: []string{"Time", "Pauses", "Reason"}, Align: "rrl"}
+		for _, pause := range p.OtherPauses {
+			table.Rows = append(table.Rows, []string{units.Seconds(pause.Seconds), units.Count(int64(pause.Count)), pause.Reason})
+		}
+		d.Add(Heading("Pauses that were not the collector's (measured)"), table)
+	}
 	return d
 }
 
-func whatIfs(p *report.Process) Document {
+// WhatIfs is the table of predictions, with their warnings.
+func WhatIfs(p *report.Process) Document {
 	if len(p.Predictions) == 0 {
 		return nil
 	}
@@ -198,7 +207,8 @@ func sparklines(t summary.Timeline) Document {
 	return Document{Heading("Cycle by cycle (measured)"), table}
 }
 
-func measurements(s *summary.Summary) Document {
+// Measurements lists every known quantity, with its basis.
+func Measurements(s *summary.Summary) Document {
 	table := Table{Header: []string{"Quantity", "Value", "Basis"}, Align: "lrl"}
 	for _, info := range summary.Keys() {
 		q, ok := s.Get(info.Key)

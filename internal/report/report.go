@@ -27,17 +27,18 @@ type Process struct {
 	Verdict  Verdict `json:"verdict"`
 	Headline string  `json:"headline"`
 	// Cost is nil where no source gives GC's CPU.
-	Cost           *rules.Cost        `json:"cost"`
-	Summary        *summary.Summary   `json:"summary"`
-	Findings       []rules.Finding    `json:"findings"`
-	Skipped        []rules.Skip       `json:"skipped"`
-	Recommendation *pacer.Prediction  `json:"recommendation"`
-	Predictions    []pacer.Prediction `json:"predictions"`
-	Sites          []summary.Site     `json:"sites"`
-	Holders        []summary.Site     `json:"live_sites"`
-	Grown          []summary.Site     `json:"grown_sites"`
-	MMU            []summary.MMU      `json:"mmu"`
-	Assisted       []summary.Assisted `json:"assists"`
+	Cost           *rules.Cost          `json:"cost"`
+	Summary        *summary.Summary     `json:"summary"`
+	Findings       []rules.Finding      `json:"findings"`
+	Skipped        []rules.Skip         `json:"skipped"`
+	Recommendation *pacer.Prediction    `json:"recommendation"`
+	Predictions    []pacer.Prediction   `json:"predictions"`
+	Sites          []summary.Site       `json:"sites"`
+	Holders        []summary.Site       `json:"live_sites"`
+	Grown          []summary.Site       `json:"grown_sites"`
+	MMU            []summary.MMU        `json:"mmu"`
+	Assisted       []summary.Assisted   `json:"assists"`
+	OtherPauses    []summary.OtherPause `json:"other_pauses"`
 	// Notes are Caveats and Remarks together.
 	Notes []string `json:"notes"`
 
@@ -109,7 +110,7 @@ func Judge(s *summary.Summary, opts Options) Process {
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
 		Predictions: []pacer.Prediction{},
 		Sites:       orEmpty(s.Sites), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
-		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted),
+		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
 		Remarks: slices.Clone(s.Notes),
 	}
 	p.decide()

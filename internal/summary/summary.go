@@ -38,6 +38,7 @@ type Summary struct {
 	SelfTuned bool
 	// Governed says that the governor package steers the process.
 	Governed bool
+	Readings Readings
 	Profiles
 	Tracing
 	Notes []string
@@ -54,6 +55,7 @@ func New(name string) *Summary {
 func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 	s := New(rec.Name)
 	s.Notes = slices.Clone(rec.Notes)
+	s.Readings = readingsOf(rec.Scrapes)
 	s.addOptions(opts)
 	// The first source to give a key keeps it, so the better ones come first.
 	s.addUsage(rec, opts)

@@ -1,0 +1,46 @@
+package render
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/budget"
+)
+
+// Check lays out the result of check.
+func Check(r *budget.Result) (d Document) {
+	for _, p := range r.Processes {
+		title := Title{Subject: p.Name, Status: "passed", Tone: Good}
+		if !p.Passed {
+			title.Status, title.Tone = "failed", Bad
+		}
+		table := Table{Header: []string{"", "Key", "Actual", "Budget", "Basis"}, Align: "llrll"}
+		var reasons Bullets
+		for _, c := range p.Checks {
+			row := []string{"ok", string(c.Key), "unknown", fmt.Sprintf("%s %s", c.Bound, c.Key.Format(c.Value)), ""}
+			if !c.Passed {
+				row[0] = "FAIL"
+			}
+			if c.Actual != nil {
+				row[2], row[4] = c.Key.Format(c.Actual.Value), string(c.Actual.Basis)
+			}
+			table.Rows = append(table.Rows, row)
+			if c.Reason != "" {
+				reasons = append(reasons, fmt.Sprintf("%s: %s.", c.Key, c.Reason))
+			}
+		}
+		for _, f := range p.Findings {
+			reasons = append(reasons, findingText(f))
+		}
+		if p.Undecided != "" {
+			reasons = append(reasons, p.Undecided)
+		}
+		d.Add(title)
+		if len(table.Rows) > 0 {
+			d.Add(table)
+		}
+		if len(reasons) > 0 {
+			d.Add(reasons)
+		}
+	}
+	return d
+}

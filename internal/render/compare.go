@@ -1,0 +1,115 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/compare"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// Comparison lays out the result of compare.
+func Comparison(c *compare.Comparison) Document {
+	d := Document{ComparisonTitle(c)}
+	d.Add(ComparisonTables(c)...)
+	if len(c.Notes) > 0 {
+		d.Add(Bullets(c.Notes))
+	}
+	return d
+}
+
+// ComparisonTitle says in a sentence which way things went.
+func ComparisonTitle(c *compare.Comparison) Title {
+	name := func(side compare.Side) string {
+		if len(side.Runs) > 1 {
+			return fmt.Sprintf("%s (%d runs)", side.Name, len(side.Runs))
+		}
+		return side.Name
+	}
+	title := Title{Subject: name(c.Before) + " → " + name(c.After)}
+	better, worse := len(c.With(compare.Better)), len(c.With(compare.Worse))
+	switch {
+	case better > 0 && worse > 0:
+		title.Status, title.Tone = "mixed", Doubtful
+	case better > 0:
+		title.Status, title.Tone = "better", Good
+	case worse > 0:
+		title.Status, title.Tone = "worse", Bad
+	case len(c.With(compare.Inconclusive)) == 0:
+		title.Status = "same"
+	default:
+		title.Status = "inconclusive"
+	}
+	title.Sentence = fmt.Sprintf("Of %s, %d better and %d worse.", units.Plural(len(c.Rows), "figure"), better, worse)
+	return title
+}
+
+// ComparisonTables are the rows, and the allocation sites that changed.
+func ComparisonTables(c *compare.Comparison) Document {
+	table := Table{Header: []string{"", "Before", "After", "Change", "Result"}, Align: "lrrrl"}
+	estimates := false
+	for _, row := range c.Rows {
+		result := string(row.Result)
+		if row.P != nil && row.Result != compare.Same {
+			result += fmt.Sprintf(" (p=%.3f)", *row.P)
+		}
+		table.Rows = append(table.Rows, []string{row.Key.Info().Label, Marked(row.Key, row.Before), Marked(row.Key, row.After), changeText(row.Change), result})
+		estimates = estimates || slices.ContainsFunc(table.Rows[len(table.Rows)-1], func(cell string) bool { return strings.HasPrefix(cell, "≈") })
+	}
+	d := Document{table}
+	if estimates {
+		d.Add(Paragraph("≈ is estimated; the rest is measured. Capacity is wall time × GOMAXPROCS."))
+	}
+	if len(c.Sites) == 0 {
+		return d
+	}
+	sites := Table{Header: []string{"Before", "After", "Line"}, Align: "rrl"}
+	size := func(bytes *float64) string {
+		if bytes == nil {
+			return "not seen"
+		}
+		return units.Bytes(*bytes).String()
+	}
+	for _, site := range c.Sites {
+		sites.Rows = append(sites.Rows, []string{size(site.Before), size(site.After), siteText(site.File, site.Line, site.Function, site.Callee)})
+	}
+	heading := "Allocation sites that changed (estimated bytes)"
+	if c.Sites[0].PerRequest {
+		heading = "Allocation sites that changed (estimated bytes a request)"
+	}
+	return append(d, Heading(heading), sites)
+}
+
+// Marked prints a quantity for a table, with ≈ before one that was not measured.
+func Marked(key summary.Key, q *summary.Quantity) string {
+	switch {
+	case q == nil:
+		return "unknown"
+	case q.Basis != summary.Measured:
+		return "≈" + key.Format(q.Value)
+	}
+	return key.Format(q.Value)
+}
+
+func changeText(change *float64) string {
+	switch {
+	case change == nil:
+		return ""
+	case *change >= 1:
+		return "×" + units.Number(1+*change)
+	case *change <= -0.9 && *change > -1:
+		return "÷" + units.Number(1/(1+*change))
+	}
+	return fmt.Sprintf("%+.0f%%", 100**change)
+}
+
+func siteText(file string, line int, function, callee string) string {
+	text := fmt.Sprintf("%s:%d %s", path.Base(file), line, path.Base(function))
+	if callee != "" {
+		text += " → " + path.Base(callee)
+	}
+	return text
+}
