@@ -23,7 +23,7 @@ type noise struct {
 
 var (
 	counts  = noise{same: 1.05, repeated: 1.05, single: 1.15}
-	sizes   = noise{same: 1.05, repeated: 1.10, single: 1.5, floor: float64(4 * units.MiB)}
+	sizes   = noise{same: 1.05, repeated: 1.10, single: 1.7, floor: float64(4 * units.MiB)}
 	times   = noise{same: 1.02, repeated: 1.05, single: 1.5, timed: true}
 	extreme = noise{same: 1.02, repeated: 1.5, single: 3, floor: 0.001, timed: true}
 )
@@ -34,6 +34,8 @@ type measure struct {
 	noise noise
 	// total figures grow with the work done.
 	total, moreIsBetter bool
+	// blind figures are seen only at cycles, so a log of few cycles misses some.
+	blind bool
 }
 
 var measures = []measure{
@@ -50,10 +52,10 @@ var measures = []measure{
 	{key: summary.PauseTotal, noise: noise{same: 1.02, repeated: 1.25, single: 1.5, timed: true}, total: true},
 	{key: summary.MarkCPU, noise: times, total: true},
 	{key: summary.ProcessCPU, noise: times, total: true},
-	{key: summary.Allocated, noise: counts, total: true},
-	{key: summary.BytesPerRequest, noise: counts},
-	{key: summary.LiveHeap, noise: noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}},
-	{key: summary.HeapPeak, noise: sizes},
+	{key: summary.Allocated, noise: counts, total: true, blind: true},
+	{key: summary.BytesPerRequest, noise: counts, blind: true},
+	{key: summary.LiveHeap, noise: noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}, blind: true},
+	{key: summary.HeapPeak, noise: noise{same: 1.05, repeated: 1.1, single: 2, floor: sizes.floor}, blind: true},
 	{key: summary.HeapObjects, noise: noise{same: 1.05, repeated: 1.25, single: 2.5, floor: 50_000}},
 	{key: summary.PeakRSS, noise: sizes},
 }
@@ -72,7 +74,7 @@ func newJudge(before, after Side) *judge {
 	j.repeated = len(before.Runs) > 1 && len(after.Runs) > 1
 	j.perRequest = before.values(summary.Requests, "") != nil && after.values(summary.Requests, "") != nil
 	if b, a := before.quantity(summary.Allocated), after.quantity(summary.Allocated); b != nil && a != nil {
-		j.sameWork = !j.beyondDoubt(summary.Allocated, b.Value, a.Value) || factor(b.Value, a.Value) <= counts.single
+		j.sameWork = !j.beyondDoubt(measure{key: summary.Allocated, blind: true}, b.Value, a.Value) || factor(b.Value, a.Value) <= counts.single
 	}
 	for _, m := range measures {
 		if row := (Row{Result: Inconclusive}); !m.noise.timed && (m.noise == counts || m.key == summary.HeapObjects) {
@@ -117,8 +119,11 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 		// Many rows are tested at once, so a bare 5% would often fire by chance.
 		apart := test.Before.High < test.After.Low || test.After.High < test.Before.Low
 		shown = shown && ratio >= m.noise.repeated && test.Differs() && (apart || *test.P < stats.Alpha/10)
+		if m.blind {
+			shown = shown && j.beyondDoubt(m, b, a)
+		}
 	} else {
-		shown = shown && ratio >= m.noise.single && (!m.noise.timed || j.counted[direction]) && j.beyondDoubt(m.key, b, a)
+		shown = shown && ratio >= m.noise.single && (!m.noise.timed || j.counted[direction]) && j.beyondDoubt(m, b, a)
 	}
 	switch {
 	case shown:
@@ -131,9 +136,9 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 
 // beyondDoubt reports whether two values differ by more than their own ranges,
 // and than the chance of where the last cycles happened to fall.
-func (j *judge) beyondDoubt(key summary.Key, before, after float64) bool {
+func (j *judge) beyondDoubt(m measure, before, after float64) bool {
 	bounds := func(side Side, value float64) (low, high float64) {
-		q, cycles := side.quantity(key), side.quantity(summary.Cycles)
+		q, cycles := side.quantity(m.key), side.quantity(summary.Cycles)
 		if q.Value == 0 {
 			return 0, q.High
 		}
@@ -141,15 +146,12 @@ func (j *judge) beyondDoubt(key summary.Key, before, after float64) bool {
 		if cycles == nil || cycles.Value == 0 {
 			return low, high
 		}
-		switch key {
-		case summary.Cycles, summary.RequestsPerCycle:
+		switch t := side.Runs[0].Summary.Timeline; {
+		case m.key == summary.Cycles || m.key == summary.RequestsPerCycle:
 			chance := 1 / math.Sqrt(cycles.Value)
 			return low * (1 - chance/2), high * (1 + chance)
-		case summary.Allocated, summary.BytesPerRequest, summary.HeapPeak, summary.LiveHeap:
-			// A log is blind after its last cycle.
-			if t := side.Runs[0].Summary.Timeline; t.Uptime && (t.TailSeconds == nil || key == summary.HeapPeak || key == summary.LiveHeap) {
-				return low, high * (1 + 4/cycles.Value)
-			}
+		case m.blind && t.Uptime && (t.TailSeconds == nil || m.noise != counts):
+			return low, high * (1 + 4/cycles.Value)
 		}
 		return low, high
 	}

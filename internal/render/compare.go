@@ -54,7 +54,7 @@ func ComparisonTables(c *compare.Comparison) Document {
 	for _, row := range c.Rows {
 		result := string(row.Result)
 		if row.P != nil && row.Result != compare.Same {
-			result += fmt.Sprintf(" (p=%.3f)", *row.P)
+			result += strings.Replace(fmt.Sprintf(" p=%.3f", *row.P), "=0.000", "<0.001", 1)
 		}
 		table.Rows = append(table.Rows, []string{row.Key.Info().Label, Marked(row.Key, row.Before), Marked(row.Key, row.After), changeText(row.Change), result})
 		estimates = estimates || slices.ContainsFunc(table.Rows[len(table.Rows)-1], func(cell string) bool { return strings.HasPrefix(cell, "≈") })

@@ -58,10 +58,12 @@ func (p *Process) recommend(goal pacer.Goal) {
 	if advice.Best == nil {
 		return
 	}
-	p.Caveats = append(p.Caveats, advice.Best.Warnings...)
+	if advice.Best.Tight {
+		p.Caveats = append(p.Caveats, advice.Best.Warnings...)
+	}
 	if low, high, varies := liveRange(s); varies && goal != pacer.GoalMemory {
 		p.Caveats = append(p.Caveats, fmt.Sprintf(
-			"The live heap varies from %v to %v, and a fixed GOGC must fit the peak. gctriage's governor package adapts as it moves.", low, high))
+			"The live heap varies from %v to %v, and a fixed GOGC must fit the peak. gctriage's governor package, in place of these variables, adapts as it moves.", low, high))
 	}
 }
 
