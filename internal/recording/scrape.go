@@ -62,6 +62,16 @@ type Scrape struct {
 	Goroutines  *int64
 	// Governed is set where the governor steers GOGC and the limit.
 	Governed bool
+	// Budget is the memory that the governor found the process may use.
+	Budget *units.Bytes
+	// Requests are the well-known counters of a server's work, best first.
+	Requests []RequestCounter
+}
+
+// A RequestCounter is a series that counts requests, summed over its labels.
+type RequestCounter struct {
+	Series string
+	Count  int64
 }
 
 // The values of Scrape.GOGC and Scrape.MemoryLimit that switch them off.

@@ -29,6 +29,9 @@ func (s *Summary) addCounterSettings(scrapes []recording.Scrape) {
 	if limit, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.MemoryLimit }); limit != nil {
 		setting(MemoryLimit, float64(*limit), from)
 	}
+	if budget, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.Budget }); budget != nil && *budget > 0 {
+		s.fill(MemoryBudget, Exact(float64(*budget), "the governor's "+from))
+	}
 	if procs, from := latest(scrapes, func(c *recording.Scrape) *int { return c.Procs }); procs != nil {
 		s.fill(Procs, Exact(float64(*procs), from))
 	}
@@ -58,11 +61,31 @@ func (s *Summary) addCounterTotals(w *counterWindow, rec *recording.Recording, a
 	if rec.Trace != nil {
 		s.fill(Procs, Exact(float64(rec.Trace.Procs), fromTrace))
 	}
+	s.addCountedRequests(w)
 	s.addCounterDuration(w, s.durationByRates(rec, allocs))
 	s.addCounterPauses(w, rec.Trace)
 	s.addCounterCost(w, rec)
 	if cycle := w.last.LimiterCycle; cycle != nil && w.first.Cycles != nil && *cycle > *w.first.Cycles {
 		s.note("The runtime's GC CPU limiter was on in cycle %d: collection had passed half of the CPU, and the heap was let past its goal.", *cycle)
+	}
+}
+
+// addCountedRequests takes the server's own count, where the user gave none.
+func (s *Summary) addCountedRequests(w *counterWindow) {
+	// Fewer may be no more than health checks, beside other work.
+	const fewest = 100
+	for _, after := range w.last.Requests {
+		// A counter with labels is absent until its first request.
+		count := after.Count
+		for _, before := range w.first.Requests {
+			if before.Series == after.Series {
+				count -= before.Count
+			}
+		}
+		if count >= fewest && !s.Has(Requests) && !w.lifetime && w.first.From == w.last.From && (w.first.Requests != nil || !w.first.Taken.IsZero()) {
+			s.fill(Requests, Between(float64(count), float64(count), float64(count), Estimated, after.Series))
+			s.note("Requests are counted by the service's %s. If that is not all of its work, pass --requests.", after.Series)
+		}
 	}
 }
 

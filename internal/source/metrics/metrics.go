@@ -1,5 +1,5 @@
 // Package metrics reads the Go runtime's series from Prometheus or OpenMetrics
-// text. It leaves every other series unparsed.
+// text, and a few that count requests. It leaves every other series unparsed.
 package metrics
 
 import (
@@ -59,7 +59,7 @@ var byteOrderMark = []byte("\ufeff")
 // endpoint gives them, differ in Instance.
 func Read(r io.Reader) ([]recording.Scrape, []string, error) {
 	in := bufio.NewReaderSize(r, maxLineSize)
-	g := grouper{open: map[string]*reading{}, timed: map[moment]*reading{}, governed: map[string]bool{}}
+	g := grouper{open: map[string]*reading{}, timed: map[moment]*reading{}, requests: requests{}}
 	var notes []string
 	for overlong := false; ; {
 		line, err := in.ReadSlice('\n')
@@ -77,7 +77,7 @@ func Read(r io.Reader) ([]recording.Scrape, []string, error) {
 			g.line(bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark)))
 		}
 		overlong = err != nil
-		if len(g.readings) > maxScrapes || len(g.governed) > maxScrapes {
+		if len(g.readings) > maxScrapes {
 			return nil, nil, fmt.Errorf("more than %s scrapes, which is the limit; split the file", units.Count(maxScrapes))
 		}
 	}
@@ -96,7 +96,7 @@ type grouper struct {
 	readings []*reading
 	open     map[string]*reading // the newest of each instance
 	timed    map[moment]*reading
-	governed map[string]bool // by instance
+	requests requests // of the whole text
 	damaged  int
 }
 
@@ -110,16 +110,17 @@ func (g *grouper) line(line []byte) {
 		clear(g.open)
 		return
 	}
-	governor := bytes.HasPrefix(line, []byte("gctriage_governor_"))
-	if !governor && !wanted[string(line[:nameLength(line)])] {
+	name := line[:nameLength(line)]
+	isRequests := slices.ContainsFunc(requestSeries, func(series string) bool { return series == string(name) })
+	if !isRequests && !wanted[string(name)] {
 		return
 	}
 	s, ok := parseSample(string(line))
 	switch {
 	case !ok:
 		g.damaged++
-	case governor:
-		g.governed[s.instance()] = true
+	case isRequests:
+		g.requests.add(&s)
 	case s.name == pauseSummary && s.label("quantile") != "1" && s.label("quantile") != "1.0":
 	default:
 		g.readingFor(&s).add(&s)
@@ -156,9 +157,12 @@ func (g *grouper) scrapes() []recording.Scrape {
 	for _, r := range g.readings {
 		// Programs in other languages export process_* too.
 		if s := r.scrape(); s.Cycles != nil || s.Allocated != nil || s.HeapAlloc != nil || s.Goal != nil {
-			s.Governed = g.governed[r.instance]
 			scrapes = append(scrapes, s)
 		}
+	}
+	// Their labels and their place in the text do not say which scrape they are of.
+	if len(scrapes) == 1 {
+		scrapes[0].Requests = g.requests.counters()
 	}
 	return scrapes
 }

@@ -70,7 +70,8 @@ process_resident_memory_bytes -5
 }
 
 func TestRuntimeSeriesAlone(t *testing.T) {
-	s := mustRead(t, `gctriage_governor_gogc_percent 400
+	s := mustRead(t, `gctriage_governor_active 1
+gctriage_governor_budget_bytes 1048576
 go_gc_cycles_total_gc_cycles_total 9
 go_gc_cycles_forced_gc_cycles_total 2
 go_gc_heap_live_bytes 4096
@@ -85,9 +86,27 @@ go_sched_pauses_total_gc_seconds_bucket{le="+Inf"} 18
 `)[0]
 	buckets := []recording.PauseBucket{{UpTo: time.Millisecond, Count: 17}, {UpTo: math.MaxInt64, Count: 18}}
 	classes := recording.CPUClasses{Assist: time.Second, Background: 2 * time.Second, IdleMark: 3 * time.Second, Pause: time.Second / 2}
-	if !s.Governed || *s.Cycles != 9 || *s.ForcedCycles != 2 || *s.Marked != 4*units.KiB || *s.HeapIdle != 120 ||
+	if !s.Governed || *s.Budget != units.MiB || *s.Cycles != 9 || *s.ForcedCycles != 2 || *s.Marked != 4*units.KiB || *s.HeapIdle != 120 ||
 		*s.CPU != classes || !slices.Equal(s.PauseBuckets, buckets) {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestRequestCounters(t *testing.T) {
+	text := `caddy_admin_http_requests_total{path="/metrics"} 9
+caddy_http_requests_total{handler="subroute",server="a"} 70
+caddy_http_requests_total{handler="subroute",server="b"} 30
+caddy_http_requests_total{handler="templates",server="a"} 70
+go_gc_duration_seconds_count 1
+http_requests_total{code="200"} 5
+http_requests_total{code="500"} 1
+`
+	want := []recording.RequestCounter{{Series: "http_requests_total", Count: 6}, {Series: caddyRequests, Count: 100}}
+	if got := mustRead(t, text)[0].Requests; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got := mustRead(t, text+text)[1].Requests; got != nil {
+		t.Errorf("two scrapes in one text: got %v, want none", got)
 	}
 }
 

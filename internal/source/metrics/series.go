@@ -150,7 +150,10 @@ func convert(get lookup) recording.Scrape {
 
 		MemoryLimit: get.boundless(recording.NoLimit, "go_gc_gomemlimit_bytes", "go_memlimit_bytes"),
 		Goroutines:  get.count("go_goroutines", "go_sched_goroutines_goroutines"),
+		Budget:      get.bytes("gctriage_governor_budget_bytes"),
 	}
+	active, _ := get("gctriage_governor_active")
+	s.Governed = active == 1
 	// GOGC=off is -1 read as unsigned.
 	if percent, ok := get("go_gc_gogc_percent"); ok && (percent < 0 || percent > math.MaxInt32) {
 		s.GOGC = new(recording.Off)
