@@ -115,8 +115,8 @@ func TestWaitReady(t *testing.T) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	if err := WaitReady(t.Context(), url); err != nil || tries.Load() != 3 || !Listening(t.Context(), url) {
-		t.Errorf("error %v after %d tries, want none after 3, and a listener", err, tries.Load())
+	if err := WaitReady(t.Context(), url); err != nil || tries.Load() != 3 || !IsReady(t.Context(), url) {
+		t.Errorf("error %v after %d tries, want none after 3, and ready from then on", err, tries.Load())
 	}
 }
 

@@ -3,8 +3,6 @@ package load
 import (
 	"cmp"
 	"context"
-	"net"
-	"net/url"
 	"time"
 )
 
@@ -39,17 +37,12 @@ func WaitReady(ctx context.Context, url string) error {
 	}
 }
 
-// Listening reports whether anything accepts connections at a URL's address.
-func Listening(ctx context.Context, raw string) bool {
-	u, err := url.Parse(raw)
+// IsReady asks for a URL once.
+func IsReady(ctx context.Context, url string) bool {
+	d, err := New(Spec{URL: url, Timeout: probeTimeout})
 	if err != nil {
 		return false
 	}
-	dialer := net.Dialer{Timeout: probeTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
-	if err != nil {
-		return false
-	}
-	conn.Close()
-	return true
+	defer d.Close()
+	return d.request(ctx) == nil
 }

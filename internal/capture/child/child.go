@@ -13,6 +13,7 @@
 package child
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -217,4 +218,21 @@ func (p *Process) CPU() (time.Duration, bool) {
 		total, known = total+used, true
 	}
 	return total, known
+}
+
+// Cycles counts the cycles that have been logged so far.
+func (p *Process) Cycles() int {
+	var counter cycleCounter
+	buffer := make([]byte, followBuffer)
+	for _, pid := range p.dir.pids(".log") {
+		copyLines(&counter, p.dir.path(fileOf(pid, ".log")), 0, buffer)
+	}
+	return int(counter)
+}
+
+type cycleCounter int
+
+func (c *cycleCounter) Write(lines []byte) (int, error) {
+	*c += cycleCounter(bytes.Count(lines, []byte(" ms clock")))
+	return len(lines), nil
 }

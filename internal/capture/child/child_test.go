@@ -207,6 +207,9 @@ func TestServerIsFollowedLiveAndStopped(t *testing.T) {
 	if _, known := p.CPU(); known != (runtime.GOOS == "linux") {
 		t.Errorf("CPU so far known: %v on %s", known, runtime.GOOS)
 	}
+	if got := p.Cycles(); got != 1 {
+		t.Errorf("%d cycles so far, want 1", got)
+	}
 	cancel()
 	r, err := p.Wait()
 	if err != nil {

@@ -148,10 +148,12 @@ func (e exchange) records() ([]record, error) {
 	return records, nil
 }
 
+const followBuffer = 64 << 10
+
 // follow copies whole lines from every log to w as they are written.
 func (e exchange) follow(w io.Writer, ended <-chan struct{}) {
 	offsets := map[int]int64{}
-	buffer := make([]byte, 64<<10)
+	buffer := make([]byte, followBuffer)
 	tick := time.NewTicker(pollInterval)
 	defer tick.Stop()
 	for last := false; !last; {

@@ -2,11 +2,14 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -105,9 +108,19 @@ func cpuBelow(monitor int) (time.Duration, bool) {
 	total := own.reapedCPU
 	for _, pid := range descend(monitor, nil, childLister()) {
 		s, _ := readStat(pid)
-		total += s.cpu + s.reapedCPU
+		total += cmp.Or(exactCPU(pid), s.cpu) + s.reapedCPU
 	}
 	return total, ok
+}
+
+// exactCPU reads a process's CPU clock, which is finer than /proc's ticks. The
+// clock's id is formed as clock_getcpuclockid(3) forms it. It is 0 if unknown.
+func exactCPU(pid int) time.Duration {
+	var now unix.Timespec
+	if unix.ClockGettime(int32(^pid<<3|2), &now) != nil {
+		return 0
+	}
+	return time.Duration(now.Nano())
 }
 
 type memory struct {

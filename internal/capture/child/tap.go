@@ -17,6 +17,9 @@ const (
 	holdTime = 500 * time.Millisecond
 	// staleTime ends the wait for a line whose writer has been killed.
 	staleTime = 5 * time.Second
+	// lineTime lets the runtime finish a line before the rest is read. Waking
+	// the reader for every piece would be charged to the program.
+	lineTime = 200 * time.Microsecond
 	// maxLogSize is about eight million cycles.
 	maxLogSize = units.GiB
 )
@@ -54,6 +57,9 @@ func (t *tap) read() {
 		t.mu.Unlock()
 		if err != nil {
 			return
+		}
+		if string(buffer[:n]) == "gc " {
+			time.Sleep(lineTime)
 		}
 	}
 }
