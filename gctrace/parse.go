@@ -23,6 +23,9 @@ func (r *Record) Parse(line []byte) error {
 	for at := 0; ; at++ {
 		found := gcword.Index(line[at:])
 		if found < 0 {
+			if r.readFinalizers(line) {
+				return nil
+			}
 			return err
 		}
 		at += found
@@ -50,6 +53,9 @@ func (r *Record) read(c *cursor) {
 	case c.accept("scav"):
 		r.Kind = KindScavenge
 		r.Scavenge.read(c)
+	case c.accept("scan:"):
+		r.Kind = KindScan
+		r.Scan.read(c)
 	case c.accept("scvg"):
 		r.Kind = KindScavenge
 		r.Scavenge.readLegacy(c)

@@ -23,6 +23,8 @@ type Record struct {
 	PacerEnd   PacerEnd
 	Sweep      Sweep
 	Scavenge   Scavenge
+	Scan       Scan
+	Finalizers Finalizers
 }
 
 // Kind is the subject of a line. Later releases may add kinds.
@@ -36,6 +38,8 @@ const (
 	KindPacerEnd                   // the pacer's result as marking ends
 	KindSweep                      // the end of sweeping
 	KindScavenge                   // memory returned to the operating system
+	KindScan                       // objects scanned, under gctrace=2 from Go 1.25
+	KindFinalizers                 // queue lengths, under checkfinalizers=1 from Go 1.25
 )
 
 // MiB is a size in mebibytes, which the runtime writes as "MB". It is not held
@@ -184,4 +188,24 @@ type Scavenge struct {
 	Forced bool
 	// ControllerReset says that the scavenger's pacing was reset.
 	ControllerReset bool
+}
+
+// A Scan is the line "scan: total …" or "scan: class …".
+type Scan struct {
+	// Total marks the sum of all classes, and Large the class of large objects.
+	// Otherwise the line is about objects of ClassBytes.
+	Total, Large bool
+	ClassBytes   int64
+	// Objects is how many the cycle scanned.
+	Objects int64
+	// GreenTea marks the collector that scans small objects a span at a time.
+	// Only it gives SpanObjects, the part of Objects scanned so, and Spans.
+	GreenTea           bool
+	SpanObjects, Spans int64
+}
+
+// Finalizers is the line "checkfinalizers: queue: …".
+type Finalizers struct {
+	// The functions of each kind that wait to be run.
+	Finalizers, Cleanups int64
 }

@@ -12,8 +12,8 @@ const (
 	lowerCase = 0x20 * ones
 )
 
-// Index returns the offset of the first "gc", "pacer:", "scav" or "scvg" in
-// text, in either letter case, or -1.
+// Index returns the offset of the first "gc", "pacer:", "scav", "scvg" or
+// "scan:" in text, in either letter case and with no letter after it, or -1.
 func Index(text []byte) int {
 	i := 0
 	// Eight places at a time, look for "gc", "sc" and "p?c".
@@ -42,10 +42,10 @@ func Index(text []byte) int {
 func zeros(word uint64) uint64 { return (word - ones) &^ word }
 
 func opens(text []byte) bool {
-	return hasPrefix(text, "gc") || hasPrefix(text, "pacer:") || hasPrefix(text, "scav") || hasPrefix(text, "scvg")
+	return hasWord(text, "gc") || hasWord(text, "pacer:") || hasWord(text, "scav") || hasWord(text, "scvg") || hasWord(text, "scan:")
 }
 
-func hasPrefix(text []byte, word string) bool {
+func hasWord(text []byte, word string) bool {
 	if len(text) < len(word) {
 		return false
 	}
@@ -54,5 +54,5 @@ func hasPrefix(text []byte, word string) bool {
 			return false
 		}
 	}
-	return true
+	return len(text) == len(word) || (text[len(word)]|0x20)-'a' >= 26
 }

@@ -1,43 +1,175 @@
 // Package source turns raw evidence into recordings. It tells formats apart by
-// their content, and leaves each to a subpackage.
+// their content, leaves each to a subpackage, and works out which of the
+// results describe the same process.
 package source
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/gctriage/gctriage/internal/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/source/gclog"
+	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Read gives a recording for each process in the set, at least one, in order
-// of first appearance.
+// of first appearance. A bundle among the items stands for the set that it holds.
 func Read(ctx context.Context, set evidence.Set) ([]*recording.Recording, error) {
-	var all []*recording.Recording
-	for _, item := range set.Items {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	return read(ctx, set, standardLimits)
+}
+
+func read(ctx context.Context, set evidence.Set, l limits) ([]*recording.Recording, error) {
+	r := &reader{budget: budget{limits: l}}
+	defer r.close()
+	return r.readSet(ctx, set, 0)
+}
+
+// A reader holds what lasts for all the sets of one report.
+type reader struct {
+	budget
+	// cleanups release the bundles, whose items are read after they are opened.
+	cleanups []func()
+}
+
+func (r *reader) close() {
+	for _, cleanup := range r.cleanups {
+		cleanup()
+	}
+}
+
+// maxNesting bounds bundles in bundles, which come of saving a report on one.
+const maxNesting = 8
+
+// A saved set is that of a bundle.
+type saved struct {
+	evidence.Set
+	file  string
+	depth int
+}
+
+func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*recording.Recording, error) {
+	found := &findings{}
+	bundles, err := r.readItems(ctx, found, set, depth)
+	// Files beside one bundle add to it, where several bundles are several reports.
+	var within []string
+	for err == nil && len(bundles) == 1 {
+		b := bundles[0]
+		within = append(within, b.file)
+		if bundles, err = r.readItems(ctx, found, b.Set, b.depth); err != nil {
+			err = fmt.Errorf("%s: %w", b.file, err)
 		}
-		r, err := item.Open()
+	}
+	if err != nil {
+		return nil, err
+	}
+	all, err := found.combine()
+	if err != nil && (len(bundles) == 0 || !errors.Is(err, errNothing)) {
+		if len(within) > 0 {
+			err = fmt.Errorf("%s: %w", within[0], err)
+		}
+		return nil, err
+	}
+	for _, b := range bundles {
+		more, err := r.readSet(ctx, b.Set, b.depth)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", b.file, err)
 		}
-		logs, err := gclog.Read(r)
-		r.Close()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", item.Name, err)
+		for _, rec := range more {
+			rec.Name = b.file + ": " + rec.Name
 		}
-		if len(logs) == 0 {
-			return nil, fmt.Errorf("%s: no GC cycles; was GODEBUG=gctrace=1 set?", item.Name)
-		}
-		for i, log := range logs {
-			name := item.Name
-			if len(logs) > 1 {
-				name += fmt.Sprintf(" (run %d)", i+1)
-			}
-			all = append(all, &recording.Recording{Name: name, Log: log, Notes: set.Notes})
+		if all = append(all, more...); len(all) > gclog.MaxProcesses {
+			return nil, errTooManyProcesses
 		}
 	}
 	return all, nil
+}
+
+// readItems adds the items of a set to found, and returns those that are bundles.
+func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Set, depth int) ([]saved, error) {
+	found.name = cmp.Or(found.name, set.Name)
+	found.notes = append(found.notes, set.Notes...)
+	var bundles []saved
+	for _, item := range set.Items {
+		inner, err := r.readItem(ctx, found, item, depth)
+		fatal := errors.Is(err, errTooLarge) || errors.Is(err, bundle.ErrDamaged)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case inner != nil:
+			bundles = append(bundles, *inner)
+		case err == nil:
+		case errors.As(err, new(vacant)), set.Name != "" && !fatal:
+			found.unused = append(found.unused, unused{item.Name, err})
+		default:
+			return nil, fmt.Errorf("%s: %w", item.Name, err)
+		}
+	}
+	return bundles, nil
+}
+
+func (r *reader) readItem(ctx context.Context, found *findings, item evidence.Item, depth int) (*saved, error) {
+	c, err := r.open(ctx, item, depth > 0)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	if err := c.failure(); err != nil {
+		return nil, err
+	}
+	if bundle.Sniff(c.head) {
+		return r.openBundle(c, item, depth)
+	}
+	return nil, found.decode(item, c)
+}
+
+func (r *reader) openBundle(c *content, item evidence.Item, depth int) (*saved, error) {
+	if depth == maxNesting {
+		return nil, fmt.Errorf("bundles are nested more than %d deep; unzip it and give the inner one", maxNesting)
+	}
+	f, err := r.seekable(c)
+	if err != nil {
+		return nil, err
+	}
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	set, unpacked, err := bundle.Open(f, size)
+	if err != nil {
+		return nil, err
+	}
+	if depth == 0 && !c.packed {
+		r.packed += units.Bytes(size)
+	}
+	if err := r.spend(unpacked); err != nil {
+		return nil, err
+	}
+	return &saved{Set: set, file: item.Name, depth: depth + 1}, nil
+}
+
+// seekable gives the content as a file, since a zip is read from its end.
+func (r *reader) seekable(c *content) (*os.File, error) {
+	if f, ok := c.Closer.(*os.File); ok && !c.packed {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			c.Closer = io.NopCloser(nil)
+			r.cleanups = append(r.cleanups, func() { f.Close() })
+			return f, nil
+		}
+	}
+	f, err := os.CreateTemp("", "gctriage-*.zip")
+	if err != nil {
+		return nil, fmt.Errorf("%w; give the bundle as a file", err)
+	}
+	r.cleanups = append(r.cleanups, func() {
+		f.Close()
+		os.Remove(f.Name())
+	})
+	_, err = io.Copy(f, io.LimitReader(c, int64(r.total)))
+	return f, cmp.Or(c.failure(), err)
 }

@@ -96,6 +96,8 @@ func releasesOf(r *gctrace.Record) recording.Releases {
 			return span(18, 19)
 		}
 		return span(18, 0)
+	case gctrace.KindScan, gctrace.KindFinalizers:
+		return span(25, 0)
 	case gctrace.KindScavenge:
 		switch s := &r.Scavenge; {
 		case s.Legacy && s.Fields.Has(gctrace.HasGeneration):

@@ -1,0 +1,262 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/gclog"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// errNothing marks the error of a set with no item of use.
+var errNothing = errors.New("nothing to read")
+
+var errTooManyProcesses = fmt.Errorf("more than %s processes; give fewer files at a time", units.Count(gclog.MaxProcesses))
+
+// A process is a recording in the making.
+type process struct {
+	*recording.Recording
+	// first is the index of the first part that has something of it.
+	first int
+	// suffix tells it from the others of its file.
+	suffix string
+}
+
+// combine gives the parts to processes. They describe one, unless they show otherwise.
+func (f *findings) combine() ([]*recording.Recording, error) {
+	all, err := f.logProcesses()
+	if err != nil {
+		return nil, err
+	}
+	all = f.addScrapes(f.addUsages(all))
+	all = f.addSamples(all)
+	switch {
+	case len(all) == 0:
+		return nil, f.nothing()
+	case len(all) > gclog.MaxProcesses:
+		return nil, errTooManyProcesses
+	}
+	slices.SortStableFunc(all, func(a, b *process) int { return a.first - b.first })
+
+	notes := slices.Concat(f.notes, f.unusedNotes(all))
+	recordings := make([]*recording.Recording, len(all))
+	for i, p := range all {
+		switch {
+		case f.name != "" && len(all) == 1:
+			p.Name = f.name
+		case f.name != "" && p.Log == nil && p.Usage == nil:
+			p.Name = f.name + p.suffix
+		default:
+			p.Name += p.suffix
+		}
+		p.Notes = distinct(slices.Concat(notes, p.Notes))
+		recordings[i] = p.Recording
+	}
+	return recordings, nil
+}
+
+type nothingError struct{ error }
+
+func (nothingError) Is(target error) bool { return target == errNothing }
+
+func (f *findings) nothing() error {
+	switch len(f.unused) {
+	case 0:
+		return nothingError{errors.New("no evidence in it; capture it again")}
+	case 1:
+		return nothingError{fmt.Errorf("%s: %w", f.unused[0].name, f.unused[0].why)}
+	}
+	return nothingError{fmt.Errorf("none of %d sources is of use; %s: %w", len(f.unused), f.unused[0].name, f.unused[0].why)}
+}
+
+func (f *findings) unusedNotes(all []*process) []string {
+	const shown = 5
+	var notes []string
+	for _, u := range f.unused {
+		// A child that never collected has an empty log.
+		if !slices.ContainsFunc(all, func(p *process) bool { return p.Usage != nil && p.Name == u.name }) {
+			why, _, _ := strings.Cut(u.why.Error(), "; ")
+			notes = append(notes, fmt.Sprintf("Left out %s: %s.", u.name, why))
+		}
+	}
+	if notes = distinct(notes); len(notes) > shown+1 {
+		notes = append(notes[:shown], fmt.Sprintf("Left out %d more sources.", len(notes)-shown))
+	}
+	return notes
+}
+
+func distinct(notes []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(notes, func(note string) bool {
+		again := seen[note]
+		seen[note] = true
+		return again
+	})
+}
+
+// logOf returns the index of the log that the usage in parts[i] was taken
+// with, or -1. A child's two items share a name, and follow one another.
+func (f *findings) logOf(i int) int {
+	if _, isLog := slices.BinarySearch(f.logParts, i-1); isLog && f.parts[i].Usage != nil && f.parts[i-1].Name == f.parts[i].Name {
+		return i - 1
+	}
+	return -1
+}
+
+func (f *findings) logProcesses() ([]*process, error) {
+	for file, i := range f.logParts {
+		if i+1 < len(f.parts) && f.logOf(i+1) == i {
+			f.logs.KeepApart(file)
+		}
+	}
+	logs, err := f.logs.Processes()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.parts[f.logParts[0]].Name, err)
+	}
+	all := make([]*process, len(logs))
+	for i, p := range logs {
+		all[i] = &process{Recording: &recording.Recording{Name: p.Name, Log: p.Log, Notes: p.Notes}, first: f.logParts[p.File]}
+	}
+	return all, nil
+}
+
+func (f *findings) addUsages(all []*process) []*process {
+	byPart := map[int][]*process{}
+	for _, p := range all {
+		byPart[p.first] = append(byPart[p.first], p)
+	}
+	usages := len(slices.DeleteFunc(slices.Clone(f.parts), func(p *part) bool { return p.Usage == nil }))
+	for i, part := range f.parts {
+		if part.Usage == nil {
+			continue
+		}
+		owners := byPart[f.logOf(i)]
+		if f.logOf(i) < 0 && usages == 1 && len(all) == 1 { // the files of a bundle, unzipped
+			owners = all
+		}
+		switch len(owners) {
+		case 0:
+			all = append(all, &process{Recording: &recording.Recording{Name: part.Name, Usage: part.Usage}, first: i})
+		case 1:
+			owners[0].Usage = part.Usage
+		default:
+			for _, p := range owners {
+				p.Notes = append(p.Notes, fmt.Sprintf("The command ran %d Go processes. Its CPU time and peak RSS cover them all, so they are charged to none.", len(owners)))
+			}
+		}
+	}
+	return all
+}
+
+// addScrapes divides the scrapes into lifetimes, and pairs each with its log.
+func (f *findings) addScrapes(all []*process) []*process {
+	var scrapes []recording.Scrape
+	from := map[scrapeID]int{}
+	for i, part := range f.parts {
+		scrapes = append(scrapes, part.Scrapes...)
+		for _, s := range part.Scrapes {
+			if _, seen := from[idOf(&s)]; !seen {
+				from[idOf(&s)] = i
+			}
+		}
+	}
+	lifetimes := recording.Lifetimes(scrapes)
+	logs, runs := all, map[string]int{}
+	for _, lifetime := range lifetimes {
+		runs[lifetime[0].Instance]++
+	}
+	counted := map[string]int{}
+	for _, lifetime := range lifetimes {
+		p := &process{Recording: &recording.Recording{}, first: len(f.parts)}
+		for _, s := range lifetime {
+			i := from[idOf(&s)]
+			p.first = min(p.first, i)
+			p.Notes = distinct(append(p.Notes, f.parts[i].Notes...))
+		}
+		if owner := logFor(logs, lifetime, len(lifetimes) == 1); owner != nil {
+			owner.Scrapes, owner.Notes, owner.first = lifetime, append(owner.Notes, p.Notes...), min(owner.first, p.first)
+			continue
+		}
+		p.Name, p.Scrapes = f.parts[p.first].Name, lifetime
+		instance := lifetime[0].Instance
+		counted[instance]++
+		var details []string
+		if len(runs) > 1 && instance != "" {
+			details = append(details, instance)
+		}
+		if runs[instance] > 1 {
+			details = append(details, fmt.Sprintf("run %d", counted[instance]))
+			if counted[instance] > 1 {
+				p.Notes = append(p.Notes, "A counter fell or the start time changed, so these readings are of another process than those before.")
+			}
+		}
+		if len(details) > 0 {
+			p.suffix = " (" + strings.Join(details, ", ") + ")"
+		}
+		if len(logs) > 0 {
+			p.Notes = append(p.Notes, "These counters could not be matched to one process in the logs, so they are reported on their own.")
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+// A scrapeID finds a scrape again among copies, by the memory that they share.
+type scrapeID struct {
+	cycles    *int64
+	allocated *units.Bytes
+	goal      *units.Bytes
+	instance  string
+}
+
+func idOf(s *recording.Scrape) scrapeID { return scrapeID{s.Cycles, s.Allocated, s.Goal, s.Instance} }
+
+// logFor returns the only process that the scrapes can be of, or nil. Where
+// there is a choice on either side, its log must cover their cycle counts.
+func logFor(logs []*process, scrapes []recording.Scrape, only bool) *process {
+	last := &scrapes[len(scrapes)-1]
+	var found *process
+	for _, p := range logs {
+		if p.Scrapes != nil || p.Log != nil && !mayBe(p.Log.Releases, last.GoVersion) {
+			continue
+		}
+		if len(logs) > 1 || !only {
+			if p.Log == nil || last.Cycles == nil {
+				continue
+			}
+			cycles := p.Log.Cycles
+			if *last.Cycles < int64(cycles[0].Number) || *last.Cycles > int64(cycles[len(cycles)-1].Number) || !only && !sameGoal(cycles, last) {
+				continue
+			}
+		}
+		if found != nil {
+			return nil
+		}
+		found = p
+	}
+	return found
+}
+
+// sameGoal reports whether the log, if it has the cycle after a scrape, gives
+// it the goal that the scrape foresaw.
+func sameGoal(cycles []recording.Cycle, s *recording.Scrape) bool {
+	i, found := slices.BinarySearchFunc(cycles, *s.Cycles+1, func(c recording.Cycle, n int64) int { return cmp.Compare(int64(c.Number), n) })
+	if !found || s.Goal == nil || !cycles[i].Gives(recording.HasGoal) {
+		return true
+	}
+	// A memory limit moves the goal between cycles.
+	slack := *s.Goal/10 + 2*recording.LogStep
+	return cycles[i].Goal >= *s.Goal-slack && cycles[i].Goal <= *s.Goal+slack
+}
+
+// mayBe reports whether a version such as "go1.26.8", if known, is among the releases.
+func mayBe(releases recording.Releases, version string) bool {
+	rest, _ := strings.CutPrefix(version, "go1.")
+	minor, err := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	return err != nil || minor >= releases.Oldest && (releases.Newest == 0 || minor <= releases.Newest)
+}

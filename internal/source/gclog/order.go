@@ -1,0 +1,99 @@
+package gclog
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/gctriage/gctriage/gctrace"
+)
+
+// A direction is a set of the orders that a log can be in.
+type direction uint8
+
+const (
+	forward direction = 1 << iota
+	backward
+	either = forward | backward
+)
+
+// order weighs whether a log is oldest or newest first. A number that falls by
+// one suggests the second; one that falls further is most often a restart.
+type order struct {
+	recent       [16]step
+	seen         int
+	up, down     int // cycles next to their successor or predecessor
+	rises, falls int // any others
+	// clock is positive if the first two timestamps rise, and negative if they fall.
+	clock int
+	stamp string
+}
+
+type step struct {
+	writer
+	row, number int64
+	start       time.Duration
+}
+
+var timestamp = regexp.MustCompile(`2\d{3}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\b1\d{9}(\d{3}){0,3}\b`)
+
+func (o *order) observe(at sighting, c *gctrace.Cycle, row []byte) {
+	now := step{at.writer, at.row, c.Number, c.Start}
+	if o.seen < len(o.recent) && o.clock == 0 {
+		stamp := string(timestamp.Find(row[:min(len(row), 2*maxRecord)]))
+		switch {
+		case len(stamp) != len(o.stamp):
+		case stamp > o.stamp:
+			o.clock = 1
+		case stamp < o.stamp:
+			o.clock = -1
+		}
+		o.stamp = stamp
+	}
+	o.compare(now)
+	o.recent[o.seen%len(o.recent)] = now
+	o.seen++
+}
+
+// compare finds the nearest earlier cycle that says something about the order.
+func (o *order) compare(now step) {
+	nearest := true
+	for back := 1; back <= min(o.seen, len(o.recent)); back++ {
+		before := &o.recent[(o.seen-back)%len(o.recent)]
+		if before.origin != now.origin {
+			continue
+		}
+		if before.row == now.row && nearest {
+			return // the lines of one entry are in order either way
+		}
+		rose := now.number > before.number && now.start >= before.start
+		fell := now.number < before.number && now.start <= before.start
+		switch {
+		case before.hint != now.hint && nearest:
+			continue
+		case rose && now.number == before.number+1:
+			o.up++
+			return
+		case fell && now.number == before.number-1:
+			o.down++
+			return
+		case rose && nearest:
+			o.rises++
+		case fell && nearest:
+			o.falls++
+		}
+		nearest = false
+	}
+}
+
+func (o *order) reversed() bool {
+	if o.up+o.down > 1 && o.up != o.down {
+		return o.down > o.up
+	}
+	if o.clock != 0 {
+		return o.clock < 0 && o.down+o.falls >= o.up+o.rises
+	}
+	return o.up+o.rises == 0 && (o.down > 0 || o.falls > 1)
+}
+
+// settledForward reports whether the log is all but surely oldest first.
+func (o *order) settledForward() bool { return o.up > o.down+8 }

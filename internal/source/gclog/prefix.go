@@ -1,0 +1,151 @@
+package gclog
+
+import "bytes"
+
+// maxPrefix bounds the text before a record that is taken for a logger's prefix.
+const maxPrefix = 512
+
+// A label is what a prefix says of its line's writer, without timestamps.
+type label struct {
+	// origin names one process, in a form known from kubectl, compose or syslog.
+	origin []byte
+	// hint holds any other words. They may name a process, or be output of the
+	// program that lacks a newline.
+	hint []byte
+	// bare is the length of the prefix up to the first word of hint.
+	bare int
+}
+
+// read sets l from prefix, reusing its memory.
+func (l *label) read(prefix []byte) {
+	l.origin, l.hint, l.bare = l.origin[:0], l.hint[:0], len(prefix)
+	if len(prefix) == 0 {
+		return
+	}
+	prefix = prefix[:min(len(prefix), maxPrefix)]
+	end := originEnd(prefix)
+	l.origin, _ = appendWords(l.origin, prefix[:end])
+	var first int
+	if l.hint, first = appendWords(l.hint, prefix[end:]); first >= 0 {
+		l.bare = end + first
+	}
+}
+
+// originEnd returns the end of "[pod/web-1/app]", "web-1 |" or "host app[12]:"
+// in prefix, or 0.
+func originEnd(prefix []byte) int {
+	if at := bytes.Index(prefix, []byte("[pod/")); at >= 0 {
+		if n := bytes.IndexByte(prefix[at:], ']'); n > 0 {
+			return at + n + 1
+		}
+	}
+	if at := bytes.Index(prefix, []byte(" | ")); at > 0 && bytes.IndexByte(bytes.TrimSpace(prefix[:at]), ' ') < 0 {
+		return at + len(" |")
+	}
+	if at := bytes.Index(prefix, []byte("]: ")); at > 0 {
+		if open := bytes.LastIndexByte(prefix[:at], '['); open > 0 && isWordByte(prefix[open-1]) {
+			return at + len("]:")
+		}
+	}
+	return 0
+}
+
+func isWordByte(b byte) bool {
+	return isLetter(b) || isDigit(b) || b >= 0x80 || b == '-' || b == '_' || b == '.' || b == '/'
+}
+
+// appendWords adds the words of text that stay the same from line to line. It
+// also returns the offset of the first, or -1.
+func appendWords(out, text []byte) (_ []byte, first int) {
+	first = -1
+	for i := 0; i < len(text); i++ {
+		start := i
+		for i < len(text) && isWordByte(text[i]) {
+			i++
+		}
+		word := text[start:i]
+		switch {
+		case len(word) == 0:
+		case len(out) > 0 && start > 1 && text[start-1] == '[' && isWordByte(text[start-2]) && i < len(text) && text[i] == ']':
+			out = append(out, text[start-1:i+1]...) // a process id
+		case !isVolatile(word) || bytes.HasSuffix(text[:start], []byte("pid=")):
+			if first < 0 {
+				first = start
+			} else {
+				out = append(out, ' ')
+			}
+			out = append(out, bytes.TrimPrefix(word, []byte("pod/"))...)
+		}
+	}
+	return out, first
+}
+
+var volatileWords = wordSet(`jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun am pm utc gmt
+	stdout stderr out err f p trace debug info notice warn warning error`)
+
+// isVolatile reports whether word is a count, a level or part of a timestamp.
+func isVolatile(word []byte) bool {
+	var buf [len("warning")]byte
+	if len(word) <= len(buf) && volatileWords[string(appendLower(buf[:0], word))] {
+		return true
+	}
+	if bytes.Count(word, []byte(".")) == 3 && isDigit(word[0]) {
+		return false // an IP address
+	}
+	for i, b := range word {
+		klog := i == 0 && len(word) == len("I0102") && fits(word[1:], "0000")
+		if (isLetter(b) || b >= 0x80) && b != 'T' && b != 'Z' && !klog {
+			return false
+		}
+	}
+	return true
+}
+
+func appendLower(out, text []byte) []byte {
+	for _, b := range text {
+		out = append(out, lower(b))
+	}
+	return out
+}
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range bytes.FieldsSeq([]byte(words)) {
+		set[string(word)] = true
+	}
+	return set
+}
+
+// alike returns the length of the start of line that is built like prefix, with
+// words where it has words and the same marks between them, or -1.
+func alike(prefix, line []byte) int {
+	run := func(text []byte, i int, in func(byte) bool) int {
+		for i < len(text) && in(text[i]) {
+			i++
+		}
+		return i
+	}
+	i, j := 0, 0
+	for i < len(prefix) {
+		switch blanks := run(prefix, i, isBlank); {
+		case j == len(line):
+			if blanks < len(prefix) {
+				return -1
+			}
+			return j
+		case isWordByte(prefix[i]) && isWordByte(line[j]):
+			i, j = run(prefix, i, isWordByte), run(line, j, isWordByte)
+		case blanks > i && blanks < len(prefix) && isBlank(line[j]): // padding varies
+			i, j = blanks, run(line, j, isBlank)
+		case prefix[i] == line[j]:
+			i, j = i+1, j+1
+		case prefix[i] == '"': // CSV quotes only the cells that need it
+			i++
+		case line[j] == '"':
+			j++
+		default:
+			return -1
+		}
+	}
+	return j
+}

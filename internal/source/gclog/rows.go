@@ -1,0 +1,162 @@
+package gclog
+
+import (
+	"bytes"
+
+	"github.com/gctriage/gctriage/internal/gcword"
+)
+
+const (
+	// maxRow is the longest row that is read in one piece.
+	maxRow = 4 << 20
+	// maxRecord is above the length of any of the runtime's lines.
+	maxRecord = 512
+	// headerLines may hold a CSV header, below a title.
+	headerLines = 5
+	// openingLines are each looked at, to learn what kind of log this is.
+	openingLines = 1000
+)
+
+// write takes the next bytes of the log, and divides them into rows: lines, or
+// in CSV the lines of one entry.
+func (r *reader) write(p []byte) {
+	for len(p) > 0 && r.err == nil {
+		if len(r.unended) == 0 && r.canSkip() {
+			p = r.skip(p)
+		}
+		line, rest, ended := bytes.Cut(p[:min(len(p), maxRow)], []byte("\n"))
+		if !ended {
+			r.hold(line)
+			p = p[len(line):]
+			continue
+		}
+		p = p[min(len(p), maxRow)-len(rest):]
+		if len(r.unended) > 0 {
+			line = append(r.unended, line...)
+			r.unended = line[:0]
+		}
+		r.physicalLine(line)
+	}
+}
+
+// canSkip reports whether only lines with one of the runtime's words matter.
+func (r *reader) canSkip() bool {
+	return r.lines >= openingLines && !r.busy() && r.suffixWatch == 0 && r.table == nil && !r.split && !r.order.reversed()
+}
+
+// busy reports whether any row may matter.
+func (r *reader) busy() bool { return len(r.tears) > 0 || len(r.partials) > 0 || r.pretty }
+
+// skip passes over the whole lines at the start of p that hold no record.
+func (r *reader) skip(p []byte) []byte {
+	end := gcword.Index(p)
+	if end < 0 {
+		end = len(p)
+	}
+	end = bytes.LastIndexByte(p[:end], '\n') + 1
+	if end > 0 {
+		r.lines += int64(bytes.Count(p[:end], []byte("\n")))
+		r.history.add(p[:end-1])
+	}
+	return p[end:]
+}
+
+// hold keeps the start of a line. A huge one is read in parts, cut between records.
+func (r *reader) hold(part []byte) {
+	r.unended = append(r.unended, part...)
+	if len(r.unended) < maxRow {
+		return
+	}
+	cut := len(r.unended) - maxRecord
+	if at := gcword.Index(r.unended[cut:]); at >= 0 {
+		cut += at
+	} else {
+		cut = len(r.unended) - len("pacer")
+	}
+	r.takeRow(r.unended[:cut])
+	r.unended = r.unended[:copy(r.unended, r.unended[cut:])]
+}
+
+func (r *reader) physicalLine(line []byte) {
+	r.lines++
+	if r.lines <= headerLines && r.table == nil && !r.pretty {
+		if text := string(bytes.TrimSpace(line[:min(len(line), maxRecord)])); r.lines == 1 && (text == "{" || text == "[" || text == "[{") {
+			r.pretty = true
+		} else if r.table = readHeader(line); r.table != nil {
+			return
+		}
+	}
+	if r.table != nil {
+		odd := bytes.Count(line, []byte(`"`))%2 == 1
+		if len(r.cell) > 0 || odd {
+			// A carriage return stands for the newline, to keep the row one line.
+			closed := len(r.cell) > 0 && odd
+			if r.cell = append(append(r.cell, line...), '\r'); !closed && len(r.cell) < maxRow {
+				return
+			}
+			line, r.cell = r.cell, r.cell[:0]
+		}
+	}
+	r.takeRow(line)
+}
+
+func (r *reader) takeRow(row []byte) {
+	if r.busy() || gcword.Index(row) >= 0 || r.mayBePart(row) || bytes.Contains(row, []byte(forcedSuffix)) {
+		r.nextRow()
+		r.apart = r.order.reversed()
+		r.current = row
+		r.row(row)
+		r.ageTears()
+	}
+	r.suffixWatch = max(0, r.suffixWatch-1)
+	r.history.add(row)
+}
+
+// close ends the log.
+func (r *reader) close() {
+	if len(r.unended) > 0 {
+		r.physicalLine(r.unended)
+	}
+	if len(r.cell) > 0 {
+		r.takeRow(r.cell)
+	}
+	r.unended, r.cell, r.current = nil, nil, nil
+	r.unwrapper.close()
+	r.dropTears(func(*openTear) bool { return true })
+}
+
+// history holds the latest rows, for a look back from a torn record.
+type history struct {
+	text  []byte // each row with a newline
+	total int64  // bytes ever added
+}
+
+const historyBytes = 64 << 10
+
+// add appends one or more rows.
+func (h *history) add(rows []byte) {
+	h.total += int64(len(rows)) + 1
+	if len(rows) > historyBytes {
+		h.text = h.text[:0]
+		rows = rows[len(rows)-historyBytes:]
+		_, rows, _ = bytes.Cut(rows, []byte("\n"))
+	}
+	if len(h.text) > 4*historyBytes {
+		_, kept, _ := bytes.Cut(h.text[len(h.text)-historyBytes:], []byte("\n"))
+		h.text = h.text[:copy(h.text, kept)]
+	}
+	h.text = append(append(h.text, rows...), '\n')
+}
+
+// back calls visit with up to limit rows, newest first, while it returns true.
+// It stops where total was since.
+func (h *history) back(since int64, limit int, visit func(row []byte) bool) {
+	text := h.text[int64(len(h.text))-min(int64(len(h.text)), max(0, h.total-since)):]
+	for ; len(text) > 0 && limit > 0; limit-- {
+		start := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
+		if !visit(text[start : len(text)-1]) {
+			return
+		}
+		text = text[:start]
+	}
+}

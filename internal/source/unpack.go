@@ -1,0 +1,164 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/source/textenc"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// headSize is how much of an item decides its format.
+const headSize = 64 << 10
+
+// limits bound what compressed input may unpack to.
+type limits struct {
+	// total is for all of a report's input.
+	total units.Bytes
+	// Past suspect, input may be at most ratio times its packed size. Logs
+	// shrink about tenfold, and a bomb a thousandfold.
+	suspect units.Bytes
+	ratio   int64
+}
+
+var standardLimits = limits{total: 32 * units.GiB, suspect: 1536 * units.MiB, ratio: 200}
+
+// errTooLarge marks input that is past its limits.
+var errTooLarge = errors.New("unpacks to more than")
+
+// A budget counts unpacked bytes against the limits.
+type budget struct {
+	limits
+	packed, unpacked units.Bytes
+}
+
+func (b *budget) spend(unpacked units.Bytes) error {
+	b.unpacked += unpacked
+	switch {
+	case b.unpacked > b.total:
+		return fmt.Errorf("%w the limit of %s; cut the input down to the period in question", errTooLarge, b.total)
+	case b.unpacked > b.suspect && int64(b.unpacked)/b.ratio > int64(b.packed):
+		return fmt.Errorf("%w %s and %d times its size, which is the limit; if it is a real log, unpack it first", errTooLarge, b.suspect, b.ratio)
+	}
+	return nil
+}
+
+// A watched reader runs a check after each read, and remembers its first failure.
+type watched struct {
+	from  io.Reader
+	check func(n int, err error) error
+	err   error
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	if w.err != nil {
+		return 0, w.err
+	}
+	n, err := w.from.Read(p)
+	if err = w.check(n, err); err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
+}
+
+// content is an open item, without gzip and in UTF-8.
+type content struct {
+	*bufio.Reader
+	io.Closer
+	// head is the start of the content. It is valid until the first read.
+	head   []byte
+	packed bool
+	layers []*watched // outermost first
+}
+
+// failure returns the first fault in getting the bytes. It is the cause of
+// whatever a format's reader makes of that.
+func (c *content) failure() error {
+	for _, layer := range c.layers {
+		if layer.err != nil {
+			return layer.err
+		}
+	}
+	return nil
+}
+
+func (c *content) push(from io.Reader, check func(n int, err error) error) {
+	layer := &watched{from: from, check: check}
+	c.layers = append(c.layers, layer)
+	c.Reader = bufio.NewReaderSize(layer, headSize)
+	c.head, _ = c.Peek(headSize) // the layer remembers any error
+}
+
+// open opens an item. Its bytes count as packed ones unless it is in a bundle.
+func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*content, error) {
+	raw, err := item.Open()
+	if err != nil {
+		return nil, fileError(err)
+	}
+	c := &content{Closer: raw}
+	if f, ok := raw.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.IsDir() {
+			raw.Close()
+			return nil, errors.New("is a directory; give the files in it")
+		}
+	}
+	var read units.Bytes
+	c.push(raw, func(n int, err error) error {
+		if read += units.Bytes(n); c.packed && !bundled {
+			b.packed, read = b.packed+read, 0
+		}
+		if err == nil {
+			return ctx.Err()
+		}
+		return fileError(err)
+	})
+	// A profile is gzip already, and a server or a person may pack it again.
+	const maxLayers = 3
+	for len(c.layers) <= maxLayers && bytes.HasPrefix(c.head, []byte("\x1f\x8b")) {
+		c.packed = true
+		unpacker, err := gzip.NewReader(c.Reader)
+		if err != nil {
+			raw.Close()
+			return nil, cmp.Or(c.failure(), corruptGzip(err))
+		}
+		c.push(unpacker, func(n int, err error) error {
+			if err == nil || errors.Is(err, io.EOF) {
+				return cmp.Or(b.spend(units.Bytes(n)), ctx.Err(), err)
+			}
+			return corruptGzip(err)
+		})
+	}
+	c.push(textenc.NewReader(c.Reader), func(_ int, err error) error { return err })
+	return c, nil
+}
+
+func corruptGzip(cause error) error {
+	what := "corrupt gzip data"
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		what = "corrupt gzip data: it is cut short"
+	}
+	return fmt.Errorf("%s; copy it again, or pipe what is left from gzip -dc", what)
+}
+
+// fileError drops the path, which the caller gives, and adds the next step.
+func fileError(err error) error {
+	var path *fs.PathError
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.New("no such file; check the path, or put -- before a command to run")
+	case errors.Is(err, fs.ErrPermission):
+		return errors.New("permission denied; read it as another user, and pipe it to standard input")
+	case errors.As(err, &path):
+		return path.Err
+	}
+	return err
+}
