@@ -158,14 +158,14 @@ func (s *Summary) noteAllocations(a *allocations, scrapes []recording.Scrape) {
 	}
 	switch {
 	case a.total.Bytes == 0 && s.Value(Allocated) > 0:
-		s.note("The allocation profile is empty, although %s were allocated by %s, so the sites are unknown. %s. %s",
+		s.note("The allocation profile is empty, although %s were allocated (from %s), so the sites are unknown. %s. %s",
 			s.Text(Allocated), s.values[Allocated].From, cause, cure)
 	case a.total.Bytes == 0:
 		s.note("The allocation profile is empty, which does not mean that nothing was allocated. %s. %s", cause, cure)
 	case a.stalled && a.sinceStart():
 		s.note("%s, and this one hardly advanced in the window. The sites count from the start of the process instead, and may be stale.", cause)
 	case sampled(a.bytes(), a.rate).High < expected/2:
-		s.note("The allocation profile is stale: it holds %v of the %v or more that were allocated by %s. %s. %s",
+		s.note("The allocation profile is stale: it holds %v of the %v or more that were allocated (from %s). %s. %s",
 			units.Bytes(a.bytes()), units.Bytes(expected), from, cause, cure)
 	case a.total.Bytes < 10*fewSamples*a.rate:
 		s.note("The allocation profile has only about %s, so the sites' shares are rough.", units.Plural(int(max(1, a.total.Bytes/a.rate)), "sample"))

@@ -104,6 +104,9 @@ func (s *Summary) durationByRates(rec *recording.Recording, allocs *allocations)
 	return 0
 }
 
+// vagueDuration is the ratio of a range's ends beyond which it says nothing.
+const vagueDuration = 50
+
 func (s *Summary) addCounterDuration(w *counterWindow, guess float64) {
 	if w.lifetime {
 		guess = 0
@@ -111,14 +114,14 @@ func (s *Summary) addCounterDuration(w *counterWindow, guess float64) {
 	}
 	duration, ok := w.duration(guess, s.Value(Procs))
 	switch {
-	case ok:
+	case ok && duration.High <= vagueDuration*duration.Low:
 		s.fill(Duration, duration)
 		if !w.lifetime && duration.High > 2*duration.Low {
 			s.note("Scrapes in files carry no clock: these may be anywhere from %s to %s apart, and rates are as unsure. Counts and sizes hold. Give the service's URL to have the window timed.",
 				units.Seconds(duration.Low), units.Seconds(duration.High))
 		}
 	case !w.lifetime:
-		s.note("Scrapes in files carry no clock, and no cycle dates these, so rates are unknown. Give the service's URL to have the window timed.")
+		s.note("Scrapes in files carry no clock, and their cycles do not date these, so rates are unknown. Give the service's URL to have the window timed.")
 	}
 }
 

@@ -35,7 +35,10 @@ func (s *Summary) addLastSizes(scrapes []recording.Scrape) {
 	}
 	count(HeapObjects, func(c *recording.Scrape) *int64 { return c.HeapObjects })
 	count(Goroutines, func(c *recording.Scrape) *int64 { return c.Goroutines })
-	size(HeapGoal, func(c *recording.Scrape) *units.Bytes { return c.Goal })
+	if goal, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.Goal }); goal != nil && *goal < recording.NoGoal &&
+		(!s.Timeline.Uptime || !s.Has(HeapGoal)) {
+		s.Set(HeapGoal, Exact(float64(*goal), from)) // a trace ends sooner
+	}
 	size(MarkedLast, marked)
 	size(Stacks, func(c *recording.Scrape) *units.Bytes { return c.ScanStacks })
 	size(Stacks, func(c *recording.Scrape) *units.Bytes { return c.StackInUse })
@@ -228,9 +231,15 @@ func (s *Summary) addLiveHeap(scrapes []recording.Scrape, w *counterWindow) {
 	if last.From == "" {
 		return
 	}
-	s.fill(LiveHeap, last)
-	if traced, ok := s.Get(LivePeak); !ok || peak.Low > traced.High {
-		s.Set(LivePeak, peak)
+	var tracedMarked float64
+	for i := range s.Timeline.Cycles {
+		tracedMarked = max(tracedMarked, float64(s.Timeline.Cycles[i].Marked))
+	}
+	// The heap may have grown since the trace ended.
+	for key, counted := range map[Key]Quantity{LiveHeap: last, LivePeak: peak} {
+		if traced, ok := s.Get(key); !ok || counted.Low > traced.High || counted.Value > 1.1*tracedMarked {
+			s.Set(key, counted)
+		}
 	}
 	s.addGrowth(len(series), func(i int) (float64, float64) { return series[i].uptime, series[i].live }, last.From)
 }
@@ -239,13 +248,16 @@ func (s *Summary) addLiveHeap(scrapes []recording.Scrape, w *counterWindow) {
 func (s *Summary) addPeaks(scrapes []recording.Scrape, w *counterWindow) {
 	var heap, goal float64
 	var rss Quantity
+	collected := w == nil || w.cycles() > 0 // otherwise the heap only rose
 	for i := range scrapes {
 		c := &scrapes[i]
 		heap = max(heap, sizeOr(c.HeapAlloc, 0))
 		untouched := 0.0
 		if c.Goal != nil && *c.Goal < recording.NoGoal {
 			goal = max(goal, float64(*c.Goal))
-			untouched = max(0, float64(*c.Goal)-sizeOr(c.HeapAlloc, 0)-sizeOr(less(c.HeapIdle, c.HeapReleased), 0))
+		}
+		if collected {
+			untouched = max(0, goal-sizeOr(c.HeapAlloc, 0)-sizeOr(less(c.HeapIdle, c.HeapReleased), 0))
 		}
 		if size := sizeOr(c.PeakRSS, 0); size > rss.Value {
 			rss = Exact(size, string(c.From))
@@ -261,7 +273,7 @@ func (s *Summary) addPeaks(scrapes []recording.Scrape, w *counterWindow) {
 		return
 	}
 	peak := Exact(heap, string(scrapes[len(scrapes)-1].From))
-	if w == nil || w.cycles() > 0 {
+	if collected {
 		peak.High = max(heap, 1.1*goal)
 	}
 	if perCycle, ok := w.perCycle(); ok {
