@@ -29,11 +29,19 @@ const (
 	takenSeries = "gctriage_taken_seconds"
 )
 
+// runtimeNames stand in for client_golang's defaults where a process exports
+// only the runtime's own series, as the governor's handler does.
+var runtimeNames = map[string]string{
+	allocatedSeries: "go_gc_heap_allocs_bytes_total",
+	goalSeries:      "go_gc_heap_goal_bytes",
+	heapSeries:      "go_memory_classes_heap_objects_bytes",
+}
+
 // readSeries is what the summary uses: client_golang's defaults, then the
-// runtime's optional series, then the names in VictoriaMetrics' client.
+// governor's and the runtime's series, then the names in VictoriaMetrics' client.
 var readSeries = []string{
 	cyclesSeries, allocatedSeries, goalSeries, heapSeries, rssSeries, infoSeries,
-	"go_gc_duration_seconds_sum", "go_memstats_alloc_bytes", "go_memstats_heap_objects", "go_memstats_heap_idle_bytes",
+	"go_gc_duration_seconds_sum", "go_memstats_heap_objects", "go_memstats_heap_idle_bytes",
 	"go_memstats_heap_released_bytes", "go_memstats_stack_inuse_bytes", "go_memstats_sys_bytes",
 	"go_memstats_last_gc_time_seconds", "go_memstats_gc_cpu_fraction",
 	"process_cpu_seconds_total", "process_start_time_seconds",
@@ -41,7 +49,9 @@ var readSeries = []string{
 
 	governorActive, governorBudget, governorThrashing,
 	liveSeries, "go_gc_cycles_forced_gc_cycles_total", "go_gc_limiter_last_enabled_gc_cycle",
-	"go_gc_scan_heap_bytes", "go_gc_scan_stack_bytes", "go_gc_scan_globals_bytes",
+	runtimeNames[allocatedSeries], runtimeNames[goalSeries], runtimeNames[heapSeries], "go_gc_heap_objects_objects",
+	"go_memory_classes_total_bytes", "go_memory_classes_heap_free_bytes", "go_memory_classes_heap_released_bytes",
+	"go_memory_classes_heap_stacks_bytes", "go_gc_scan_heap_bytes", "go_gc_scan_stack_bytes", "go_gc_scan_globals_bytes",
 	"go_cpu_classes_gc_mark_assist_cpu_seconds_total", "go_cpu_classes_gc_mark_dedicated_cpu_seconds_total",
 	"go_cpu_classes_gc_mark_idle_cpu_seconds_total", "go_cpu_classes_gc_pause_cpu_seconds_total",
 	"go_cpu_classes_total_cpu_seconds_total", "go_cpu_classes_idle_cpu_seconds_total",
@@ -75,7 +85,11 @@ func (q scope) series(name string, more ...promapi.Matcher) string {
 // over applies a function to a series across the window. The comparison drops
 // NaN, which would spread through a sum, and the goal of GOGC=off.
 func (q scope) over(function, name string, more ...promapi.Matcher) string {
-	return fmt.Sprintf("(%s(%s[%ds]%s) < 1e18)", function, q.series(name, more...), int64(q.window.Seconds()), q.pin)
+	query := fmt.Sprintf("%s(%s[%ds]%s) < 1e18", function, q.series(name, more...), int64(q.window.Seconds()), q.pin)
+	if other := runtimeNames[name]; other != "" {
+		query += " or " + q.over(function, other)
+	}
+	return "(" + query + ")"
 }
 
 func (q scope) aggregate(operator, operands string) string {
@@ -115,7 +129,10 @@ func (q scope) pace() string {
 	return fmt.Sprintf("(%s / %s)", q.over("increase", cyclesSeries), q.seen())
 }
 
-func (q scope) total(counter string) string { return q.aggregate("sum", q.over("increase", counter)) }
+// total scales the mean, since a sum would lack any instance that gave NaN.
+func (q scope) total(counter string) string {
+	return q.aggregate("avg", q.over("increase", counter)) + " * " + q.census()
+}
 
 // chosen is at most four instances of each service, and usually one: the
 // running one with the most heap over time, any that stands out by its peak or

@@ -48,6 +48,7 @@ func Capture(ctx context.Context, options Options) (evidence.Set, error) {
 	if kind := httpclient.KindOf(err); kind == httpclient.Unreachable || kind == httpclient.TooLarge {
 		return evidence.Set{}, fmt.Errorf("%s: %w", c.name, err)
 	}
+	c.preferGovernor(ctx)
 	c.open(ctx)
 	if c.worthProfiling() {
 		c.observe(ctx)

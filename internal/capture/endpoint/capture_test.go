@@ -206,7 +206,7 @@ func TestSecretsStayOut(t *testing.T) {
 		"/metrics": text(`go_gc_duration_seconds_count 7
 process_info{cmdline="app -p hunter2"} 1
 flag{value="hunter2"} 1
-http_requests_total{url="/?token=sesame1"} 1
+go_goroutines{url="/?token=sesame1"} 1
 `),
 	})
 	options := Options{URL: "http://me:sesame2@" + s.Listener.Addr().String() + "?token=sesame1"}
@@ -218,7 +218,7 @@ http_requests_total{url="/?token=sesame1"} 1
 		body, _ := io.ReadAll(r)
 		all += item.Name + string(body)
 	}
-	if strings.Contains(all, "hunter2") || strings.Contains(all, "sesame") || !strings.Contains(all, "http_requests_total") {
+	if strings.Contains(all, "hunter2") || strings.Contains(all, "sesame") || !strings.Contains(all, "go_goroutines") {
 		t.Errorf("got evidence %s; want the counters, and no secret", all)
 	}
 	if s.count("token=sesame1") != len(s.asked) {
@@ -308,6 +308,7 @@ func TestPollerPrefersMetrics(t *testing.T) {
 		stops   bool
 	}{
 		{nil, "/metrics", false},
+		{routes{"/debug/gctriage/metrics": text("go_gc_heap_goal_bytes 1\ngctriage_governor_active 1\n")}, "/debug/gctriage/metrics", false},
 		{routes{"/metrics": text("go_memstats_gc_cpu_fraction 0.1\n")}, "/metrics", true},
 		{routes{"/metrics": nil}, "/debug/vars", true},
 		{routes{"/metrics": nil, "/debug/vars": nil}, heapPath + "?debug=1", true},

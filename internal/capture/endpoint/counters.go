@@ -9,10 +9,10 @@ import (
 )
 
 var (
-	// wantedSeries are the runtime's, the process's, the governor's, and counts
-	// of requests. The rest is left out of the evidence, because programs also
-	// export their flags and configuration as labels.
-	wantedSeries = regexp.MustCompile(`^(go_|process_|gctriage_|governor_)|(requests?|handled)\w*_(total|count)$`)
+	// wantedSeries are the runtime's, the process's and the governor's. The
+	// rest is left out of the evidence, because programs also export their flags,
+	// configuration and request paths as labels.
+	wantedSeries = regexp.MustCompile(`^(go|process|gctriage)_`)
 	labelPair    = regexp.MustCompile(`(\w+)="((?:[^"\\]|\\.)*)"`)
 	commandLabel = regexp.MustCompile(`(?i)cmd|command|arg[sv]|flags`)
 )
@@ -64,7 +64,7 @@ var (
 	startTime = regexp.MustCompile(`(?m)^process_start_time_seconds(?:\{.*\})? (\S+)`)
 	counters  = []*regexp.Regexp{
 		regexp.MustCompile(`(?m)(?:^go_gc_duration_seconds_count(?:\{.*\})? |"NumGC": ?|^# NumGC = )([0-9.e+]+)`),
-		regexp.MustCompile(`(?m)(?:^go_memstats_alloc_bytes_total(?:\{.*\})? |"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
+		regexp.MustCompile(`(?m)(?:^go_(?:memstats_alloc|gc_heap_allocs)_bytes_total(?:\{.*\})? |"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
 	}
 )
 

@@ -28,6 +28,7 @@ func NewPoller(ctx context.Context, options Options) (*Poller, evidence.Item, er
 		return nil, evidence.Item{}, err
 	}
 	_, own := c.identify(ctx)
+	c.preferGovernor(ctx)
 	for _, s := range []*source{metrics, vars, memStats} {
 		if !c.serves(s) {
 			continue

@@ -52,6 +52,9 @@ type target struct {
 	urls   map[*source]*url.URL
 	// unknown is a URL whose path says nothing of what it serves.
 	unknown *url.URL
+	// governor is where the governor's richer metrics may be; nil if the user
+	// chose the metrics.
+	governor *url.URL
 	// single is set where the user named one endpoint and nothing else.
 	single bool
 }
@@ -82,7 +85,7 @@ func newTarget(options Options) (*target, error) {
 		if strings.Trim(u.Path, "/") == "" {
 			u = under(u, "", "metrics")
 		}
-		t.urls[metrics] = u
+		t.urls[metrics], t.governor = u, nil
 		given, t.single = append(given, u), false
 	}
 	t.Duration, t.Timeout = cmp.Or(t.Duration, DefaultDuration), cmp.Or(t.Timeout, DefaultTimeout)
@@ -112,7 +115,7 @@ func (t *target) place(u *url.URL) {
 		t.urls[vars], t.single = u, true
 	default:
 		prefix, isIndex := strings.CutSuffix(clean, pprofPath)
-		t.urls[metrics] = under(u, prefix, "metrics")
+		t.urls[metrics], t.governor = under(u, prefix, "metrics"), under(u, prefix, "debug/gctriage/metrics")
 		t.placeProfiles(u)
 		if prefix != "" && !isIndex {
 			t.unknown = u
@@ -161,10 +164,23 @@ func (t *target) identify(ctx context.Context) (document []byte, err error) {
 			clear(t.urls)
 			t.single = true
 		}
-		t.urls[s] = t.unknown
+		t.urls[s], t.governor = t.unknown, nil
 		return nil, nil
 	}
 	return body, nil
+}
+
+// preferGovernor switches to the governor's metrics where they are served: they
+// have the collector's CPU and the live heap. Most services lack them, so it
+// does not wait long.
+func (t *target) preferGovernor(ctx context.Context) {
+	if t.governor == nil {
+		return
+	}
+	body, err := t.client.Do(ctx, httpclient.Request{URL: t.governor, Limit: metrics.limit, Timeout: min(t.Timeout, 2*time.Second)})
+	if err == nil && bytes.Contains(body, []byte("\ngctriage_governor_")) {
+		t.urls[metrics] = t.governor
+	}
 }
 
 // beside resolves a flag's value, which may be only a port or a path.

@@ -1,0 +1,208 @@
+// Package backfill_test runs fleet against Prometheus with a made-up history,
+// whose right answers are known.
+package backfill_test
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gctriage/gctriage/e2e/fleet/internal/server"
+	"github.com/gctriage/gctriage/e2e/internal/harness"
+)
+
+const awkward = "a\"b\\c|.*}\n=1"
+
+func fleetArgs(prometheus string, flags ...string) []string {
+	return append([]string{"fleet", "--prometheus", prometheus, "--at", fmt.Sprint(end), "--format", "json"}, flags...)
+}
+
+func awkwardFleet(t *testing.T) string {
+	h := newHistory(t, 30)
+	add := func(job string, instance int, p process) {
+		p.labels = fmt.Sprintf(`job=%q,instance="%d"`, job, instance) + p.labels
+		h.add(p)
+	}
+	churn, calm := process{live: 10, rate: 100}, process{live: 50, rate: 1}
+	for i := range 5 {
+		add("plain", i, churn)
+		add("old-client", i, process{live: 10, rate: 100, oldClient: true})
+		add("nan", i, process{live: 10, rate: 100, nanAt: hour - 120*i})
+		add("churned", i, process{live: 10, rate: 100, from: 720*i + 30, until: 720 * (i + 1)})
+		for _, job := range []string{"one-large", "one-spike"} {
+			add(job, i, churn)
+		}
+		add("one-leak", i, process{live: 100, rate: 5})
+		add("one-thrash", i, process{live: 100, rate: 10, limit: 256})
+	}
+	add("one-large", 9, process{live: 60, rate: 100})
+	add("one-spike", 9, process{live: 10, rate: 100, spikeAt: 1830})
+	add("one-leak", 9, process{live: 20, rate: 5, leak: 0.02})
+	add("one-thrash", 9, process{live: 235, rate: 10, limit: 256})
+	add("reset", 0, process{live: 10, rate: 100, until: 1500})
+	add("reset", 0, process{live: 10, rate: 100, from: 1560})
+	add("retuned", 0, process{live: 10, rate: 100, until: 3000})
+	add("retuned", 0, process{live: 10, rate: 100, from: 3030, gogc: 3200})
+	add("off", 0, process{live: 50, rate: 10, gogc: math.MaxUint64, limit: 512})
+	add("governed", 0, process{live: 10, rate: 100, runtimeOnly: true})
+	add(awkward, 0, calm)
+
+	pod := func(name, container string) string {
+		return fmt.Sprintf(`namespace="shop",pod=%q,container=%q`, name, container)
+	}
+	for name, limit := range map[string]float64{"state": 400, "tight": 34} {
+		add(name, 0, process{live: 10, rate: 100, labels: "," + pod(name, "app")})
+		h.constant(`kube_pod_container_resource_limits{resource="memory",`+pod(name, "app")+"}", limit*mib)
+		h.constant(`kube_pod_container_resource_limits{resource="cpu",`+pod(name, "app")+"}", 2)
+		h.constant(`kube_pod_container_resource_limits{resource="memory",`+pod(name, "log")+"}", 20*mib)
+	}
+	add("advisor", 0, process{live: 10, rate: 100, labels: `,kubernetes_namespace="shop",kubernetes_pod_name="advisor"`})
+	for container, limit := range map[string]float64{"": 500, "POD": 0, "istio-proxy": 128, "log": 20, "server": 300} {
+		h.constant("container_spec_memory_limit_bytes{"+pod("advisor", container)+"}", limit*mib)
+	}
+	return h.store()
+}
+
+func TestAwkwardFleet(t *testing.T) {
+	gctriage, data := harness.Gctriage(t), awkwardFleet(t)
+	copied := t.TempDir()
+	if err := os.CopyFS(copied, os.DirFS(data)); err != nil {
+		t.Fatal(err)
+	}
+	prometheus := server.Start(t, "", data)
+	report := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, "--memory", "1GiB")...))
+	near := func(name, key string, want float64) {
+		t.Helper()
+		if got := report.Service(t, name).Summary[key]; got == nil || math.Abs(got.Value-want) > 0.1*math.Abs(want) {
+			t.Errorf("%s: got %s %+v, want %g", name, key, got, want)
+		}
+	}
+
+	single := report.Service(t, "reset").CoresSaved
+	if single == nil {
+		t.Fatalf("got %+v, want a gain", report.Service(t, "reset"))
+	}
+	for name, instances := range map[string]int{"plain": 5, "old-client": 5, "nan": 5, "churned": 1, "reset": 1} {
+		near(name, "cycle_interval_seconds", 0.1)
+		near(name, "allocation_bytes_per_second", 100*mib)
+		s, one := report.Service(t, name), single.Value
+		if s.Instances != instances || len(s.Outliers) > 0 || s.CoresSaved == nil || math.Abs(s.CoresSaved.Value/one/float64(instances)-1) > 0.15 {
+			t.Errorf("%s: got %d instances, outliers %v and %+v cores saved; want %d, none and %g each", name, s.Instances, s.Outliers, s.CoresSaved, instances, one)
+		}
+	}
+	for name, live := range map[string]float64{"one-large": 60 * mib, "one-spike": 40 * mib} {
+		near(name, "live_heap_peak_bytes", live)
+		s := report.Service(t, name)
+		if len(s.Outliers) != 1 || s.Outliers[0].Instance != "9" {
+			t.Errorf("%s: got outliers %v, want instance 9", name, s.Outliers)
+		}
+		if r := s.Recommendation; r == nil || r.PeakRSS.High < min(live*(1+float64(r.GOGC)/100), float64(r.Limit)) || r.PeakRSS.High > 1024*mib {
+			t.Errorf("%s: got %+v, want a setting sized for a live heap of %g", name, r, live)
+		}
+	}
+	risks := map[string][]string{"one-leak": {"heap-growth"}, "one-thrash": {"limit-thrash"}, "tight": {"oom-risk"}}
+	for _, s := range report.Processes {
+		if !slices.Equal(s.Risks, risks[s.Name]) || strings.HasPrefix(s.Name, "one-") && len(s.Risks) > 0 && s.Instance != "9" {
+			t.Errorf("%s: got risks %q on instance %s, want %q", s.Name, s.Risks, s.Instance, risks[s.Name])
+		}
+	}
+	for name, budget := range map[string]float64{"state": 400, "tight": 34, "advisor": 300, "governed": 768, "plain": 1024} {
+		near(name, "memory_budget_bytes", budget*mib)
+	}
+	near("off", "gogc", -1)
+	near("retuned", "gogc", 3200)
+	near("retuned", "live_heap_peak_bytes", 10*mib)
+	near("governed", "allocation_bytes_per_second", 100*mib)
+	for _, name := range []string{"off", "retuned", "governed", awkward} {
+		if s := report.Service(t, name); s.Recommendation != nil {
+			t.Errorf("%q: got %+v, want no setting", name, s.Recommendation)
+		}
+	}
+
+	t.Run("selectors", func(t *testing.T) {
+		for want, flags := range map[string][]string{
+			awkward:     {"--match", fmt.Sprintf("{job=%q}", awkward)},
+			"shop/app":  {"--match", `container="app"`, "--by", "namespace,container"},
+			"state/app": {"--match", "job=state", "--by", "pod,container"},
+		} {
+			if got := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, flags...)...)).Processes; len(got) != 1 || got[0].Name != want {
+				t.Errorf("%q: got %+v, want only %q", flags, got, want)
+			}
+		}
+	})
+
+	t.Run("sample limit", func(t *testing.T) {
+		limited := server.Start(t, "", copied, "--query.max-samples=15000")
+		parts := server.Parse(t, harness.Output(t, gctriage, fleetArgs(limited, "--memory", "1GiB")...))
+		if !strings.Contains(strings.Join(parts.Notes, " "), "in parts") {
+			t.Errorf("got notes %q, want one on the limit", parts.Notes)
+		}
+		for _, want := range report.Processes {
+			if got := parts.Service(t, want.Name); !reflect.DeepEqual(got.Recommendation, want.Recommendation) || !slices.Equal(got.Risks, want.Risks) {
+				t.Errorf("%q: got %+v under the limit, want %+v", want.Name, got, want)
+			}
+		}
+	})
+}
+
+func largeFleet(t *testing.T) string {
+	h := newHistory(t, 120)
+	for service := range 500 {
+		for instance := range 10 {
+			p := process{live: float64(5 + service%40), rate: float64(1 + service%7*30)}
+			p.labels = fmt.Sprintf(`job="service-%d",instance="10.%d.%d.%d:9100"`, service, service/250, service%250, instance)
+			// In every fifth service, three instances are each worth reading.
+			if service%5 == 0 {
+				p.live *= map[int]float64{1: 3}[instance] + 1
+				p.rate *= map[int]float64{2: 3}[instance] + 1
+				p.leak = map[int]float64{3: 0.003}[instance]
+			}
+			h.add(p)
+		}
+	}
+	return h.store()
+}
+
+func TestLargeFleet(t *testing.T) {
+	gctriage := harness.Gctriage(t)
+	prometheus, err := url.Parse(server.Start(t, "", largeFleet(t)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var queries atomic.Int64
+	proxy := httputil.NewSingleHostReverseProxy(prometheus)
+	counting := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		queries.Add(1)
+		proxy.ServeHTTP(w, r)
+	}))
+	defer counting.Close()
+
+	harness.Output(t, gctriage, fleetArgs(counting.URL, "--match", "job=service-1")...)
+	forOne := queries.Swap(0)
+	cmd := exec.Command(gctriage, fleetArgs(counting.URL, "--memory", "1GiB")...)
+	start := time.Now()
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cpu, rss := cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10
+	t.Logf("%d queries, %v of CPU, %d MiB, %v in all", queries.Load(), cpu, rss/mib, time.Since(start))
+	if got := len(server.Parse(t, output).Processes); got != 500 || queries.Load() != forOne {
+		t.Errorf("got %d services from %d queries, want 500 from the %d that one service takes", got, queries.Load(), forOne)
+	}
+	if cpu > 2*time.Second || rss > 200*mib {
+		t.Errorf("took %v of CPU and %d MiB, want under 2 s and 200 MiB", cpu, rss/mib)
+	}
+}
