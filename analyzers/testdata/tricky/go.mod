@@ -1,0 +1,3 @@
+module tricky
+
+go 1.26

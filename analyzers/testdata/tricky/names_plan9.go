@@ -1,0 +1,4 @@
+package main
+
+// Nor this one.
+var slugReplacer = 1
