@@ -1,7 +1,160 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/capture/endpoint"
+	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/vet"
+)
+
+// coldShare is the share of a profile below which a finding is hidden.
+const coldShare = 0.01
+
+type vetFlags struct {
+	opts           vet.Options
+	profile        string
+	all, diff, fix bool
+	gatherer       gatherer
+}
 
 func (a *app) vetCommand() *cobra.Command {
-	return &cobra.Command{Use: "vet", Run: func(*cobra.Command, []string) {}}
+	cmd := &cobra.Command{
+		Use:   "vet [PACKAGES]",
+		Short: "Find wasteful allocations in source, rank them by a profile, and fix them",
+		Long: `Vet finds allocations that a program could do without, in ./... unless other
+packages are given. With a heap or allocation profile it shows only the lines
+that matter, hottest first, and explains the hot lines that no rule knows.
+
+Only a rewrite that preserves behaviour is automatic; the rest is advice. With
+--profile, --diff and --fix touch only the findings shown.`,
+		Example: `  gctriage vet --profile allocs.pb.gz
+  gctriage vet --profile http://127.0.0.1:6060 --diff ./internal/...
+  gctriage vet --fix
+  go vet -vettool="$(command -v gctriage)" ./...`,
+	}
+	f := &vetFlags{gatherer: gatherer{app: a}}
+	f.register(cmd)
+	var out *output[*vet.Report]
+	out = newOutput(a, cmd, writers[*vet.Report]{
+		formatJSON:     writeJSON[*vet.Report],
+		formatMarkdown: func(w io.Writer, r *vet.Report) error { return r.Markdown(w) },
+		formatText: func(w io.Writer, r *vet.Report) error {
+			if !f.diff {
+				return r.Text(w, out.styled())
+			}
+			a.warn("%s", r.Outcome())
+			return writeDiff(w, r.Diff, out.path == "" && isTerminal(a.stdout))
+		},
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if strings.HasSuffix(out.path, ".go") {
+			return fmt.Errorf("-o %s would put a report in a Go file; choose another name", out.path)
+		}
+		if err := out.prepare(f.profile); err != nil {
+			return err
+		}
+		opts, err := f.options(cmd.Context(), args)
+		if err != nil {
+			return err
+		}
+		r, err := vet.Run(cmd.Context(), opts)
+		if err != nil {
+			return err
+		}
+		for _, note := range r.Notes {
+			a.warn("%s", note)
+		}
+		return out.write(r)
+	}
+	return cmd
+}
+
+func (f *vetFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.profile, "profile", "", "rank by this heap or allocation profile: a `file`, a bundle or a service's URL")
+	measures := []string{string(vet.ByBytes), string(vet.ByObjects), string(vet.ByLive)}
+	flags.Func("sort", "rank by this `measure`: bytes (the default) or objects allocated, or live bytes", func(text string) error {
+		if !slices.Contains(measures, text) {
+			return errors.New("choose bytes, objects or live")
+		}
+		f.opts.Sort = vet.Measure(text)
+		return nil
+	})
+	completeWith(cmd, "sort", measures...)
+	flags.BoolVar(&f.all, "all", false, "also show cold findings, those below 1% of the profile")
+	flags.BoolVar(&f.opts.LongLived, "long-lived", false, "report long-lived collections of pointers, whatever their size")
+	flags.BoolVar(&f.diff, "diff", false, "print the automatic fixes as a patch, and change nothing")
+	flags.BoolVar(&f.fix, "fix", false, "apply the automatic fixes")
+	flags.StringVar(&f.opts.Tags, "tags", "", "build with this comma-separated `list` of tags")
+	flags.StringVarP(&f.opts.Dir, "dir", "C", "", "look for the packages from this `directory`")
+	f.gatherer.endpoint.registerAccess(cmd)
+}
+
+func (f *vetFlags) options(ctx context.Context, patterns []string) (vet.Options, error) {
+	opts := f.opts
+	opts.Patterns = patterns
+	switch {
+	case f.diff: // as with go vet, it wins over --fix
+		opts.Mode = vet.Diff
+	case f.fix:
+		opts.Mode = vet.Fix
+	}
+	if !f.all {
+		opts.MinShare = coldShare
+	}
+	if info, err := os.Stat(opts.Dir); opts.Dir != "" && (err != nil || !info.IsDir()) {
+		return opts, fmt.Errorf("--dir %s is not a directory; give the root of the program's source", opts.Dir)
+	}
+	if f.profile == "" {
+		if opts.Sort != "" {
+			return opts, errors.New("--sort needs measurements; add --profile FILE")
+		}
+		return opts, nil
+	}
+	recordings, err := f.readProfile(ctx)
+	if err == nil {
+		opts.Profile, err = vet.NewProfile(recordings)
+	}
+	return opts, err
+}
+
+// readProfile takes only the heap profile from a service, which needs no wait.
+func (f *vetFlags) readProfile(ctx context.Context) ([]*recording.Recording, error) {
+	if !isEndpoint(f.profile) {
+		return f.gatherer.read(ctx, f.profile)
+	}
+	options, err := f.gatherer.endpoint.options(f.profile)
+	if err != nil {
+		return nil, err
+	}
+	item, err := endpoint.Heap(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return f.gatherer.decode(ctx, evidence.Set{Items: []evidence.Item{item}})
+}
+
+// writeDiff keeps a patch exact, except that a terminal gets no control
+// characters from the source.
+func writeDiff(w io.Writer, diff string, terminal bool) error {
+	if terminal {
+		var safe strings.Builder
+		for line := range strings.Lines(diff) {
+			fmt.Fprintln(&safe, safetext.Terminal(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+		}
+		diff = safe.String()
+	}
+	_, err := io.WriteString(w, diff)
+	return err
 }
