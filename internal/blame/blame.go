@@ -4,6 +4,7 @@ package blame
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -205,4 +206,20 @@ func Callee(stack []*recording.Frame, i int) string {
 		}
 	}
 	return ""
+}
+
+var majorVersion = regexp.MustCompile(`(/|\.)v\d+$`)
+
+// ShortName gives a function as its callers write it, without the import path
+// or type arguments: "caddy.(*Replacer).Get".
+func ShortName(function string) string {
+	pkg := srcfile.Package(function)
+	if pkg == "" {
+		return function
+	}
+	if open, end := strings.IndexByte(function, '['), strings.LastIndexByte(function, ']'); open >= 0 && end > open {
+		function = function[:open] + function[end+1:]
+	}
+	_, name, _ := strings.Cut(path.Base(function), ".")
+	return path.Base(majorVersion.ReplaceAllString(pkg, "")) + "." + name
 }

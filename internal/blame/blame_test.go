@@ -79,3 +79,17 @@ func TestIsProfiler(t *testing.T) {
 		}
 	}
 }
+
+func TestShortName(t *testing.T) {
+	for function, want := range map[string]string{
+		"github.com/caddyserver/caddy/v2.(*Replacer).Get":     "caddy.(*Replacer).Get",
+		"gopkg.in/yaml%2ev3.Unmarshal":                        "yaml.Unmarshal",
+		"example.com/a.(*List[go.shape.example.com/b.T]).Add": "a.(*List).Add",
+		"main.main.func1": "main.main.func1",
+		"0x4a1":           "0x4a1",
+	} {
+		if got := ShortName(function); got != want {
+			t.Errorf("%s: got %q, want %q", function, got, want)
+		}
+	}
+}

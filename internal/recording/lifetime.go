@@ -10,6 +10,9 @@ import (
 // the kernel gives the boot time in whole seconds.
 const startJitter = 1500 * time.Millisecond
 
+// sameInstant allows for the rounding of a time that is written as a float.
+const sameInstant = 2 * time.Microsecond
+
 // Lifetimes splits scrapes among the process lifetimes that they came from, in
 // order of first appearance, and sorts each oldest first. Scrapes may come in
 // any order where they hold a clock, such as the time of the last cycle.
@@ -63,8 +66,10 @@ func sameProcess(a, b *Scrape) bool {
 		collectedBefore(a, b.Started), collectedBefore(b, a.Started):
 		return false
 	}
-	order := compareClocks(a, b)
-	if order > 0 || order == 0 && (bothStarted || !a.LastGC.IsZero()) && compareCounters(a, b) > 0 {
+	if !a.LastGC.IsZero() && a.LastGC.Sub(b.LastGC).Abs() < sameInstant {
+		return true // no two processes end a cycle at once
+	}
+	if order := compareClocks(a, b); order > 0 || order == 0 && bothStarted && compareCounters(a, b) > 0 {
 		a, b = b, a
 	}
 	return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0 &&
@@ -86,19 +91,21 @@ func ringAgrees(earlier, later *Scrape) bool {
 	}
 	// An exporter reads the count and the time apart, so a cycle can come between.
 	near := later.RecentPauses[max(0, i-1):min(i+2, int64(len(later.RecentPauses)))]
-	return i == int64(len(later.RecentPauses))-1 && earlier.LastGC.After(later.LastGC) ||
-		slices.ContainsFunc(near, func(p CyclePause) bool { return p.End.Sub(earlier.LastGC).Abs() < time.Millisecond })
+	return slices.ContainsFunc(near, func(p CyclePause) bool { return p.End.Sub(earlier.LastGC).Abs() < time.Millisecond })
 }
 
 // compareClocks is 0 where no clock tells the scrapes apart.
 func compareClocks(a, b *Scrape) int {
-	if !a.Taken.IsZero() && !b.Taken.IsZero() && !a.Taken.Equal(b.Taken) {
+	timed := !a.Taken.IsZero() && !b.Taken.IsZero()
+	collected := !a.LastGC.IsZero() && !b.LastGC.IsZero()
+	switch {
+	// Replies that are fetched together can arrive in either order.
+	case collected && a.LastGC.Sub(b.LastGC).Abs() >= sameInstant && (!timed || a.Taken.Sub(b.Taken).Abs() < 10*time.Second):
+		return a.LastGC.Compare(b.LastGC)
+	case timed:
 		return a.Taken.Compare(b.Taken)
 	}
-	if a.LastGC.IsZero() || b.LastGC.IsZero() || a.LastGC.Sub(b.LastGC).Abs() < 10*time.Microsecond {
-		return 0
-	}
-	return a.LastGC.Compare(b.LastGC)
+	return 0
 }
 
 func compareCounters(a, b *Scrape) int {

@@ -23,6 +23,11 @@ func TestLifetimes(t *testing.T) {
 	remembering := vars(300, 3)
 	remembering.RecentPauses = []CyclePause{{End: at(280)}, {End: at(290)}, {End: at(300)}}
 
+	taken := func(s Scrape, seconds int64, allocated units.Bytes) Scrape {
+		s.Taken, s.Allocated = at(seconds), &allocated
+		return s
+	}
+
 	for name, test := range map[string]struct {
 		scrapes []Scrape
 		want    [][]int64
@@ -36,6 +41,11 @@ func TestLifetimes(t *testing.T) {
 		"a ring that remembers another": {[]Scrape{vars(150, 2), remembering}, [][]int64{{2}, {3}}},
 		"constant labels":               {[]Scrape{scrape(Prometheus, "a", 100, 150, 4), vars(150, 4), scrape(Prometheus, "a", 100, 200, 9)}, [][]int64{{4, 4, 9}}},
 		"labels, after vars":            {[]Scrape{vars(150, 4), scrape(Prometheus, "a", 100, 150, 4), vars(200, 9), scrape(Prometheus, "a", 100, 200, 9)}, [][]int64{{4, 4, 9, 9}}},
+		"replies that crossed": {
+			[]Scrape{taken(metrics(100, 200, 9), 201, 95), taken(vars(200, 9), 202, 94), taken(vars(199, 8), 203, 89)},
+			[][]int64{{8, 9, 9}},
+		},
+		"a restart before any cycle": {[]Scrape{taken(vars(200, 9), 201, 95), taken(vars(0, 0), 202, 1)}, [][]int64{{9}, {0}}},
 		"two instances": {
 			[]Scrape{scrape(Prometheus, "a", 0, 0, 1), scrape(Prometheus, "b", 0, 0, 2), scrape(Prometheus, "a", 0, 0, 3)},
 			[][]int64{{1, 3}, {2}},
