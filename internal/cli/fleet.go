@@ -90,7 +90,7 @@ func (f *fleetFlags) register(cmd *cobra.Command) {
 		return err
 	})
 	flags.StringVar(&f.tenant, "tenant", "", "the tenant's `name` in Mimir, Cortex or Thanos")
-	flags.IntVar(&f.top, "top", 25, "in text and Markdown, list only the first `N` services that are not at risk; 0 lists all")
+	flags.IntVar(&f.top, "top", 25, "in text and Markdown, show the first `N` services of each list; 0 shows all")
 	memoryFlag(cmd, &f.options.Memory)
 	goalFlag(cmd, &f.options.Goal)
 	f.http.register(cmd, queryTimeout)
@@ -121,7 +121,7 @@ func (f *fleetFlags) check(args []string) error {
 	case len(args) > 0 || f.server == "":
 		return errors.New("fleet needs --prometheus with the server's URL, and no other argument, as in: gctriage fleet --prometheus http://localhost:9090")
 	case f.top < 0:
-		return errors.New("--top cannot be negative; 0 lists all services")
+		return errors.New("--top cannot be negative; 0 shows all services")
 	case len(f.options.By) == 0:
 		return errors.New("--by needs a label, such as job")
 	}

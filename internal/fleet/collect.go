@@ -140,23 +140,37 @@ func (c *collector) countRunning(ctx context.Context) error {
 	}
 }
 
-// read fetches the chosen instances' readings.
+// read fetches the chosen instances' readings, falling back on what an old or
+// a tightly limited server can do.
 func (c *collector) read(ctx context.Context) error {
-	query := func(q scope) string { return q.chosenReadings(c.end) }
-	err := c.each(c.ranged(ctx, c.data, query), (*service).addSeries)
+	choose := true
+	err := c.readOn(ctx, c.data, choose)
 	if errors.Is(err, promapi.ErrRejected) {
-		c.note("The server could not choose instances, which needs the @ modifier of Prometheus 2.33, so all were read: %v.", err)
-		query = scope.readings
-		err = c.each(c.ranged(ctx, c.data, query), (*service).addSeries)
+		c.note("All instances were read, because choosing among them needs the @ modifier of Prometheus 2.33: %v.", err)
+		choose = false
+		err = c.readOn(ctx, c.data, choose)
 	}
 	if errors.Is(err, promapi.ErrTooBig) {
-		c.note("To stay under the server's sample limit, each instance was read at only %d times.", fewestSteps)
-		for _, s := range c.ordered {
-			clear(s.instances)
-		}
-		err = c.each(c.ranged(ctx, newGrid(c.data.start(), c.data.end, fewestSteps-1), query), (*service).addSeries)
+		c.note("To stay under the server's sample limit, each instance was read only %d times.", fewestSteps+1)
+		err = c.readOn(ctx, newGrid(c.data.start(), c.data.end, fewestSteps), choose)
 	}
 	return err
+}
+
+func (c *collector) readOn(ctx context.Context, g grid, choose bool) error {
+	for _, s := range c.ordered {
+		clear(s.instances)
+	}
+	for _, all := range []func(scope) string{scope.readings, scope.taken} {
+		query := all
+		if choose {
+			query = func(q scope) string { return q.ofChosen(all(q), c.end) }
+		}
+		if err := c.each(c.ranged(ctx, g, query), (*service).addSeries); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // measure asks for what is taken over all instances.
@@ -173,7 +187,7 @@ func (c *collector) measure(ctx context.Context) error {
 		{"all allocation", func(q scope) string { return q.total(allocatedSeries) }, func(s *service, e extreme) { s.allocated = e.value }},
 		{"all cycles", func(q scope) string { return q.total(cyclesSeries) }, func(s *service, e extreme) { s.cycles = e.value }},
 	}
-	for _, series := range []string{goalSeries, liveSeries, heapSeries, rssSeries, pauseSeries} {
+	for _, series := range []string{goalSeries, liveSeries, heapSeries, rssSeries} {
 		questions = append(questions, question{
 			"the peak of " + series,
 			func(q scope) string { return q.worst(q.peak(series)) },

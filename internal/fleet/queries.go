@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,21 +11,22 @@ import (
 // The series that the queries reason about. Every release of client_golang has
 // the first, so it is what makes a target a Go process.
 const (
-	cyclesSeries    = "go_gc_duration_seconds_count"
-	pauseSeries     = "go_gc_duration_seconds"
-	allocatedSeries = "go_memstats_alloc_bytes_total"
-	goalSeries      = "go_memstats_next_gc_bytes"
-	heapSeries      = "go_memstats_heap_alloc_bytes"
-	liveSeries      = "go_gc_heap_live_bytes"
-	rssSeries       = "process_resident_memory_bytes"
-	infoSeries      = "go_info"
+	cyclesSeries     = "go_gc_duration_seconds_count"
+	pauseSeries      = "go_gc_duration_seconds"
+	pauseTotalSeries = "go_gc_duration_seconds_sum"
+	allocatedSeries  = "go_memstats_alloc_bytes_total"
+	goalSeries       = "go_memstats_next_gc_bytes"
+	heapSeries       = "go_memstats_heap_alloc_bytes"
+	liveSeries       = "go_gc_heap_live_bytes"
+	rssSeries        = "process_resident_memory_bytes"
+	infoSeries       = "go_info"
 
 	governorActive    = "gctriage_governor_active"
 	governorBudget    = "gctriage_governor_budget_bytes"
 	governorThrashing = "gctriage_governor_thrashing"
 
-	// takenSeries is made by the query: the time of each reading.
-	takenSeries = "gctriage_taken_seconds"
+	// takenSeries is the result of timestamp(), which has no name.
+	takenSeries = ""
 )
 
 // runtimeNames stand in for client_golang's defaults where a process exports
@@ -40,8 +40,8 @@ var runtimeNames = map[string]string{
 // readSeries is what the summary uses: client_golang's defaults, then the
 // governor's and the runtime's series, then the names in VictoriaMetrics' client.
 var readSeries = []string{
-	cyclesSeries, allocatedSeries, goalSeries, heapSeries, rssSeries, infoSeries,
-	"go_gc_duration_seconds_sum", "go_memstats_heap_objects", "go_memstats_heap_idle_bytes",
+	cyclesSeries, pauseSeries, allocatedSeries, goalSeries, heapSeries, rssSeries, infoSeries,
+	pauseTotalSeries, "go_memstats_heap_objects", "go_memstats_heap_idle_bytes",
 	"go_memstats_heap_released_bytes", "go_memstats_stack_inuse_bytes", "go_memstats_sys_bytes",
 	"go_memstats_last_gc_time_seconds", "go_memstats_gc_cpu_fraction",
 	"process_cpu_seconds_total", "process_start_time_seconds",
@@ -64,6 +64,9 @@ var readSeries = []string{
 const (
 	largerHeap   = 1.5
 	fasterCycles = 2
+	longerPauses = 2
+	// slowPause, in seconds, is ten times what a healthy cycle takes.
+	slowPause = 0.001
 )
 
 // A scope writes the queries for some of the services.
@@ -84,8 +87,8 @@ func (q scope) series(name string, more ...promapi.Matcher) string {
 
 // over applies a function to a series across the window. The comparison drops
 // NaN, which would spread through a sum, and the goal of GOGC=off.
-func (q scope) over(function, name string, more ...promapi.Matcher) string {
-	query := fmt.Sprintf("%s(%s[%ds]%s) < 1e18", function, q.series(name, more...), int64(q.window.Seconds()), q.pin)
+func (q scope) over(function, name string) string {
+	query := fmt.Sprintf("%s(%s[%ds]%s) < 1e18", function, q.series(name), int64(q.window.Seconds()), q.pin)
 	if other := runtimeNames[name]; other != "" {
 		query += " or " + q.over(function, other)
 	}
@@ -114,14 +117,7 @@ func (q scope) current() string {
 	return fmt.Sprintf("(%s or (%s unless on (%s) %s))", up, q.seen(), q.groups(), up)
 }
 
-var longestPause = promapi.Matcher{Label: "quantile", Op: "=~", Value: `1|1\.0`}
-
-func (q scope) peak(name string) string {
-	if name == pauseSeries {
-		return q.over("max_over_time", name, longestPause)
-	}
-	return q.over("max_over_time", name)
-}
+func (q scope) peak(name string) string { return q.over("max_over_time", name) }
 
 // pace is cycles per scrape. A rate would understate a pod that lived for only
 // part of the window.
@@ -134,9 +130,15 @@ func (q scope) total(counter string) string {
 	return q.aggregate("avg", q.over("increase", counter)) + " * " + q.census()
 }
 
-// chosen is at most four instances of each service, and usually one: the
-// running one with the most heap over time, any that stands out by its peak or
-// its pace, and the one whose heap rose most, if by a tenth.
+// pause is the mean of a cycle's two pauses. The summary's quantiles may be of
+// cycles long before the window.
+func (q scope) pause() string {
+	return fmt.Sprintf("(%s / (%s > 0))", q.over("increase", pauseTotalSeries), q.over("increase", cyclesSeries))
+}
+
+// chosen is at most five instances of each service, and usually one: the
+// running one with the most heap over time, any that stands out by its peak,
+// pace or pauses, and the one whose heap rose most, if by a tenth.
 func (q scope) chosen() string {
 	standsOut := func(measure string, factor float64) string {
 		return fmt.Sprintf("(%s > on (%s) group_left () (%v * %s))", q.worst(measure), q.groups(), factor, q.median(measure))
@@ -147,31 +149,29 @@ func (q scope) chosen() string {
 		q.worst(fmt.Sprintf("(%s or %s) and %s", q.over("sum_over_time", goalSeries), q.seen(), q.current())),
 		standsOut(q.peak(goalSeries), largerHeap),
 		standsOut(q.pace(), fasterCycles),
+		fmt.Sprintf("(%s > %v)", standsOut(q.pause(), longerPauses), slowPause),
 		q.worst(fmt.Sprintf("(%s) and %s", rising, q.series(cyclesSeries)+q.pin)),
 	}, " or ")
 }
 
-// readings is every series of every instance, with the time of the scrape.
-// The extra label keeps "or" from taking that time for a duplicate.
+// readings is every series of every instance. One selector takes the server a
+// fraction of the time that a union of several does.
 func (q scope) readings() string {
-	taken := fmt.Sprintf(`label_replace(label_replace(timestamp(%s), "gctriage", "taken", "", ""), "__name__", %q, "", "")`,
-		q.series(cyclesSeries), takenSeries)
-	return fmt.Sprintf("%s or %s or %s", q.series("", promapi.OneOf("__name__", readSeries...)), q.series(pauseSeries, longestPause), taken)
+	return q.series("", promapi.OneOf("__name__", readSeries...), promapi.OneOf("quantile", "", "1", "1.0"))
 }
 
-// chosenReadings is one query, so that a tie between instances is broken once.
-func (q scope) chosenReadings(end time.Time) string {
-	pinned := q
-	pinned.pin = " @ " + promapi.Timestamp(end)
-	return fmt.Sprintf("(%s) and ignoring (%s) (%s)", q.readings(), promapi.Labels(slices.Concat(seriesLabels, versionLabels)...), pinned.chosen())
-}
+// taken is when each reading was scraped, which is before the step that shows it.
+func (q scope) taken() string { return "timestamp(" + q.series(cyclesSeries) + ")" }
 
-// These labels belong to a series and not to its instance. go_info's version
-// is renamed where the target has a label of that name.
-var (
-	seriesLabels  = []string{"quantile", "gctriage"}
-	versionLabels = []string{"version", "exported_version"}
-)
+// versionLabels belong to go_info and not to its instance. Its version is
+// renamed where the target has a label of that name.
+var versionLabels = []string{"version", "exported_version"}
+
+// ofChosen keeps a query to the instances chosen at the window's end.
+func (q scope) ofChosen(query string, end time.Time) string {
+	q.pin = " @ " + promapi.Timestamp(end)
+	return fmt.Sprintf("%s and ignoring (quantile,%s) (%s)", query, promapi.Labels(versionLabels...), q.chosen())
+}
 
 // narrowed selects the services, and with several labels perhaps more.
 func (q scope) narrowed(services []*service) scope {

@@ -47,7 +47,7 @@ type instance struct {
 func identity(labels map[string]string, without ...string) string {
 	var key strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if name != "__name__" && !slices.Contains(seriesLabels, name) && !slices.Contains(without, name) {
+		if name != "__name__" && name != "quantile" && !slices.Contains(without, name) {
 			key.WriteString(name + "\xff" + labels[name] + "\xff")
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/gctriage/gctriage/internal/units"
 )
 
-// Fleet lays out a survey. Every service at risk is shown, and of the other
-// lists the first top, or all if top is 0.
+// Fleet lays out a survey. Every service at risk is named; otherwise each
+// list stops after top services, unless top is 0.
 func Fleet(r fleet.Result, top int) (d Document) {
 	var atRisk, toTune, others []*fleet.Service
 	for i := range r.Services {
@@ -50,8 +50,8 @@ func Fleet(r fleet.Result, top int) (d Document) {
 	if len(r.Notes) > 0 {
 		d.Add(Heading("Notes"), Bullets(r.Notes))
 	}
-	troubled := slices.DeleteFunc(shown(others), func(s *fleet.Service) bool { return s.Verdict == report.Healthy })
-	for _, s := range slices.Concat(atRisk, shown(toTune), troubled) {
+	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *fleet.Service) bool { return s.Verdict == report.Healthy })
+	for _, s := range slices.Concat(shown(atRisk), shown(toTune), troubled) {
 		d.Add(FleetService(s)...)
 	}
 	return d

@@ -44,11 +44,13 @@ func awkwardFleet(t *testing.T) string {
 		for _, job := range []string{"one-large", "one-spike"} {
 			add(job, i, churn)
 		}
+		add("one-slow", i, calm)
 		add("one-leak", i, process{live: 100, rate: 5})
 		add("one-thrash", i, process{live: 100, rate: 10, limit: 256})
 	}
 	add("one-large", 9, process{live: 60, rate: 100})
 	add("one-spike", 9, process{live: 10, rate: 100, spikeAt: 1830})
+	add("one-slow", 9, process{live: 45, rate: 1, pause: 0.03})
 	add("one-leak", 9, process{live: 20, rate: 5, leak: 0.02})
 	add("one-thrash", 9, process{live: 235, rate: 10, limit: 256})
 	add("reset", 0, process{live: 10, rate: 100, until: 1500})
@@ -120,6 +122,9 @@ func TestAwkwardFleet(t *testing.T) {
 	}
 	for name, budget := range map[string]float64{"state": 400, "tight": 34, "advisor": 300, "governed": 768, "plain": 1024} {
 		near(name, "memory_budget_bytes", budget*mib)
+	}
+	if s := report.Service(t, "one-slow"); !s.Found("long-pause") || s.Instance != "9" {
+		t.Errorf("one-slow: got %v on instance %s, want long-pause on 9", s.Findings, s.Instance)
 	}
 	near("off", "gogc", -1)
 	near("retuned", "gogc", 3200)

@@ -28,6 +28,7 @@ type process struct {
 	leak        float64 // a second
 	spikeAt     int     // the one reading at which the live heap is four times as large
 	gogc, limit float64 // 100 and none if 0
+	pause       float64 // a cycle's, 100 µs if 0
 	oldClient   bool
 	runtimeOnly bool // the names of the governor's handler
 	nanAt       int
@@ -85,12 +86,12 @@ func (h *history) add(p process) {
 			h.sample(name+"{"+p.labels+"}", at, value)
 		}
 		set("go_gc_duration_seconds_count", math.Floor(cycles))
-		set("go_gc_duration_seconds_sum", cycles*1e-4)
+		set("go_gc_duration_seconds_sum", cycles*cmp.Or(p.pause, 1e-4))
 		set("go_memstats_last_gc_time_seconds", started+uptime-0.5/pace)
 		set("process_start_time_seconds", started)
 		set("process_cpu_seconds_total", uptime*0.15)
 		set("process_resident_memory_bytes", 1.04*goal+12*mib)
-		h.sample(`go_gc_duration_seconds{quantile="1",`+p.labels+"}", at, 5e-4)
+		h.sample(`go_gc_duration_seconds{quantile="1",`+p.labels+"}", at, 2*cmp.Or(p.pause, 1e-4))
 		h.sample(`go_info{version="go1.24.1",`+p.labels+"}", at, 1)
 		if !p.oldClient {
 			set("go_gc_gogc_percent", gogc)
