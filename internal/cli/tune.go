@@ -1,7 +1,132 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/experiment"
+	"github.com/gctriage/gctriage/internal/render"
+)
+
+const defaultTuneTime = 2 * time.Minute
 
 func (a *app) tuneCommand() *cobra.Command {
-	return &cobra.Command{Use: "tune", Run: func(*cobra.Command, []string) {}}
+	cmd := &cobra.Command{
+		Use:   "tune --memory SIZE -- COMMAND...",
+		Short: "Find a setting by running the program, and prove it",
+		Long: `Tune runs a command some thirty times: as it is, and under the settings that the
+model proposes. It recommends one only if fresh runs confirm the gain.
+
+A batch program runs to its end. For a server, give --ready and then either
+--load-url or --load; tune starts it, warms it up, measures and stops it. The
+command's output is shown for the first run only. Ctrl-C reports what is known.`,
+		Example: `  gctriage tune --memory 512MiB -- ./import data.json
+  gctriage tune --memory 256MiB --goal memory -- go run ./cmd/report
+  gctriage tune --memory 1GiB --ready http://127.0.0.1:8080/healthz \
+      --load-url 'http://127.0.0.1:8080/search?q=go' --requests 20000 -- ./server`,
+	}
+	var opts experiment.Options
+	var server serverFlags
+	memoryFlag(cmd, &opts.Memory)
+	goalFlag(cmd, &opts.Goal)
+	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "the longest `duration` to spend")
+	server.register(cmd)
+	out := newDocumentOutput(a, cmd, render.Tuning)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		switch {
+		case cmd.ArgsLenAtDash() != 0 || len(args) == 0:
+			return errors.New("tune runs a command; put it after --, as in: gctriage tune --memory 512MiB -- ./program")
+		case opts.Memory == 0:
+			return errors.New("tune needs to know what the program may use; add --memory with its container's limit, such as --memory 512MiB")
+		case opts.Time <= 0:
+			return errors.New("--time must be above zero; write it like 90s or 5m")
+		}
+		if err := out.prepare(); err != nil {
+			return err
+		}
+		target := experiment.Target{Args: args, Input: regularFile(a.stdin), Stdout: out.childStdout(), Stderr: a.stderr}
+		if target.Server, err = server.server(cmd); err != nil {
+			return err
+		}
+		result, err := a.tune(cmd.Context(), target, opts)
+		if err != nil {
+			return err
+		}
+		if err := out.write(result); err != nil {
+			return err
+		}
+		if result.Baseline.Status == experiment.StatusDisqualified && result.Recommendation == nil {
+			return failure{fmt.Errorf("%s %s", result.Name, result.Baseline.Reason)}
+		}
+		return nil
+	}
+	return cmd
+}
+
+// regularFile is standard input if it can be read once for each run, or nil.
+func regularFile(stdin io.Reader) *os.File {
+	if f, ok := stdin.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return f
+		}
+	}
+	return nil
+}
+
+// tune runs the experiment with a line of progress, until a signal ends it.
+func (a *app) tune(ctx context.Context, target experiment.Target, opts experiment.Options) (*experiment.Result, error) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	line, steps := a.newProgress(), make(chan experiment.Step)
+	var shown sync.WaitGroup
+	shown.Go(func() { showSteps(line, steps) })
+	opts.Progress = func(step experiment.Step) {
+		if step.Phase == experiment.PhasePilot {
+			fmt.Fprintf(a.stderr, "run 1, at most %v left: baseline\n", opts.Time)
+		}
+		steps <- step
+	}
+	defer func() {
+		close(steps)
+		shown.Wait()
+		line.clear()
+		stop()
+	}()
+	return experiment.Tune(ctx, target, opts)
+}
+
+var phaseWords = map[experiment.Phase]string{experiment.PhaseScreen: "trying", experiment.PhaseConfirm: "confirming"}
+
+func showSteps(line *progress, steps <-chan experiment.Step) {
+	var step experiment.Step
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case next, more := <-steps:
+			if !more {
+				return
+			}
+			step = next
+		case <-tick.C:
+		}
+		// The first run has the terminal for its own output.
+		if word := phaseWords[step.Phase]; word != "" {
+			left := max(time.Until(step.Deadline), 0).Round(time.Second)
+			line.show(fmt.Sprintf("run %d, at most %v left, %s: %s", step.Number, left, word, step.Setting))
+		}
+	}
 }

@@ -1,0 +1,125 @@
+package experiment
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/stats"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// An override is what a run showed of a program that does not obey its environment.
+type override int
+
+const (
+	unseen   override = iota // too few cycles to tell
+	obeyed                   // the heap goals follow the setting
+	replaced                 // a script gave the program another setting
+	ownGOGC                  // the heap goals follow another GOGC
+	ownLimit                 // they stop at another limit
+)
+
+// heldGoal is the share of the expected heap goal below which something else
+// holds it down. The runtime's own memory has taken up to 41% of a limit.
+const heldGoal = 0.5
+
+func overrideIn(o observation, wanted summary.Setting) override {
+	s := o.summary
+	switch {
+	case o.declared.GOGC != wanted.GOGC:
+		return replaced
+	case s.Value(summary.Cycles) == 0 && collectorOff(o, wanted):
+		return ownGOGC
+	case s.Value(summary.Cycles) < 2 || !s.Timeline.Gives(recording.HasHeap|recording.HasGoal):
+		return unseen
+	case s.SelfTuned && s.Setting().GOGC != wanted.GOGC:
+		return ownGOGC
+	case s.SelfTuned:
+		return ownLimit
+	}
+	var shares []float64
+	half := float64(s.Timeline.Step) / 2
+	for previous, c := range s.Timeline.Pairs() {
+		expected := wanted.Goal(float64(previous.Marked)+half, float64(previous.Stacks+previous.Globals), float64(previous.Stacks))
+		shares = append(shares, (float64(c.Goal)+half)/expected)
+	}
+	if len(shares) > 0 && summary.Median(shares) < heldGoal {
+		return ownLimit
+	}
+	return obeyed
+}
+
+// collectorOff reports whether a run without cycles held so much memory that
+// the setting would have started one.
+func collectorOff(o observation, wanted summary.Setting) bool {
+	const otherMemory = 24 * units.MiB
+	held := o.values[PeakRSS] - o.summary.Value(summary.FileRSS)
+	return held > 2*wanted.Goal(0, 0, 0)+float64(otherMemory)
+}
+
+// override is what most of the arm's runs showed.
+func (a *arm) override() override {
+	votes := map[override]int{}
+	for _, s := range a.samples {
+		if votes[s.override]++; 2*votes[s.override] > len(a.samples) {
+			return s.override
+		}
+	}
+	return unseen
+}
+
+// environmentIgnored needs two signs: no candidate's heap goals follow its
+// GOGC, and none of them collects more or less often than another. The baseline
+// proves nothing, since some programs tune themselves only where GOGC is unset.
+func (e *experiment) environmentIgnored() bool {
+	var ran []*arm
+	for _, a := range e.candidates {
+		if len(a.samples) > 0 {
+			ran = append(ran, a)
+		}
+	}
+	if len(ran) == 0 || slices.ContainsFunc(ran, func(a *arm) bool { return a.override() == obeyed }) ||
+		!slices.ContainsFunc(ran, func(a *arm) bool { return a.override() == ownGOGC || a.override() == replaced }) {
+		return false
+	}
+	if len(ran) == 1 {
+		ran = append(ran, e.baseline)
+	}
+	return !slices.ContainsFunc(ran, func(a *arm) bool { return !similar(ran[0], a, Cycles, 0.25, 1) })
+}
+
+// changesNothing reports whether a setting leaves the collector's work as it
+// is. Whatever else differs is then not its doing.
+func (e *experiment) changesNothing(a *arm) bool {
+	return similar(e.baseline, a, Cycles, 0.05, 0) && similar(e.baseline, a, PeakRSS, 0.05, 0)
+}
+
+// similar compares the medians of a metric, within a share or else an amount.
+func similar(a, b *arm, m Metric, share, amount float64) bool {
+	xs, ys := a.values(m), b.values(m)
+	if len(xs) == 0 || len(ys) == 0 {
+		return len(xs) == len(ys)
+	}
+	x, y := stats.Spread(xs).Center, stats.Spread(ys).Center
+	return math.Abs(x-y) <= max(share*max(x, y), amount)
+}
+
+// overrideNote says what the program does to its environment, if anything.
+func (e *experiment) overrideNote() string {
+	seen := func(kind override) bool {
+		return slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.override() == kind })
+	}
+	switch {
+	case seen(replaced):
+		return "The script that starts the program sets GOGC, so the environment has no effect. Let the script keep a value that it is given."
+	case !seen(obeyed) && seen(ownGOGC):
+		return "The program seems to set its own GOGC, so GOGC in the environment has no effect. Look for debug.SetGCPercent, or a library or option that calls it; let it yield to the environment, and tune again."
+	case seen(ownLimit) || seen(ownGOGC):
+		return "The program seems to set its own memory limit, in which case GOMEMLIMIT in the environment has no effect. Look for debug.SetMemoryLimit, and check that its limit fits the budget."
+	case seen(obeyed) && e.baseline.override() == ownGOGC:
+		return "The program tunes the collector itself where GOGC is unset. Setting GOGC switches that off."
+	}
+	return ""
+}
