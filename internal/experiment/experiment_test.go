@@ -127,14 +127,18 @@ func TestBaselineOverBudget(t *testing.T) {
 }
 
 func TestProgramsThatSetTheirOwn(t *testing.T) {
-	for _, gogc := range []int{100, 400, summary.GOGCOff} {
+	for _, gogc := range []int{50, 100, 400, summary.GOGCOff} {
 		p := typical()
 		p.allocated = 300
 		p.own = func(s summary.Setting) summary.Setting { return summary.Setting{GOGC: gogc, Limit: s.Limit} }
-		r := p.tune(t, 1, usualOptions)
-		wantOutcome(t, r, NoEffect, "environment has no effect")
-		if len(r.Runs) > 5 {
-			t.Errorf("own GOGC=%d: %d runs, want one round", gogc, len(r.Runs))
+		for _, goal := range []pacer.Goal{pacer.GoalCPU, pacer.GoalMemory} {
+			opts := usualOptions
+			opts.Goal = goal
+			r := p.tune(t, 1, opts)
+			wantOutcome(t, r, NoEffect, "environment has no effect")
+			if len(r.Runs) > 5 {
+				t.Errorf("own GOGC=%d, goal %s: %d runs, want one round", gogc, goal, len(r.Runs))
+			}
 		}
 	}
 	p := typical()

@@ -70,24 +70,32 @@ func (a *arm) override() override {
 	return unseen
 }
 
-// environmentIgnored needs two signs: no candidate's heap goals follow its
-// GOGC, and none of them collects more or less often than another. The baseline
-// proves nothing, since some programs tune themselves only where GOGC is unset.
+// environmentIgnored needs two signs: a candidate that plainly did not run as
+// it was set, and no candidate that collects more or less often than another.
 func (e *experiment) environmentIgnored() bool {
-	var ran []*arm
-	for _, a := range e.candidates {
-		if len(a.samples) > 0 {
-			ran = append(ran, a)
-		}
-	}
-	if len(ran) == 0 || slices.ContainsFunc(ran, func(a *arm) bool { return a.override() == obeyed }) ||
-		!slices.ContainsFunc(ran, func(a *arm) bool { return a.override() == ownGOGC || a.override() == replaced }) {
+	ran := slices.DeleteFunc(slices.Clone(e.candidates), func(a *arm) bool { return len(a.samples) == 0 })
+	if !slices.ContainsFunc(ran, func(a *arm) bool { return a.override() > obeyed || a.defiesTheModel() }) {
 		return false
 	}
-	if len(ran) == 1 {
+	// The baseline may differ from them all through its lack of a limit, so it
+	// joins only where they are too few, or show nothing of GOGC.
+	if len(ran) == 1 || !e.saw(ownGOGC) && !e.saw(replaced) {
 		ran = append(ran, e.baseline)
 	}
-	return !slices.ContainsFunc(ran, func(a *arm) bool { return !similar(ran[0], a, Cycles, 0.25, 1) })
+	return !slices.ContainsFunc(ran, func(a *arm) bool { return !similar(ran[0], a, Cycles, 0.2, 1) })
+}
+
+// defiesTheModel reports whether the count of cycles is far outside its predicted range.
+func (a *arm) defiesTheModel() bool {
+	const margin = 1.2
+	predicted, known := a.predicted[Cycles]
+	cycles := stats.Spread(a.values(Cycles)).Center
+	return known && (margin*cycles+1 < predicted.Low || cycles > margin*predicted.High+1)
+}
+
+// saw reports whether any candidate showed the given override.
+func (e *experiment) saw(kind override) bool {
+	return slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.override() == kind })
 }
 
 // changesNothing reports whether a setting leaves the collector's work as it
@@ -108,17 +116,14 @@ func similar(a, b *arm, m Metric, share, amount float64) bool {
 
 // overrideNote says what the program does to its environment, if anything.
 func (e *experiment) overrideNote() string {
-	seen := func(kind override) bool {
-		return slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.override() == kind })
-	}
 	switch {
-	case seen(replaced):
+	case e.saw(replaced):
 		return "The script that starts the program sets GOGC, so the environment has no effect. Let the script keep a value that it is given."
-	case !seen(obeyed) && seen(ownGOGC):
+	case e.environmentIgnored(), !e.saw(obeyed) && e.saw(ownGOGC):
 		return "The program seems to set its own GOGC, so GOGC in the environment has no effect. Look for debug.SetGCPercent, or a library or option that calls it; let it yield to the environment, and tune again."
-	case seen(ownLimit) || seen(ownGOGC):
+	case e.saw(ownLimit):
 		return "The program seems to set its own memory limit, in which case GOMEMLIMIT in the environment has no effect. Look for debug.SetMemoryLimit, and check that its limit fits the budget."
-	case seen(obeyed) && e.baseline.override() == ownGOGC:
+	case e.saw(obeyed) && e.baseline.override() == ownGOGC:
 		return "The program tunes the collector itself where GOGC is unset. Setting GOGC switches that off."
 	}
 	return ""

@@ -13,7 +13,7 @@ import (
 const (
 	// memoryPrice is the share of CPU time that a doubling of RSS must save, so
 	// that of two equal settings the smaller wins.
-	memoryPrice = 0.01
+	memoryPrice = 0.005
 	// cpuAllowance is the most CPU time, ÷ the baseline's, that saving memory may cost.
 	cpuAllowance = 1.3
 	// maxCandidates bounds the first three and those that refits add.
@@ -142,5 +142,30 @@ func (e *experiment) proposeAgain() {
 	}
 	if e.promise(next) < bar {
 		e.enter(next)
+	} else if next := e.pastTheEdge(); next != nil {
+		e.enter(next)
 	}
+}
+
+// pastTheEdge proposes a higher GOGC where the leader is the highest so far.
+// Runs up to there say little about the price of more memory, so the curve may
+// turn up too early. It gives nil unless cheap memory would gain a fair amount.
+func (e *experiment) pastTheEdge() *option {
+	const cheapMemory, fairGain = 0.25, 0.03
+	ranked := e.standings()
+	if e.Goal == pacer.GoalMemory || len(ranked) == 0 || ranked[0].arm.option == nil {
+		return nil
+	}
+	leader := ranked[0].arm
+	if slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.setting.GOGC > leader.setting.GOGC }) {
+		return nil
+	}
+	hopeful, curve := *e, *e.curve
+	curve.faultWeight *= cheapMemory
+	hopeful.curve = &curve
+	next := hopeful.best(e.untried())
+	if next.Setting.GOGC < leader.setting.GOGC || hopeful.promise(next) > hopeful.promise(leader.option)-fairGain {
+		return nil
+	}
+	return next
 }

@@ -107,7 +107,7 @@ func (e *experiment) withoutWinner() verdict {
 	case e.environmentIgnored() && e.pilot.values[Cycles] == 0:
 		return verdictf(NoEffect, "The program never collects, under any setting: the environment has no effect.")
 	case e.environmentIgnored():
-		return verdictf(NoEffect, "The program sets GOGC itself, so the environment has no effect.")
+		return verdictf(NoEffect, "The program collects alike under every setting: it sets its own, so the environment has no effect.")
 	case !survived:
 		return verdictf(NoGain, "Every other setting was disqualified. Keep the present one.")
 	}
