@@ -2,6 +2,7 @@ package control
 
 import (
 	"math"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -16,15 +17,24 @@ const (
 	// limitShare of the budget goes to Go and non-Go memory together. The rest
 	// absorbs overshoot, since the limit is soft, and holds the program's text.
 	limitShare = 0.90
-	// yieldShare replaces it as far as is needed to leave yieldHeadroom of the
-	// live heap free, below which cycles run nearly back to back.
-	yieldShare    = 0.95
-	yieldHeadroom = 0.25
+	// Non-Go memory does not overshoot. Where subtracting it would cost a busy
+	// heap the room of GOGC=100, the limit yields: to yieldShare of the budget
+	// in all, and yieldOpenShare of what is open to Go.
+	yieldShare     = 0.97
+	yieldOpenShare = 0.95
+
+	// lookAhead is how far the growth of non-Go memory is anticipated. A cut takes
+	// a tick, a cycle and some scavenging to work.
+	lookAhead = 3 * time.Second
+
+	// budgetPrice is what the whole budget is taken to be worth, in cores. On the
+	// benchmark's small heaps, more room than this buys saved no more CPU.
+	budgetPrice = 1.5
 
 	// spareShare of the memory open to Go is all that headroom beyond GOGC=100
 	// may fill, up to maxSpareShare with a higher Policy.Headroom. The remainder
 	// is for non-Go memory that arrives faster than the heap can shrink.
-	spareShare    = 0.4
+	spareShare    = 1.0 / 3
 	maxSpareShare = 0.8
 
 	// Without a budget, memory is priced as if it were assumedBudget, and the
@@ -35,13 +45,13 @@ const (
 
 // followBudget returns the memory limit for in.Budget. It never exceeds
 // limitShare of it, so it is never laxer than the usual static limit.
-func followBudget(in Sample, l load) units.Bytes {
+func followBudget(knob float64, in Sample, l load) units.Bytes {
 	budget, live, overhead := float64(in.Budget), float64(in.Live), float64(in.Overhead)
-	// A cut takes a cycle and some scavenging to work: look a second ahead.
-	nonGo := l.nonGo + min(l.nonGoGrowth, (1-limitShare)*budget)
+	nonGo := l.nonGo + l.nonGoAhead
 
-	wanted := overhead + l.peakLive*(1+yieldHeadroom)
-	limit := min(max(wanted, limitShare*budget-nonGo), yieldShare*budget-nonGo)
+	// The runtime aims some 3% under its limit, and fragmentation takes more.
+	wanted := overhead + 1.1*(l.peakLive+min(l.peakLive, bestRoom(knob, l, budget-nonGo)))
+	limit := min(max(wanted, limitShare*budget-nonGo), yieldShare*budget-nonGo, yieldOpenShare*(budget-nonGo))
 	// A limit under the live heap frees nothing more, and burns CPU trying.
 	floor := overhead + live + live/16 + float64(heapMinimum)
 	return units.Bytes(min(max(limit, floor), limitShare*budget))
@@ -56,12 +66,17 @@ func steadyLimit(old, wanted, budget units.Bytes) units.Bytes {
 	return wanted
 }
 
-// adaptGOGC sizes the room between the live heap and the heap goal.
+// bestRoom is the best distance from the live heap to the heap goal, given the
+// memory open to Go.
 //
-// With room h, collecting takes cost × rate ÷ h cores. Pricing the whole budget
-// at one core, the room itself takes h ÷ budget, and the sum is least at
-// h = √(cost × rate × budget): the rule of Kirisame, Shenoy and Panchekha's
-// MemBalancer (arXiv:2204.10455).
+// With room h, collecting takes cost × rate ÷ h cores, and the room itself is
+// worth price × h ÷ open. The sum is least at h = √(cost × rate × open ÷ price):
+// the rule of MemBalancer (arXiv:2204.10455).
+func bestRoom(knob float64, l load, open float64) float64 {
+	return knob * math.Sqrt(l.cycleCost()*l.rate*max(0, open)/budgetPrice)
+}
+
+// adaptGOGC returns the GOGC that gives the best room, as far as is safe.
 func adaptGOGC(knob float64, in Sample, l load, limit units.Bytes) int {
 	base := l.peakLive + float64(in.Roots) // what GOGC is a percentage of
 	if base == 0 {
@@ -69,11 +84,10 @@ func adaptGOGC(knob float64, in Sample, l load, limit units.Bytes) int {
 	}
 	open, most := float64(assumedBudget), base+knob*float64(maxBlindExtra)
 	if in.Budget != 0 {
-		open = max(0, float64(in.Budget)-l.nonGo)
+		open = float64(in.Budget) - l.nonGo
 		most = min(knob*spareShare, maxSpareShare)*open - float64(in.Overhead) - l.peakLive
 	}
-	room := knob * math.Sqrt(l.cycleCost()*l.rate*open)
-	room = min(room, most, float64(limit-in.Overhead)-l.peakLive)
+	room := min(bestRoom(knob, l, open), most, float64(limit-in.Overhead)-l.peakLive)
 
 	ratio := min(room/base, (l.peakLive+room)/float64(heapMinimum))
 	return int(min(max(100*ratio, defaultGOGC), MaxGOGC))
@@ -82,7 +96,7 @@ func adaptGOGC(knob float64, in Sample, l load, limit units.Bytes) int {
 // steadyGOGC keeps the old value through noise. Near its optimum the total
 // price is flat: a fifth too little room costs under 3% more.
 func steadyGOGC(old, wanted int) int {
-	if wanted != defaultGOGC && wanted*10 > old*9 && wanted*4 < old*5 {
+	if wanted != defaultGOGC && wanted*10 > old*9 && wanted*5 < old*6 {
 		return old
 	}
 	return wanted

@@ -122,7 +122,7 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 	case p.Fixed.Limit != 0:
 		d.Limit, d.SteerLimit = p.Fixed.Limit, true
 	case in.Budget != 0 && !p.KeepLimit:
-		d.Limit, d.SteerLimit = followBudget(in, s.load), true
+		d.Limit, d.SteerLimit = followBudget(p.Headroom, in, s.load), true
 		if settled {
 			d.Limit = steadyLimit(s.decided.Limit, d.Limit, in.Budget)
 		}

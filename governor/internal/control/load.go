@@ -17,7 +17,7 @@ const (
 	nonGoFall  = 30 * time.Second
 	// nonGoHiddenFall applies while non-Go memory cannot be seen.
 	nonGoHiddenFall = 10 * time.Minute
-	growthWindow    = time.Second
+	growthWindow    = 500 * time.Millisecond
 	shareWindow     = time.Second
 )
 
@@ -26,9 +26,11 @@ type load struct {
 	rate float64 // allocated per second
 	// peakLive is the recent high of the live heap. A small heap's reading
 	// jumps about with what is allocated during marking, and GOGC multiplies it.
-	peakLive    float64
-	nonGo       float64
-	nonGoGrowth float64 // per second
+	// One high reading, from a stalled cycle, counts only while it is the
+	// latest; heldLive remembers what two in a row have reached.
+	peakLive, heldLive float64
+	nonGo              float64
+	nonGoAhead         float64 // how much more is expected within lookAhead
 
 	// Decaying sums over recent cycles; the times are in seconds.
 	cycles, gcTime, busyTime, processTime float64
@@ -49,11 +51,16 @@ func (l load) observe(last, in Sample) load {
 	if elapsed > 0 {
 		rate, window := float64(in.Allocated-last.Allocated)/elapsed.Seconds(), rateFall
 		if rate > l.rate {
-			window = rateRise
+			window = min(rateRise, in.Now/4) // there is no past to weigh at first
 		}
 		l.rate = approach(l.rate, rate, elapsed, window)
 	}
-	l.peakLive = max(float64(in.Live), approach(l.peakLive, float64(in.Live), elapsed, liveFall))
+	if in.Live < units.Bytes(l.heldLive) {
+		l.heldLive = approach(l.heldLive, float64(in.Live), elapsed, liveFall)
+	} else if in.Cycles != last.Cycles {
+		l.heldLive = max(l.heldLive, float64(min(in.Live, last.Live)))
+	}
+	l.peakLive = max(l.heldLive, float64(in.Live))
 	if in.Resident != 0 {
 		l = l.observeNonGo(in, elapsed)
 	}
@@ -72,7 +79,9 @@ func (l load) observeNonGo(in Sample, elapsed time.Duration) load {
 	}
 	seen := float64(max(0, outside))
 	if elapsed > 0 {
-		l.nonGoGrowth = approach(l.nonGoGrowth, max(0, seen-l.nonGo)/elapsed.Seconds(), elapsed, growthWindow)
+		ahead := max(0, seen-l.nonGo) * float64(lookAhead) / float64(elapsed)
+		// The cap keeps a single jump from casting a long shadow.
+		l.nonGoAhead = min(approach(l.nonGoAhead, ahead, elapsed, growthWindow), (1-limitShare)*float64(in.Budget))
 	}
 	l.nonGo = max(seen, approach(l.nonGo, seen, elapsed, window))
 	return l

@@ -23,16 +23,23 @@ const (
 	highShare     = 0.70
 	criticalShare = 0.88
 	// overshootShare of the budget, resident for any reason, is a step from a kill.
-	overshootShare = 0.97
+	overshootShare = 0.98
+	// With less than highRoom of the live heap free, the limit causes a third
+	// more cycles than GOGC=100 would.
+	highRoom = 0.75
 	// A level is left only when the share is levelMargin under its threshold,
-	// and has been for levelHold.
-	levelMargin = 0.03
-	levelHold   = time.Second
+	// and has been for a while: briefly for Critical, which sheds load.
+	levelMargin  = 0.03
+	criticalHold = time.Second
+	highHold     = 10 * time.Second
 
 	// Marking takes a quarter of the processors, so at thrashShare it hardly
 	// ever stops. Thrashing ends below calmShare.
 	thrashShare = 0.25
 	calmShare   = 0.15
+	// With more than thrashRoom of the live heap free, it is the allocation
+	// rate that keeps the collector busy, and not the limit.
+	thrashRoom = 0.25
 )
 
 type pressure struct {
@@ -53,7 +60,11 @@ func (p pressure) assess(in Sample, l load, thrashAfter time.Duration) (next pre
 	}
 	p.sustained = p.thrashing && (p.sustained || alarm)
 
-	if level := p.levelNow(in, l); level >= p.level || in.Now-p.confirmed >= levelHold {
+	level, hold := p.levelNow(in, l), highHold
+	if p.level == Critical || level == Unknown {
+		hold = criticalHold
+	}
+	if level >= p.level || in.Now-p.confirmed >= hold {
 		p.level, p.confirmed = level, in.Now
 	}
 	return p, alarm
@@ -74,7 +85,7 @@ func (p pressure) levelNow(in Sample, l load) Level {
 	switch {
 	case p.thrashing || reaches(Critical, criticalShare) || resident >= overshootShare:
 		return Critical
-	case reaches(High, highShare) || squeezed(in, 1):
+	case reaches(High, highShare) || squeezed(in, highRoom) || p.level >= High && squeezed(in, 1):
 		return High
 	}
 	return Low
@@ -103,9 +114,9 @@ func thrashing(in Sample, l load, already bool) bool {
 		return true
 	}
 	if already {
-		return l.gcShare >= calmShare && squeezed(in, 1.5*yieldHeadroom)
+		return l.gcShare >= calmShare && squeezed(in, 1.5*thrashRoom)
 	}
-	return l.gcShare >= thrashShare && squeezed(in, yieldHeadroom)
+	return l.gcShare >= thrashShare && squeezed(in, thrashRoom)
 }
 
 // Forced collections are at least minReleaseGap apart. Under lasting pressure
