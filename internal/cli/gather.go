@@ -12,10 +12,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gctriage/gctriage/internal/atomicfile"
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
+	"github.com/gctriage/gctriage/internal/source/bundle"
 )
 
 // A gatherer turns a command's arguments into recordings: files, standard
@@ -119,7 +121,16 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 			if f, ok := g.app.stdin.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 				g.app.warn("reading the terminal: paste the log, then press Ctrl-D")
 			}
-			set.Items = append(set.Items, evidence.Stream("stdin", g.app.stdin))
+			item := evidence.Stream("stdin", g.app.stdin)
+			if g.savePath != "" {
+				kept, remove, err := rereadable(item.Name, g.app.stdin)
+				if err != nil {
+					return nil, err
+				}
+				defer remove()
+				item = kept
+			}
+			set.Items = append(set.Items, item)
 		default:
 			set.Items = append(set.Items, evidence.File(name))
 		}
@@ -127,6 +138,31 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 	return g.decode(ctx, set)
 }
 
+// decode reads the evidence and, once it has proved usable, saves it.
 func (g *gatherer) decode(ctx context.Context, set evidence.Set) ([]*recording.Recording, error) {
-	return source.Read(ctx, set)
+	recordings, err := source.Read(ctx, set)
+	if err != nil || g.savePath == "" {
+		return recordings, err
+	}
+	return recordings, atomicfile.Write(g.savePath, func(w io.Writer) error { return bundle.Write(w, set) })
+}
+
+// rereadable copies a stream aside as it is read, so that it can be saved too.
+func rereadable(name string, r io.Reader) (item evidence.Item, remove func(), err error) {
+	spool, err := os.CreateTemp("", "gctriage-")
+	if err != nil {
+		return item, nil, fmt.Errorf("cannot keep %s for --save: %w; set TMPDIR to a writable directory", name, err)
+	}
+	first := io.TeeReader(r, spool)
+	item = evidence.Item{Name: name, Open: func() (io.ReadCloser, error) {
+		if stream := first; stream != nil {
+			first = nil
+			return io.NopCloser(stream), nil
+		}
+		if _, err := io.Copy(spool, r); err != nil {
+			return nil, err
+		}
+		return os.Open(spool.Name())
+	}}
+	return item, func() { spool.Close(); os.Remove(spool.Name()) }, nil
 }

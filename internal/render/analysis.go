@@ -77,17 +77,7 @@ func details(p *report.Process) (d Document) {
 	if len(p.Remarks) > 0 {
 		d.Add(Heading("Notes"), Bullets(p.Remarks))
 	}
-	others := p.Findings
-	if leads(p) {
-		others = others[1:]
-	}
-	if len(others) > 0 {
-		var items Bullets
-		for _, f := range others {
-			items = append(items, findingText(f))
-		}
-		d.Add(Heading("Also found"), items)
-	}
+	d.Add(otherFindings(p)...)
 	d.Add(siteTable("Allocation sites, by bytes allocated", p.Sites)...)
 	if p.Found("costly-mark") {
 		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
@@ -99,6 +89,21 @@ func details(p *report.Process) (d Document) {
 	d.Add(Measurements(p.Summary)...)
 	if unknown := UnknownSentences(p); len(unknown) > firstUnknowns {
 		d.Add(Heading("Also unknown"), Bullets(unknown[firstUnknowns:]))
+	}
+	return d
+}
+
+func otherFindings(p *report.Process) (d Document) {
+	others := p.Findings
+	if leads(p) {
+		others = others[1:]
+	}
+	if len(others) > 0 {
+		var items Bullets
+		for _, f := range others {
+			items = append(items, findingText(f))
+		}
+		d.Add(Heading("Also found"), items)
 	}
 	return d
 }

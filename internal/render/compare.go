@@ -56,7 +56,7 @@ func ComparisonTables(c *compare.Comparison) Document {
 		if row.P != nil && row.Result != compare.Same {
 			result += strings.Replace(fmt.Sprintf(" p=%.3f", *row.P), "=0.000", "<0.001", 1)
 		}
-		table.Rows = append(table.Rows, []string{row.Key.Info().Label, Marked(row.Key, row.Before), Marked(row.Key, row.After), changeText(row.Change), result})
+		table.Rows = append(table.Rows, []string{row.Key.Info().Label, marked(row.Key.Info().Unit, row.Before), marked(row.Key.Info().Unit, row.After), changeText(row.Change), result})
 		estimates = estimates || slices.ContainsFunc(table.Rows[len(table.Rows)-1], func(cell string) bool { return strings.HasPrefix(cell, "≈") })
 	}
 	d := Document{table}
@@ -83,15 +83,15 @@ func ComparisonTables(c *compare.Comparison) Document {
 	return append(d, Heading(heading), sites)
 }
 
-// Marked prints a quantity for a table, with ≈ before one that was not measured.
-func Marked(key summary.Key, q *summary.Quantity) string {
+// marked prints a quantity for a table, with ≈ before one that was not measured.
+func marked(unit summary.Unit, q *summary.Quantity) string {
 	switch {
 	case q == nil:
 		return "unknown"
 	case q.Basis != summary.Measured:
-		return "≈" + key.Format(q.Value)
+		return "≈" + unit.Format(q.Value)
 	}
-	return key.Format(q.Value)
+	return unit.Format(q.Value)
 }
 
 func changeText(change *float64) string {
