@@ -107,8 +107,7 @@ func (s *Summary) guessSetting(scrapes []recording.Scrape, w *counterWindow) {
 		s.fill(MemoryLimit, Between(-1, -1, -1, Estimated, from))
 		return
 	}
-	// The smallest goal is 4 MiB × GOGC ÷ 100, which no other goal hits to the byte.
-	if gogc := math.Round(100 * goal / MinimumHeap); goal == math.Floor(MinimumHeap*gogc/100) && !s.Runtime.Before(5) && markedAtMost(c) <= goal {
+	if gogc, ok := gogcOfSmallestGoal(c, w); ok {
 		s.fill(GOGC, Between(gogc, gogc, gogc, Estimated, "the heap goal in "+from))
 		return
 	}
@@ -133,6 +132,21 @@ func (s *Summary) guessSetting(scrapes []recording.Scrape, w *counterWindow) {
 		s.fill(GOGC, Between(round, math.Round(round/2), 4*round, Estimated, "the heap goal in "+from))
 		s.note("These counters do not give GOGC, and the heap goal does not fit the default, so it is a rough estimate. Pass --gogc and --memlimit.")
 	}
+}
+
+// gogcOfSmallestGoal recognises the goal of a tiny heap, 4 MiB × GOGC ÷ 100, by
+// its being round to the byte. The heap must be tiny enough for that too.
+func gogcOfSmallestGoal(c *recording.Scrape, w *counterWindow) (float64, bool) {
+	goal := float64(*c.Goal)
+	gogc := math.Round(100 * goal / MinimumHeap)
+	if goal != math.Floor(MinimumHeap*gogc/100) {
+		return 0, false
+	}
+	mostLive := goal / (1 + gogc/100)
+	if perCycle, ok := w.perCycle(); ok {
+		return gogc, perCycle >= 0.8*(goal-mostLive)
+	}
+	return gogc, gogc == DefaultGOGC || markedAtMost(c) <= mostLive || c.Cycles != nil && *c.Cycles == 0
 }
 
 // rootsAtMost allows 2 MiB for globals, which no default exporter gives.
