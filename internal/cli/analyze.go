@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/render/html"
 	"github.com/gctriage/gctriage/internal/report"
 )
 
@@ -28,7 +29,7 @@ the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
 	cmd.Flags().StringVar(&opts.SourceDir, "src", "", "the program's source `directory`, to show and explain allocating lines")
 	g := a.newGatherer(cmd)
 	g.saveFlag(cmd)
-	out := newDocumentOutput(a, cmd, render.Analysis)
+	out := newDocumentOutput(a, cmd, render.Analysis, writers[report.Report]{formatHTML: html.Analysis})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sources, command, err := splitCommand(cmd, args)

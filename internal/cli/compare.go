@@ -13,6 +13,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/compare"
 	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/render/html"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -51,7 +52,7 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
 		return nil
 	})
 	g := a.newGatherer(cmd)
-	out := newDocumentOutput(a, cmd, render.Comparison)
+	out := newDocumentOutput(a, cmd, render.Comparison, writers[*compare.Comparison]{formatHTML: html.Comparison})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 2 && named[0] == nil && named[1] == nil {

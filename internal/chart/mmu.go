@@ -1,0 +1,10 @@
+package chart
+
+import "github.com/gctriage/gctriage/internal/summary"
+
+// MMUAxes frames a curve of minimum mutator utilisation that is not empty.
+func MMUAxes(curve []summary.MMU) (window, share Axis) {
+	shortest, longest := curve[0].WindowSeconds, curve[len(curve)-1].WindowSeconds
+	return Logarithmic(summary.UnitSeconds, shortest, max(longest, 10*shortest), 10),
+		Axis{Unit: summary.UnitShare, Max: 1, Ticks: multiples(0.25, 0, 1)}
+}

@@ -1,0 +1,64 @@
+package html
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/gctriage/gctriage/internal/chart"
+	"github.com/gctriage/gctriage/internal/compare"
+	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/report"
+)
+
+// Comparison writes the page of compare.
+func Comparison(w io.Writer, c *compare.Comparison) error {
+	d := render.Comparison(c)
+	return page{Title: titleOf(d), layout: "comparison", body: comparisonView{d, viewSides("side", c)}}.write(w)
+}
+
+type comparisonView struct {
+	Document render.Document
+	Sides    []sideView
+}
+
+// A sideView is the charts of one run, to set beside another's.
+type sideView struct {
+	Timeline  *timelineView
+	Histogram histogramView
+	Flame     *flameView
+}
+
+// viewSides charts the first run of each side.
+func viewSides(id string, c *compare.Comparison) []sideView {
+	titles := []string{"Before", "After"}
+	for i, side := range []compare.Side{c.Before, c.After} {
+		if len(side.Runs) > 1 {
+			titles[i] += fmt.Sprintf(", the first of %d runs", len(side.Runs))
+		}
+	}
+	return viewRuns(id, titles, []*report.Process{&c.Before.Runs[0], &c.After.Runs[0]})
+}
+
+// viewRuns charts runs to the same scales. It is nil where none has a chart.
+func viewRuns(id string, titles []string, runs []*report.Process) (sides []sideView) {
+	var timelines []chart.Timeline
+	var histograms []chart.Histogram
+	for _, run := range runs {
+		timelines = append(timelines, chart.NewTimeline(run.Summary, chart.FullDetail/len(runs)))
+		histograms = append(histograms, chart.NewHistogram(run.Summary))
+	}
+	chart.ShareScales(timelines)
+	chart.ScaleBars(histograms...)
+	drawn := false
+	for i, run := range runs {
+		prefix := fmt.Sprintf("%s%d", id, i+1)
+		side := sideView{Timeline: viewTimeline(prefix, timelines[i]), Histogram: viewHistogram(histograms[i])}
+		side.Timeline.Title, side.Timeline.Shared = titles[i], true
+		side.Flame = viewFlame(prefix+"-stacks", chart.NewFlame(run.Summary))
+		sides, drawn = append(sides, side), drawn || !timelines[i].Empty() || side.Flame != nil
+	}
+	if !drawn {
+		return nil
+	}
+	return sides
+}
