@@ -121,7 +121,7 @@ func (e *experiment) overrideNote() string {
 		return "The script that starts the program sets GOGC, so the environment has no effect. Let the script keep a value that it is given."
 	case e.environmentIgnored(), !e.saw(obeyed) && e.saw(ownGOGC):
 		return "The program seems to set its own GOGC, so GOGC in the environment has no effect. Look for debug.SetGCPercent, or a library or option that calls it; let it yield to the environment, and tune again."
-	case e.saw(ownLimit):
+	case e.saw(ownLimit), e.saw(ownGOGC): // a flat heap under a limit mimics a lower GOGC
 		return "The program seems to set its own memory limit, in which case GOMEMLIMIT in the environment has no effect. Look for debug.SetMemoryLimit, and check that its limit fits the budget."
 	case e.saw(obeyed) && e.baseline.override() == ownGOGC:
 		return "The program tunes the collector itself where GOGC is unset. Setting GOGC switches that off."

@@ -151,7 +151,7 @@ func (e *experiment) proposeAgain() {
 // Runs up to there say little about the price of more memory, so the curve may
 // turn up too early. It gives nil unless cheap memory would gain a fair amount.
 func (e *experiment) pastTheEdge() *option {
-	const cheapMemory, fairGain = 0.25, 0.03
+	const cheapMemory, fairGain = 0.1, 0.03
 	ranked := e.standings()
 	if e.Goal == pacer.GoalMemory || len(ranked) == 0 || ranked[0].arm.option == nil {
 		return nil
