@@ -69,7 +69,7 @@ func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case strings.Contains(query, "nobody"):
 		case strings.HasPrefix(query, "count by"):
 			add(p, "", func(float64) float64 { return 1 })
-		case strings.HasPrefix(query, "{__name__"):
+		case strings.HasPrefix(query, "{"):
 			for name := range p.series(0) {
 				add(p, name, func(age float64) float64 { return p.series(age)[name] })
 			}

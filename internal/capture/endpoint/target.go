@@ -67,7 +67,9 @@ func newTarget(options Options) (*target, error) {
 		return nil, err
 	}
 	t := &target{Options: options, name: strings.TrimSuffix(httpclient.Public(base), "/"), urls: map[*source]*url.URL{}}
-	t.place(base)
+	if err := t.place(base); err != nil {
+		return nil, err
+	}
 	given := []*url.URL{base}
 	if options.PprofURL != "" {
 		u, err := beside(base, options.PprofURL)
@@ -94,7 +96,7 @@ func newTarget(options Options) (*target, error) {
 }
 
 // place works out from its path what a URL stands for.
-func (t *target) place(u *url.URL) {
+func (t *target) place(u *url.URL) error {
 	clean := strings.TrimRight(u.Path, "/")
 	directory, last := path.Split(clean)
 	query := u.Query()
@@ -109,6 +111,13 @@ func (t *target) place(u *url.URL) {
 			t.Duration = cmp.Or(t.Duration, time.Duration(seconds*float64(time.Second)))
 		}
 		t.urls[named], t.single = withoutSteering(u), true
+	case strings.HasSuffix(directory, pprofPath+"/"):
+		// These are not fetched: one is the command line, and another can stop the world for long.
+		what := "the " + last + " profile"
+		if last == "cmdline" || last == "symbol" {
+			what = "no profile"
+		}
+		return fmt.Errorf("%s is %s, and says nothing of the collector; give the service's base URL, or its heap, allocs, profile or trace", t.name, what)
 	case last == "metrics":
 		t.urls[metrics], t.single = u, true
 	case strings.HasSuffix(clean, "/debug/vars"):
@@ -121,6 +130,7 @@ func (t *target) place(u *url.URL) {
 			t.unknown = u
 		}
 	}
+	return nil
 }
 
 // placeProfiles takes a server's base URL, or that of its pprof index.
