@@ -10,7 +10,7 @@ import (
 	"github.com/gctriage/gctriage/internal/units"
 )
 
-// hurryFactor shortens the interval while memory moves fast.
+// hurryFactor is the most by which moving memory shortens the interval.
 const hurryFactor = 10
 
 // loop is what a tick works with.
@@ -85,10 +85,14 @@ func (g *Governor) tick() time.Duration {
 	for _, fault := range news {
 		l.config.logger().Warn("governor: " + fault)
 	}
-	if d.Hurry {
-		return max(l.config.interval()/hurryFactor, minInterval)
+	interval := l.config.interval()
+	wait := min(max(d.Within, interval/hurryFactor, minInterval), interval)
+	// A tick that would come just after the file and the cgroup are due, or just
+	// before, is moved to that time.
+	if due := time.Until(l.thoroughAt); due < wait+wait/2 {
+		wait = due
 	}
-	return time.Until(l.thoroughAt)
+	return wait
 }
 
 // publish makes a decision known. The caller holds g.mu.

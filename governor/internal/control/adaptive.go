@@ -34,7 +34,7 @@ const (
 	// spareShare of the memory open to Go is all that headroom beyond GOGC=100
 	// may fill, up to maxSpareShare with a higher Policy.Headroom. The remainder
 	// is for non-Go memory that arrives faster than the heap can shrink.
-	spareShare    = 1.0 / 3
+	spareShare    = 0.35
 	maxSpareShare = 0.8
 
 	// Without a budget, memory is priced as if it were assumedBudget, and the

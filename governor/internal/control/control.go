@@ -4,6 +4,7 @@
 package control
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -15,9 +16,6 @@ const (
 	Off                 = -1
 	NoLimit units.Bytes = math.MaxInt64
 )
-
-// startUp is how long to hurry at first, while nothing is known of the program.
-const startUp = time.Second
 
 // Settings are the collector's two knobs.
 type Settings struct {
@@ -80,8 +78,8 @@ type Decision struct {
 	SteerGOGC, SteerLimit bool
 	// Release asks for a collection that returns free pages to the system.
 	Release bool
-	// Hurry asks for the next sample early, since memory is moving fast.
-	Hurry bool
+	// Within is how soon the next sample is wanted.
+	Within time.Duration
 
 	NonGo     units.Bytes // 0 if Sample.Resident is unknown
 	Pressure  Level
@@ -148,20 +146,30 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 	s.pressure, d.Alarm = s.pressure.assess(in, s.load, p.ThrashAfter)
 	d.Pressure, d.Thrashing, d.Sustained = s.pressure.level, s.pressure.thrashing, s.pressure.sustained
 	s.release, d.Release = s.release.consider(in, s.load, d)
-	d.Hurry = in.Now < startUp || hurry(s.last, in)
+	d.Within = within(s.last, in)
 
 	s.started, s.last, s.decided, s.policy = true, in, d, p
 	return s, d
 }
 
-// hurry reports whether the heap, or memory as a whole, moves by more than a
-// tenth of the budget a second. Only then is a prompt reaction worth its cost,
-// and the process is awake anyway.
-func hurry(last, in Sample) bool {
-	scale := in.Budget
-	if scale == 0 {
-		scale = assumedBudget
+// within returns the time in which memory, moving as it just has, would move
+// enough to matter. Waking an idle process costs some 300 µs, thirty times the
+// reading itself, so samples are frequent only while it is busy anyway.
+func within(last, in Sample) time.Duration {
+	if in.Now < time.Second {
+		return 0 // nothing is known of the program yet
 	}
-	moved := max(in.Allocated-last.Allocated, in.Resident-last.Resident)
-	return float64(moved) > 0.1*float64(scale)*(in.Now-last.Now).Seconds()
+	budget := float64(cmp.Or(in.Budget, assumedBudget))
+	// Allocation, which the limit holds in, matters less than growth does, until
+	// the margin above the limit is in use.
+	allocated := float64(in.Allocated-last.Allocated) / budget
+	if float64(in.Resident) < limitShare*budget {
+		allocated /= 5
+	}
+	moved := max(allocated, float64(in.Resident-last.Resident)/budget)
+	const matters = 0.02 // of the budget
+	if moved <= 0 {
+		return time.Hour
+	}
+	return time.Duration(min(float64(in.Now-last.Now)*matters/moved, float64(time.Hour)))
 }

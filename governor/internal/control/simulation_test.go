@@ -101,9 +101,7 @@ func (s simulation) run(length time.Duration) (h history) {
 		state, d = Step(state, p, in)
 		h = append(h, moment{in, d})
 		in.InForce = d.Settings
-		if nextTick = in.Now + testInterval; d.Hurry {
-			nextTick = in.Now + testInterval/10
-		}
+		nextTick = in.Now + min(max(d.Within, testInterval/10), testInterval)
 	}
 	return h
 }
