@@ -50,6 +50,7 @@ the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
 		if err != nil {
 			return err
 		}
+		explainSites(cmd.Context(), opts.SourceDir, r)
 		if err := out.write(r); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ type SiteChange struct {
 }
 
 // A profile is a sample, so a change must be a fair part of its site and of the whole.
-const siteFactor, siteShare, mostSites = 1.25, 0.02, 10
+const siteFactor, functionFactor, siteShare, mostSites = 1.25, 1.1, 0.02, 10
 
 // changedSites matches sites by function and callee, because a fix moves lines.
 func changedSites(before, after Side, perRequest bool) []SiteChange {
@@ -30,6 +30,7 @@ func changedSites(before, after Side, perRequest bool) []SiteChange {
 	index := map[place]int{}
 	var bytes [][2]float64
 	var totals [2]float64
+	byFunction := [2]map[string]float64{{}, {}}
 	for i, side := range []Side{before, after} {
 		for _, run := range side.Runs {
 			if len(run.Sites) == 0 {
@@ -47,6 +48,7 @@ func changedSites(before, after Side, perRequest bool) []SiteChange {
 					bytes = append(bytes, [2]float64{})
 				}
 				bytes[index[at]][i] += weight * float64(site.Bytes)
+				byFunction[i][site.Function] += weight * float64(site.Bytes)
 				totals[i] += weight * float64(site.Bytes)
 			}
 		}
@@ -65,6 +67,8 @@ func changedSites(before, after Side, perRequest bool) []SiteChange {
 	}
 	changes = slices.DeleteFunc(changes, func(c SiteChange) bool {
 		small := c.Before != nil && c.After != nil && factor(*c.Before, *c.After) < siteFactor
+		// A line's main callee can change by chance, but then its function's total holds.
+		small = small || factor(byFunction[0][c.Function], byFunction[1][c.Function]) < functionFactor
 		return small || size(c) < siteShare*max(totals[0], totals[1])
 	})
 	slices.SortStableFunc(changes, func(a, b SiteChange) int { return cmp.Compare(size(b), size(a)) })

@@ -54,10 +54,10 @@ var allocations = Demo{
 var objects = Demo{
 	Name:  "objects",
 	Title: "Millions of objects to mark",
-	Story: "A game server holds 30,000 players' items in linked lists. It then tries slices, players serialised to bytes, " +
+	Story: "A game server holds 45,000 players' items in linked lists. It then tries slices, players serialised to bytes, " +
 		"and the flat package on and off the heap.",
 	run: func(ctx context.Context, l *lab, r *Result) error {
-		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 30_000}, requests: 100_000, batch: 100},
+		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 45_000}, requests: 100_000, batch: 100},
 			step{name: "Lists", variant: service.Lists}, step{name: "Slices", variant: service.Slices}, step{name: "Bytes", variant: service.Serialised},
 			step{name: "flat", variant: service.Flat}, step{name: "Off heap", variant: service.FlatOffHeap})
 		if err != nil {

@@ -30,7 +30,9 @@ type Model struct {
 	doubt float64
 	// The factors that make a replay of the recorded setting match the recording.
 	cycleFactor, costFactor float64
-	memory                  memoryModel
+	// stretch is the window's length in timelines: a trace may be a sample of it.
+	stretch float64
+	memory  memoryModel
 }
 
 // A Prediction is the recorded work under one setting.
@@ -70,7 +72,7 @@ func New(s *summary.Summary) *Model {
 	if !s.Has(Needs...) || s.Value(summary.Cycles) == 0 && !s.Has(summary.Allocated) {
 		return nil
 	}
-	m := &Model{summary: s, stacks: s.Value(summary.Stacks), cycleFactor: 1, costFactor: 1}
+	m := &Model{summary: s, stacks: s.Value(summary.Stacks), stretch: 1, cycleFactor: 1, costFactor: 1}
 	cycles, _ := s.Get(summary.Cycles)
 	price := cyclePrice(s)
 	m.markCPU = price.Times(cycles.Value)
@@ -80,6 +82,9 @@ func New(s *summary.Summary) *Model {
 		m.from = "replay of " + s.Timeline.From
 	} else {
 		m.work, m.doubt, m.from = steady(s, price.Value), 0.2, "steady state from "+cycles.From
+	}
+	if span := float64(s.Timeline.Span()); ok && cycles.Value > 0 {
+		m.stretch = cycles.Value / span
 	}
 	recorded := m.work.replay(s.Setting(), m.stacks)
 	// In a short run from start-up a cycle more or less is chance, not bias.
@@ -105,12 +110,12 @@ func cyclePrice(s *summary.Summary) summary.Quantity {
 	if q, ok := s.Get(summary.PauseTotal); ok && cycles > 0 && s.Runtime.Before(5) {
 		return q.Times(1 / cycles) // all marking was in the pause
 	}
-	const fixed, perObject, perByte = 0.5e-3, 40e-9, 1e-3 / mib
+	const fixed, perObject, perByte = 1.5e-3, 60e-9, 1e-3 / mib
 	price := fixed + perByte*s.Value(summary.LiveHeap)
 	guess := summary.Between(price, price/20, price*3, summary.Estimated, "the live heap's size")
 	if objects, ok := s.Get(summary.HeapObjects); ok {
 		price = fixed + perObject*objects.Value
-		guess = summary.Between(price, price/4, price*3, summary.Estimated, "the count of heap objects")
+		guess = summary.Between(price, price/5, price*3, summary.Estimated, "the count of heap objects")
 	}
 	if used, ok := s.Get(summary.ProcessCPU); ok && cycles > 0 {
 		guess = guess.AtMost(0.6 * used.Value / cycles)
@@ -181,7 +186,8 @@ func (m *Model) corrections(cycles float64) (cycleFactor, costFactor float64) {
 		return m.cycleFactor, m.costFactor
 	}
 	weight := min(1, cycles*m.cycleFactor/max(1, m.summary.Value(summary.Cycles)))
-	return math.Pow(m.cycleFactor, weight), m.costFactor * math.Pow(m.cycleFactor, weight-1)
+	fade := math.Pow(m.cycleFactor/m.stretch, weight-1)
+	return m.cycleFactor * fade, m.costFactor * fade
 }
 
 // Ceiling is the most memory that the setting may need, however long the

@@ -95,10 +95,10 @@ func (m *Model) budget(now Prediction) (budget float64, assumption string) {
 	if given, ok := m.summary.Get(summary.MemoryBudget); ok {
 		return given.Value, ""
 	}
-	if limit := now.Setting.Limit; limit != summary.NoLimit {
+	budget = now.PeakRSS.High + min(max(now.PeakRSS.Value, modestLeast), modestMost)
+	if limit := now.Setting.Limit; limit != summary.NoLimit && m.memory.aboveLimit(float64(limit)) < budget {
 		return m.memory.aboveLimit(float64(limit)), "No --memory was given, so the memory limit in force is taken as the budget."
 	}
-	budget = now.PeakRSS.High + min(max(now.PeakRSS.Value, modestLeast), modestMost)
 	return budget, fmt.Sprintf("No --memory was given, so %v was assumed to be available. Check that, or pass the container's limit.", units.Bytes(budget))
 }
 

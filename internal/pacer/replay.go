@@ -14,8 +14,8 @@ const (
 	overshoot = 0.1
 	// timerSeconds is the longest that the runtime goes without a cycle.
 	timerSeconds = 120
-	// maxSteps bounds a replay's time: beyond it, a step stands for many cycles.
-	maxSteps = 5000
+	// These bound a replay's time: beyond them, a step stands for many cycles.
+	maxSteps, stepsPerPoint = 5000, 20
 )
 
 // An outcome is a replay's result. Sizes are bytes of heap.
@@ -30,6 +30,7 @@ func (w *workload) replay(setting summary.Setting, stacks float64) []outcome {
 		sofar         outcome
 		clock, marked float64
 		last          = w.points[0]
+		steps         = float64(min(maxSteps, stepsPerPoint*len(w.points)))
 	)
 	if w.whole {
 		last.seconds = 0
@@ -58,7 +59,7 @@ func (w *workload) replay(setting summary.Setting, stacks float64) []outcome {
 		if len(outcomes) == len(w.tails) {
 			return outcomes
 		}
-		repeats := max(1, math.Floor((w.total+w.tails[len(w.tails)-1])/maxSteps/c.allocated))
+		repeats := max(1, math.Floor((w.total+w.tails[len(w.tails)-1])/steps/c.allocated))
 		repeats = max(1, min(repeats, math.Floor((w.total+w.tails[len(outcomes)]-clock)/c.allocated)))
 		sofar.cycles += repeats
 		sofar.markSeconds += repeats * c.markSeconds

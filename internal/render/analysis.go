@@ -3,7 +3,9 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/gctriage/gctriage/internal/pacer"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -167,8 +169,16 @@ func WhatIfs(p *report.Process) Document {
 	}
 	table := Table{Header: []string{"Setting", "Collections", "Mark CPU", "Peak memory", "Range"}, Align: "lrrrl"}
 	var warnings Bullets
+	heading, limit := "What if (predicted for the same work)", p.Model.Setting().Limit
+	keepsLimit := limit != summary.NoLimit && !slices.ContainsFunc(p.Predictions, func(row pacer.Prediction) bool { return row.Setting.Limit != limit })
+	if keepsLimit {
+		heading = fmt.Sprintf("What if (predicted for the same work, under the limit of %v)", limit)
+	}
 	for _, row := range p.Predictions {
 		name := row.Setting.String()
+		if keepsLimit {
+			name = row.Setting.Env()[0]
+		}
 		if row.Setting == p.Model.Setting() {
 			name += " (now)"
 		}
@@ -177,12 +187,12 @@ func WhatIfs(p *report.Process) Document {
 			summary.PeakRSS.Format(row.PeakRSS.Value), Range(summary.PeakRSS, row.PeakRSS),
 		})
 		for _, warning := range row.Warnings {
-			if !slices.ContainsFunc(warnings, func(w string) bool { return w[max(0, len(w)-len(warning)):] == warning }) {
-				warnings = append(warnings, row.Setting.String()+": "+warning)
+			if !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasSuffix(w, warning) }) {
+				warnings = append(warnings, name+": "+warning)
 			}
 		}
 	}
-	d := Document{Heading("What if (predicted for the same work)"), table}
+	d := Document{Heading(heading), table}
 	if len(warnings) > 0 {
 		d.Add(warnings)
 	}

@@ -2,10 +2,12 @@ package render
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/blame"
 	"github.com/gctriage/gctriage/internal/compare"
 	"github.com/gctriage/gctriage/internal/summary"
 	"github.com/gctriage/gctriage/internal/units"
@@ -98,6 +100,8 @@ func changeText(change *float64) string {
 	switch {
 	case change == nil:
 		return ""
+	case math.Abs(*change) < 0.005:
+		return "0%"
 	case *change >= 1:
 		return "×" + units.Number(1+*change)
 	case *change <= -0.9 && *change > -1:
@@ -107,9 +111,9 @@ func changeText(change *float64) string {
 }
 
 func siteText(file string, line int, function, callee string) string {
-	text := fmt.Sprintf("%s:%d %s", path.Base(file), line, path.Base(function))
+	text := fmt.Sprintf("%s:%d %s", path.Base(file), line, blame.ShortName(function))
 	if callee != "" {
-		text += " → " + path.Base(callee)
+		text += " → " + blame.ShortName(callee)
 	}
 	return text
 }

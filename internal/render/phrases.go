@@ -54,10 +54,10 @@ func CostSentences(p *report.Process) []string {
 			fact = "1 collection"
 		}
 		if s.Has(summary.Duration) {
-			fact += " in " + s.Text(summary.Duration)
+			fact += " in " + about(s, summary.Duration)
 		}
 		if s.Has(summary.CycleInterval) {
-			fact += ", one every " + s.Text(summary.CycleInterval)
+			fact += ", one every " + about(s, summary.CycleInterval)
 		}
 		facts = append(facts, fact)
 	}
@@ -65,12 +65,20 @@ func CostSentences(p *report.Process) []string {
 		facts = append(facts, s.Text(summary.RequestsPerCycle)+" requests per collection")
 	}
 	if s.Value(summary.PauseMax) > 0 {
-		facts = append(facts, "longest pause "+s.Text(summary.PauseMax))
+		facts = append(facts, "longest pause "+about(s, summary.PauseMax))
 	}
 	if len(facts) > 0 {
 		lines = append(lines, strings.Join(facts, "; ")+".")
 	}
 	return lines
+}
+
+// about prints a known value, and says so if it was not measured.
+func about(s *summary.Summary, key summary.Key) string {
+	if q, _ := s.Get(key); q.Basis != summary.Measured {
+		return "about " + s.Text(key)
+	}
+	return s.Text(key)
 }
 
 // GainSentence says what a setting is predicted to change.

@@ -37,7 +37,7 @@ func (p *Process) recommend(goal pacer.Goal) {
 	if goal == "" {
 		goal = pacer.GoalCPU
 	}
-	costly := p.Cost != nil && p.Cost.Matters
+	costly := p.Cost != nil && (p.Cost.Matters || p.Cost.Unsure)
 	slow := p.Found("assist-pressure") || goal == pacer.GoalLatency && p.Found("long-pause")
 	endangered := p.Found("oom-risk") || p.Found("limit-thrash")
 	switch {
@@ -49,7 +49,7 @@ func (p *Process) recommend(goal pacer.Goal) {
 	case s.Governed:
 		p.Caveats = []string{"The governor steers this process, so change its configuration, not GOGC."}
 		return
-	case p.excerpt() && !endangered:
+	case !endangered && (p.excerpt() || !s.Has(summary.MarkCPU) && s.Value(summary.Cycles) < summary.TrendCycles):
 		p.Caveats = []string{"A setting should not rest on so few cycles. Record for longer."}
 		return
 	}

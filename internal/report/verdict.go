@@ -25,7 +25,7 @@ const fewestToJudge = 4
 func (p *Process) decide() {
 	s := p.Summary
 	read := len(s.Timeline.Cycles)
-	if read > 0 && read < summary.TrendCycles {
+	if read > 0 && read < summary.TrendCycles && s.Timeline.Uptime {
 		p.Remarks = append(p.Remarks, fmt.Sprintf("Only %s read: enough to show a long pause, but too few for a trend.", units.Plural(read, "cycle")))
 	}
 	switch {
@@ -39,6 +39,8 @@ func (p *Process) decide() {
 		p.Verdict, p.Headline = Unknown, "Too few collections were recorded to judge."
 	case p.Cost == nil:
 		p.Verdict, p.Headline = Unknown, "These sources do not show what the collector costs."
+	case p.Cost.Unsure:
+		p.Verdict, p.Headline = Unknown, "GC may take real CPU; these sources allow only a guess."
 	case p.Cost.Matters:
 		p.Verdict, p.Headline = Attention, "GC takes real CPU, but these sources show no single cause."
 	default:
@@ -50,6 +52,5 @@ func (p *Process) decide() {
 // say how much time they stand for.
 func (p *Process) excerpt() bool {
 	s := p.Summary
-	return len(s.Timeline.Cycles) > 0 && s.Value(summary.Cycles) < fewestToJudge &&
-		!s.Has(summary.ProcessCPU) && !s.Has(summary.ProfileMarkShare)
+	return len(s.Timeline.Cycles) > 0 && s.Value(summary.Cycles) < fewestToJudge && !s.Has(summary.UsedCPUShare) && !s.Has(summary.ProcessCPU)
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -69,7 +70,7 @@ func checkAllocationHotspot(in *input) *Finding {
 func describeSite(site summary.Site) string {
 	detail := units.Percent(site.Share)
 	if site.Callee != "" {
-		detail += ", in " + path.Base(site.Callee)
+		detail += ", in " + blame.ShortName(site.Callee)
 	}
 	return fmt.Sprintf("%s:%d (%s)", path.Base(site.File), site.Line, detail)
 }

@@ -18,7 +18,9 @@ var assistPressure = Rule{
 	Cure: "Allocate less on the request path, above all in bursts and large blocks. " +
 		"A higher GOGC means fewer cycles in which to be drafted, and lets marking start earlier. More CPU helps the workers keep up.",
 	needs: []need{anyOf(summary.AssistShare), {
-		met:  func(in *input) bool { return in.Value(summary.Cycles) >= fewestCycles || in.Has(summary.ProfileMarkShare) },
+		met: func(in *input) bool {
+			return in.Value(summary.Cycles) >= fewestCycles || in.Has(summary.ProfileMarkShare)
+		},
 		hint: "record three or more cycles",
 	}},
 	check: checkAssistPressure,

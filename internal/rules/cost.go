@@ -15,7 +15,9 @@ type Cost struct {
 	Of string `json:"of"`
 	// Matters says that curing it would show on a CPU graph.
 	Matters bool `json:"matters"`
-	severe  bool
+	// Unsure says that it is a guess whose range reaches what would matter.
+	Unsure bool `json:"-"`
+	severe bool
 	// busy is set where the share is of that stretch alone.
 	busy *summary.Stretch
 }
@@ -34,6 +36,8 @@ const (
 
 func assess(s *summary.Summary, model *pacer.Model) *Cost {
 	seconds := s.Value(summary.Duration)
+	// A few cycles at start-up say nothing of what a guessed price adds up to.
+	guessable := model != nil && (s.Value(summary.Cycles) >= summary.TrendCycles || s.Has(summary.Duration))
 	var cost *Cost
 	weigh := func(share summary.Quantity, of string, matters, severe float64) {
 		alarming := share.Value >= severe && s.Value(summary.Cycles) >= summary.TrendCycles
@@ -44,27 +48,33 @@ func assess(s *summary.Summary, model *pacer.Model) *Cost {
 		capacity = fmt.Sprintf("CPU capacity (wall time × %s)", units.Plural(int(s.Value(summary.Procs)), "processor"))
 	}
 	const used = "the CPU that the process used"
-	if q, ok := s.Get(summary.ProfileMarkShare); ok {
-		weigh(q, "the CPU profile", usedMatters, usedSevere)
-	} else if q, ok := s.Get(summary.UsedCPUShare); ok {
+	if q, ok := s.Get(summary.UsedCPUShare); ok {
 		weigh(q, used, usedMatters, usedSevere)
+		if profile, _ := s.Get(summary.ProfileMarkShare); profile == q {
+			cost.Of = "the CPU profile"
+		}
+		// Sweeping and allocating cost about twice as much again as marking.
+		if q.Value >= usedMatters/2 && (s.Value(summary.CapacityShare) >= capacityMatters || s.Value(summary.ProfileMemoryShare) >= 4*usedMatters) {
+			cost.Matters = true
+		}
 	} else if q, ok := s.Get(summary.CapacityShare); ok {
 		weigh(q, capacity, capacityMatters, capacitySevere)
 		if all := seconds * s.Value(summary.Procs); all > 0 && s.Value(summary.MarkCPU) >= allMarkingMatters*all {
 			cost.Matters = true
 		}
-	} else if process, ok := s.Get(summary.ProcessCPU); ok && process.Value > 0 && model != nil {
+	} else if process, ok := s.Get(summary.ProcessCPU); ok && process.Value > 0 && guessable {
 		// A guess can raise a concern, but never an alarm.
 		weigh(model.MarkCPU().Over(process).AtMost(1), used, usedMatters, 2)
+		cost.Unsure = !cost.Matters && cost.Share.High >= usedMatters
 	} else if q, ok := s.Get(summary.LifetimeShare); ok && (q.High > capacityMatters || s.Value(summary.Cycles) > 1) {
 		weigh(q, capacity+" since the process began", capacityMatters, capacitySevere)
 		return cost
 	}
 	if cost != nil && model != nil && model.MarkCPU().Value+s.Value(summary.PauseTotal) < negligibleCores*seconds {
-		cost.Matters, cost.severe = false, false
+		cost.Matters, cost.Unsure, cost.severe = false, false, false
 	}
 	// Idle hours must not average away the minutes in which the service worked.
-	if busy := s.Busy; busy != nil && cost != nil && !cost.Matters && busy.Share.Value >= capacityMatters && !s.Has(summary.ProfileMarkShare) {
+	if busy := s.Busy; busy != nil && cost != nil && !cost.Matters && busy.Share.Value >= capacityMatters {
 		weigh(busy.Share, capacity+" in the busy stretch", capacityMatters, capacitySevere)
 		cost.busy = busy
 	}
@@ -93,9 +103,9 @@ func (in *input) costly() bool { return in.cost != nil && in.cost.Matters }
 // byCost is the severity of a finding whose only harm is CPU.
 func (in *input) byCost() Severity {
 	switch {
-	case !in.costly():
+	case !in.costly() || in.fired("limit-thrash"): // then the limit is what costs
 		return Info
-	case in.cost.severe:
+	case in.cost.severe && !in.fired("forced-cycles"):
 		return Critical
 	}
 	return Warning
@@ -103,8 +113,8 @@ func (in *input) byCost() Severity {
 
 // warnIfCostly is byCost for a finding that explains only part of the cost.
 func (in *input) warnIfCostly() Severity {
-	if in.costly() {
-		return Warning
+	if in.byCost() == Info {
+		return Info
 	}
-	return Info
+	return Warning
 }

@@ -48,7 +48,7 @@ func checkCostlyMark(in *input) *Finding {
 		Advice:   "Hold fewer pointers: values and slices in place of pointers and lists, or gctriage's flat package for large tables.",
 		Span:     in.whole(),
 	}
-	if matters && f.Severity == Info {
+	if in.Runtime.Before(5) {
 		f.Severity = Warning
 	}
 	if priced {

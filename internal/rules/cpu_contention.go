@@ -10,7 +10,7 @@ var cpuContention = Rule{
 	ID:       "cpu-contention",
 	Headline: "The process is short of CPU, which stretches every collection.",
 	When: "A fifth of the container's CPU periods are throttled, or threads wait for a CPU 30% of the time that they could run. " +
-		"Waiting alone is only noted where GC's CPU does not matter.",
+		"Waiting alone is a warning from 50%, where GC's CPU matters.",
 	Why: "The collector times itself by the wall clock. When its threads are off the CPU, pauses and marking last longer, " +
 		"and a log's CPU figures overstate its work. Marking also uses up a quota early in each period.",
 	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move away from busy neighbours. " +
@@ -20,7 +20,7 @@ var cpuContention = Rule{
 }
 
 // On a quiet machine, threads wait under a tenth of the time.
-const muchThrottling, muchWaiting = 0.2, 0.3
+const muchThrottling, muchWaiting, mostlyWaiting = 0.2, 0.3, 0.5
 
 func checkCPUContention(in *input) *Finding {
 	if in.Has(summary.Cycles) && in.Value(summary.Cycles) == 0 {
@@ -36,7 +36,10 @@ func checkCPUContention(in *input) *Finding {
 		}
 		f.Advice = "Raise the CPU limit, or lower GOMAXPROCS to it."
 	case in.Value(summary.CPUWaitShare) >= muchWaiting:
-		f.Severity = in.warnIfCostly()
+		f.Severity = Info
+		if in.Value(summary.CPUWaitShare) >= mostlyWaiting {
+			f.Severity = in.warnIfCostly()
+		}
 		f.Message = fmt.Sprintf("Threads waited for a CPU %s of the time that they could have run", in.Text(summary.CPUWaitShare))
 		f.Advice = "Run it where it has its processors to itself, or lower GOMAXPROCS."
 	default:

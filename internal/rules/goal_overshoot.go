@@ -44,8 +44,8 @@ func checkGoalOvershoot(in *input) *Finding {
 	}
 	return &Finding{
 		Severity: Warning,
-		Message: fmt.Sprintf("%s of %s ended over 20%% past their goal; cycle %d reached %v against %v.",
-			units.Count(int64(count)), units.Plural(len(t.Cycles), "cycle"), worst.Number, worst.HeapEnd, worst.Goal),
+		Message: fmt.Sprintf("%s of %s ended over 20%% past their goal; %s reached %v against %v.",
+			units.Count(int64(count)), units.Plural(len(t.Cycles), "cycle"), in.name(worst), worst.HeapEnd, worst.Goal),
 		Evidence: in.evidence(summary.HeapPeak, summary.HeapGoal).
 			with("overshooting_cycles", float64(count), summary.Measured, t.From).
 			with("largest_overshoot_bytes", float64(worst.HeapEnd-worst.Goal), summary.Measured, t.From),

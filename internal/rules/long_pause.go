@@ -47,7 +47,7 @@ func checkLongPause(in *input) *Finding {
 		f.Severity = Warning
 	}
 	if worst != nil && worst.LongestPause().Seconds() >= 0.9*longest {
-		f.Message += fmt.Sprintf(", in %s of cycle %d", phaseOf(in, worst), worst.Number)
+		f.Message += fmt.Sprintf(", in %s of %s", phaseOf(in, worst), in.name(worst))
 		f.Span = spanOf(worst, worst)
 	} else {
 		worst = nil

@@ -5,19 +5,21 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/pacer"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
 )
 
 // All lists the rules. Among findings of one severity this is the order of
 // work: dangers first, then waste, then knobs.
 func All() []*Rule {
 	return []*Rule{
-		&limitThrash, &oomRisk, &heapGrowth, &forcedCycles, &allocationHotspot, &smallHeapChurn, &bigStacks,
-		&costlyMark, &assistPressure, &longPause, &cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention,
+		&limitThrash, &oomRisk, &heapGrowth, &forcedCycles, &costlyMark, &bigStacks, &allocationHotspot,
+		&smallHeapChurn, &assistPressure, &longPause, &cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention,
 		&oldRuntime,
 	}
 }
@@ -138,6 +140,14 @@ func spanOf(first, last *recording.Cycle) *Span {
 		return nil
 	}
 	return &Span{first.Start.Seconds(), last.End().Seconds()}
+}
+
+// name identifies a cycle. A trace does not have the runtime's numbers.
+func (in *input) name(c *recording.Cycle) string {
+	if in.Timeline.Uptime {
+		return fmt.Sprintf("cycle %d", c.Number)
+	}
+	return fmt.Sprintf("the cycle %s into the %s", units.Seconds(max(0, c.Start.Seconds())), in.Timeline.From)
 }
 
 // whole is the span of all the timeline.

@@ -45,7 +45,9 @@ func checkSmallHeapChurn(in *input) *Finding {
 		message += ", because the program allocates " + in.Text(summary.AllocationRate)
 	}
 	advice := "Remove needless allocation first; an allocation profile names the lines. Then give the heap more room with GOGC."
-	if len(in.Sites) > 0 {
+	if in.fired(heapGrowth.ID) {
+		advice = "Remove needless allocation, but leave GOGC until the growth is cured."
+	} else if len(in.Sites) > 0 {
 		advice = "Remove what needless allocation you can, then give the heap more room with GOGC."
 	}
 	return &Finding{
@@ -61,7 +63,7 @@ func checkSmallHeapChurn(in *input) *Finding {
 // typicalLive is the live heap of a usual cycle after start-up; the last may be odd.
 func (in *input) typicalLive() units.Bytes {
 	if t := in.Timeline; t.Gives(recording.HasHeap) {
-		return max(t.Step/2, units.Bytes(t.Recent((len(t.Cycles) + 1) / 2).Median(func(c *recording.Cycle) float64 { return float64(c.Live()) })))
+		return max(t.Step/2, units.Bytes(t.Recent((len(t.Cycles)+1)/2).Median(func(c *recording.Cycle) float64 { return float64(c.Live()) })))
 	}
 	return units.Bytes(in.Value(summary.LiveHeap))
 }

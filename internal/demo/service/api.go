@@ -45,15 +45,21 @@ func newAPI() worker {
 
 func servePage(products []*product, address *url.URL) (uint64, error) {
 	var page []product
-	for _, p := range products {
+	var audit []string
+	for i, p := range products {
 		labels := map[string]string{}
-		labels["price"] = fmt.Sprintf("%s %d", address.Query().Get("currency"), p.ID%500)
 		labels["key"] = strings.ToLower(p.Name)
+		labels["path"] = fmt.Sprintf("%s/%s", address.Path, labels["key"])
+		if i%4 == 0 {
+			labels["currency"] = address.Query().Get("currency")
+		}
+		audit = append(audit, strings.Fields(p.Name)[0])
+		audit = append(audit, strconv.Quote(p.Name))
 		page = append(page, product{p.ID, strings.ToUpper(p.Name), labels})
 	}
-	body, err := json.Marshal(page)
+	body, err := json.Marshal(page[:len(page)/3])
 	signed := slices.Concat([]byte(address.RawQuery), body)
-	return uint64(len(signed)), err
+	return uint64(len(signed) + len(strings.Join(audit, "\n"))), err
 }
 
 // govern lets a file steer the collector, as a service would with

@@ -93,7 +93,7 @@ func newComments(spec Spec) (worker, error) {
 
 // slicePerField is what the simple clients do: an object for every key and value.
 func slicePerField(r *bufio.Reader) (uint64, error) {
-	fields, err := readFields(r, nil, func(size int) []byte { return make([]byte, size) })
+	fields, err := readRedisHash(r, nil, func(size int) []byte { return make([]byte, size) })
 	return digestFields(fields), err
 }
 
@@ -110,7 +110,7 @@ func pooledFields(r *bufio.Reader) (uint64, error) {
 	defer scratchPool.Put(s)
 	s.bytes = s.bytes[:0]
 	var err error
-	s.fields, err = readFields(r, s.fields[:0], func(size int) []byte {
+	s.fields, err = readRedisHash(r, s.fields[:0], func(size int) []byte {
 		s.bytes = append(s.bytes, make([]byte, size)...)
 		return s.bytes[len(s.bytes)-size:]
 	})
@@ -134,7 +134,7 @@ func digestFields(fields [][]byte) uint64 {
 	return uint64(lastComment.Likes) + uint64(len(lastComment.Text))
 }
 
-func readFields(r *bufio.Reader, fields [][]byte, allocate func(size int) []byte) ([][]byte, error) {
+func readRedisHash(r *bufio.Reader, fields [][]byte, allocate func(size int) []byte) ([][]byte, error) {
 	count, err := readLength(r, '*')
 	if fields == nil {
 		fields = make([][]byte, 0, count)

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/vet"
+)
+
+// explainedSites bounds the packages that --src has to compile.
+const explainedSites = 10
+
+// explainSites says, beside each of the largest sites, why its line allocates.
+func explainSites(ctx context.Context, dir string, r report.Report) {
+	for i := range r.Processes {
+		p := &r.Processes[i]
+		if dir == "" || len(p.Sites) == 0 {
+			continue
+		}
+		var sites []vet.Site
+		for _, site := range p.Sites[:min(explainedSites, len(p.Sites))] {
+			sites = append(sites, vet.Site{Function: site.Function, File: site.File, Line: site.Line, Callee: site.Callee})
+		}
+		explanations, notes := vet.Explain(ctx, dir, sites)
+		for j, explanation := range explanations {
+			if p.Sites[j].Explanation = explanation.Text; explanation.Fixable {
+				p.Sites[j].Explanation += " (gctriage vet --fix rewrites this)"
+			}
+		}
+		for _, note := range notes {
+			p.Remark(note)
+		}
+	}
+}
