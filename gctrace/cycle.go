@@ -38,7 +38,10 @@ func (y *Cycle) readConcurrent(c *cursor) {
 		n = c.size()
 	}
 	y.Procs = int(min(n, 1<<31-1))
-	c.expect("p")
+	// The program's own output may follow at once, but "5 processes" is no "5 P".
+	if c.expect("p"); c.at < len(c.line) && c.line[c.at-1] == 'p' && isLetter(c.line[c.at]) {
+		c.failed = true
+	}
 	y.Forced = c.accept("(forced)")
 }
 

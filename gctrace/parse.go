@@ -72,7 +72,7 @@ func (r *Record) readGC(c *cursor) {
 	if c.accept("forced") {
 		// These are everyday words, so they count only where no sentence goes on.
 		rest := cursor{line: c.line, at: c.next()}
-		if rest.at == len(c.line) || c.line[rest.at] < ' ' || rest.accept("gc") || rest.accept("pacer:") || rest.accept("scvg") {
+		if rest.at == len(c.line) || c.line[rest.at] < ' ' || rest.accept(`"`) || rest.accept(`\`) || rest.accept("gc") || rest.accept("pacer:") || rest.accept("scvg") {
 			r.Kind = KindPeriodic
 		}
 		return

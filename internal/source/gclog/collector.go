@@ -63,7 +63,7 @@ type damage struct {
 }
 
 func (d *damage) add(other damage) {
-	if d.records == 0 {
+	if d.records == 0 || other.records > 0 && other.firstLine < d.firstLine {
 		d.firstLine = other.firstLine
 	}
 	d.records += other.records
@@ -252,6 +252,12 @@ func (s *fileSink) suffix(at sighting) {
 
 // damaged charges the record to the cycle beside it that is of its process.
 func (s *fileSink) damaged(at sighting, number int64) {
+	if at.valid == either {
+		for _, at.valid = range []direction{forward, backward} {
+			s.damaged(at, number)
+		}
+		return
+	}
 	state := s.state(at.origin)
 	// A timer's notice or a suffix near the lost record was its own.
 	if at.valid == forward {
@@ -260,9 +266,6 @@ func (s *fileSink) damaged(at sighting, number int64) {
 		state.suffix = false
 	}
 	latest := state.latest[at.valid]
-	if latest >= 0 && int64(s.at(latest).Number) == number {
-		return // PowerShell quotes a part of the first line in its error record
-	}
 	s.damage[at.valid]++
 	d := damage{records: 1, firstLine: at.line}
 	if latest >= 0 && (int64(s.at(latest).Number) < number) == (at.valid == forward) {

@@ -42,9 +42,11 @@ type unwrapper struct {
 	// apart leaves the parts of a line as lines, for a log that is newest first.
 	apart bool
 	// terminated says that "log" fields end in newlines, as Docker's do, so
-	// that one without is a part. split says that a part has been seen.
-	terminated, split bool
-	partials          []partial
+	// that one without is a part.
+	terminated bool
+	// hidden says that the log has rows in which a search misses the runtime's words.
+	hidden   bool
+	partials []partial
 }
 
 // A partial is a line whose last part has not come yet.
@@ -58,9 +60,6 @@ func (u *unwrapper) row(row []byte) {
 	if u.pretty {
 		if text := bytes.TrimSpace(row); len(text) == 0 || bytes.IndexByte([]byte(`"{}[]`), text[0]) >= 0 {
 			u.walk(channel{}, 0, text)
-			if bytes.HasPrefix(row, []byte("}")) {
-				u.flush(channel{}, 0)
-			}
 			return
 		}
 		u.flush(channel{}, 0)
@@ -124,12 +123,16 @@ func cutCRI(line []byte) (stream byte, text []byte, whole, ok bool) {
 	return rest[len("std")], text, whole, whole || string(flags) == "P"
 }
 
-// mayBePart cheaply spots the rows in which a record's first word may be split.
-func (u *unwrapper) mayBePart(row []byte) bool {
+// mayHide cheaply spots the rows in which a record's first word may be split or encoded.
+func (u *unwrapper) mayHide(row []byte) bool {
 	if fits(row, `{"log":`) {
 		ended := bytes.Contains(row, []byte(`\n"`))
 		u.terminated = u.terminated || ended
 		return !ended && bytes.Contains(row, []byte(`g",`))
+	}
+	if fits(row, "{") && bytes.Contains(row, []byte(`"MESSAGE":[`)) {
+		u.hidden = true
+		return true
 	}
 	_, _, whole, ok := cutCRI(row)
 	return ok && !whole
@@ -137,7 +140,7 @@ func (u *unwrapper) mayBePart(row []byte) bool {
 
 // part takes the next part of a line; whole says that it is the last.
 func (u *unwrapper) part(c channel, depth int, text []byte, whole bool) {
-	u.split = u.split || !whole
+	u.hidden = u.hidden || !whole
 	for i := range u.partials {
 		p := &u.partials[i]
 		if bytes.Equal(p.origin, c.origin) && bytes.Equal(p.path, c.path) {

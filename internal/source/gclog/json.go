@@ -15,9 +15,12 @@ import (
 // nested, so one walk serves every shipper's schema, and entries that are cut short.
 type object struct {
 	names    [][]byte // by index in originFields
-	seen     uint64   // the names given since the last entry
 	stream   byte
 	messages []message
+	// open counts the open brackets, and arrays has a bit for each that is "[",
+	// the innermost lowest. messageAt is what open was at the last message.
+	open, messageAt int
+	arrays          uint64
 
 	key, value, origin, path []byte // scratch
 }
@@ -37,13 +40,13 @@ func (o *object) reset() {
 	for i := range o.names {
 		o.names[i] = o.names[i][:0]
 	}
-	o.seen, o.stream, o.messages = 0, 0, o.messages[:0]
+	o.open, o.stream, o.messages = 0, 0, o.messages[:0]
 }
 
 // walk reads the fields in text, and returns what follows the JSON.
 func (u *unwrapper) walk(c channel, depth int, text []byte) []byte {
 	o := &u.levels[depth]
-	keyed, open := false, 0
+	keyed := false
 	for i := 0; i < len(text); i++ {
 		switch b := text[i]; {
 		case b == '"':
@@ -62,16 +65,26 @@ func (u *unwrapper) walk(c channel, depth int, text []byte) []byte {
 			n := len(text[i:]) - len(bytes.TrimLeft(text[i:], "0123456789"))
 			u.field(c, depth, text[i:i+n], false)
 			i, keyed = i+n-1, false
-		case keyed && b == '[' && string(o.key) == "message":
-			// journald writes a message with control characters as an array of bytes.
-			o.value = appendByteArray(o.value[:0], text[i+1:])
-			u.field(c, depth, o.value, false)
-			keyed, open = false, open+1
 		case b == '{' || b == '[':
-			keyed, open = false, open+1
+			if keyed && b == '[' && string(o.key) == "message" {
+				// journald writes a message with control characters as an array of bytes.
+				o.value = appendByteArray(o.value[:0], text[i+1:])
+				u.field(c, depth, o.value, false)
+			}
+			keyed, o.open, o.arrays = false, o.open+1, o.arrays<<1
+			if b == '[' {
+				o.arrays |= 1
+			}
 		case b == '}' || b == ']':
-			if open--; open == 0 && !u.pretty && !isJSON(text[i+1:]) {
-				return text[i+1:]
+			o.open, o.arrays = o.open-1, o.arrays>>1
+			if o.open < o.messageAt && (o.open <= 0 || o.arrays&1 != 0) {
+				u.flush(c, depth)
+			}
+			if o.open <= 0 {
+				o.reset()
+				if !isJSON(text[i+1:]) {
+					return text[i+1:]
+				}
 			}
 		case b == ',':
 			keyed = false
@@ -80,18 +93,14 @@ func (u *unwrapper) walk(c channel, depth int, text []byte) []byte {
 	return nil
 }
 
-// field takes the value of the key just read. A field that comes again begins
-// the next entry.
+// field takes the value of the key just read.
 func (u *unwrapper) field(c channel, depth int, value []byte, escaped bool) {
 	o := &u.levels[depth]
 	if i, ok := originField[string(o.key)]; ok {
-		if o.seen&(1<<i) != 0 && len(o.messages) > 0 && !bytes.Equal(o.names[i], value) && (u.pretty || string(o.key) != "pid") {
-			u.flush(c, depth)
-		}
 		if o.names == nil {
 			o.names = make([][]byte, len(originFields))
 		}
-		o.names[i], o.seen = append(o.names[i][:0], value[:min(len(value), maxName)]...), o.seen|1<<i
+		o.names[i] = append(o.names[i][:0], value[:min(len(value), maxName)]...)
 		return
 	}
 	if string(o.key) == "stream" && fits(value, "std") && len(value) > len("std") {
@@ -101,9 +110,6 @@ func (u *unwrapper) field(c channel, depth int, value []byte, escaped bool) {
 	known := messageFields[string(o.key)] || u.messageKey == string(o.key)+":"
 	if !known && gcword.Index(value) < 0 {
 		return
-	}
-	if slices.ContainsFunc(o.messages, func(m message) bool { return bytes.Equal(m.key, o.key) }) {
-		u.flush(c, depth)
 	}
 	o.messages = slices.Grow(o.messages, 1)[:len(o.messages)+1]
 	m := &o.messages[len(o.messages)-1]
@@ -121,8 +127,9 @@ func (u *unwrapper) field(c channel, depth int, value []byte, escaped bool) {
 		}
 		u.messageKey = string(o.key) + ":"
 	}
+	o.messageAt = o.open
 	const maxMessages = 16
-	if len(o.key) == 0 || len(o.messages) == maxMessages { // Loki gives ["time", "line"] after the labels
+	if len(o.messages) == maxMessages {
 		u.flush(c, depth)
 	}
 }
@@ -130,7 +137,6 @@ func (u *unwrapper) field(c channel, depth int, value []byte, escaped bool) {
 // flush hands on the entry gathered so far.
 func (u *unwrapper) flush(c channel, depth int) {
 	o := &u.levels[depth]
-	o.seen = 0
 	if len(o.messages) == 0 {
 		return
 	}

@@ -1,6 +1,7 @@
 package gclog
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -112,7 +113,7 @@ func (l *lanes) cost(r *run, c *recording.Cycle, hint uint16) float64 {
 	const slack = 20 * time.Millisecond
 	late := l.now - (r.boot + c.End())
 	stale := r.superseded && (late > slack || !c.Gives(recording.HasStart))
-	if stale && !next {
+	if stale && !next || r.superseded && c.Number-last.Number > smallGap {
 		return math.Inf(1)
 	}
 	cost := 0.0
@@ -131,8 +132,9 @@ func (l *lanes) cost(r *run, c *recording.Cycle, hint uint16) float64 {
 	add(math.Abs(float64(c.LifetimePercent)-float64(last.LifetimePercent)) > 1+100/float64(c.Number), 1)
 	if next && c.Gives(recording.HasHeap) {
 		add(c.HeapStart < last.Marked, 4)
-		if growth := growthOf(last, c); growth > 0 && r.growth > 0 {
-			cost += min(2, 2*math.Abs(math.Log(growth/r.growth)))
+		if growth := growthOf(last, c); growth > 0 {
+			const usual = 2 // GOGC=100
+			cost += min(2, 2*math.Abs(math.Log(growth/cmp.Or(r.growth, usual))))
 		}
 	}
 	// Among equals, take the run whose clock agrees best.

@@ -28,6 +28,9 @@ type openTear struct {
 	// number is the cycle's; faint says that the head is too short to be sure of.
 	number int64
 	faint  bool
+	// quoted says that the cycle has just been read whole. PowerShell quotes a
+	// part of the first line in its error record.
+	quoted bool
 	rows   int
 	// passed counts the writer's records since.
 	passed int
@@ -49,15 +52,22 @@ func (r *reader) readHead(c channel, prefix, text []byte) {
 	t.label.read(t.prefix)
 	t.at = sighting{line: r.lines, row: r.rows, valid: forward, mended: true}
 	if clear {
-		t.at.writer = r.sight(c).writer
+		r.identify(c, t)
+		t.quoted = r.latest == cycleID{t.at.origin, number}
 		r.overtake(t.at.writer, number)
+		r.order.observe(step{t.at.writer, r.rows, number, unknownStart}, r.current)
 	}
 	head := piece{text: text}
-	if !r.forwardOnly && !r.order.settledForward() {
+	if !r.order.settledForward() {
 		r.mendBackward(c, *t, head)
 	}
 	t.tear = newTear(head, r.printsNumbers(t))
 	r.mendedTo = r.history.total + int64(len(r.current)) + 1
+	if !clear {
+		r.dropTears(func(old *openTear) bool {
+			return old.isBare() && old.channel == t.channel && old.label.is(&t.label)
+		})
+	}
 	if len(r.tears) == maxTears {
 		oldest := r.tears[max(0, slices.IndexFunc(r.tears, func(t *openTear) bool { return t.faint }))]
 		r.dropTears(func(t *openTear) bool { return t == oldest })
@@ -101,12 +111,15 @@ func (r *reader) feedTears(c channel, line []byte, limit int) bool {
 		return false
 	}
 	took := false
-	for _, t := range r.tears {
-		if !c.is(t.channel) {
-			continue
+	// A mere "gc" yields to a tear that has more to show.
+	for _, bare := range []bool{false, true} {
+		for _, t := range r.tears {
+			if c.is(t.channel) && t.isBare() == bare && r.feed(c, t, line, limit) {
+				took = true
+			}
 		}
-		if p, ok := r.pieceOf(t, line, limit); ok && t.feed(p) {
-			took = true
+		if took {
+			break
 		}
 	}
 	if !took {
@@ -115,6 +128,22 @@ func (r *reader) feedTears(c channel, line []byte, limit int) bool {
 	r.mendedTo = r.history.total + int64(len(r.current)) + 1
 	return r.settle(c, line)
 }
+
+func (r *reader) feed(c channel, t *openTear, line []byte, limit int) bool {
+	p, ok := r.pieceOf(t, line, limit)
+	if !ok || !t.feed(p) {
+		return false
+	}
+	r.numeric[forward] = r.numeric[forward] || isBareNumber(p.text) && !r.hidden
+	if t.faint && t.isClear() {
+		t.faint = false
+		r.identify(c, t)
+	}
+	return true
+}
+
+// isBare reports whether nothing but "gc" has come.
+func (t *openTear) isBare() bool { return t.faint && t.headLength() <= len("gc ") }
 
 func isElision(line []byte) bool {
 	line = bytes.Trim(line, "[]<>() ")
@@ -128,7 +157,11 @@ func (r *reader) settle(c channel, line []byte) bool {
 	winner, whole := r.soleResult()
 	if whole != nil && record.Parse([]byte(whole.text)) == nil {
 		t := r.tears[winner]
-		r.tears = slices.Delete(r.tears, winner, winner+1)
+		// The program's own "gc" may have taken the same lines.
+		r.tears = slices.DeleteFunc(r.tears, func(other *openTear) bool {
+			g, _ := other.result()
+			return g != nil || other.faint && other.channel == t.channel && bytes.Equal(other.label.origin, t.label.origin) && len(other.label.hint) == 0
+		})
 		t.at.text = []byte(whole.text)
 		r.takeMended(c, t, &record, line[whole.end:])
 	}
@@ -152,11 +185,16 @@ func (r *reader) soleResult() (winner int, whole *guess) {
 }
 
 func (r *reader) takeMended(c channel, t *openTear, record *gctrace.Record, rest []byte) {
+	r.identify(c, t)
+	r.take(t.at, record, rest, false)
+}
+
+// identify sets the writer of a tear, once that is known to be a record.
+func (r *reader) identify(c channel, t *openTear) {
 	w, err := r.writers.of(c.origin, &t.label)
 	if t.at.writer = w; err != nil {
 		r.err = err
 	}
-	r.take(t.at, record, rest, false)
 }
 
 // tornPrefix gives the logger's part of line[:at], where a tear took the rest.
@@ -178,7 +216,7 @@ func (r *reader) overtake(w writer, number int64) {
 			return false
 		}
 		t.passed++
-		return t.passed > maxPassed || !t.faint && t.at.hint == w.hint && number >= t.number && number <= t.number+smallGap
+		return t.passed > maxPassed || t.number > 0 && t.at.hint == w.hint && number >= t.number && number <= t.number+smallGap
 	})
 }
 
@@ -204,67 +242,7 @@ func (r *reader) dropTears(dead func(*openTear) bool) {
 // countDamaged reports a tear that was given up, unless nothing shows that it
 // was a record.
 func (r *reader) countDamaged(t *openTear) {
-	if !t.faint {
+	if !t.faint && !t.quoted {
 		r.sink.damaged(t.at, t.number)
 	}
-}
-
-// replay calls visit with the earlier lines of t's channel, newest first, up to
-// the channel's last record or while visit returns true.
-func (r *reader) replay(t *openTear, since int64, rows int, visit func(line []byte, p piece) bool) {
-	var probe reader
-	more := true
-	u := unwrapper{apart: true, messageKey: r.messageKey, nextRow: func() {}}
-	if r.table != nil {
-		u.table = &table{separator: r.table.separator, columns: r.table.columns, message: r.table.message, names: r.table.names}
-	}
-	u.visit = func(c channel, line []byte) {
-		if !more || !c.is(t.channel) {
-			return
-		}
-		line = clean(line, &probe.cleaned)
-		at, whole := find(&probe.record, line, 0)
-		if p, ok := probe.pieceOf(t, line, at); ok {
-			more = visit(line, p) && (at != p.offset || at == len(line) || !whole && !isHead(line[at:]))
-		}
-	}
-	r.history.back(since, rows, func(row []byte) bool {
-		u.row(row)
-		return more
-	})
-}
-
-// mendBackward mends a record from the rows before its head, in case the log
-// proves to be newest first.
-func (r *reader) mendBackward(c channel, t openTear, head piece) {
-	t.at.valid = backward
-	t.tear = newTear(head, false)
-	var record gctrace.Record
-	var rest []byte
-	r.replay(&t, 0, lookBack, func(line []byte, p piece) bool {
-		t.feed(p)
-		whole, over := t.result()
-		if whole != nil && record.Parse([]byte(whole.text)) == nil {
-			rest = bytes.Clone(line[whole.end:])
-		}
-		return !over
-	})
-	if record.Kind == 0 {
-		r.countDamaged(&t)
-		return
-	}
-	r.takeMended(c, &t, &record, rest)
-}
-
-// printsNumbers reports whether the program has been seen to begin a line like
-// a number. It looks at the lines before t.
-func (r *reader) printsNumbers(t *openTear) bool {
-	const sample = 20
-	found := false
-	r.replay(t, r.mendedTo, sample, func(_ []byte, p piece) bool {
-		found = beginsLikeNumber(p.text)
-		return !found
-	})
-	r.numeric = r.numeric || found && !r.order.reversed()
-	return r.numeric
 }

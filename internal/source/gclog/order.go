@@ -3,8 +3,6 @@ package gclog
 import (
 	"regexp"
 	"time"
-
-	"github.com/gctriage/gctriage/gctrace"
 )
 
 // A direction is a set of the orders that a log can be in.
@@ -19,6 +17,8 @@ const (
 // order weighs whether a log is oldest or newest first. A number that falls by
 // one suggests the second; one that falls further is most often a restart.
 type order struct {
+	// known says that the log can only be oldest first.
+	known        bool
 	recent       [16]step
 	seen         int
 	up, down     int // cycles next to their successor or predecessor
@@ -36,8 +36,13 @@ type step struct {
 
 var timestamp = regexp.MustCompile(`2\d{3}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\b1\d{9}(\d{3}){0,3}\b`)
 
-func (o *order) observe(at sighting, c *gctrace.Cycle, row []byte) {
-	now := step{at.writer, at.row, c.Number, c.Start}
+// unknownStart is the start of a cycle that is torn.
+const unknownStart time.Duration = -1
+
+func (o *order) observe(now step, row []byte) {
+	if o.known {
+		return
+	}
 	if o.seen < len(o.recent) && o.clock == 0 {
 		stamp := string(timestamp.Find(row[:min(len(row), 2*maxRecord)]))
 		switch {
@@ -65,8 +70,9 @@ func (o *order) compare(now step) {
 		if before.row == now.row && nearest {
 			return // the lines of one entry are in order either way
 		}
-		rose := now.number > before.number && now.start >= before.start
-		fell := now.number < before.number && now.start <= before.start
+		untimed := now.start == unknownStart || before.start == unknownStart
+		rose := now.number > before.number && (untimed || now.start >= before.start)
+		fell := now.number < before.number && (untimed || now.start <= before.start)
 		switch {
 		case before.hint != now.hint && nearest:
 			continue
@@ -96,4 +102,4 @@ func (o *order) reversed() bool {
 }
 
 // settledForward reports whether the log is all but surely oldest first.
-func (o *order) settledForward() bool { return o.up > o.down+8 }
+func (o *order) settledForward() bool { return o.known || o.up > o.down+8 }

@@ -31,6 +31,10 @@ func (l *label) read(prefix []byte) {
 	}
 }
 
+func (l *label) is(other *label) bool {
+	return bytes.Equal(l.origin, other.origin) && bytes.Equal(l.hint, other.hint)
+}
+
 // originEnd returns the end of "[pod/web-1/app]", "web-1 |" or "host app[12]:"
 // in prefix, or 0.
 func originEnd(prefix []byte) int {

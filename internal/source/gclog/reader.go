@@ -52,20 +52,27 @@ type reader struct {
 	rows    int64
 	history history
 
-	// forwardOnly says that the log is known to be oldest first.
-	forwardOnly bool
-	order       order
-	tears       []*openTear
+	order order
+	tears []*openTear
 	// mendedTo is history's total after the last row that a tear had a part in.
 	mendedTo int64
 	// suffixWatch is for how many more rows a "(forced)" may yet come.
 	suffixWatch int
-	// numeric says that the program prints lines that begin with a number.
-	numeric bool
+	// numeric says that the program prints lines that begin like a number, for
+	// each order that the log may be in.
+	numeric [either]bool
+	// The latest cycle, and its GOMAXPROCS.
+	latest cycleID
+	procs  int
 
 	record         gctrace.Record
 	label, another label
 	cleaned        []byte
+}
+
+type cycleID struct {
+	origin uint16
+	number int64
 }
 
 func newReader(s sink, w *writers) *reader {
@@ -174,28 +181,51 @@ func (r *reader) take(at sighting, record *gctrace.Record, rest []byte, first bo
 	if r.err != nil {
 		return
 	}
-	if record.Kind == gctrace.KindCycle {
-		c := &record.Cycle
-		rest = bytes.TrimSpace(rest)
-		// A terminal may have wrapped the line within the suffix.
-		c.Forced = c.Forced || bytes.HasPrefix(rest, []byte(forcedSuffix)) || len(rest) > 1 && bytes.HasPrefix([]byte(forcedSuffix), rest)
-		r.suffixWatch = max(r.suffixWatch, 2)
-		if len(rest) > 0 && rest[0] != '"' && rest[0] != '\\' && !c.Fields.Has(gctrace.HasObjects) {
-			r.suffixWatch = maxTearRows
-		}
-		if first && len(r.tears) > 0 {
-			r.overtake(at.writer, c.Number)
-		}
-		if !r.forwardOnly {
-			r.order.observe(at, c, r.current)
-		}
+	if record.Kind != gctrace.KindCycle {
+		r.err = r.sink.record(at, record)
+		return
+	}
+	c := &record.Cycle
+	// What looks like the end of the record may be the program's "3 Pods".
+	if len(rest) > 0 && isLetter(rest[0]) && r.procs != 0 && r.procs != c.Procs && c.Fields.Has(gctrace.HasCPU) && gcword.Index(rest) != 0 {
+		r.sink.damaged(at, c.Number)
+		return
+	}
+	rest = bytes.TrimSpace(rest)
+	// A terminal may have wrapped the line within the suffix.
+	if n := min(len(rest), len(forcedSuffix)); n > 0 && bytes.EqualFold(rest[:n], []byte(forcedSuffix[:n])) {
+		c.Forced = true
+	}
+	r.suffixWatch = max(r.suffixWatch, 2)
+	if len(rest) > 0 && rest[0] != '"' && rest[0] != '\\' && c.Fields.Has(gctrace.HasCPU) {
+		r.suffixWatch = maxTearRows
+	}
+	if first && len(r.tears) > 0 {
+		r.overtake(at.writer, c.Number)
+	}
+	r.latest, r.procs = cycleID{at.origin, c.Number}, c.Procs
+	if !at.mended { // a torn one counted at its head
+		r.order.observe(step{at.writer, at.row, c.Number, c.Start}, r.current)
 	}
 	r.err = r.sink.record(at, record)
 }
 
+// indexSuffix returns the offset of "(forced)" in line, in either case, or -1.
+func indexSuffix(line []byte) int {
+	for at := 0; ; at++ {
+		found := bytes.IndexByte(line[at:], '(')
+		if at += found; found < 0 || len(line)-at < len(forcedSuffix) {
+			return -1
+		}
+		if bytes.EqualFold(line[at:at+len(forcedSuffix)], []byte(forcedSuffix)) {
+			return at
+		}
+	}
+}
+
 // readSuffix looks for a "(forced)" with nothing but a prefix before it.
 func (r *reader) readSuffix(c channel, line []byte) {
-	if at := bytes.Index(line, []byte(forcedSuffix)); at >= 0 {
+	if at := indexSuffix(line); at >= 0 {
 		r.label.read(line[:at])
 		if w, ok := r.writers.known(c.origin, &r.label); ok {
 			r.sink.suffix(sighting{writer: w})

@@ -41,7 +41,7 @@ func (r *reader) write(p []byte) {
 
 // canSkip reports whether only lines with one of the runtime's words matter.
 func (r *reader) canSkip() bool {
-	return r.lines >= openingLines && !r.busy() && r.suffixWatch == 0 && r.table == nil && !r.split && !r.order.reversed()
+	return r.lines >= openingLines && !r.busy() && r.suffixWatch == 0 && r.table == nil && !r.hidden && !r.order.reversed()
 }
 
 // busy reports whether any row may matter.
@@ -101,7 +101,7 @@ func (r *reader) physicalLine(line []byte) {
 }
 
 func (r *reader) takeRow(row []byte) {
-	if r.busy() || gcword.Index(row) >= 0 || r.mayBePart(row) || bytes.Contains(row, []byte(forcedSuffix)) {
+	if r.busy() || gcword.Index(row) >= 0 || r.mayHide(row) || indexSuffix(row) >= 0 {
 		r.nextRow()
 		r.apart = r.order.reversed()
 		r.current = row
@@ -123,40 +123,4 @@ func (r *reader) close() {
 	r.unended, r.cell, r.current = nil, nil, nil
 	r.unwrapper.close()
 	r.dropTears(func(*openTear) bool { return true })
-}
-
-// history holds the latest rows, for a look back from a torn record.
-type history struct {
-	text  []byte // each row with a newline
-	total int64  // bytes ever added
-}
-
-const historyBytes = 64 << 10
-
-// add appends one or more rows.
-func (h *history) add(rows []byte) {
-	h.total += int64(len(rows)) + 1
-	if len(rows) > historyBytes {
-		h.text = h.text[:0]
-		rows = rows[len(rows)-historyBytes:]
-		_, rows, _ = bytes.Cut(rows, []byte("\n"))
-	}
-	if len(h.text) > 4*historyBytes {
-		_, kept, _ := bytes.Cut(h.text[len(h.text)-historyBytes:], []byte("\n"))
-		h.text = h.text[:copy(h.text, kept)]
-	}
-	h.text = append(append(h.text, rows...), '\n')
-}
-
-// back calls visit with up to limit rows, newest first, while it returns true.
-// It stops where total was since.
-func (h *history) back(since int64, limit int, visit func(row []byte) bool) {
-	text := h.text[int64(len(h.text))-min(int64(len(h.text)), max(0, h.total-since)):]
-	for ; len(text) > 0 && limit > 0; limit-- {
-		start := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
-		if !visit(text[start : len(text)-1]) {
-			return
-		}
-		text = text[:start]
-	}
 }

@@ -104,12 +104,3 @@ func fits(text []byte, pattern string) bool {
 	}
 	return true
 }
-
-// isDated reports whether text begins with a date or a time of day, as the
-// lines of most loggers do.
-func isDated(text []byte) bool {
-	if fits(text, "00:00:00") {
-		return string(text[:2]) < "24"
-	}
-	return fits(text, "2000/00/00") || fits(text, "2000-00-00")
-}

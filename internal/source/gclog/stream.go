@@ -51,7 +51,7 @@ type streamOrigin struct {
 func NewStream(emit func(Event)) *Stream {
 	s := &Stream{emit: emit, origins: map[uint16]*streamOrigin{}}
 	s.reader = newReader(s, &s.writers)
-	s.reader.forwardOnly = true
+	s.reader.order.known = true
 	return s
 }
 
@@ -129,8 +129,4 @@ func (s *Stream) suffix(at sighting) {
 	}
 }
 
-func (s *Stream) damaged(_ sighting, number int64) {
-	if int64(s.held.Cycle.Number) != number {
-		s.lost++
-	}
-}
+func (s *Stream) damaged(sighting, int64) { s.lost++ }

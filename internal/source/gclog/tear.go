@@ -3,6 +3,7 @@ package gclog
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // The runtime prints a line with a write for each number and each literal, so
@@ -33,7 +34,8 @@ type guess struct {
 	text string
 	// end is where the last piece was cut, in its line.
 	end int
-	// sure says that the last cut was plain; doubted, that some cut was not.
+	// sure says that the last piece plainly ended here; doubted, that the end of
+	// some piece was not plain.
 	sure, doubted bool
 	// folded says that the last piece ended with its line.
 	folded bool
@@ -46,78 +48,93 @@ type tear struct {
 	numeric bool
 }
 
+// A round holds the readings that take some of one piece.
+type round struct {
+	piece
+	numeric bool
+	guesses []guess
+	// floor is how much of the line is beyond doubt the runtime's.
+	floor int
+}
+
+// survivors drops the readings that leave some of that to the program.
+func (r *round) survivors() []guess {
+	return slices.DeleteFunc(r.guesses, func(g guess) bool { return g.end < r.floor })
+}
+
 // newTear starts a tear at the head of a record.
 func newTear(head piece, numeric bool) tear {
-	t := tear{numeric: numeric}
-	var next []guess
+	r := round{piece: head, numeric: numeric, floor: head.offset + len("gc")}
 	for _, s := range cycleShapes {
-		next, _ = t.extend(next, guess{place: place{rest: s}}, head, 0, false)
+		r.extend(guess{place: place{rest: s}}, 0, false)
 	}
-	// A shape that fails before another does is not the line's shape.
-	longest := 0
-	for _, g := range next {
-		if g.sure {
-			longest = max(longest, len(g.text))
-		}
-	}
-	t.guesses = slices.DeleteFunc(next, func(g guess) bool { return len(g.text) < max(len("gc"), longest-maxEcho) })
-	return t
+	return tear{guesses: r.survivors(), numeric: numeric}
 }
 
 // feed offers the next line, and reports whether any reading took some of it.
 func (t *tear) feed(p piece) bool {
-	var next []guess
-	certain := false
-	for _, g := range t.guesses {
-		var claimed bool
-		next, claimed = t.carryOn(next, g, p)
-		certain = certain || claimed
+	if isBareNumber(p.text) {
+		// A program that prints these may have added one to any number so far.
+		t.guesses = nil
+		return true
 	}
-	took := len(next) > 0
-	if !certain { // the whole line may be the program's
+	r := round{piece: p, numeric: t.numeric}
+	for i := range t.guesses {
+		r.carryOn(t.guesses[i])
+		t.guesses[i].folded = t.guesses[i].folded && p.searchTo == 0
+	}
+	if len(r.guesses) == 0 {
+		return false
+	}
+	if r.floor == 0 { // the whole line may be the program's
 		for _, g := range t.guesses {
-			g.folded = g.folded && p.searchTo == 0
-			next = addGuess(next, g)
+			r.add(g)
 		}
 	}
-	if len(next) > maxGuesses {
-		next = nil
+	if t.guesses = nil; len(r.guesses) <= maxGuesses {
+		t.guesses = r.survivors()
 	}
-	if took || len(next) > 0 {
-		t.guesses = next
-	}
-	return took
+	return true
 }
 
-// carryOn adds the ways in which p can follow g. It reports whether p is
-// beyond doubt a part of the record.
-func (t *tear) carryOn(next []guess, g guess, p piece) (_ []guess, claimed bool) {
-	before := len(next)
-	try := func(g guess, from int, glued bool) {
-		var c bool
-		next, c = t.extend(next, g, p, from, glued)
-		claimed = claimed || c
+// resume looks for the rest of the record in what follows its head on its line.
+func (t *tear) resume(rest piece) {
+	r := round{piece: rest, numeric: t.numeric}
+	for _, g := range t.guesses {
+		if g.place = g.afterNumber(); g.sure && g.end == rest.offset {
+			r.resume(g)
+		}
 	}
-	if g.last != 0 && g.sure {
-		try(g, 0, true) // a terminal wraps lines in mid-number
-	}
+	t.guesses = append(t.guesses, r.survivors()...)
+}
+
+// carryOn adds the ways in which the piece can follow g.
+func (r *round) carryOn(g guess) {
+	took := g.last != 0 && g.sure && r.extend(g, 0, true) // a terminal wraps lines in mid-number
 	if g.place = g.afterNumber(); g.last != 0 {
-		return next, claimed
+		return
 	}
-	try(g, 0, false)
-	if indent := len(p.text) - len(bytes.TrimLeft(p.text, " \t")); g.folded || p.indented && indent > 0 {
+	took = r.extend(g, 0, false) || took
+	if indent := len(r.text) - len(bytes.TrimLeft(r.text, " \t")); g.folded || r.indented && indent > 0 {
 		loose := g
 		if g.rest != "" && g.rest[0] == ' ' { // a fold takes the place of a blank
 			loose.rest, loose.text = g.rest[1:], g.text+" "
 		}
-		try(loose, indent, false)
+		took = r.extend(loose, indent, false) || took
 	}
-	if len(next) == before {
-		if from := resumeAt(g.place, p); from > 0 {
-			try(g, from, false)
-		}
+	if !took {
+		r.resume(g)
 	}
-	return next, claimed
+}
+
+func (r *round) resume(g guess) {
+	// The runtime's writes begin or end with a number.
+	if g.rest == "" || !isDigit(g.text[len(g.text)-1]) && g.rest[0] != 'N' && g.rest[0] != 'D' {
+		return
+	}
+	if from := resumeAt(g.place, r.piece); from > 0 {
+		r.extend(g, from, false)
+	}
 }
 
 // maxEcho is how far the program's text may match a literal by chance, as
@@ -125,118 +142,45 @@ func (t *tear) carryOn(next []guess, g guess, p piece) (_ []guess, claimed bool)
 const maxEcho = 2
 
 // extend adds a guess for each point at which the runtime's text, from
-// p.text[from] on, may end. A glued piece goes on with g's last number.
-func (t *tear) extend(next []guess, g guess, p piece, from int, glued bool) (_ []guess, claimed bool) {
-	text := p.text[from:]
+// r.text[from] on, may end. A glued piece goes on with g's last number.
+func (r *round) extend(g guess, from int, glued bool) (took bool) {
+	text := r.text[from:]
 	n := g.match(text[:min(len(text), maxRecord)])
 	if n == 0 || glued && !isDigit(text[0]) && text[0] != '.' {
-		return next, false
+		return false
 	}
-	first, last, sure := t.cuts(g.place, text, n)
-	if glued && !sure {
-		return next, false
+	first, last, sure := cuts(g.place, text, n, r.numeric)
+	if last == 0 || glued && !sure {
+		return false
 	}
 	for cut := last; cut >= max(first, 1); cut-- {
-		next = addGuess(next, guess{
+		r.add(guess{
 			place:   g.skip(text[:cut]),
 			text:    g.text + string(text[:cut]),
-			end:     p.offset + from + cut,
-			sure:    sure,
+			end:     r.offset + from + cut,
+			sure:    sure && cut == last,
 			doubted: g.doubted || !sure,
 			folded:  cut == last && len(bytes.TrimLeft(text[cut:], " \t")) == 0,
 		})
 	}
-	telling := last >= 4 && slices.ContainsFunc(text[:last], isLetter)
-	return next, sure && (telling || g.folded && last > 0 && !t.numeric && (last == len(text) || last > maxEcho))
+	telling := first >= len("0 mb,") && slices.ContainsFunc(text[:first], isLetter)
+	if telling || sure && g.folded && !r.numeric && (last == len(text) || last > maxEcho) {
+		r.floor = max(r.floor, r.offset+from+max(first, 1))
+	}
+	return true
 }
 
-// cuts gives the range of points at which the runtime's text may end, where
-// the first n bytes of text match from the place at.
-func (t *tear) cuts(at place, text []byte, n int) (first, last int, sure bool) {
-	if end := at.skip(text[:n]); end.rest == "" {
-		return n, n, true
-	}
-	for i := range n + 1 {
-		if isDated(text[i:]) {
-			return i, i, true
-		}
-	}
-	literal := n // where the literal text after the last digit begins
-	for literal > 0 && !isDigit(text[literal-1]) {
-		literal--
-	}
-	digits := literal
-	for digits > 0 && isDigit(text[digits-1]) {
-		digits--
-	}
-	const implausible = 8 // digits; such a number has a timestamp in it
-	rest := text[n:]
-	if len(bytes.TrimLeft(rest, " \t")) == 0 {
-		rest = nil
-	}
-	plain := (len(rest) == 0 || opensLine(rest[0])) && (n-literal > maxEcho || !t.numeric && literal-digits < implausible)
-	// In "12 users", a blank that the shape happens to want is no sign of the runtime.
-	if plain && (len(rest) == 0 || literal == 0 || n != literal+1 || text[literal] != ' ') {
-		return max(literal, n-maxEcho), n, true
-	}
-	// The program's text could begin anywhere since the last word.
-	first = literal
-	for first > 0 && !isLetter(text[first-1]) {
-		first--
-	}
-	return first, n, false
-}
-
-// opensLine reports whether a line of a log can be expected to begin with b.
-// Other bytes suggest that digits before them are the program's.
-func opensLine(b byte) bool {
-	return isLetter(b) || b >= 0x80 || b < '\t' || bytes.IndexByte([]byte("{[<\"\\=\x1b\r\n"), b) >= 0
-}
-
-// resumeAt finds the rest of a record behind output that lacks a newline. It
-// returns 0 unless the record ends there, and no digit could belong to either.
-func resumeAt(at place, p piece) int {
-	text := p.text[:p.searchTo]
-	if len(text) < len(" p") || !bytes.Contains(text[max(0, len(text)-maxRecord):], []byte(" P")) {
-		return 0
-	}
-	for from := max(1, len(text)-maxRecord); from < len(text); from++ {
-		rest, skipped := text[from:], text[:from]
-		n := at.match(rest)
-		if n <= len(" p") || !at.skip(rest[:n]).done() {
-			continue
-		}
-		// Only a decimal has a set number of digits before its point.
-		before := skipped[from-1]
-		if isDigit(before) || isDigit(rest[0]) && !fits(rest, "0.0") && bytes.IndexByte([]byte("}])!"), before) < 0 || isRuntimeText(skipped) {
-			return 0
-		}
-		return from
-	}
-	return 0
-}
-
-// isRuntimeText reports whether text may be the end of some other record.
-func isRuntimeText(text []byte) bool {
-	if slices.ContainsFunc(text, isDigit) && !slices.ContainsFunc(text, isLetter) {
-		return true
-	}
-	return slices.ContainsFunc([]string{"%: ", "ms clock", "ms cpu", "MB,", "MB goal", "MB stacks", "MB globals"},
-		func(word string) bool { return bytes.Contains(text, []byte(word)) })
-}
-
-func addGuess(guesses []guess, g guess) []guess {
-	for i := range guesses {
-		if other := &guesses[i]; other.place == g.place && other.text == g.text {
+func (r *round) add(g guess) {
+	for i := range r.guesses {
+		if other := &r.guesses[i]; len(other.rest) == len(g.rest) && other.text == g.text && other.place == g.place {
 			other.sure, other.folded = other.sure || g.sure, other.folded || g.folded
 			other.doubted = other.doubted && g.doubted
-			return guesses
+			return
 		}
 	}
-	if len(guesses) > maxGuesses {
-		return guesses
+	if len(r.guesses) <= maxGuesses {
+		r.guesses = append(r.guesses, g)
 	}
-	return append(guesses, g)
 }
 
 // result returns the whole record, if there is one and only one. The tear is
@@ -262,24 +206,6 @@ func (t *tear) over() bool {
 	return len(t.guesses) == 0 || slices.ContainsFunc(t.guesses, func(g guess) bool { return g.done() })
 }
 
-// resume looks for the rest of the record in what follows its head on its line.
-func (t *tear) resume(rest piece) {
-	for _, g := range t.guesses {
-		g.place = g.afterNumber()
-		if from := resumeAt(g.place, rest); from > 0 && g.sure && g.end == rest.offset {
-			t.guesses, _ = t.extend(t.guesses, g, rest, from, false)
-		}
-	}
-}
-
-// beginsLikeNumber reports whether a line of the program's begins with a number
-// that stands alone or runs into a letter. Only such a one could pass for the
-// end of one of the runtime's.
-func beginsLikeNumber(line []byte) bool {
-	rest := bytes.TrimLeft(line, "0123456789")
-	return len(rest) < len(line) && (len(rest) == 0 || opensLine(rest[0]))
-}
-
 // headLength is how much of its line a new tear can have taken.
 func (t *tear) headLength() int {
 	n := 0
@@ -287,4 +213,9 @@ func (t *tear) headLength() int {
 		n = max(n, len(g.text))
 	}
 	return n
+}
+
+// isClear reports whether enough has come to be sure that this is a record.
+func (t *tear) isClear() bool {
+	return slices.ContainsFunc(t.guesses, func(g guess) bool { return strings.Contains(g.text, "@") })
 }
