@@ -207,6 +207,7 @@ func TestSecretsStayOut(t *testing.T) {
 process_info{cmdline="app -p hunter2"} 1
 flag{value="hunter2"} 1
 go_goroutines{url="/?token=sesame1"} 1
+http_requests_total{path="/reset/hunter2"} 1
 `),
 	})
 	options := Options{URL: "http://me:sesame2@" + s.Listener.Addr().String() + "?token=sesame1"}
@@ -218,7 +219,7 @@ go_goroutines{url="/?token=sesame1"} 1
 		body, _ := io.ReadAll(r)
 		all += item.Name + string(body)
 	}
-	if strings.Contains(all, "hunter2") || strings.Contains(all, "sesame") || !strings.Contains(all, "go_goroutines") {
+	if strings.Contains(all, "hunter2") || strings.Contains(all, "sesame") || !strings.Contains(all, "http_requests_total") {
 		t.Errorf("got evidence %s; want the counters, and no secret", all)
 	}
 	if s.count("token=sesame1") != len(s.asked) {

@@ -8,35 +8,37 @@ import (
 	"strings"
 )
 
+// Only the series of the runtime, the process and the governor become evidence,
+// with counts of requests. Programs also export their flags and configuration.
 var (
-	// wantedSeries are the runtime's, the process's and the governor's. The
-	// rest is left out of the evidence, because programs also export their flags,
-	// configuration and request paths as labels.
-	wantedSeries = regexp.MustCompile(`^(go|process|gctriage)_`)
-	labelPair    = regexp.MustCompile(`(\w+)="((?:[^"\\]|\\.)*)"`)
-	commandLabel = regexp.MustCompile(`(?i)cmd|command|arg[sv]|flags`)
+	ownSeries     = regexp.MustCompile(`^(go|process|gctriage)_`)
+	requestSeries = regexp.MustCompile(`(requests|handled)_total$|request_duration_seconds_count$`)
+	labelPair     = regexp.MustCompile(`(\w+)="((?:[^"\\]|\\.)*)"`)
+	commandLabel  = regexp.MustCompile(`(?i)cmd|command|arg[sv]|flags`)
 )
 
 func cleanMetrics(body []byte, redact func(string) string) ([]byte, error) {
 	var kept bytes.Buffer
-	var family []byte
-	wanted, isGo := false, false
+	var series []byte
+	var isOwn, isRequests, isGo bool
 	for line := range bytes.Lines(body) {
 		sample, isType := bytes.CutPrefix(line, []byte("# TYPE "))
 		end := bytes.IndexAny(sample, "{ \t")
 		if end < 0 {
 			continue
 		}
-		if name := sample[:end]; !bytes.Equal(name, family) {
-			family, wanted = name, wantedSeries.Match(name)
+		if name := sample[:end]; !bytes.Equal(name, series) {
+			series, isOwn, isRequests = name, ownSeries.Match(name), requestSeries.Match(name)
 		}
-		if !wanted {
+		if !isOwn && !isRequests {
 			continue
 		}
-		isGo = isGo || !isType && (bytes.HasPrefix(family, []byte("go_memstats_")) || bytes.HasPrefix(family, []byte("go_gc_")))
+		isGo = isGo || !isType && (bytes.HasPrefix(series, []byte("go_memstats_")) || bytes.HasPrefix(series, []byte("go_gc_")))
 		kept.Write(labelPair.ReplaceAllFunc(line, func(pair []byte) []byte {
 			name, value, _ := strings.Cut(string(pair), "=")
-			if commandLabel.MatchString(name) {
+			// Requests are only summed, by handler at most, and their labels can
+			// hold callers' paths and keys.
+			if commandLabel.MatchString(name) || isRequests && name != "handler" {
 				value = `"REDACTED"`
 			}
 			return []byte(name + "=" + redact(value))
