@@ -5,6 +5,7 @@ package deps
 import (
 	_ "github.com/google/pprof/profile"
 	_ "github.com/spf13/cobra"
+	_ "github.com/rogpeppe/go-internal/diff"
 	_ "golang.org/x/exp/trace"
 	_ "golang.org/x/perf/benchmath"
 	_ "golang.org/x/term"

@@ -166,6 +166,11 @@ func (m *Model) Predict(setting summary.Setting) Prediction {
 	p.MarkCPU = m.predicted(middle.markSeconds, least.markSeconds*below*cheap,
 		max(most.markSeconds*above, middle.markSeconds+slack*last.cost*last.size())*dear).Times(costFactor)
 
+	if cycles := m.summary.Value(summary.Cycles); !m.work.whole && cycles > 0 && m.cycleFactor > 0 && middle.cycles < calibrationCycles && middle.markSeconds > 0 {
+		// Few cycles would sample the recorded prices by chance; the mean is safer.
+		p.MarkCPU = p.MarkCPU.Times(middle.cycles * cycleFactor * m.markCPU.Value / cycles / max(p.MarkCPU.Value, 1e-12))
+	}
+
 	rss, sustained := m.memory.predict(setting, outcomes)
 	p.PeakRSS = m.predicted(rss.value, rss.low, rss.high)
 	if m.unbounded(setting) {

@@ -99,7 +99,7 @@ func (m *Model) budget(now Prediction) (budget float64, assumption string) {
 	if limit := now.Setting.Limit; limit != summary.NoLimit && m.memory.aboveLimit(float64(limit)) < budget {
 		return m.memory.aboveLimit(float64(limit)), "No --memory was given, so the memory limit in force is taken as the budget."
 	}
-	return budget, fmt.Sprintf("No --memory was given, so %v was assumed to be available. Check that, or pass the container's limit.", units.Bytes(budget))
+	return budget, fmt.Sprintf("No --memory was given, so this assumes that %v is available, and sizes the limit to that. Pass the container's limit.", units.Bytes(budget))
 }
 
 // limitFor leaves a limit that somebody chose, perhaps for memory that no

@@ -57,7 +57,7 @@ func CostSentences(p *report.Process) []string {
 			fact += " in " + about(s, summary.Duration)
 		}
 		if s.Has(summary.CycleInterval) {
-			fact += ", one every " + about(s, summary.CycleInterval)
+			fact += ", one every " + s.Text(summary.CycleInterval)
 		}
 		facts = append(facts, fact)
 	}

@@ -9,9 +9,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
+
+const module = "github.com/gctriage/gctriage"
+
+// Root is the repository's directory.
+func Root(t testing.TB) string {
+	t.Helper()
+	return string(bytes.TrimSpace(Output(t, "go", "list", "-m", "-f", "{{.Dir}}", module)))
+}
 
 // Build compiles a package of this module or the root one, statically, and
 // returns the executable's path.
@@ -20,6 +29,9 @@ func Build(t testing.TB, pkg string) string {
 	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
 	cmd := exec.Command("go", "build", "-o", path, pkg)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if strings.HasPrefix(pkg, module+"/cmd/") {
+		cmd.Dir = Root(t) // with the versions that users get, not this module's
+	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}
@@ -29,7 +41,7 @@ func Build(t testing.TB, pkg string) string {
 // Gctriage builds the command and returns its path.
 func Gctriage(t testing.TB) string {
 	t.Helper()
-	return Build(t, "github.com/gctriage/gctriage/cmd/gctriage")
+	return Build(t, module+"/cmd/gctriage")
 }
 
 // Require returns the path of an installed program.
