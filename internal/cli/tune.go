@@ -58,6 +58,9 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 		if target.Server, err = server.server(cmd); err != nil {
 			return err
 		}
+		if target.Server == nil && server.requests > 0 {
+			a.warn("--requests is for servers, and is not used: every run of a batch program does the same work")
+		}
 		result, err := a.tune(cmd.Context(), target, opts)
 		if err != nil {
 			return err
@@ -90,43 +93,39 @@ func (a *app) tune(ctx context.Context, target experiment.Target, opts experimen
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(ctx, signals...)
-	line, steps := a.newProgress(), make(chan experiment.Step)
+	steps := make(chan experiment.Step)
 	var shown sync.WaitGroup
-	shown.Go(func() { showSteps(line, steps) })
-	opts.Progress = func(step experiment.Step) {
-		if step.Phase == experiment.PhasePilot {
-			fmt.Fprintf(a.stderr, "run 1, at most %v left: baseline\n", opts.Time)
-		}
-		steps <- step
-	}
+	shown.Go(func() { a.showSteps(steps) })
+	opts.Progress = func(step experiment.Step) { steps <- step }
 	defer func() {
 		close(steps)
 		shown.Wait()
-		line.clear()
 		stop()
 	}()
 	return experiment.Tune(ctx, target, opts)
 }
 
-var phaseWords = map[experiment.Phase]string{experiment.PhaseScreen: "trying", experiment.PhaseConfirm: "confirming"}
+var phaseWords = map[experiment.Phase]string{
+	experiment.PhasePilot: "first look", experiment.PhaseScreen: "trying", experiment.PhaseConfirm: "confirming",
+}
 
-func showSteps(line *progress, steps <-chan experiment.Step) {
-	var step experiment.Step
+// showSteps counts the time down, until steps is closed.
+func (a *app) showSteps(steps <-chan experiment.Step) {
+	// The first run's output shares the terminal, so no line is redrawn under it.
+	pilot, later := &progress{w: a.stderr}, a.newProgress()
+	defer later.clear()
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for {
-		select {
-		case next, more := <-steps:
-			if !more {
-				return
-			}
-			step = next
-		case <-tick.C:
+	for step, more := <-steps; more; {
+		line := later
+		if step.Phase == experiment.PhasePilot {
+			line = pilot
 		}
-		// The first run has the terminal for its own output.
-		if word := phaseWords[step.Phase]; word != "" {
-			left := max(time.Until(step.Deadline), 0).Round(time.Second)
-			line.show(fmt.Sprintf("run %d, at most %v left, %s: %s", step.Number, left, word, step.Setting))
+		left := max(time.Until(step.Deadline), 0).Round(time.Second)
+		line.show(fmt.Sprintf("run %d, at most %v left, %s: %s", step.Number, left, phaseWords[step.Phase], step.Setting))
+		select {
+		case step, more = <-steps:
+		case <-tick.C:
 		}
 	}
 }

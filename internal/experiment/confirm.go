@@ -125,6 +125,7 @@ func changeIn(m Metric, pairs []pair, alpha float64) (Change, bool) {
 		r := stats.Ratio(before, after, alpha)
 		c.Ratio = new(summary.Between(r.Center, r.Low, r.High, summary.Measured, "paired runs"))
 		c.Certain = r.High < 1 || r.Low > 1
+		c.Before, c.After = geometric(before), geometric(after) // so that they agree with their ratio
 	}
 	// Figures that lie further apart than either side's own range need no test.
 	// That covers a count that fell to zero, which has no ratio.
@@ -139,6 +140,16 @@ func changeIn(m Metric, pairs []pair, alpha float64) (Change, bool) {
 func measured(values []float64) summary.Quantity {
 	s := stats.Spread(values)
 	return summary.Between(s.Center, s.Low, s.High, summary.Measured, "median and range of the runs")
+}
+
+func geometric(values []float64) summary.Quantity {
+	mean := 0.0
+	for _, value := range values {
+		mean += math.Log(value) / float64(len(values))
+	}
+	q := measured(values)
+	q.Value, q.From = min(max(math.Exp(mean), q.Low), q.High), "geometric mean and range of the runs"
+	return q
 }
 
 // confirmFit runs a finalist alone, since the baseline cannot run in the budget.

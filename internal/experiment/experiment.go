@@ -144,7 +144,7 @@ func (e *experiment) search(ctx context.Context) (verdict, error) {
 	if v, settled := e.judgePilot(ctx); settled {
 		return v, nil
 	}
-	if err := e.chooseMetric(); err != nil {
+	if err := e.checkMetric(); err != nil {
 		return verdict{}, err
 	}
 	e.propose()
@@ -164,10 +164,12 @@ func (e *experiment) search(ctx context.Context) (verdict, error) {
 	}
 }
 
-func (e *experiment) chooseMetric() error {
+// checkMetric says what the goal or the budget lacks in the pilot's figures.
+func (e *experiment) checkMetric() error {
 	_, timed := e.pilot.values[LatencyP99]
 	_, sized := e.pilot.values[PeakRSS]
 	switch {
+	case e.rescuing():
 	case e.Goal == pacer.GoalMemory && !sized:
 		return fmt.Errorf("the peak RSS of %s cannot be measured: it ends too soon, or this system does not say; use --goal cpu", e.name)
 	case !sized:
@@ -266,7 +268,7 @@ func (e *experiment) check(a *arm, o *observation) {
 	rss, errs := units.Bytes(o.values[PeakRSS]), o.values[Errors]
 	switch {
 	case o.failure == overBudget || (o.failure == noFailure && rss > e.Memory):
-		o.failure, o.reason = overBudget, fmt.Sprintf("passed the memory budget of %v", e.Memory)
+		o.failure, o.reason = overBudget, fmt.Sprintf("went over the memory budget of %v", e.Memory)
 		if rss > e.Memory {
 			o.reason += fmt.Sprintf(", reaching %v", rss)
 		}

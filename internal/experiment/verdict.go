@@ -110,8 +110,11 @@ func (e *experiment) withoutWinner() verdict {
 		return verdictf(NoEffect, "The program collects alike under every setting: it sets its own, so the environment has no effect.")
 	case !survived:
 		return verdictf(NoGain, "Every other setting was disqualified. Keep the present one.")
+	case e.Goal == pacer.GoalMemory:
+		return verdictf(NoGain, "No setting that was tried cuts peak RSS by %s or more, for at most %s more CPU time. Keep the present one.",
+			units.Percent(e.leastGain()), units.Percent(cpuAllowance-1))
 	}
-	return verdictf(NoGain, "No setting that was tried cuts %s by %s or more at a fair price. Keep the present one.",
+	return verdictf(NoGain, "No setting that was tried cuts %s by %s or more. Keep the present one.",
 		inSentence(e.metric), units.Percent(e.leastGain()))
 }
 
@@ -132,8 +135,12 @@ func (e *experiment) result(v verdict) *Result {
 		switch {
 		case a == v.winner:
 			a.status = StatusWinner
-		case a.status == StatusUnproven && a.started == 0:
+		case a.started == 0 && v.winner != nil:
+			continue
+		case a.started == 0:
 			a.reason = "not run"
+		case a.status == StatusUnproven && v.outcome == NoEffect:
+			a.drop("had no effect")
 		case a.status == StatusUnproven && v.winner != nil:
 			a.drop("ranked below the winner")
 		}
@@ -187,7 +194,7 @@ func (e *experiment) caveats(winner *arm) []string {
 	if s == nil {
 		return notes
 	}
-	if waited := s.Value(summary.CPUWaitShare); waited > busyMachine && len(e.candidates) > 0 {
+	if waited := s.Value(summary.CPUWaitShare); waited > busyMachine && e.confirmation != nil {
 		notes = append(notes, fmt.Sprintf("The program waited for a processor for %s of the time that it could run. Timings may differ on a machine that is less busy.", units.Percent(waited)))
 	}
 	if errs := e.pilot.values[Errors]; errs > 0 && e.pilot.failure == noFailure {

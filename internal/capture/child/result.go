@@ -62,7 +62,7 @@ func (r *Result) Err() error {
 	obeyed := ends(r.Exit.Signal) || ends(syscall.Signal(r.Exit.Code-128)) || r.goTool || !hasSignals
 	switch {
 	case r.OverBudget:
-		return fmt.Errorf("%s passed its memory budget and was stopped", r.name)
+		return fmt.Errorf("%s went over its memory budget and was stopped", r.name)
 	case r.Exit == Exit{}, r.Stopped && obeyed:
 		return nil
 	}
