@@ -1,6 +1,11 @@
 package summary
 
-import "github.com/gctriage/gctriage/internal/recording"
+import (
+	"math"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
 
 // The keys that only counters, traces and profiles fill.
 const (
@@ -48,6 +53,7 @@ func (s *Summary) addSources(rec *recording.Recording, opts Options) error {
 
 	switch {
 	case s.Has(Cycles) || s.Has(Duration):
+		s.noteOtherWindow(w)
 	case w != nil && (!w.lifetime || rec.Trace == nil):
 		s.addCounterTotals(w, rec, allocs)
 	case rec.Trace != nil:
@@ -62,6 +68,15 @@ func (s *Summary) addSources(rec *recording.Recording, opts Options) error {
 	s.addCounterHeap(rec.Scrapes, w)
 	s.addUsedShareOfTotals(rec.Trace)
 	return s.addSites(rec, allocs, opts)
+}
+
+// noteOtherWindow speaks up where scrapes bracket only a part of a log.
+func (s *Summary) noteOtherWindow(w *counterWindow) {
+	if w == nil || w.lifetime || w.first.Cycles == nil || w.last.Cycles == nil || math.Abs(w.cycles()-s.Value(Cycles)) <= 0.05*w.cycles() {
+		return
+	}
+	s.note("Totals are of the log, with its %s; %s ran between the scrapes. For that window, leave the log out, or cut it with --since and --until.",
+		units.Plural(int(s.Value(Cycles)), "cycle"), units.Count(int64(w.cycles())))
 }
 
 func (s *Summary) addReleases(rec *recording.Recording) {

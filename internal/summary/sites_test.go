@@ -1,0 +1,97 @@
+package summary
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+// heapAt is a sample from a line of main.go. Sizes are MiB.
+func heapAt(line int, allocated, inUse units.Bytes, objects int64) recording.HeapSample {
+	return recording.HeapSample{
+		Stack:     []*recording.Frame{{Function: "main.f", File: "/app/main.go", Line: line}},
+		Allocated: recording.Amount{Bytes: allocated * units.MiB, Objects: objects},
+		InUse:     recording.Amount{Bytes: inUse * units.MiB, Objects: objects},
+	}
+}
+
+func heapOf(window time.Duration, samples ...recording.HeapSample) recording.HeapProfile {
+	return recording.HeapProfile{Window: window, Rate: 512 * units.KiB, HasAllocated: true, HasInUse: true, Samples: samples}
+}
+
+func wantSites(t *testing.T, what string, got []Site, want ...Site) {
+	t.Helper()
+	same := len(got) == len(want)
+	for i := 0; same && i < len(want); i++ {
+		same = got[i].Line == want[i].Line && got[i].Share == want[i].Share
+	}
+	if !same {
+		t.Errorf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
+func TestTwoSnapshots(t *testing.T) {
+	profiler := heapAt(9, 50, 0, 1)
+	profiler.Stack = append([]*recording.Frame{{Function: "runtime/pprof.writeHeap"}}, profiler.Stack...)
+	// Line 1 loaded a table, line 2 makes garbage, and line 3 leaks.
+	before := heapOf(0, heapAt(1, 900, 900, 900), heapAt(2, 100, 1, 0), heapAt(3, 10, 10, 10))
+	after := heapOf(0, heapAt(1, 900, 900, 900), heapAt(2, 400, 2, 0), heapAt(3, 110, 110, 100), profiler)
+	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{after, before}}, Options{Requests: 100})
+
+	wantSites(t, "allocating", s.Sites, Site{Line: 2, Share: 0.75}, Site{Line: 3, Share: 0.25})
+	wantSites(t, "holding", s.Holders, Site{Line: 1, Share: 0.9}, Site{Line: 3, Share: 0.1})
+	wantSites(t, "grown", s.Grown, Site{Line: 3, Share: 1})
+	wantNear(t, s, Allocated, 400*mib, 0, Estimated)
+	wantNear(t, s, ProfilerAllocated, 50*mib, 0, Estimated)
+	wantNear(t, s, LiveHeap, 1012*mib, 0, Estimated)
+	wantUnknown(t, s, Cycles, Duration)
+	if *s.Sites[0].BytesPerRequest != 3*mib || len(s.Stacks) != 2 || s.Stacks[0].Allocated.Bytes != 300*units.MiB {
+		t.Errorf("got %v a request, and stacks %+v", *s.Sites[0].BytesPerRequest, s.Stacks)
+	}
+}
+
+func TestDeltaProfile(t *testing.T) {
+	delta := heapOf(10*time.Second, heapAt(1, 60, -20, 5), heapAt(2, 20, 20, 5))
+	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{delta}}, Options{})
+	wantSites(t, "grown", s.Grown, Site{Line: 2, Share: 1})
+	wantSites(t, "holding", s.Holders) // differences are not what is held
+	wantNear(t, s, AllocationRate, 8*mib, 0, Estimated)
+	wantUnknown(t, s, LiveHeap, HeapObjects)
+}
+
+func TestEmptyAndStaleProfiles(t *testing.T) {
+	with := func(heaps ...recording.HeapProfile) *Summary {
+		rec := steadyService.pair(func(c *recording.Scrape) { c.Taken = c.LastGC })
+		rec.Heaps = heaps
+		return summarise(t, rec, Options{})
+	}
+	s := with(heapOf(time.Minute))
+	wantNote(t, s, "empty, although 5.62 GiB were allocated")
+	wantUnknown(t, s, ProfileAllocated)
+	if s.Sites != nil {
+		t.Errorf("got sites %v, want unknown", s.Sites)
+	}
+	wantNote(t, with(heapOf(time.Minute, heapAt(1, 100, 0, 1))), "stale: it holds 100 MiB of the 5.62 GiB")
+
+	snapshot := heapOf(0, heapAt(1, 100, 0, 1))
+	s = with(snapshot, snapshot)
+	wantNote(t, s, "hardly advanced")
+	wantSites(t, "allocating", s.Sites, Site{Line: 1, Share: 1})
+
+	wantUnknown(t, summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{heapOf(time.Minute)}}, Options{}), Allocated, AllocationRate)
+}
+
+func TestSmallCPUProfiles(t *testing.T) {
+	s := summarise(t, &recording.Recording{CPU: &recording.CPUProfile{Duration: time.Minute}}, Options{})
+	wantUnknown(t, s, ProfileMarkShare, UsedCPUShare, MarkCPU)
+	wantNote(t, s, "idle")
+
+	few := &recording.CPUProfile{Duration: time.Minute, Samples: 4, Total: 40 * time.Millisecond, Workers: 20 * time.Millisecond}
+	s = summarise(t, &recording.Recording{CPU: few}, Options{})
+	wantUnknown(t, s, UsedCPUShare, MarkCPU)
+	if q, _ := s.Get(ProfileMarkShare); q.Value != 0.5 || q.Low > 0.2 || q.High < 0.8 {
+		t.Errorf("got %+v, want a half with a wide range", q)
+	}
+}
