@@ -118,7 +118,7 @@ func (r *reader) readItem(ctx context.Context, found *findings, item evidence.It
 	if err != nil {
 		return nil, err
 	}
-	defer c.Close()
+	defer c.close()
 	if err := c.failure(); err != nil {
 		return nil, err
 	}
@@ -155,9 +155,9 @@ func (r *reader) openBundle(c *content, item evidence.Item, depth int) (*saved, 
 
 // seekable gives the content as a file, since a zip is read from its end.
 func (r *reader) seekable(c *content) (*os.File, error) {
-	if f, ok := c.Closer.(*os.File); ok && !c.packed {
+	if f, ok := c.raw.(*os.File); ok && !c.packed {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			c.Closer = io.NopCloser(nil)
+			c.raw = nil
 			r.cleanups = append(r.cleanups, func() { f.Close() })
 			return f, nil
 		}

@@ -73,11 +73,17 @@ func (w *watched) Read(p []byte) (int, error) {
 // content is an open item, without gzip and in UTF-8.
 type content struct {
 	*bufio.Reader
-	io.Closer
+	raw io.Closer // nil once another owns it
 	// head is the start of the content. It is valid until the first read.
 	head   []byte
 	packed bool
 	layers []*watched // outermost first
+}
+
+func (c *content) close() {
+	if c.raw != nil {
+		c.raw.Close()
+	}
 }
 
 // failure returns the first fault in getting the bytes. It is the cause of
@@ -104,18 +110,16 @@ func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*c
 	if err != nil {
 		return nil, fileError(err)
 	}
-	c := &content{Closer: raw}
+	c := &content{raw: raw}
 	if f, ok := raw.(*os.File); ok {
 		if info, err := f.Stat(); err == nil && info.IsDir() {
 			raw.Close()
 			return nil, errors.New("is a directory; give the files in it")
 		}
 	}
-	var read units.Bytes
+	var uncounted units.Bytes
 	c.push(raw, func(n int, err error) error {
-		if read += units.Bytes(n); c.packed && !bundled {
-			b.packed, read = b.packed+read, 0
-		}
+		uncounted += units.Bytes(n)
 		if err == nil {
 			return ctx.Err()
 		}
@@ -131,6 +135,9 @@ func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*c
 			return nil, cmp.Or(c.failure(), corruptGzip(err))
 		}
 		c.push(unpacker, func(n int, err error) error {
+			if !bundled {
+				b.packed, uncounted = b.packed+uncounted, 0
+			}
 			if err == nil || errors.Is(err, io.EOF) {
 				return cmp.Or(b.spend(units.Bytes(n)), ctx.Err(), err)
 			}
@@ -141,12 +148,9 @@ func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*c
 	return c, nil
 }
 
+// corruptGzip keeps the cause, by which the trace reader knows to use what has come.
 func corruptGzip(cause error) error {
-	what := "corrupt gzip data"
-	if errors.Is(cause, io.ErrUnexpectedEOF) {
-		what = "corrupt gzip data: it is cut short"
-	}
-	return fmt.Errorf("%s; copy it again, or pipe what is left from gzip -dc", what)
+	return fmt.Errorf("corrupt gzip data (%w); copy it again, or pipe what is left from gzip -dc", cause)
 }
 
 // fileError drops the path, which the caller gives, and adds the next step.

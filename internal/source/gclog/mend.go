@@ -157,10 +157,11 @@ func (r *reader) settle(c channel, line []byte) bool {
 	winner, whole := r.soleResult()
 	if whole != nil && record.Parse([]byte(whole.text)) == nil {
 		t := r.tears[winner]
-		// The program's own "gc" may have taken the same lines.
+		// The program's own "gc" may have taken the same lines, and must take no more.
 		r.tears = slices.DeleteFunc(r.tears, func(other *openTear) bool {
 			g, _ := other.result()
-			return g != nil || other.faint && other.channel == t.channel && bytes.Equal(other.label.origin, t.label.origin) && len(other.label.hint) == 0
+			_, known := r.writers.known(c.origin, &other.label)
+			return g != nil || other.faint && other.channel == t.channel && (other.label.is(&t.label) || !known && len(t.label.hint)+len(t.label.origin) == 0)
 		})
 		t.at.text = []byte(whole.text)
 		r.takeMended(c, t, &record, line[whole.end:])
