@@ -127,14 +127,14 @@ func (w *WhatIf) fitAxes() {
 		shown = append(shown, *w.At(*w.Best))
 		cpu = max(cpu, 1.5*w.At(*w.Best).MarkCPU.Value)
 	}
-	low, high, dearest := math.Inf(1), 0.0, 0.0
+	var sizes []float64
+	dearest := 0.0
 	for _, p := range shown {
-		low, high, dearest = min(low, p.PeakRSS.Value), max(high, p.PeakRSS.Value), max(dearest, p.MarkCPU.High)
+		sizes, dearest = append(sizes, p.PeakRSS.Value), max(dearest, p.MarkCPU.High)
 	}
 	if w.Budget > 0 {
-		low, high = min(low, w.Budget), max(high, w.Budget)
+		sizes = append(sizes, w.Budget)
 	}
-	low = max(low, float64(units.MiB))
-	w.Memory = Logarithmic(summary.UnitBytes, low/1.25, 1.4*max(high, 2*low), 2)
+	w.Memory = MemoryAxis(sizes)
 	w.CPU = FromZero(summary.UnitSeconds, min(dearest, cmp.Or(cpu, dearest)), axisSteps+1)
 }

@@ -48,7 +48,8 @@ func Analysis(w io.Writer, r report.Report) error {
 		listed := listedProcess{Process: &r.Processes[i]}
 		if slices.Contains(whole, i) {
 			listed.ID = fmt.Sprintf("p%d", i+1)
-			v.Processes = append(v.Processes, viewProcess(listed.ID, listed.Process, chart.NewWhatIf(listed.Process), chart.FullDetail/len(whole)))
+			timeline := viewTimeline(listed.ID+"-time", chart.NewTimeline(listed.Summary, chart.FullDetail/len(whole)))
+			v.Processes = append(v.Processes, viewProcess(listed.ID, listed.Process, chart.NewWhatIf(listed.Process), timeline))
 		}
 		v.Listed = append(v.Listed, listed)
 	}
@@ -87,12 +88,12 @@ type findingView struct {
 	Zoom         *rules.Span
 }
 
-func viewProcess(id string, p *report.Process, whatIf *chart.WhatIf, detail int) *processView {
+func viewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *timelineView) *processView {
 	s := p.Summary
 	v := &processView{
 		listedProcess: listedProcess{p, id},
 		Costs:         render.CostSentences(p), Unknown: render.UnknownSentences(p), Figures: keyFigures(s),
-		Timeline:  viewTimeline(id+"-time", chart.NewTimeline(s, detail)),
+		Timeline:  timeline,
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:      viewFlame(id+"-stacks", chart.NewFlame(s)),

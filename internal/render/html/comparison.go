@@ -39,7 +39,7 @@ func viewSides(id string, c *compare.Comparison) []sideView {
 	return viewRuns(id, titles, []*report.Process{&c.Before.Runs[0], &c.After.Runs[0]})
 }
 
-// viewRuns charts runs to the same scales. It is nil where none has a chart.
+// viewRuns charts runs to the same scales.
 func viewRuns(id string, titles []string, runs []*report.Process) (sides []sideView) {
 	var timelines []chart.Timeline
 	var histograms []chart.Histogram
@@ -49,16 +49,12 @@ func viewRuns(id string, titles []string, runs []*report.Process) (sides []sideV
 	}
 	chart.ShareScales(timelines)
 	chart.ScaleBars(histograms...)
-	drawn := false
 	for i, run := range runs {
 		prefix := fmt.Sprintf("%s%d", id, i+1)
 		side := sideView{Timeline: viewTimeline(prefix, timelines[i]), Histogram: viewHistogram(histograms[i])}
 		side.Timeline.Title, side.Timeline.Shared = titles[i], true
 		side.Flame = viewFlame(prefix+"-stacks", chart.NewFlame(run.Summary))
-		sides, drawn = append(sides, side), drawn || !timelines[i].Empty() || side.Flame != nil
-	}
-	if !drawn {
-		return nil
+		sides = append(sides, side)
 	}
 	return sides
 }

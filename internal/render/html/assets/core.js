@@ -61,14 +61,22 @@ async function copy(button) {
   setTimeout(() => { button.textContent = 'Copy'; }, 1500);
 }
 
+// reveal readies a link's target, before the browser scrolls to it.
+function reveal(link) {
+  const target = document.getElementById(link.hash.slice(1));
+  target.closest('details')?.setAttribute('open', '');
+  const timeline = target.closest('.timeline');
+  if (timeline) showStretch(timeline, link);
+}
+
 function start() {
   document.documentElement.classList.add('scripted');
-  for (const type of ['click', 'dblclick', 'input', 'keydown', 'focusout', 'pointerdown', 'pointermove', 'pointerup', 'pointerout', 'pointercancel']) {
+  for (const type of ['click', 'dblclick', 'input', 'keydown', 'pointerdown', 'pointermove', 'pointerup', 'pointerout', 'pointercancel']) {
     document.addEventListener(type, dispatch);
   }
   document.addEventListener('click', (event) => {
     if (event.target.matches('[data-copy]')) copy(event.target);
-    if (event.target.matches('.findings a')) showFinding(event.target);
+    if (event.target.matches('a[href^="#"]')) reveal(event.target);
   });
   addEventListener('resize', drawAll);
   drawAll();

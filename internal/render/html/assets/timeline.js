@@ -32,10 +32,8 @@ function zoomBy(state, view, factor) {
   zoomTo(state, centre - (centre - view.from) * factor, centre + (view.to - centre) * factor);
 }
 
-// showFinding zooms to a finding's stretch, with enough around it for contrast.
-function showFinding(link) {
-  const root = document.getElementById(link.hash.slice(1)).closest('.timeline');
-  if (!root) return;
+// showStretch zooms to a finding's stretch, with enough around it for contrast.
+function showStretch(root, link) {
   const state = stateOf(root);
   state.zoom = null;
   if (link.dataset.from) {

@@ -1,0 +1,57 @@
+package watch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/chart"
+	"github.com/gctriage/gctriage/internal/render/html"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// view is the page's content, showing the process with that id or else the newest.
+func (w *Watcher) view(id int) html.Watch {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	v := html.Watch{Source: w.Name, State: w.state, Status: w.status(), Events: w.events}
+	for _, p := range slices.Backward(w.processes) {
+		if p.result != nil {
+			v.Processes = append(v.Processes, html.Watched{ID: p.id, Process: p.result})
+		}
+	}
+	if i := slices.IndexFunc(v.Processes, func(p html.Watched) bool { return p.ID == id }); i >= 0 {
+		v.Shown, v.Pinned = &v.Processes[i], true
+	} else if len(v.Processes) > 0 {
+		v.Shown = &v.Processes[0]
+	}
+	return v
+}
+
+// A cachedGrid spares a long recording its hundreds of replays each second:
+// watch shares the machine with what it watches.
+type cachedGrid struct {
+	grid    *chart.WhatIf
+	key     gridKey
+	expires time.Time
+}
+
+// A gridKey is what must not have changed for a grid to be shown again.
+type gridKey struct {
+	id        int
+	now, best summary.Setting
+}
+
+// gridRest is how many times its own cost a grid is kept for.
+const gridRest = 50
+
+func (c *cachedGrid) of(p *html.Watched) *chart.WhatIf {
+	key := gridKey{id: p.ID, now: p.Summary.Setting()}
+	if p.Recommendation != nil {
+		key.best = p.Recommendation.Setting
+	}
+	if began := time.Now(); c.grid == nil || key != c.key || began.After(c.expires) {
+		c.grid, c.key = chart.NewWhatIf(p.Process), key
+		c.expires = began.Add(gridRest * time.Since(began))
+	}
+	return c.grid
+}
