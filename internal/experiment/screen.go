@@ -68,8 +68,12 @@ func (e *experiment) nextRound(ctx context.Context) []*arm {
 	if e.round > 0 && !e.rescuing() {
 		return nil
 	}
-	for arms = slices.DeleteFunc(e.contenders(), func(a *arm) bool { return !isNew(a) }); len(arms) > 1 && !e.fits(ctx, len(arms)+2*leastPairs); {
+	arms = slices.DeleteFunc(e.contenders(), func(a *arm) bool { return !isNew(a) })
+	for len(arms) > 1 && !e.fits(ctx, len(arms)+2*leastPairs) {
 		arms = arms[:len(arms)-1]
+	}
+	if len(arms) == 1 && !e.rescuing() && e.fits(ctx, 2) {
+		return nil // there is nothing to choose between
 	}
 	return arms
 }
