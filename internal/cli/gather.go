@@ -26,6 +26,7 @@ type gatherer struct {
 	app      *app
 	endpoint endpointFlags
 	savePath string
+	live     io.Writer // if set, gets a command's GC lines as they come
 }
 
 func (a *app) newGatherer(cmd *cobra.Command) *gatherer {
@@ -74,7 +75,7 @@ func (g *gatherer) observe(ctx context.Context, sources, command []string, stdou
 		recordings, err := g.read(ctx, sources...)
 		return observation{recordings: recordings}, err
 	}
-	run, err := child.Run(ctx, child.Command{Args: command, Stdin: g.app.stdin, Stdout: stdout, Stderr: g.app.stderr, Foreground: true})
+	run, err := child.Run(ctx, child.Command{Args: command, Stdin: g.app.stdin, Stdout: stdout, Stderr: g.app.stderr, Live: g.live, Foreground: true})
 	if err != nil {
 		return observation{}, err
 	}
@@ -92,7 +93,8 @@ func (g *gatherer) observe(ctx context.Context, sources, command []string, stdou
 		}
 		return o, errors.New("the command ran no Go program; give the program itself, or go run or go test")
 	}
-	o.recordings, err = g.decode(ctx, run.Evidence)
+	// ctx may be what ended the command, and its report is still wanted.
+	o.recordings, err = g.decode(context.WithoutCancel(ctx), run.Evidence)
 	return o, err
 }
 

@@ -56,6 +56,15 @@ func FirstScreen(p *report.Process) (d Document) {
 		f := p.Findings[0]
 		d.Add(Field{Label: "Cause", Lines: []string{f.Rule + ": " + f.Message}}, Field{Label: "Fix", Lines: []string{f.Advice}})
 	}
+	var also []string
+	for _, f := range p.Findings[min(1, len(p.Findings)):] {
+		if f.Severity != rules.Info {
+			also = append(also, f.Rule)
+		}
+	}
+	if also != nil {
+		d.Add(Field{Label: "Also", Lines: []string{strings.Join(also, ", ") + ": see below."}})
+	}
 	if best := p.Recommendation; best != nil {
 		lines := append([]string{GainSentence(p, best)}, p.Caveats...)
 		d.Add(Field{Label: "Try", Code: best.Setting.String(), Lines: lines})

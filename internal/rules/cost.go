@@ -105,7 +105,7 @@ func (in *input) byCost() Severity {
 	switch {
 	case !in.costly() || in.fired("limit-thrash"): // then the limit is what costs
 		return Info
-	case in.cost.severe && !in.fired("forced-cycles"):
+	case in.cost.severe && !in.fired("forced-cycles") && in.Value(summary.PauseMax) < criticalPause:
 		return Critical
 	}
 	return Warning

@@ -89,5 +89,17 @@ func fitRise(from, to int, at series) (slope float64, steady bool) {
 	large := rise >= smallestRise && (rising == last && rise >= 0.03*levels[0] || rising == last-1 && rise >= 0.1*levels[0])
 	// One jump fails the first test, and a cache that is filling up the second.
 	even := Median(steps) >= 0.3*slope && between(last-2, last) >= 0.4*slope && levels[last] >= 0.98*slices.Max(levels[:])
-	return slope, large && even
+	return slope, large && even && rise >= 6*jitter(from, to, at, slope)/math.Sqrt(float64(len(block)))
+}
+
+// jitter is how far a usual reading is from where the one before it points.
+func jitter(from, to int, at series, slope float64) float64 {
+	const sample = 500
+	var misses []float64
+	for i := max(from, to-sample) + 1; i < to; i++ {
+		then, before := at(i - 1)
+		now, live := at(i)
+		misses = append(misses, math.Abs(live-before-slope*(now-then)))
+	}
+	return Median(misses)
 }

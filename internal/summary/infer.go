@@ -108,28 +108,26 @@ func sightGoal(previous, c *recording.Cycle, step float64) sighting {
 	goal, marked := float64(c.Goal), float64(previous.Marked)
 	// Go 1.19 prints more stack than it counts.
 	rootsLow, rootsHigh := float64(previous.Stacks/2+previous.Globals), float64(previous.Stacks+previous.Globals)+2*step
-	slack, push, least := 0.002*goal, 64.0*1024, marked
+	slack, push, least := 0.002*goal, 0.0, marked
 	switch {
 	case step == 0 && !c.Gives(recording.HasRoots):
 		rootsHigh = 2*mib + 0.05*marked
 	case !c.Gives(recording.HasRoots):
 		// Until Go 1.7 the goal left out what was allocated during marking.
-		rootsHigh, slack, push, least = 0, 0.02*goal, mib, float64(previous.Live())
+		rootsHigh, slack, least = 0, 0.02*goal, float64(previous.Live())
+		if c.Goal-c.HeapStart <= units.MiB {
+			push = max(mib, goal/5) // until Go 1.17 it was kept 1 MiB above the starting heap
+		}
 	}
 	percent := func(goal, marked, roots float64) float64 {
 		return 100 * max(0, min((goal-marked)/max(marked+roots, 1), goal/MinimumHeap))
 	}
-	s := sighting{
+	return sighting{
 		goal:    goal + step/2,
-		low:     percent(goal-slack, marked+step, rootsHigh),
+		low:     percent(goal-slack-push, marked+step, rootsHigh),
 		high:    percent(goal+step+slack, least, rootsLow),
 		starved: previous.Marked > 0 && goal <= marked*1.005+step,
 	}
-	if math.Abs(goal-float64(c.HeapStart)-push) <= step/2+1 {
-		// The runtime raises a goal that the heap has passed already.
-		s.low = min(s.low, s.high/4)
-	}
-	return s
 }
 
 // A trial is a setting, scored against the sightings.
@@ -159,7 +157,7 @@ func bestTrial(sightings []sighting, expected Setting, mayLimit bool) trial {
 		// People choose round numbers; a steady heap under a limit mimics an odd one.
 		switch {
 		case i == 0:
-			tr.score += 0.6
+			tr.score += 0.6 * tr.explains(sightings)
 		case math.IsInf(gogc, 1):
 		case gogc > likelyGOGC && mayLimit:
 			tr.score--

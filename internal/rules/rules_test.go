@@ -1,0 +1,228 @@
+package rules
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+const (
+	mib = float64(units.MiB)
+	ms  = time.Millisecond
+)
+
+// A scene is a service, and what else is known of it.
+type scene struct {
+	fixture.Service
+	each   func(i int, c *recording.Cycle)
+	keys   map[summary.Key]float64
+	sites  []float64
+	newest int
+}
+
+func (sc scene) evaluate(t *testing.T) Result {
+	t.Helper()
+	rec := sc.Recording()
+	if sc.newest > 0 {
+		rec.Log.Releases = recording.Releases{Oldest: sc.newest, Newest: sc.newest}
+	}
+	for i := range rec.Log.Cycles {
+		if sc.each != nil {
+			sc.each(i, &rec.Log.Cycles[i])
+		}
+	}
+	s, err := summary.Build(rec, summary.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key, value := range sc.keys {
+		s.Set(key, summary.Exact(value, "test"))
+	}
+	for _, share := range sc.sites {
+		s.Sites = append(s.Sites, summary.Site{File: "app/main.go", Line: 7, Callee: "github.com/redis/go-redis/v9.Read", Share: share})
+	}
+	return Evaluate(s, pacer.New(s))
+}
+
+type (
+	service = fixture.Service
+	keys    = map[summary.Key]float64
+)
+
+func rising(perSecond float64) func(float64) float64 {
+	return func(seconds float64) float64 { return 100 + perSecond*max(0, seconds-600) }
+}
+
+func pauseOnce(d time.Duration) func(int, *recording.Cycle) {
+	return func(i int, c *recording.Cycle) {
+		if i == 2 {
+			c.MarkTermination = d
+		}
+	}
+}
+
+func forceEvery(n int, trigger recording.Trigger) func(int, *recording.Cycle) {
+	return func(i int, c *recording.Cycle) {
+		if i%n == 0 {
+			c.Trigger = trigger
+		}
+	}
+}
+
+func overshootBy(factor float64) func(int, *recording.Cycle) {
+	return func(_ int, c *recording.Cycle) { c.HeapEnd = units.Bytes(factor * float64(c.Goal)) }
+}
+
+var churning = service{Live: fixture.Steady(30), Rate: 55, Price: 33 * ms, Procs: 2}
+
+var cases = map[string]struct {
+	fires  scene
+	says   string
+	misses []scene
+}{
+	"small-heap-churn": {scene{Service: churning}, "29 MiB", []scene{
+		{Service: service{Live: fixture.Steady(30), Rate: 55, Price: 2 * ms, Procs: 2}},
+		{Service: service{Live: fixture.Steady(900), Rate: 1000, Price: 100 * ms}},
+		{Service: churning, each: forceEvery(1, recording.Forced)},
+	}},
+	"allocation-hotspot": {scene{Service: churning, sites: []float64{0.47, 0.2}}, "resp package", []scene{
+		{Service: churning, sites: []float64{0.18, 0.17, 0.16, 0.1}},
+		{Service: churning, sites: []float64{0.3, 0.05, 0.05}},
+	}},
+	"costly-mark": {scene{Service: service{Live: fixture.Steady(900), Rate: 100, Price: 2000 * ms}}, "flat package", []scene{
+		{Service: service{Live: fixture.Steady(9000), Rate: 100, Price: 40 * ms}},
+		{Service: service{Live: fixture.Steady(4), Rate: 40, Price: 80 * ms}},
+	}},
+	"assist-pressure": {scene{Service: service{Live: fixture.Steady(400), Rate: 600, Price: 160 * ms, Assists: 0.5, Procs: 24}}, "50%", []scene{
+		{Service: service{Price: 160 * ms, Assists: 0.2}},
+		{Service: service{Price: ms / 2, Assists: 0.9}},
+		{each: func(i int, c *recording.Cycle) { c.AssistCPU = time.Duration(i/39) * 5 * time.Second }},
+	}},
+	"long-pause": {scene{Service: service{Cycles: 3}, each: pauseOnce(60 * ms)}, "mark termination (the second pause) of cycle 102", []scene{
+		{each: pauseOnce(6 * ms)},
+		{Service: service{Price: 3000 * ms}},
+	}},
+	"cpu-spikes": {scene{Service: service{Live: fixture.Steady(2000), Rate: 150, Price: 6000 * ms, Procs: 24}}, "total CPU rises", []scene{
+		{Service: service{Live: fixture.Steady(2000), Rate: 150, Price: 500 * ms, Procs: 24}},
+		{Service: service{Live: fixture.Steady(2000), Rate: 1500, Price: 6000 * ms, Procs: 24}},
+	}},
+	"limit-thrash": {scene{Service: service{Live: fixture.Steady(950), Cap: 940, Rate: 50, Price: 500 * ms}}, "GOGC has no effect", []scene{
+		{Service: service{Live: fixture.Steady(550), Cap: 940, Rate: 200, Price: 500 * ms, Noise: 0.1}},
+		{Service: service{Live: fixture.Steady(950), GOGC: 10, Rate: 100, Price: 500 * ms, Noise: 0.02}},
+	}},
+	"oom-risk": {scene{keys: keys{summary.MemoryBudget: 210 * mib}}, "GOMEMLIMIT", []scene{
+		{keys: keys{summary.MemoryBudget: 300 * mib}},
+		{Service: service{GOGC: -1, Cap: 420, Noise: 0.2}, keys: keys{summary.MemoryBudget: 500 * mib, summary.PeakRSS: 460 * mib}},
+	}},
+	"heap-growth": {scene{Service: service{Live: rising(0.5), Cycles: 8}, keys: keys{summary.MemoryBudget: 4096 * mib}}, "in about 58", []scene{
+		{Service: service{Noise: 0.3}},
+		{Service: service{Live: func(s float64) float64 { return min(rising(1)(s), 250) }}},
+		{Service: service{Live: func(s float64) float64 { return 400 - 300*math.Exp((600-s)/100) }}},
+		{Service: service{Live: func(s float64) float64 { return 100 + 90*math.Floor(min(s/800, 1)) }, Noise: 0.02}},
+		{Service: service{Live: func(s float64) float64 { return 5 + 40*s }, From: 0.01, Rate: 400, Cycles: 14}},
+	}},
+	"goal-overshoot": {scene{each: overshootBy(1.5)}, "40 of 40", []scene{
+		{each: overshootBy(1.1)},
+		{Service: service{Live: fixture.Steady(2)}, each: overshootBy(1.5)},
+	}},
+	"forced-cycles": {scene{Service: churning, each: forceEvery(2, recording.Forced)}, "20 of 40", []scene{
+		{Service: churning, each: forceEvery(10, recording.Forced)},
+		{each: forceEvery(1, recording.Periodic)},
+	}},
+	"big-stacks": {scene{Service: service{Stacks: 120}}, "120 MiB", []scene{
+		{Service: service{Stacks: 20}},
+		{Service: service{Live: fixture.Steady(2), Stacks: 4}},
+	}},
+	"unexplained-rss": {scene{keys: keys{summary.PeakRSS: 900 * mib, summary.RuntimeMemory: 220 * mib}}, "680 MiB is outside the Go runtime", []scene{
+		{keys: keys{summary.PeakRSS: 260 * mib}},
+		// Memory creeps up to a raised goal, which is no fault.
+		{Service: service{Live: fixture.Steady(65), GOGC: 1600}, keys: keys{summary.PeakRSS: 1200 * mib, summary.HeapIdle: 900 * mib}},
+	}},
+	"cpu-contention": {scene{keys: keys{summary.ThrottledShare: 0.8, summary.CPUQuota: 0.5}}, "quota of 0.5 cores", []scene{
+		{keys: keys{summary.ThrottledShare: 0.05, summary.CPUWaitShare: 0.15}},
+	}},
+	"old-runtime": {scene{each: pauseOnce(60 * ms), newest: 12}, "Go 1.14 preempts", []scene{
+		{newest: 12},
+		{each: pauseOnce(60 * ms), newest: 22},
+		{each: pauseOnce(60 * ms)},
+	}},
+}
+
+func find(r Result, id string) *Finding {
+	if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Rule == id }); i >= 0 {
+		return &r.Findings[i]
+	}
+	return nil
+}
+
+func TestEachRule(t *testing.T) {
+	absent := Evaluate(summary.New("nothing"), nil)
+	for _, rule := range All() {
+		t.Run(rule.ID, func(t *testing.T) {
+			c, ok := cases[rule.ID]
+			if !ok {
+				t.Fatal("the rule has no cases")
+			}
+			if f := find(c.fires.evaluate(t), rule.ID); f == nil {
+				t.Error("it did not fire")
+			} else if !strings.Contains(f.Message+" "+f.Advice, c.says) {
+				t.Errorf("it says %q %q, want %q", f.Message, f.Advice, c.says)
+			}
+			for i, miss := range c.misses {
+				if f := find(miss.evaluate(t), rule.ID); f != nil {
+					t.Errorf("near miss %d fired: %s", i, f.Message)
+				}
+			}
+			if !slices.ContainsFunc(absent.Skipped, func(s Skip) bool { return s.Rule == rule.ID && s.Hint != "" }) {
+				t.Error("without input, it is not skipped with a hint")
+			}
+		})
+	}
+}
+
+func TestHealthyServicesRaiseNothing(t *testing.T) {
+	for seed := range uint64(300) {
+		sc := scene{Service: service{Noise: 0.05 * float64(seed%8), Seed: seed, Cycles: 8 + int(seed)}}
+		if r := sc.evaluate(t); len(r.Findings) > 0 || r.Cost.Matters {
+			t.Errorf("seed %d: cost %v, findings %+v", seed, r.Cost, r.Findings)
+		}
+	}
+}
+
+func TestGrowthShowsThroughNoiseAndAfterALongCalm(t *testing.T) {
+	late := func(seconds float64) float64 { return 100 + 0.2*max(0, seconds-8000) }
+	for name, s := range map[string]service{
+		"noisy": {Live: rising(0.05), Noise: 0.15, Cycles: 200},
+		"late":  {Live: late, Noise: 0.05, Cycles: 880},
+	} {
+		if find(scene{Service: s}.evaluate(t), "heap-growth") == nil {
+			t.Errorf("the %s leak went unseen", name)
+		}
+	}
+}
+
+func TestIdleHoursDoNotHideABusyMinute(t *testing.T) {
+	busy := churning
+	busy.Cycles = 200
+	r := scene{Service: busy, each: func(i int, c *recording.Cycle) {
+		c.Start += time.Duration(max(0, i-169)) * 2 * time.Minute
+	}}.evaluate(t)
+	if f := find(r, "small-heap-churn"); f == nil || !strings.Contains(r.Cost.Of, "busy stretch") {
+		t.Errorf("cost %v, findings %+v", r.Cost, r.Findings)
+	}
+}
+
+func TestWasteComesBeforeKnobs(t *testing.T) {
+	r := scene{Service: churning, sites: []float64{0.6}}.evaluate(t)
+	if len(r.Findings) != 2 || r.Findings[0].Rule != "allocation-hotspot" {
+		t.Errorf("findings %+v", r.Findings)
+	}
+}
