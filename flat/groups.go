@@ -35,18 +35,20 @@ func NewGroups[K comparable, V any](options ...Option) (*Groups[K, V], error) {
 // Get appends copies of the rows of key to dst, and returns the longer slice.
 // Pass dst[:0] to use a buffer again.
 func (g *Groups[K, V]) Get(key K, dst []V) []V {
-	at := g.locate(&key)
-	at.shard.Data.RLock()
-	defer at.shard.Data.RUnlock()
-	return g.find(&at).appendTo(dst, g.table.strings)
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Data.RLock()
+	defer s.Data.RUnlock()
+	return g.page(s.Find(hash, encoded).Value).appendTo(dst, g.table.strings)
 }
 
 // At returns a copy of row i of key, and whether there is one.
 func (g *Groups[K, V]) At(key K, i int) (row V, ok bool) {
-	at := g.locate(&key)
-	at.shard.Data.RLock()
-	defer at.shard.Data.RUnlock()
-	p := g.find(&at)
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Data.RLock()
+	defer s.Data.RUnlock()
+	p := g.page(s.Find(hash, encoded).Value)
 	if p.has(i) {
 		p.decode(&row, i, g.table.strings)
 	}
@@ -55,10 +57,11 @@ func (g *Groups[K, V]) At(key K, i int) (row V, ok bool) {
 
 // Count returns the number of rows of key.
 func (g *Groups[K, V]) Count(key K) int {
-	at := g.locate(&key)
-	at.shard.Data.RLock()
-	defer at.shard.Data.RUnlock()
-	return g.find(&at).len()
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Data.RLock()
+	defer s.Data.RUnlock()
+	return g.page(s.Find(hash, encoded).Value).len()
 }
 
 // Append adds copies of rows after those that key has.
@@ -66,25 +69,28 @@ func (g *Groups[K, V]) Append(key K, rows ...V) {
 	if len(rows) == 0 {
 		return
 	}
-	at := g.locate(&key)
-	at.shard.Lock()
-	defer at.shard.Unlock()
-	p := g.find(&at)
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Lock()
+	defer s.Unlock()
+	e := s.Find(hash, encoded)
+	p := g.page(e.Value)
 	size := p.sizeOf(rows)
 	checkPageSize(p.needed()+size, p.len()+len(rows))
 	if size <= p.free() {
 		p.append(rows)
 		return
 	}
-	g.rebuild(&at, p, size, func(p page[V]) { p.append(rows) })
+	g.rebuild(s, encoded, e, p, size, func(p page[V]) { p.append(rows) })
 }
 
 // Put replaces the rows of key with copies of rows. With none, it deletes key.
 func (g *Groups[K, V]) Put(key K, rows []V) {
-	at := g.locate(&key)
-	at.shard.Lock()
-	defer at.shard.Unlock()
-	g.put(&at, g.find(&at), rows)
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Lock()
+	defer s.Unlock()
+	g.put(s, encoded, s.Find(hash, encoded), rows)
 }
 
 // Update lets change alter row i of key, atomically, and reports whether there
@@ -92,47 +98,51 @@ func (g *Groups[K, V]) Put(key K, rows []V) {
 //
 // The callback may read the table, but must not write to it or keep the pointer.
 func (g *Groups[K, V]) Update(key K, i int, change func(*V)) bool {
-	at := g.locate(&key)
-	at.shard.Writer.Lock()
-	defer at.shard.Writer.Unlock()
-	p := g.find(&at)
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Writer.Lock()
+	defer s.Writer.Unlock()
+	e := s.Find(hash, encoded)
+	p := g.page(e.Value)
 	if !p.has(i) {
 		return false
 	}
-	row := g.table.draft(at.shard)
+	row := g.table.draft(s)
 	defer discard(row)
 	p.decode(row, i, g.table.strings)
 	change(row)
 
-	at.shard.Data.Lock()
-	defer at.shard.Data.Unlock()
+	s.Data.Lock()
+	defer s.Data.Unlock()
 	if p.overwrite(i, row, g.table.strings) {
 		return true
 	}
 	size := p.values.TailSize(row)
 	checkPageSize(p.needed()-len(p.tail(i))+size, p.len())
 	if size > p.free() {
-		g.rebuild(&at, p, size, func(p page[V]) { p.replace(i, row) })
-		p = g.find(&at)
+		g.rebuild(s, encoded, e, p, size, func(p page[V]) { p.replace(i, row) })
+		e = s.Find(hash, encoded)
 	} else {
 		p.replace(i, row)
 	}
-	g.shrink(&at, p)
+	g.shrink(s, encoded, e)
 	return true
 }
 
 // Remove deletes row i of key, moving later rows down, and reports whether
 // there was one. To choose rows by their content, use [Groups.Edit].
 func (g *Groups[K, V]) Remove(key K, i int) bool {
-	at := g.locate(&key)
-	at.shard.Lock()
-	defer at.shard.Unlock()
-	p := g.find(&at)
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Lock()
+	defer s.Unlock()
+	e := s.Find(hash, encoded)
+	p := g.page(e.Value)
 	if !p.has(i) {
 		return false
 	}
 	p.remove(i)
-	g.shrink(&at, p)
+	g.shrink(s, encoded, e)
 	return true
 }
 
@@ -142,23 +152,24 @@ func (g *Groups[K, V]) Remove(key K, i int) bool {
 //
 // The callback may read the table, but must not write to it or keep the slice.
 func (g *Groups[K, V]) Edit(key K, change func(rows []V) []V) {
-	at := g.locate(&key)
-	at.shard.Writer.Lock()
-	defer at.shard.Writer.Unlock()
-	if at.shard.Closed() {
+	encoded := g.table.keys.Encode(&key)
+	s, hash := g.table.store.Locate(encoded)
+	s.Writer.Lock()
+	defer s.Writer.Unlock()
+	if s.Closed() {
 		return
 	}
-	p := g.find(&at)
-	list := p.appendTo(g.lists[at.shard.Number()], g.table.strings)
+	e := s.Find(hash, encoded)
+	list := g.page(e.Value).appendTo(g.lists[s.Number()], g.table.strings)
 	if cap(list) <= maxListRows {
-		g.lists[at.shard.Number()] = list[:0]
+		g.lists[s.Number()] = list[:0]
 		defer clear(list[:cap(list)])
 	}
 	rows := change(list)
 
-	at.shard.Data.Lock()
-	defer at.shard.Data.Unlock()
-	g.put(&at, p, rows)
+	s.Data.Lock()
+	defer s.Data.Unlock()
+	g.put(s, encoded, e, rows)
 }
 
 // Delete removes key with all its rows, and reports whether it was present.
@@ -187,34 +198,16 @@ func (g *Groups[K, V]) Stats() Stats { return g.table.stats() }
 // Close empties the table for good, as [Map.Close] does.
 func (g *Groups[K, V]) Close() error { return g.table.close() }
 
-// A place is where a key's page is or would be.
-type place struct {
-	shard *store.Shard
-	hash  uint32
-	key   []byte
-	entry store.Entry // set by find
-}
-
-func (g *Groups[K, V]) locate(key *K) place {
-	encoded := g.table.keys.Encode(key)
-	shard, hash := g.table.store.Locate(encoded)
-	return place{shard: shard, hash: hash, key: encoded}
-}
-
-func (g *Groups[K, V]) find(at *place) page[V] {
-	at.entry = at.shard.Find(at.hash, at.key)
-	return g.page(at.entry.Value)
-}
-
 func (g *Groups[K, V]) page(record []byte) page[V] { return page[V]{record, g.table.values} }
 
-func (g *Groups[K, V]) put(at *place, old page[V], rows []V) {
+func (g *Groups[K, V]) put(s *store.Shard, key []byte, e store.Entry, rows []V) {
 	if len(rows) == 0 {
-		if at.entry.Found() {
-			at.shard.Delete(at.entry)
+		if e.Found() {
+			s.Delete(e)
 		}
 		return
 	}
+	old := g.page(e.Value)
 	size := old.sizeOf(rows)
 	checkPageSize(size, len(rows))
 	// Most edits change numbers alone, and need no new page.
@@ -223,19 +216,19 @@ func (g *Groups[K, V]) put(at *place, old page[V], rows []V) {
 		inPlace = old.overwrite(i, &rows[i], g.table.strings)
 	}
 	if !inPlace {
-		g.rebuild(at, g.page(nil), size, func(p page[V]) { p.append(rows) })
+		g.rebuild(s, key, e, g.page(nil), size, func(p page[V]) { p.append(rows) })
 	}
 }
 
 // rebuild moves the rows of old to a new page with extra free bytes, which
 // finish may use. A page that has had to grow or shrink gets a quarter more, so
 // that the copying is spread over many changes.
-func (g *Groups[K, V]) rebuild(at *place, old page[V], extra int, finish func(page[V])) {
+func (g *Groups[K, V]) rebuild(s *store.Shard, key []byte, e store.Entry, old page[V], extra int, finish func(page[V])) {
 	size := old.needed() + extra
 	if old.len() > 0 {
 		size += old.needed() / 4
 	}
-	at.shard.Set(at.hash, at.key, at.entry, size, func(record []byte) {
+	s.Set(key, e, size, func(record []byte) {
 		p := g.page(record)
 		p.copyFrom(old)
 		finish(p)
@@ -243,12 +236,12 @@ func (g *Groups[K, V]) rebuild(at *place, old page[V], extra int, finish func(pa
 }
 
 // shrink gives memory back once a third of a page is unused.
-func (g *Groups[K, V]) shrink(at *place, p page[V]) {
-	switch {
+func (g *Groups[K, V]) shrink(s *store.Shard, key []byte, e store.Entry) {
+	switch p := g.page(e.Value); {
 	case p.len() == 0:
-		at.shard.Delete(at.entry)
+		s.Delete(e)
 	case p.needed() < len(p.data)/3*2:
-		g.rebuild(at, p, 0, func(page[V]) {})
+		g.rebuild(s, key, e, p, 0, func(page[V]) {})
 	}
 }
 

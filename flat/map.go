@@ -41,7 +41,7 @@ func (m *Map[K, V]) Put(key K, value V) {
 	s, hash := m.table.store.Locate(encoded)
 	s.Lock()
 	defer s.Unlock()
-	m.write(s, hash, encoded, s.Find(hash, encoded), &value)
+	m.write(s, encoded, s.Find(hash, encoded), &value)
 }
 
 // Update lets change alter the value of key, atomically, and reports whether
@@ -78,7 +78,7 @@ func (m *Map[K, V]) update(key K, change func(*V), create bool) bool {
 
 	s.Data.Lock()
 	defer s.Data.Unlock()
-	m.write(s, hash, encoded, e, draft)
+	m.write(s, encoded, e, draft)
 	return e.Found()
 }
 
@@ -116,13 +116,13 @@ func (m *Map[K, V]) decode(value *V, record []byte) {
 	m.table.values.Decode(value, record[:head], record[head:], m.table.strings)
 }
 
-func (m *Map[K, V]) write(s *store.Shard, hash uint32, key []byte, old store.Entry, value *V) {
+func (m *Map[K, V]) write(s *store.Shard, key []byte, old store.Entry, value *V) {
 	values := m.table.values
 	head := values.HeadSize()
 	if old.Found() && values.Overwrite(old.Value[:head], old.Value[head:], value, m.table.strings) {
 		return
 	}
-	s.Set(hash, key, old, head+values.TailSize(value), func(record []byte) {
+	s.Set(key, old, head+values.TailSize(value), func(record []byte) {
 		values.Encode(record[:head], record[head:], value)
 	})
 }

@@ -70,7 +70,7 @@ func (p page[V]) free() int { return len(p.data) - p.cellStart(p.len()) - p.head
 // sizeOf returns the free bytes that appending rows takes.
 func (p page[V]) sizeOf(rows []V) int {
 	size := len(rows) * p.cellSize()
-	for i := range rows {
+	for i := 0; i < len(rows) && p.values.HasTail(); i++ {
 		size += p.values.TailSize(&rows[i])
 	}
 	return size

@@ -25,11 +25,11 @@ type Shard struct {
 // valid until the shard is unlocked or changed.
 type Entry struct {
 	Value []byte
-	slot  uint64
+	slot  uint64 // has the hash even if the key is absent
 }
 
 // Found says whether the key was present.
-func (e Entry) Found() bool { return e.slot != 0 }
+func (e Entry) Found() bool { return slotAddress(e.slot) != 0 }
 
 // Lock takes both locks.
 func (s *Shard) Lock() {
@@ -52,7 +52,7 @@ func (s *Shard) Closed() bool { return s.closed }
 // Find looks for a key, whose hash came from Table.Locate.
 func (s *Shard) Find(hash uint32, key []byte) Entry {
 	if s.index.directory == nil {
-		return Entry{}
+		return Entry{slot: makeSlot(hash, 0)}
 	}
 	slots := s.index.segmentOf(hash).slots
 	mask := uint32(len(slots) - 1)
@@ -65,7 +65,7 @@ func (s *Shard) Find(hash uint32, key []byte) Entry {
 			}
 		}
 	}
-	return Entry{}
+	return Entry{slot: makeSlot(hash, 0)}
 }
 
 // Key returns the stored key of an entry that was found. It never changes.
@@ -78,17 +78,18 @@ func (s *Shard) Key(e Entry) []byte {
 // Set gives key a new value of size zeroed bytes, which fill writes. Old is
 // what Find returned, and is still valid during fill. A closed shard ignores
 // the call.
-func (s *Shard) Set(hash uint32, key []byte, old Entry, size int, fill func(value []byte)) {
+func (s *Shard) Set(key []byte, old Entry, size int, fill func(value []byte)) {
 	if s.closed {
 		return
 	}
 	at, record := s.log.reserve(recordSize(len(key), size))
 	fill(startRecord(record, key, size))
+	slot := makeSlot(slotHash(old.slot), at)
 	if !old.Found() {
-		s.index.insert(makeSlot(hash, at))
+		s.index.insert(slot)
 		return
 	}
-	s.index.replace(old.slot, makeSlot(hash, at))
+	s.index.replace(old.slot, slot)
 	s.release(old)
 }
 
