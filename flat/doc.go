@@ -37,6 +37,6 @@
 //
 // # Limits
 //
-// A table holds up to 4 billion keys and 256 GiB, and one key of a Groups up to
+// A table holds up to 4 billion keys and 1 TiB, and one key of a Groups up to
 // 1 GiB of rows. A write beyond these may panic, as running out of memory would.
 package flat

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/gctriage/gctriage/flat/internal/layout"
 	"github.com/gctriage/gctriage/flat/internal/store"
 )
 
@@ -26,7 +27,7 @@ var errGroupFull = errors.New("flat: the rows of one key are beyond the limit of
 // that cannot be stored.
 func NewGroups[K comparable, V any](options ...Option) (*Groups[K, V], error) {
 	g := new(Groups[K, V])
-	if err := g.table.init(options); err != nil {
+	if err := g.table.init(groupsShape[V], options); err != nil {
 		return nil, err
 	}
 	return g, nil
@@ -39,7 +40,7 @@ func (g *Groups[K, V]) Get(key K, dst []V) []V {
 	s, hash := g.table.store.Locate(encoded)
 	s.Data.RLock()
 	defer s.Data.RUnlock()
-	return g.page(s.Find(hash, encoded).Value).appendTo(dst, g.table.strings)
+	return g.page(s, s.Find(hash, encoded)).appendTo(dst, g.table.strings)
 }
 
 // At returns a copy of row i of key, and whether there is one.
@@ -48,7 +49,7 @@ func (g *Groups[K, V]) At(key K, i int) (row V, ok bool) {
 	s, hash := g.table.store.Locate(encoded)
 	s.Data.RLock()
 	defer s.Data.RUnlock()
-	p := g.page(s.Find(hash, encoded).Value)
+	p := g.page(s, s.Find(hash, encoded))
 	if p.has(i) {
 		p.decode(&row, i, g.table.strings)
 	}
@@ -61,7 +62,7 @@ func (g *Groups[K, V]) Count(key K) int {
 	s, hash := g.table.store.Locate(encoded)
 	s.Data.RLock()
 	defer s.Data.RUnlock()
-	return g.page(s.Find(hash, encoded).Value).len()
+	return g.page(s, s.Find(hash, encoded)).len()
 }
 
 // Append adds copies of rows after those that key has.
@@ -74,7 +75,7 @@ func (g *Groups[K, V]) Append(key K, rows ...V) {
 	s.Lock()
 	defer s.Unlock()
 	e := s.Find(hash, encoded)
-	p := g.page(e.Value)
+	p := g.page(s, e)
 	size := p.sizeOf(rows)
 	checkPageSize(p.needed()+size, p.len()+len(rows))
 	if size <= p.free() {
@@ -103,7 +104,7 @@ func (g *Groups[K, V]) Update(key K, i int, change func(*V)) bool {
 	s.Writer.Lock()
 	defer s.Writer.Unlock()
 	e := s.Find(hash, encoded)
-	p := g.page(e.Value)
+	p := g.page(s, e)
 	if !p.has(i) {
 		return false
 	}
@@ -137,7 +138,7 @@ func (g *Groups[K, V]) Remove(key K, i int) bool {
 	s.Lock()
 	defer s.Unlock()
 	e := s.Find(hash, encoded)
-	p := g.page(e.Value)
+	p := g.page(s, e)
 	if !p.has(i) {
 		return false
 	}
@@ -160,7 +161,7 @@ func (g *Groups[K, V]) Edit(key K, change func(rows []V) []V) {
 		return
 	}
 	e := s.Find(hash, encoded)
-	list := g.page(e.Value).appendTo(g.lists[s.Number()], g.table.strings)
+	list := g.page(s, e).appendTo(g.lists[s.Number()], g.table.strings)
 	if cap(list) <= maxListRows {
 		g.lists[s.Number()] = list[:0]
 		defer clear(list[:cap(list)])
@@ -183,8 +184,8 @@ func (g *Groups[K, V]) Len() int { return g.table.stats().Len }
 // any method of the table.
 func (g *Groups[K, V]) All() iter.Seq2[K, []V] {
 	return func(yield func(K, []V) bool) {
-		all(&g.table, func(record []byte) []V {
-			return g.page(record).appendTo(nil, g.table.strings)
+		all(&g.table, func(s *store.Shard, e store.Entry) []V {
+			return g.page(s, e).appendTo(nil, g.table.strings)
 		}, yield)
 	}
 }
@@ -198,7 +199,16 @@ func (g *Groups[K, V]) Stats() Stats { return g.table.stats() }
 // Close empties the table for good, as [Map.Close] does.
 func (g *Groups[K, V]) Close() error { return g.table.close() }
 
-func (g *Groups[K, V]) page(record []byte) page[V] { return page[V]{record, g.table.values} }
+// To the store, a page is all tail.
+func groupsShape[V any](*layout.Value[V]) store.Shape { return store.Shape{HasTail: true} }
+
+func (g *Groups[K, V]) page(s *store.Shard, e store.Entry) page[V] {
+	p := page[V]{values: g.table.values}
+	if e.Found() {
+		_, p.data = s.Value(e)
+	}
+	return p
+}
 
 func (g *Groups[K, V]) put(s *store.Shard, key []byte, e store.Entry, rows []V) {
 	if len(rows) == 0 {
@@ -207,7 +217,7 @@ func (g *Groups[K, V]) put(s *store.Shard, key []byte, e store.Entry, rows []V) 
 		}
 		return
 	}
-	old := g.page(e.Value)
+	old := g.page(s, e)
 	size := old.sizeOf(rows)
 	checkPageSize(size, len(rows))
 	// Most edits change numbers alone, and need no new page.
@@ -216,7 +226,7 @@ func (g *Groups[K, V]) put(s *store.Shard, key []byte, e store.Entry, rows []V) 
 		inPlace = old.overwrite(i, &rows[i], g.table.strings)
 	}
 	if !inPlace {
-		g.rebuild(s, key, e, g.page(nil), size, func(p page[V]) { p.append(rows) })
+		g.rebuild(s, key, e, g.page(s, store.Entry{}), size, func(p page[V]) { p.append(rows) })
 	}
 }
 
@@ -228,8 +238,8 @@ func (g *Groups[K, V]) rebuild(s *store.Shard, key []byte, e store.Entry, old pa
 	if old.len() > 0 {
 		size += old.needed() / 4
 	}
-	s.Set(key, e, size, func(record []byte) {
-		p := g.page(record)
+	s.Set(key, e, size, func(_, tail []byte) {
+		p := page[V]{tail, g.table.values}
 		p.copyFrom(old)
 		finish(p)
 	})
@@ -237,7 +247,7 @@ func (g *Groups[K, V]) rebuild(s *store.Shard, key []byte, e store.Entry, old pa
 
 // shrink gives memory back once a third of a page is unused.
 func (g *Groups[K, V]) shrink(s *store.Shard, key []byte, e store.Entry) {
-	switch p := g.page(e.Value); {
+	switch p := g.page(s, e); {
 	case p.len() == 0:
 		s.Delete(e)
 	case p.needed() < len(p.data)/3*2:

@@ -3,7 +3,10 @@ package flat_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/gctriage/gctriage/flat"
@@ -27,6 +30,45 @@ func TestMapHistory(t *testing.T) {
 		mapHistory(t, 2, 1000, func(n int) string { return letters[:n%200] + fmt.Sprint(n)[1:] }, options)
 		mapHistory(t, 3, 40, func(n int) paddedKey { return paddedKey{uint8(n), int64(n / 7), [3]uint16{2: 1}} }, options)
 	})
+}
+
+// Small and large keys and values are stored in different places.
+func TestShapeHistories(t *testing.T) {
+	type wide struct {
+		Numbers [40]int
+		Name    string
+	}
+	name := func(n int) string { return strings.Clone(letters[n%37:][:n%23]) }
+	everywhere(t, func(t *testing.T, options ...flat.Option) {
+		shapeHistory(t, func(n int) int { return n << 20 }, func(n int) int { return n }, options)
+		shapeHistory(t, func(n int) uint16 { return uint16(n) }, func(int) struct{} { return struct{}{} }, options)
+		shapeHistory(t, strconv.Itoa, func(n int) int { return n }, options)
+		shapeHistory(t, func(n int) [9]int { return [9]int{8: n} }, name, options)
+		shapeHistory(t, func(n int) int { return n }, func(n int) [17]int { return [17]int{n, 16: n} }, options)
+		shapeHistory(t, strconv.Itoa, func(n int) wide { return wide{[40]int{39: n}, name(n / 2)} }, options)
+		shapeHistory(t, func(n int) [1]float64 { return [1]float64{float64(n)} }, name, options)
+	})
+}
+
+func shapeHistory[K, V comparable](t *testing.T, makeKey func(int) K, makeValue func(int) V, options []flat.Option) {
+	r := rand.New(rand.NewPCG(8, 0))
+	m, model := newMap[K, V](t, options...), make(map[K]V)
+	for _, deletes := range []int{0, 40, 95} {
+		for range scaled(10_000) {
+			key := makeKey(r.IntN(3000))
+			if r.IntN(100) < deletes {
+				m.Delete(key)
+				delete(model, key)
+			} else {
+				n := r.IntN(50)
+				m.Put(key, makeValue(n))
+				model[key] = makeValue(n)
+			}
+		}
+		runtime.GC()
+		checkStats(t, m.Stats(), len(model))
+		checkAll(t, m.All(), model, func(a, b V) bool { return a == b })
+	}
 }
 
 func mapHistory[K comparable](t *testing.T, seed uint64, keys int, makeKey func(int) K, options []flat.Option) {

@@ -3,6 +3,7 @@ package flat
 import (
 	"iter"
 
+	"github.com/gctriage/gctriage/flat/internal/layout"
 	"github.com/gctriage/gctriage/flat/internal/store"
 )
 
@@ -16,7 +17,7 @@ type Map[K comparable, V any] struct {
 // cannot be stored.
 func NewMap[K comparable, V any](options ...Option) (*Map[K, V], error) {
 	m := new(Map[K, V])
-	if err := m.table.init(options); err != nil {
+	if err := m.table.init(mapShape[V], options); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -29,7 +30,7 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	s.Data.RLock()
 	e := s.Find(hash, encoded)
 	if e.Found() {
-		m.decode(&value, e.Value)
+		m.decode(&value, s, e)
 	}
 	s.Data.RUnlock()
 	return value, e.Found()
@@ -70,7 +71,7 @@ func (m *Map[K, V]) update(key K, change func(*V), create bool) bool {
 	draft := m.table.draft(s)
 	defer discard(draft)
 	if e.Found() {
-		m.decode(draft, e.Value)
+		m.decode(draft, s, e)
 	} else {
 		discard(draft)
 	}
@@ -92,8 +93,8 @@ func (m *Map[K, V]) Len() int { return m.table.stats().Len }
 // particular order. The loop's body may call any method of the map.
 func (m *Map[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
-		all(&m.table, func(record []byte) (value V) {
-			m.decode(&value, record)
+		all(&m.table, func(s *store.Shard, e store.Entry) (value V) {
+			m.decode(&value, s, e)
 			return value
 		}, yield)
 	}
@@ -110,19 +111,21 @@ func (m *Map[K, V]) Stats() Stats { return m.table.stats() }
 // needs closing, and closing twice is harmless.
 func (m *Map[K, V]) Close() error { return m.table.close() }
 
-// A map's record is the value's head, followed by its tail.
-func (m *Map[K, V]) decode(value *V, record []byte) {
-	head := m.table.values.HeadSize()
-	m.table.values.Decode(value, record[:head], record[head:], m.table.strings)
+func mapShape[V any](values *layout.Value[V]) store.Shape {
+	return store.Shape{HeadSize: values.HeadSize(), HasTail: values.HasTail()}
+}
+
+func (m *Map[K, V]) decode(value *V, s *store.Shard, e store.Entry) {
+	head, tail := s.Value(e)
+	m.table.values.Decode(value, head, tail, m.table.strings)
 }
 
 func (m *Map[K, V]) write(s *store.Shard, key []byte, old store.Entry, value *V) {
 	values := m.table.values
-	head := values.HeadSize()
-	if old.Found() && values.Overwrite(old.Value[:head], old.Value[head:], value, m.table.strings) {
-		return
+	if old.Found() {
+		if head, tail := s.Value(old); values.Overwrite(head, tail, value, m.table.strings) {
+			return
+		}
 	}
-	s.Set(key, old, head+values.TailSize(value), func(record []byte) {
-		values.Encode(record[:head], record[head:], value)
-	})
+	s.Set(key, old, values.TailSize(value), func(head, tail []byte) { values.Encode(head, tail, value) })
 }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"runtime/metrics"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gctriage/gctriage/flat"
@@ -37,6 +39,27 @@ func TestRewritesStayWithinTwiceTheLiveBytes(t *testing.T) {
 			t.Errorf("the heap grew by %d bytes, but Stats admits to %d", grown, onHeap)
 		}
 	})
+}
+
+func TestUnchangedStringsAreNotStoredAgain(t *testing.T) {
+	m, g := newMap[int, player](t), newGroups[int, player](t)
+	p := makePlayer(1, 0)
+	m.Put(1, p)
+	g.Append(1, p)
+	before := []flat.Stats{m.Stats(), g.Stats()}
+	p.Name, p.Gold = strings.Clone(p.Name), 5
+	m.Put(1, p)
+	m.Update(1, func(p *player) { p.Gold++ })
+	g.Put(1, []player{p})
+	g.Update(1, 0, func(p *player) { p.Gold++ })
+	if after := []flat.Stats{m.Stats(), g.Stats()}; !slices.Equal(after, before) {
+		t.Errorf("changing numbers took Stats from %+v to %+v", before, after)
+	}
+}
+
+// The fingerprint of a value's strings does not see their middles.
+func TestAChangeInMidStringIsStored(t *testing.T) {
+	roundTrip(t, "the first of many words", "the first or many words")
 }
 
 func TestMemoryComesBack(t *testing.T) {

@@ -90,7 +90,7 @@ func (p page[V]) fromTail(area []byte, i int) []byte {
 	return area[len(area)-int(binary.LittleEndian.Uint32(p.distance(i))):]
 }
 
-func (p page[V]) tail(i int) []byte { return p.values.Tail(p.fromTail(p.data, i)) }
+func (p page[V]) tail(i int) []byte { return p.values.Tail(p.head(i), p.fromTail(p.data, i)) }
 
 // newTail gives row i a tail of size bytes, taken from the free ones.
 func (p page[V]) newTail(i, size int) []byte {

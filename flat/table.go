@@ -32,7 +32,7 @@ type Stats struct {
 	// DeadBytes is the size of replaced and deleted records that compaction
 	// has yet to free.
 	DeadBytes int64
-	// IndexBytes is the size of the hash index.
+	// IndexBytes is the rest of the hash table: its tags and empty places.
 	IndexBytes int64
 	// TotalBytes is the three above, and the unused ends of blocks. It leaves
 	// out old blocks that only the caller's strings keep alive.
@@ -52,7 +52,7 @@ type table[K comparable, V any] struct {
 	drafts [store.Shards]*V
 }
 
-func (t *table[K, V]) init(options []Option) (err error) {
+func (t *table[K, V]) init(shapeOf func(*layout.Value[V]) store.Shape, options []Option) (err error) {
 	var c config
 	for _, option := range options {
 		if option != nil {
@@ -69,7 +69,12 @@ func (t *table[K, V]) init(options []Option) (err error) {
 	if t.values, err = layout.NewValue[V](); err != nil {
 		return fmt.Errorf("flat: %w", err)
 	}
-	if t.store, err = store.New(c.offHeap); err != nil {
+	shape := shapeOf(t.values)
+	shape.KeySize = store.Variable
+	if size, fixed := t.keys.Size(); fixed {
+		shape.KeySize = size
+	}
+	if t.store, err = store.New(shape, c.offHeap); err != nil {
 		return fmt.Errorf("flat: %w", err)
 	}
 	return nil
@@ -103,7 +108,7 @@ func (t *table[K, V]) delete(key K) bool {
 
 // all yields each key with what decode makes of its record. Only decode runs
 // under a lock.
-func all[K comparable, V, R any](t *table[K, V], decode func(record []byte) R, yield func(K, R) bool) {
+func all[K comparable, V, R any](t *table[K, V], decode func(*store.Shard, store.Entry) R, yield func(K, R) bool) {
 	read := func(encoded []byte) (key K, result R, ok bool) {
 		s, hash := t.store.Locate(encoded)
 		s.Data.RLock()
@@ -112,7 +117,7 @@ func all[K comparable, V, R any](t *table[K, V], decode func(record []byte) R, y
 		if !e.Found() {
 			return key, result, false
 		}
-		return t.keys.Decode(s.Key(e), t.strings), decode(e.Value), true
+		return t.keys.Decode(s.Key(e), t.strings), decode(s, e), true
 	}
 	for encoded := range t.store.Keys {
 		if key, result, ok := read(encoded); ok && !yield(key, result) {
@@ -128,7 +133,7 @@ func (t *table[K, V]) stats() Stats {
 		LiveBytes:   u.Live,
 		DeadBytes:   u.Dead,
 		IndexBytes:  u.Index,
-		TotalBytes:  u.Chunks + u.Index,
+		TotalBytes:  u.Total,
 		MappedBytes: u.Mapped,
 	}
 }

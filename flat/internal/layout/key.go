@@ -37,6 +37,17 @@ func NewKey[K comparable]() (*Key[K], error) {
 	return &Key[K]{verbatim: verbatim, leaves: w.leaves}, nil
 }
 
+// Size returns the size of every encoded key, if all have the same.
+func (c *Key[K]) Size() (size int, fixed bool) {
+	for _, l := range c.leaves {
+		if l.kind == floatLeaf {
+			return 0, false
+		}
+		size += l.len()
+	}
+	return size, !c.isString
+}
+
 // Encode returns the key's bytes, for reading only. To spare an allocation it
 // works in *key, which the caller must not use afterwards.
 func (c *Key[K]) Encode(key *K) []byte {

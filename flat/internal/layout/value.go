@@ -2,7 +2,6 @@ package layout
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"reflect"
 	"time"
 
@@ -32,14 +31,17 @@ func (s Strings) keep(b []byte) []byte {
 
 // Value converts values of one type. An encoded value has two parts:
 //
-//	head: the plain bytes, then a number for each time zone; of fixed size
-//	tail: each string, then each byte slice, behind its length
+//	head: the plain bytes, a number for each time zone, a length byte for each
+//	      string and byte slice, and the strings' fingerprint; of fixed size
+//	tail: the bytes of each string, then of each byte slice
 //
-// A byte slice's length is stored plus one, so that zero can mean nil.
+// So short strings are lent, and seen to have changed, without reading the tail,
+// which is seldom in the processor's cache.
 type Value[V any] struct {
 	plain                 []span
-	zones, strings, blobs []int // offsets
-	headSize              int
+	zones, strings, blobs []int // offsets in a V
+	zonesAt, lengthsAt    int   // offsets in a head
+	fingerprintAt         int
 	known                 zoneTable
 }
 
@@ -61,17 +63,18 @@ func NewValue[V any]() (*Value[V], error) {
 			c.blobs = append(c.blobs, l.start)
 		case zoneLeaf:
 			c.zones = append(c.zones, l.start)
-			c.headSize += zoneSize
 		default:
 			c.plain = append(c.plain, l.span)
-			c.headSize += l.len()
+			c.zonesAt += l.len()
 		}
 	}
+	c.lengthsAt = c.zonesAt + len(c.zones)*zoneSize
+	c.fingerprintAt = c.lengthsAt + len(c.strings) + len(c.blobs)
 	return c, nil
 }
 
 // HeadSize returns the size of every value's head.
-func (c *Value[V]) HeadSize() int { return c.headSize }
+func (c *Value[V]) HeadSize() int { return c.fingerprintAt + min(len(c.strings), 1) }
 
 // HasTail says whether values have any strings or byte slices.
 func (c *Value[V]) HasTail() bool { return len(c.strings)+len(c.blobs) > 0 }
@@ -97,20 +100,26 @@ func (c *Value[V]) TailSize(v *V) int {
 	return size
 }
 
-// Tail returns the encoded tail with which b starts.
-func (c *Value[V]) Tail(b []byte) []byte {
-	end := c.stringsEnd(b)
-	for range c.blobs {
-		n, start := readLength(b, end)
+// Tail returns the tail of an encoded value, given bytes that start with it.
+func (c *Value[V]) Tail(head, b []byte) []byte {
+	end := c.stringsEnd(head, b)
+	for _, length := range c.blobLengths(head) {
+		n, start := readLength(length, b, end)
 		end = start + max(n-1, 0)
 	}
 	return b[:end:end]
 }
 
-func (c *Value[V]) stringsEnd(tail []byte) int {
+func (c *Value[V]) stringLengths(head []byte) []byte { return head[c.lengthsAt:][:len(c.strings)] }
+
+func (c *Value[V]) blobLengths(head []byte) []byte {
+	return head[c.lengthsAt+len(c.strings):][:len(c.blobs)]
+}
+
+func (c *Value[V]) stringsEnd(head, tail []byte) int {
 	end := 0
-	for range c.strings {
-		n, start := readLength(tail, end)
+	for _, length := range c.stringLengths(head) {
+		n, start := readLength(length, tail, end)
 		end = start + n
 	}
 	return end
@@ -118,104 +127,61 @@ func (c *Value[V]) stringsEnd(tail []byte) int {
 
 // Encode writes v to head and tail. No string may point into them.
 func (c *Value[V]) Encode(head, tail []byte, v *V) {
-	memory, at := raw.Bytes(v), 0
-	c.encodeHead(head, memory)
-	for _, offset := range c.strings {
+	memory, lengths := raw.Bytes(v), c.stringLengths(head)
+	for i, offset := range c.strings {
 		s := *raw.Field[string](memory, offset)
-		at += binary.PutUvarint(tail[at:], uint64(len(s)))
-		at += copy(tail[at:], s)
+		lengths[i], tail = writeLength(tail, len(s))
+		tail = tail[copy(tail, s):]
 	}
-	c.encodeBlobs(tail[at:], memory)
+	if len(c.strings) > 0 {
+		head[c.fingerprintAt] = c.fingerprint(memory)
+	}
+	c.encodeRest(head, tail, memory)
 }
 
-func (c *Value[V]) encodeHead(head, memory []byte) {
+// encodeRest writes everything but the strings.
+func (c *Value[V]) encodeRest(head, afterStrings, memory []byte) {
+	at := 0
 	for _, s := range c.plain {
-		head = head[copy(head, memory[s.start:s.end]):]
+		at += copy(head[at:], memory[s.start:s.end])
 	}
 	for i, offset := range c.zones {
 		zone := *raw.Field[*time.Location](memory, offset)
-		binary.LittleEndian.PutUint32(head[i*zoneSize:], c.known.number(zone))
+		binary.LittleEndian.PutUint32(head[c.zonesAt+i*zoneSize:], c.known.number(zone))
 	}
-}
-
-func (c *Value[V]) encodeBlobs(b, memory []byte) {
-	for _, offset := range c.blobs {
+	for i, offset := range c.blobs {
 		blob := *raw.Field[[]byte](memory, offset)
-		b = b[binary.PutUvarint(b, uint64(blobLength(blob))):]
-		b = b[copy(b, blob):]
+		c.blobLengths(head)[i], afterStrings = writeLength(afterStrings, blobLength(blob))
+		afterStrings = afterStrings[copy(afterStrings, blob):]
 	}
-}
-
-// Overwrite replaces an encoded value with v where it lies, if v fits exactly
-// and no string that was lent would change. It reports whether it did.
-func (c *Value[V]) Overwrite(head, tail []byte, v *V, strings Strings) bool {
-	if len(tail) != c.TailSize(v) {
-		return false
-	}
-	if strings == Copy {
-		c.Encode(head, tail, v)
-		return true
-	}
-	memory, end := raw.Bytes(v), 0
-	for _, offset := range c.strings {
-		n, start := readLength(tail, end)
-		end = start + n
-		if string(tail[start:end]) != *raw.Field[string](memory, offset) {
-			return false
-		}
-	}
-	c.encodeHead(head, memory)
-	c.encodeBlobs(tail[end:], memory)
-	return true
 }
 
 // Decode sets every field of *v. The tail may be followed by other bytes.
 func (c *Value[V]) Decode(v *V, head, tail []byte, strings Strings) {
-	memory := raw.Bytes(v)
+	memory, at := raw.Bytes(v), 0
 	for _, s := range c.plain {
-		head = head[copy(memory[s.start:s.end], head):]
+		at += copy(memory[s.start:s.end], head[at:])
 	}
 	for i, offset := range c.zones {
-		*raw.Field[*time.Location](memory, offset) = c.known.zone(binary.LittleEndian.Uint32(head[i*zoneSize:]))
+		*raw.Field[*time.Location](memory, offset) = c.known.zone(binary.LittleEndian.Uint32(head[c.zonesAt+i*zoneSize:]))
 	}
 
 	text, end := tail, 0
 	if strings == Copy {
-		text = strings.keep(tail[:c.stringsEnd(tail)])
+		text = strings.keep(tail[:c.stringsEnd(head, tail)])
 	}
-	for _, offset := range c.strings {
-		n, start := readLength(text, end)
+	for i, length := range c.stringLengths(head) {
+		n, start := readLength(length, text, end)
 		end = start + n
-		*raw.Field[string](memory, offset) = raw.String(text[start:end])
+		*raw.Field[string](memory, c.strings[i]) = raw.String(text[start:end])
 	}
-	for _, offset := range c.blobs {
-		n, start := readLength(tail, end)
+	for i, offset := range c.blobs {
+		n, start := readLength(c.blobLengths(head)[i], tail, end)
 		end = start + max(n-1, 0)
 		var blob []byte
 		if n > 0 {
 			blob = Copy.keep(tail[start:end])
 		}
 		*raw.Field[[]byte](memory, offset) = blob
-	}
-}
-
-func blobLength(blob []byte) int {
-	if blob == nil {
-		return 0
-	}
-	return len(blob) + 1
-}
-
-func lengthSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
-
-// readLength returns the varint at b[at], and the position after it.
-func readLength(b []byte, at int) (n, next int) {
-	for shift := uint(0); ; shift += 7 {
-		digit := b[at]
-		at++
-		n |= int(digit&0x7f) << (shift & 63)
-		if digit < 0x80 {
-			return n, at
-		}
 	}
 }

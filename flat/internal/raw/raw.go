@@ -40,9 +40,3 @@ func String(b []byte) string {
 func StringBytes(s string) []byte {
 	return unsafe.Slice(unsafe.StringData(s), len(s))
 }
-
-// Words returns a whole allocation or mapping, which is therefore aligned, as
-// 64-bit words.
-func Words(block []byte) []uint64 {
-	return unsafe.Slice((*uint64)(unsafe.Pointer(&block[0])), len(block)/8)
-}

@@ -1,86 +1,69 @@
 package store
 
-import "github.com/gctriage/gctriage/flat/internal/raw"
-
-// A slot is a record's hash above its address, or 0 where there is no record.
-// With the hash at hand, the index is rearranged without reading any record.
 const (
-	slotSize    = 8
-	addressBits = 36
-	hashBits    = 64 - addressBits
+	hashBits = 32
+	maxDepth = 24
 
-	// A segment's size bounds the work of one split or merge.
-	slotBits = 13
-	maxSlots = 1 << slotBits
-	maxDepth = hashBits - slotBits
+	// A segment's size bounds the work of one rebuild.
+	maxSegmentBytes = 256 << 10
+	maxSegmentRows  = 8192
+
+	// A segment is built this full, and rebuilt when seven eighths of its rows
+	// are taken or it falls to minPercent. Rows are wide, so it grows in small
+	// steps rather than by doubling.
+	builtPercent = 70
+	minPercent   = 45
 )
 
-func makeSlot(hash uint32, at address) uint64 { return uint64(hash)<<addressBits | uint64(at) }
-func slotHash(slot uint64) uint32             { return uint32(slot >> addressBits) }
-func slotAddress(slot uint64) address         { return address(slot & (1<<addressBits - 1)) }
-
-// An index is an extendible hash table. The top bits of a hash choose a
-// segment, and the bottom bits the place where linear probing starts in it.
+// An index is an extendible hash table: the top bits of a hash choose a segment.
 // It grows and shrinks a segment at a time.
 type index struct {
 	directory []*segment // 1<<depth entries; nil before the first insert
 	depth     uint
+	format    *format
 	memory    *memory
 	count     int
 	bytes     int64
-	atDepth   [maxDepth + 1]int32 // segments of each depth
+	// atDepth counts the segments whose hashes share that many top bits.
+	atDepth [maxDepth + 1]int32
 }
 
-// A segment holds the hashes that share their top depth bits.
-type segment struct {
-	slots []uint64 // a power of two, at most three quarters full
-	count int
-	depth uint
-	block []byte // the memory of slots
-}
+func prefix(hash uint32, depth uint) int { return int(uint64(hash) << (depth & 63) >> hashBits) }
 
-func (x *index) segmentOf(hash uint32) *segment {
-	return x.directory[hash>>(hashBits-x.depth)]
-}
+// sibling returns a hash that first differs from this one at depth.
+func sibling(hash uint32, depth uint) uint32 { return hash ^ 1<<(hashBits-depth) }
 
-func (x *index) insert(slot uint64) {
+func (x *index) segmentOf(hash uint32) *segment { return x.directory[prefix(hash, x.depth)] }
+
+// insert returns a row for a key that is absent. It holds stale bytes.
+func (x *index) insert(hash uint32) []byte {
 	if x.directory == nil {
 		x.directory = []*segment{x.newSegment(0, 0)}
 	}
-	hash := slotHash(slot)
 	s := x.segmentOf(hash)
-	for ; s.count >= len(s.slots)/4*3; s = x.segmentOf(hash) {
-		if len(s.slots) < maxSlots {
-			x.rebuild(hash, s.depth, s)
-		} else {
+	if s.spare <= 0 {
+		if rowsFor(s.count) > x.format.maxRows {
 			x.split(hash, s)
+		} else {
+			x.rebuild(hash, s.depth, s)
 		}
+		s = x.segmentOf(hash)
 	}
-	s.insert(slot)
 	x.count++
+	return s.row(s.claim(hash))
 }
 
-// replace changes the address in a slot that is present.
-func (x *index) replace(old, slot uint64) {
-	s := x.segmentOf(slotHash(old))
-	s.slots[s.position(old)] = slot
-}
-
-// remove takes out a slot that is present.
-func (x *index) remove(slot uint64) {
-	hash := slotHash(slot)
-	s := x.segmentOf(hash)
-	s.remove(slot)
+func (x *index) remove(hash uint32, s *segment, i int) {
+	s.vacate(i)
 	x.count--
-
-	for s.depth > 0 && s.count <= maxSlots/4 {
-		sibling := x.segmentOf(hash ^ 1<<(hashBits-s.depth))
-		if sibling.depth != s.depth || s.count+sibling.count > maxSlots/2 {
+	for s.depth > 0 && s.count <= x.format.maxRows/4 {
+		other := x.segmentOf(sibling(hash, s.depth))
+		if other.depth != s.depth || s.count+other.count > x.format.maxRows/2 {
 			break
 		}
-		s = x.rebuild(hash, s.depth-1, s, sibling)
+		s = x.rebuild(hash, s.depth-1, s, other)
 	}
-	if s.count < len(s.slots)/4 && len(s.block) > x.memory.minBlock {
+	if s.count*100 < len(s.tags)*minPercent && x.blockSize(s.count)*3 <= len(s.block())*2 {
 		x.rebuild(hash, s.depth, s)
 	}
 	for x.depth > 0 && x.atDepth[x.depth] == 0 {
@@ -88,7 +71,7 @@ func (x *index) remove(slot uint64) {
 	}
 }
 
-// rebuild moves the slots of old segments into one of a fitting size.
+// rebuild moves the rows of old segments into one of a fitting size.
 func (x *index) rebuild(hash uint32, depth uint, old ...*segment) *segment {
 	count := 0
 	for _, o := range old {
@@ -106,47 +89,56 @@ func (x *index) split(hash uint32, old *segment) {
 	if old.depth == maxDepth {
 		panic(errFull)
 	}
-	if old.depth == x.depth {
-		x.resizeDirectory(x.depth + 1)
+	depth, staying := old.depth+1, 0
+	if depth > x.depth {
+		x.resizeDirectory(depth)
 	}
-	depth := old.depth + 1
-	x.install(hash, x.newSegment(depth, old.count))
-	x.install(hash^1<<(hashBits-depth), x.newSegment(depth, old.count))
+	for i := range old.tags {
+		if old.inUse(i) && prefix(x.format.rowHash(old.row(i)), depth) == prefix(hash, depth) {
+			staying++
+		}
+	}
+	x.install(hash, x.newSegment(depth, staying))
+	x.install(sibling(hash, depth), x.newSegment(depth, old.count-staying))
 	x.drain(old)
 }
 
-// newSegment returns a segment that count slots fill by half at most, or else
-// one of the largest size.
+// rowsFor returns the size of a segment for count rows, with at least one to spare.
+func rowsFor(count int) int { return (count*100/builtPercent/groupSize + 1) * groupSize }
+
+func (x *index) blockSize(count int) int {
+	return x.memory.roundUp(rowsFor(count+1) * (x.format.rowSize + 1))
+}
+
 func (x *index) newSegment(depth uint, count int) *segment {
-	slots := x.memory.minBlock / slotSize
-	for slots < 2*count && slots < maxSlots {
-		slots *= 2
-	}
-	block := x.memory.alloc(slots * slotSize)
+	block := x.memory.alloc(x.blockSize(count))
 	x.bytes += int64(len(block))
 	x.atDepth[depth]++
-	return &segment{slots: raw.Words(block), depth: depth, block: block}
+	return newSegment(block, x.format.rowSize, depth)
 }
 
 // install makes s the segment of every hash that starts as this one does.
 func (x *index) install(hash uint32, s *segment) {
 	entries := 1 << (x.depth - s.depth)
-	first := int(hash>>(hashBits-s.depth)) * entries
+	first := prefix(hash, s.depth) * entries
 	for i := range entries {
 		x.directory[first+i] = s
 	}
 }
 
-// drain moves the slots of a replaced segment to its successors, and frees it.
+// drain moves the rows of a replaced segment to its successors, and frees it.
 func (x *index) drain(old *segment) {
-	for _, slot := range old.slots {
-		if slot != 0 {
-			x.segmentOf(slotHash(slot)).insert(slot)
+	for i := range old.tags {
+		if old.inUse(i) {
+			row := old.row(i)
+			hash := x.format.rowHash(row)
+			s := x.segmentOf(hash)
+			copy(s.row(s.claim(hash)), row)
 		}
 	}
-	x.bytes -= int64(len(old.block))
+	x.bytes -= int64(len(old.block()))
 	x.atDepth[old.depth]--
-	x.memory.free(old.block)
+	x.memory.free(old.block())
 }
 
 func (x *index) resizeDirectory(depth uint) {
@@ -155,34 +147,4 @@ func (x *index) resizeDirectory(depth uint) {
 		directory[i] = x.segmentOf(uint32(i) << (hashBits - depth))
 	}
 	x.directory, x.depth = directory, depth
-}
-
-func (s *segment) mask() uint32 { return uint32(len(s.slots) - 1) }
-
-func (s *segment) insert(slot uint64) {
-	s.slots[s.probe(slotHash(slot), 0)] = slot
-	s.count++
-}
-
-func (s *segment) position(slot uint64) uint32 { return s.probe(slotHash(slot), slot) }
-
-// probe returns the first position that holds want, starting where hash does.
-func (s *segment) probe(hash uint32, want uint64) uint32 {
-	i := hash & s.mask()
-	for s.slots[i] != want {
-		i = (i + 1) & s.mask()
-	}
-	return i
-}
-
-// remove shifts later slots back over the gap, so that no tombstones build up.
-func (s *segment) remove(slot uint64) {
-	gap, mask := s.position(slot), s.mask()
-	for i := (gap + 1) & mask; s.slots[i] != 0; i = (i + 1) & mask {
-		if displacement := (i - slotHash(s.slots[i])) & mask; displacement >= (i-gap)&mask {
-			s.slots[gap], gap = s.slots[i], i
-		}
-	}
-	s.slots[gap] = 0
-	s.count--
 }

@@ -1,31 +1,50 @@
 package store
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
-// An address is a chunk's number above an offset in that chunk. No chunk has
-// number 0, so no address is 0.
-type address uint64
+// A ref locates a body: from the top, its chunk's number, its offset there, and
+// its size. A large body fills its chunk, and has size 0. No chunk has number 0,
+// so the ref 0 can stand for an empty body.
+type ref uint64
+
+const sizeBits = 24
+
+func (r ref) size() int { return int(r & (1<<sizeBits - 1)) }
+
+// In a shared chunk, a header precedes each body: the hash of its key, by which
+// compaction finds its row, and varint(size << 1 | deadBit).
+func headerSize(bodySize int) int { return hashSize + varintSize(bodySize<<1) }
+
+// deadBit is a hint, which spares compaction a search of the index.
+const deadBit = 1
 
 // ranks is the number of classes into which chunks fall by their dead share.
 const ranks = 16
 
-// A log holds records in append-only chunks. It never reuses the bytes of a
-// dead record: the live ones are copied out, and the chunk is let go.
+// A log holds bodies in append-only chunks. It never reuses the bytes of a
+// dead body: the live ones are copied out, and the chunk is let go.
 type log struct {
 	chunks    []chunk // by number
 	chunkBits uint
 	memory    *memory
 	vacant    []int32 // numbers to use again
 
-	// A chunk in use is the active one, which takes new records; the victim,
-	// which compaction is emptying; that of one large record; or else ranked.
+	// A chunk in use is the active one, which takes new bodies; the victim,
+	// which compaction is emptying; that of one large body; or else ranked.
 	active, victim int32
 	ranked         [ranks][]int32
 	// cursor is where compaction goes on in the victim.
 	cursor int
+	// unmarked are dead bodies whose headers do not say so yet. Marking each at
+	// once would make its write wait for main memory a second time.
+	unmarked      [16]ref
+	unmarkedCount int
 
-	live, dead int64 // in chunks that records share
-	large      int64 // in chunks of one record
+	live, dead int64 // in chunks that bodies share
+	large      int64 // in chunks of one body
 	held       int64 // in all chunks, used or not
 }
 
@@ -36,49 +55,99 @@ type chunk struct {
 	rank, place int32
 }
 
-func (l *log) at(a address) []byte {
-	shift := l.chunkBits & 63
-	return l.chunks[a>>shift].data[a&(1<<shift-1):]
+func (l *log) ref(number int32, offset, size int) ref {
+	return (ref(number)<<(l.chunkBits&63)|ref(offset))<<sizeBits | ref(size)
 }
 
-// isLarge says whether a record gets a chunk of its own. The bound limits both
-// the unused end of a shared chunk and the most that compaction copies at once.
-func (l *log) isLarge(size int) bool { return size > 1<<l.chunkBits/8 }
+func (l *log) chunkOf(r ref) int32 { return int32(r >> sizeBits >> (l.chunkBits & 63)) }
 
-// reserve returns room for a record, which counts as live from now on.
-func (l *log) reserve(size int) (address, []byte) {
-	if l.isLarge(size) {
+func (l *log) offsetOf(r ref) int { return int(r>>sizeBits) & (1<<(l.chunkBits&63) - 1) }
+
+func (l *log) body(r ref) []byte {
+	if r == 0 {
+		return nil
+	}
+	data := l.chunks[l.chunkOf(r)].data
+	if r.size() == 0 {
+		return data
+	}
+	start := l.offsetOf(r)
+	return data[start : start+r.size() : start+r.size()]
+}
+
+// next reads the header at an offset in a shared chunk, and returns the offset
+// of the next one as well. The ref is 0 for a body that is marked dead.
+func (l *log) next(number int32, offset int) (hash uint32, body ref, end int) {
+	header := l.chunks[number].data[offset:]
+	tagged, n := binary.Uvarint(header[hashSize:])
+	start, size := offset+hashSize+n, int(tagged>>1)
+	if body = l.ref(number, start, size); tagged&deadBit != 0 {
+		body = 0
+	}
+	return binary.LittleEndian.Uint32(header), body, start + size
+}
+
+// reserve returns room for a body, which counts as live from now on.
+func (l *log) reserve(hash uint32, size int) (ref, []byte) {
+	if size == 0 {
+		return 0, nil
+	}
+	// The bound limits both the unused end of a shared chunk and the most that
+	// compaction copies at once.
+	if size > 1<<(l.chunkBits&63)/8 {
 		number := l.open(size)
 		l.large += int64(size)
-		return address(number) << l.chunkBits, l.chunks[number].data
+		return l.ref(number, 0, 0), l.chunks[number].data
 	}
-	if l.active == 0 || int(l.chunks[l.active].used)+size > len(l.chunks[l.active].data) {
+	total := headerSize(size) + size
+	if l.active == 0 || int(l.chunks[l.active].used)+total > len(l.chunks[l.active].data) {
 		l.seal()
-		l.active = l.open(l.nextChunkSize(size))
+		l.active = l.open(l.nextChunkSize(total))
 	}
 	c := &l.chunks[l.active]
-	start, end := int(c.used), int(c.used)+size
-	c.used = int32(end)
-	l.live += int64(size)
-	return address(l.active)<<l.chunkBits | address(start), c.data[start:end:end]
+	room := c.data[c.used:][:total:total]
+	binary.LittleEndian.PutUint32(room, hash)
+	binary.PutUvarint(room[hashSize:], uint64(size)<<1)
+	c.used += int32(total)
+	l.live += int64(total)
+	return l.ref(l.active, int(c.used)-size, size), room[total-size:]
+}
+
+// prefetch starts to fetch the memory that the next bodies will be written to.
+func (l *log) prefetch() {
+	const ahead = 128
+	if l.active != 0 {
+		c := &l.chunks[l.active]
+		touch(c.data[min(int(c.used)+ahead, len(c.data)-1)])
+	}
 }
 
 // nextChunkSize keeps chunks in proportion to the log, so that a small table
 // stays small.
-func (l *log) nextChunkSize(recordSize int) int {
-	size := min(max(l.live/16, int64(4*recordSize), int64(l.memory.minBlock)), 1<<l.chunkBits)
+func (l *log) nextChunkSize(needed int) int {
+	size := min(max(l.live/16, int64(4*needed), int64(l.memory.minBlock)), 1<<l.chunkBits)
 	return 1 << bits.Len64(uint64(size-1))
 }
 
-// release marks a record dead. Its bytes must not be touched afterwards.
-func (l *log) release(a address, size int) {
-	number := int32(a >> l.chunkBits)
-	if l.isLarge(size) {
-		l.large -= int64(size)
-		l.close(number)
-		return
+// release counts a body as dead, and returns the bytes that this leaves for
+// compaction. The body must not be touched afterwards.
+func (l *log) release(r ref) (size int) {
+	if r == 0 {
+		return 0
 	}
-	l.at(a)[0] |= deadBit
+	number := l.chunkOf(r)
+	if r.size() == 0 {
+		l.large -= int64(len(l.chunks[number].data))
+		l.close(number)
+		return 0
+	}
+	if number != l.victim {
+		l.unmarked[l.unmarkedCount] = r
+		if l.unmarkedCount++; l.unmarkedCount == len(l.unmarked) {
+			l.markDead()
+		}
+	}
+	size = headerSize(r.size()) + r.size()
 	c := &l.chunks[number]
 	c.dead += int32(size)
 	l.live -= int64(size)
@@ -94,6 +163,15 @@ func (l *log) release(a address, size int) {
 		l.unrank(number)
 		l.rank(number)
 	}
+	return size
+}
+
+// markDead writes to many headers in one loop, where the cache misses overlap.
+func (l *log) markDead() {
+	for _, r := range l.unmarked[:l.unmarkedCount] {
+		l.chunks[l.chunkOf(r)].data[l.offsetOf(r)-headerSize(r.size())+hashSize] |= deadBit
+	}
+	l.unmarkedCount = 0
 }
 
 // seal ends the filling of the active chunk.
@@ -133,7 +211,7 @@ func (l *log) open(size int) int32 {
 		if l.chunks == nil {
 			l.chunks = make([]chunk, 1, 2)
 		}
-		if len(l.chunks) == 1<<(addressBits-l.chunkBits) {
+		if len(l.chunks) == 1<<(64-sizeBits-l.chunkBits) {
 			panic(errFull)
 		}
 		number = int32(len(l.chunks))
@@ -145,6 +223,8 @@ func (l *log) open(size int) int32 {
 }
 
 func (l *log) close(number int32) {
+	// No ref to the chunk may outlive it.
+	l.markDead()
 	c := &l.chunks[number]
 	l.dead -= int64(c.dead)
 	l.held -= int64(len(c.data))

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 
 	"github.com/gctriage/gctriage/flat/internal/raw"
@@ -14,7 +15,7 @@ type memory struct {
 	offHeap bool
 	// minBlock is the smallest block worth asking for.
 	minBlock int
-	// chunkBits is the logarithm of the largest chunk that records share.
+	// chunkBits is the logarithm of the largest chunk that bodies share.
 	chunkBits uint
 
 	mu          sync.Mutex
@@ -22,17 +23,31 @@ type memory struct {
 	mappedBytes int64
 }
 
+// touch makes the compiler keep a read whose only use is to bring memory into
+// the processor's cache.
+func touch(b byte) { runtime.KeepAlive(b) }
+
 // mappings holds mapped blocks by their first byte.
 type mappings map[*byte][]byte
 
 func newMemory(offHeap bool) *memory {
 	if offHeap {
 		// Linux allows a process 65,530 mappings, so they must be large.
-		return &memory{offHeap: true, minBlock: min(os.Getpagesize(), maxSlots*slotSize), chunkBits: 20}
+		return &memory{offHeap: true, minBlock: os.Getpagesize(), chunkBits: 20}
 	}
 	// One string that a caller keeps pins its whole chunk, so chunks must be
 	// small; yet each is an object for the collector to mark.
 	return &memory{minBlock: 256, chunkBits: 16}
+}
+
+// roundUp returns a size for which alloc wastes little.
+func (m *memory) roundUp(size int) int {
+	step := m.minBlock
+	if !m.offHeap && size > 32<<10 {
+		// The runtime gives such objects whole pages.
+		step = 8 << 10
+	}
+	return (size + step - 1) / step * step
 }
 
 func (m *memory) alloc(size int) []byte {

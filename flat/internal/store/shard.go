@@ -1,7 +1,7 @@
 package store
 
 import (
-	"hash/maphash"
+	"encoding/binary"
 	"sync"
 )
 
@@ -14,27 +14,29 @@ type Shard struct {
 	Data   sync.RWMutex
 	Writer sync.Mutex
 
+	format *format
 	index  index
 	log    log
-	seed   maphash.Seed
 	number int
 	closed bool
 }
 
-// An Entry is the result of a search. It, and the bytes that it refers to, are
+// An Entry is the result of a search. It, and the bytes that it leads to, are
 // valid until the shard is unlocked or changed.
 type Entry struct {
-	Value []byte
-	slot  uint64 // has the hash even if the key is absent
+	segment *segment // nil if the key is absent
+	row     int
+	hash    uint32
 }
 
 // Found says whether the key was present.
-func (e Entry) Found() bool { return slotAddress(e.slot) != 0 }
+func (e Entry) Found() bool { return e.segment != nil }
 
 // Lock takes both locks.
 func (s *Shard) Lock() {
 	s.Writer.Lock()
 	s.Data.Lock()
+	s.log.prefetch()
 }
 
 // Unlock releases both locks.
@@ -52,61 +54,85 @@ func (s *Shard) Closed() bool { return s.closed }
 // Find looks for a key, whose hash came from Table.Locate.
 func (s *Shard) Find(hash uint32, key []byte) Entry {
 	if s.index.directory == nil {
-		return Entry{slot: makeSlot(hash, 0)}
+		return Entry{hash: hash}
 	}
-	slots := s.index.segmentOf(hash).slots
-	mask := uint32(len(slots) - 1)
-	for i := hash & mask; slots[i] != 0; i = (i + 1) & mask {
-		if slot := slots[i]; slotHash(slot) == hash {
-			record := s.log.at(slotAddress(slot))
-			start, value, end := recordBounds(record)
-			if string(record[start:value]) == string(key) {
-				return Entry{record[value:end:end], slot}
+	f, segment := s.format, s.index.segmentOf(hash)
+	home := segment.home(hash)
+	if f.rowSize > 0 {
+		// Most rows are at home, and can be on their way while the tags come.
+		touch(segment.rows[home*f.rowSize])
+	}
+	for start := groupOf(home); ; start = segment.after(start) {
+		tags := segment.group(start)
+		for set := tags.matching(tagOf(hash)); set != 0; set = set.rest() {
+			e := Entry{segment, start + set.first(), hash}
+			row := segment.row(e.row)
+			if f.KeySize == 8 {
+				if binary.LittleEndian.Uint64(row[f.keyAt:]) == binary.LittleEndian.Uint64(key) {
+					return e
+				}
+			} else if (f.keyInRow || f.rowHash(row) == hash) && string(s.Key(e)) == string(key) {
+				return e
 			}
 		}
+		if tags.matching(emptyTag) != 0 {
+			return Entry{hash: hash}
+		}
 	}
-	return Entry{slot: makeSlot(hash, 0)}
 }
 
-// Key returns the stored key of an entry that was found. It never changes.
+// Key returns the key of an entry that was found. One of Variable size lies in
+// the log, where it never changes.
 func (s *Shard) Key(e Entry) []byte {
-	record := s.log.at(slotAddress(e.slot))
-	key, value, _ := recordBounds(record)
-	return record[key:value]
+	f, row := s.format, e.segment.row(e.row)
+	if f.keyInRow {
+		return row[f.keyAt:f.headAt]
+	}
+	key, _ := cutKey(s.log.body(f.rowRef(row)))
+	return key
 }
 
-// Set gives key a new value of size zeroed bytes, which fill writes. Old is
-// what Find returned, and is still valid during fill. A closed shard ignores
-// the call.
-func (s *Shard) Set(key []byte, old Entry, size int, fill func(value []byte)) {
+// Value returns the head and tail of an entry that was found. The store itself
+// never writes to a tail, even after it has been replaced.
+func (s *Shard) Value(e Entry) (head, tail []byte) {
+	row := e.segment.row(e.row)
+	return s.format.split(row, s.log.body(s.format.rowRef(row)))
+}
+
+// Set gives key a new tail of zeroed bytes, and has fill write that and all of
+// the head. Old is what Find returned; its tail is still valid during fill. A
+// closed shard ignores the call.
+func (s *Shard) Set(key []byte, old Entry, tailSize int, fill func(head, tail []byte)) {
 	if s.closed {
 		return
 	}
-	at, record := s.log.reserve(recordSize(len(key), size))
-	fill(startRecord(record, key, size))
-	slot := makeSlot(slotHash(old.slot), at)
-	if !old.Found() {
-		s.index.insert(slot)
-		return
+	f := s.format
+	added, body := s.log.reserve(old.hash, f.bodySize(key, tailSize))
+	if !f.keyInRow {
+		putKey(body, key)
 	}
-	s.index.replace(old.slot, slot)
-	s.release(old)
+	var row []byte
+	var replaced ref
+	if old.Found() {
+		row = old.segment.row(old.row)
+		replaced = f.rowRef(row)
+	} else {
+		row = s.index.insert(old.hash)
+		f.setKey(row, key, old.hash)
+	}
+	f.setRef(row, added)
+	fill(f.split(row, body))
+	s.compact(s.log.release(replaced))
 }
 
 // Delete removes an entry that was found.
 func (s *Shard) Delete(e Entry) {
-	s.index.remove(e.slot)
-	s.release(e)
-}
-
-func (s *Shard) release(e Entry) {
-	at := slotAddress(e.slot)
-	_, _, size := recordBounds(s.log.at(at))
-	s.log.release(at, size)
-	s.compact(size)
+	body := s.format.rowRef(e.segment.row(e.row))
+	s.index.remove(e.hash, e.segment, e.row)
+	s.compact(s.log.release(body))
 }
 
 func (s *Shard) reset(m *memory) {
-	s.index = index{memory: m}
+	s.index = index{format: s.format, memory: m}
 	s.log = log{memory: m, chunkBits: m.chunkBits}
 }

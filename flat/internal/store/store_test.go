@@ -1,9 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 )
@@ -19,7 +21,7 @@ type oneShard struct {
 }
 
 func newOneShard(t *testing.T, offHeap bool) *oneShard {
-	table, err := New(offHeap)
+	table, err := New(Shape{KeySize: 8, HeadSize: 8, HasTail: true}, offHeap)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,12 +42,17 @@ func (s *oneShard) find(id uint64) (key []byte, e Entry) {
 // write gives id a value of size bytes, or deletes it if size is 0.
 func (s *oneShard) write(t *testing.T, id uint64, size int) {
 	key, e := s.find(id)
-	if len(e.Value) != s.sizes[id] || e.Found() && e.Value[len(e.Value)-1] != byte(id) {
-		t.Fatalf("key %d has %v, want %d bytes that end in %d", id, e.Value, s.sizes[id], byte(id))
+	if e.Found() != (s.sizes[id] > 0) {
+		t.Fatalf("key %d has %d bytes, but found = %v", id, s.sizes[id], e.Found())
+	}
+	if e.Found() {
+		if head, tail := s.Value(e); !bytes.Equal(head, key) || len(tail) != s.sizes[id] || tail[len(tail)-1] != byte(id) {
+			t.Fatalf("key %d has %v and %v, want itself and %d bytes that end in %d", id, head, tail, s.sizes[id], byte(id))
+		}
 	}
 	active, used, held := s.log.active, s.activeUsed(), s.log.held+s.index.bytes
 	if size > 0 {
-		s.Set(key, e, size, func(value []byte) { value[size-1] = byte(id) })
+		s.Set(key, e, size, func(head, tail []byte) { copy(head, key); tail[size-1] = byte(id) })
 		s.sizes[id] = size
 	} else if e.Found() {
 		s.Delete(e)
@@ -69,7 +76,7 @@ func (s *oneShard) audit(t *testing.T) {
 	t.Helper()
 	var live, dead, held int64
 	for _, size := range s.sizes {
-		live += int64(recordSize(8, size))
+		live += int64(headerSize(size) + size)
 	}
 	for _, c := range s.log.chunks {
 		dead += int64(c.dead)
@@ -79,7 +86,7 @@ func (s *oneShard) audit(t *testing.T) {
 		t.Fatalf("totals are %d live, %d dead, %d held and %d keys; want %d, %d, %d and %d",
 			l.live+l.large, l.dead, l.held, s.index.count, live, dead, held, len(s.sizes))
 	}
-	if slack := int64(2) << s.log.chunkBits; dead > live/livePerDead+slack {
+	if slack := int64(2) << s.log.chunkBits; dead > s.allowance()+slack {
 		t.Fatalf("compaction is behind: %d dead bytes for %d live", dead, live)
 	}
 }
@@ -98,7 +105,7 @@ func TestWritesDoBoundedWorkAtEverySize(t *testing.T) {
 				s.write(t, uint64(r.IntN(phase.span)), size)
 			}
 			s.audit(t)
-			if phase.deletes == 0 && s.index.depth < 3 {
+			if phase.deletes == 0 && s.index.depth < 2 {
 				t.Fatalf("the index has depth %d, too little to test it", s.index.depth)
 			}
 		}
@@ -106,10 +113,10 @@ func TestWritesDoBoundedWorkAtEverySize(t *testing.T) {
 			s.write(t, id, 0)
 		}
 		s.audit(t)
-		if s.index.depth != 0 || s.index.bytes != int64(s.table.memory.minBlock) {
+		if s.index.depth != 0 || s.index.bytes > 2*int64(s.table.memory.minBlock) {
 			t.Errorf("an empty index has depth %d and %d bytes", s.index.depth, s.index.bytes)
 		}
-		if s.mostMoved > 2*baseEffort || s.mostAllocated > 1<<s.log.chunkBits+maxSlots*slotSize {
+		if s.mostMoved > 2*baseEffort || s.mostAllocated > 1<<s.log.chunkBits+maxSegmentBytes {
 			t.Errorf("one write copied %d bytes, and one took %d more", s.mostMoved, s.mostAllocated)
 		}
 	}
@@ -142,29 +149,56 @@ func TestKeysSurviveSplitsAndMerges(t *testing.T) {
 }
 
 func TestKeysWithOneHashStayApart(t *testing.T) {
-	s := newOneShard(t, false)
-	keys := []string{"", "a", "b", "ab"}
+	table, err := New(Shape{KeySize: Variable, HasTail: true}, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &table.shards[0]
+	// Enough keys to fill several groups, and so to leave tombstones.
+	const count = 50
+	key := func(i int) []byte { return bytes.Repeat([]byte("k"), i) }
 	for _, hash := range []uint32{0, 1<<hashBits - 1} {
-		for i, key := range keys {
-			s.Set([]byte(key), s.Find(hash, []byte(key)), i, func([]byte) {})
+		for i := range count {
+			s.Set(key(i), s.Find(hash, key(i)), i, func(_, _ []byte) {})
 		}
-		for i, key := range keys {
-			e := s.Find(hash, []byte(key))
-			if !e.Found() || len(e.Value) != i {
-				t.Fatalf("hash %d: key %q has %+v, want %d bytes", hash, key, e, i)
+		for i := range count {
+			e := s.Find(hash, key(i))
+			if !e.Found() {
+				t.Fatalf("hash %d: key %d is lost", hash, i)
+			}
+			if _, tail := s.Value(e); len(tail) != i {
+				t.Fatalf("hash %d: key %d has the value of key %d", hash, i, len(tail))
 			}
 			s.Delete(e)
 		}
 	}
 }
 
+func TestPatternedKeysSpreadEvenly(t *testing.T) {
+	const count, buckets = 1 << 15, 32
+	for shift := 0; shift <= 48; shift += 4 {
+		f := newFormat(Shape{KeySize: 8})
+		var byShard, byPrefix, byTag [buckets]int
+		for i := range uint64(count) {
+			hash := f.hash(binary.LittleEndian.AppendUint64(nil, i<<shift))
+			byShard[hash%buckets]++
+			byPrefix[hash>>59]++
+			byTag[hash>>32%buckets]++
+		}
+		// The mean is 1,024 and the standard deviation 32.
+		if most := slices.Max(slices.Concat(byShard[:], byPrefix[:], byTag[:])); most > 1536 {
+			t.Errorf("multiples of 1<<%d: one bucket of %d has %d of %d keys", shift, buckets, most, count)
+		}
+	}
+}
+
 func TestAForgottenTableIsUnmapped(t *testing.T) {
-	table, err := New(true)
+	table, err := New(Shape{HasTail: true}, true)
 	if err != nil {
 		t.Fatal(err)
 	}
 	m := table.memory
-	table.shards[0].Set(nil, Entry{}, 1, func([]byte) {})
+	table.shards[0].Set(nil, Entry{}, 1, func(_, _ []byte) {})
 	if table.Usage().Mapped == 0 {
 		t.Fatal("nothing was mapped")
 	}

@@ -1,11 +1,11 @@
 // Package store is a hash table from bytes to bytes that holds almost no
-// pointers. Each shard is an index over a log of records. Both grow, shrink and
-// are compacted in steps whose size does not depend on the table's.
+// pointers. In each shard, an index has a row of fixed size for every record,
+// and a log has what does not fit there. Both grow, shrink and are compacted in
+// steps whose size does not depend on the table's.
 package store
 
 import (
 	"errors"
-	"hash/maphash"
 	"runtime"
 
 	"github.com/gctriage/gctriage/flat/internal/raw"
@@ -14,24 +14,24 @@ import (
 // Shards is the number of independently locked parts of a table.
 const Shards = 32
 
-var errFull = errors.New("flat: the table is beyond its limit of 4 billion keys or 256 GiB")
+var errFull = errors.New("flat: the table is beyond its limit of 4 billion keys or 1 TiB")
 
 // A Table is a fixed set of shards.
 type Table struct {
 	shards [Shards]Shard
-	seed   maphash.Seed
+	format *format
 	memory *memory
 }
 
 // New returns an empty table.
-func New(offHeap bool) (*Table, error) {
+func New(shape Shape, offHeap bool) (*Table, error) {
 	if offHeap && !raw.CanMap {
 		return nil, errors.New("OffHeap is not available on " + runtime.GOOS)
 	}
-	t := &Table{seed: maphash.MakeSeed(), memory: newMemory(offHeap)}
+	t := &Table{format: newFormat(shape), memory: newMemory(offHeap)}
 	for i := range t.shards {
 		s := &t.shards[i]
-		s.seed, s.number = t.seed, i
+		s.format, s.number = t.format, i
 		s.reset(t.memory)
 	}
 	if offHeap {
@@ -42,23 +42,17 @@ func New(offHeap bool) (*Table, error) {
 	return t, nil
 }
 
-func hashKey(seed maphash.Seed, key []byte) uint64 { return maphash.Bytes(seed, key) }
-
-// indexHash returns the bits of a hash that the index uses. Others choose the
-// shard.
-func indexHash(hash uint64) uint32 { return uint32(hash >> (64 - hashBits)) }
-
 // Locate returns the shard of a key, and the key's hash within it.
 func (t *Table) Locate(key []byte) (*Shard, uint32) {
-	hash := hashKey(t.seed, key)
-	return &t.shards[hash%Shards], indexHash(hash)
+	hash := t.format.hash(key)
+	return &t.shards[hash%Shards], uint32(hash >> 32)
 }
 
 // Usage is what a table holds: keys, and otherwise bytes.
 type Usage struct {
-	Keys                      int
-	Live, Dead, Index, Chunks int64
-	Mapped                    int64
+	Keys                     int
+	Live, Dead, Index, Total int64
+	Mapped                   int64
 }
 
 // Usage adds up the shards, one after another.
@@ -68,10 +62,11 @@ func (t *Table) Usage() Usage {
 		s := &t.shards[i]
 		s.Data.RLock()
 		u.Keys += s.index.count
-		u.Live += s.log.live + s.log.large
+		rows := int64(s.index.count) * int64(t.format.rowSize)
+		u.Live += rows + s.log.live + s.log.large
 		u.Dead += s.log.dead
-		u.Index += s.index.bytes
-		u.Chunks += s.log.held
+		u.Index += s.index.bytes - rows
+		u.Total += s.index.bytes + s.log.held
 		s.Data.RUnlock()
 	}
 	return u
