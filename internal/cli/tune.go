@@ -15,6 +15,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/experiment"
 	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/render/html"
 )
 
 const defaultTuneTime = 2 * time.Minute
@@ -40,7 +41,7 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 	goalFlag(cmd, &opts.Goal)
 	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "the longest `duration` to spend")
 	server.register(cmd)
-	out := newDocumentOutput(a, cmd, render.Tuning)
+	out := newDocumentOutput(a, cmd, render.Tuning, writers[*experiment.Result]{formatHTML: html.Tuning})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {

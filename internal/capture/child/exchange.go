@@ -64,7 +64,11 @@ const pollInterval = 20 * time.Millisecond
 func newExchange(p plan) (exchange, error) {
 	path, err := os.MkdirTemp("", "gctriage-")
 	if err != nil {
-		return "", err
+		// A container without /tmp, or with a read-only root, still has this.
+		var second error
+		if path, second = os.MkdirTemp("/dev/shm", "gctriage-"); second != nil {
+			return "", err
+		}
 	}
 	dir := exchange(path)
 	if path, err = filepath.Abs(path); err == nil {
