@@ -62,7 +62,7 @@ type Config struct {
 
 	// Interval is the time between readings of the process, the cgroup and
 	// File. If 0, it is 500 ms. While memory moves fast, the process is read up to
-	// ten times as often.
+	// twenty times as often.
 	Interval time.Duration
 
 	// OnThrash is called when the memory limit has kept cycles running back to

@@ -251,6 +251,14 @@ func TestObserveOnly(t *testing.T) {
 	r.wantLogged("observe_only=true", 2)
 }
 
+func TestObservedRampStartsAfresh(t *testing.T) {
+	r := newRig(t)
+	g := r.start(Config{GOGC: 1600, Ramp: time.Nanosecond, ObserveOnly: true})
+	r.eventually("end of the ramp", func() bool { step(g); return g.Status().GOGC == 1600 })
+	r.update(g, func(c *Config) { c.ObserveOnly, c.Ramp = false, time.Hour })
+	r.wantInForce(found.GOGC, int64(found.Limit))
+}
+
 func TestBudgetFollowsTheCgroup(t *testing.T) {
 	r := newRig(t)
 	r.cgroup(100*gib, 0)

@@ -11,7 +11,7 @@ import (
 )
 
 // hurryFactor is the most by which moving memory shortens the interval.
-const hurryFactor = 10
+const hurryFactor = 20
 
 // loop is what a tick works with.
 type loop struct {
@@ -38,11 +38,15 @@ func (l *loop) configure(base Config) {
 }
 
 func (l *loop) merge() {
+	observed := l.config.ObserveOnly
 	l.config = l.base
 	if l.watcher != nil {
 		l.config = l.watcher.over(l.base)
 	}
 	l.policy = l.config.policy()
+	if observed && !l.config.ObserveOnly {
+		l.state = control.State{} // a ramp that was only imagined has proved nothing
+	}
 }
 
 // read takes a sample, and the slower readings too once in an interval.

@@ -99,7 +99,7 @@ func (c container) report() process {
 
 func (i image) testThrottling(t *testing.T) {
 	throttled := func(options ...string) bool {
-		c := i.start(t, append(options, ungoverned), "/gctriage", "analyze", "--format=json", "--", "/service", "-rounds=200", "-rest=0")
+		c := i.start(t, append(options, ungoverned, "--tmpfs=/tmp"), "/gctriage", "analyze", "--format=json", "--", "/service", "-rounds=200", "-rest=0")
 		for _, f := range c.report().Findings {
 			if f.Rule == "cpu-contention" && strings.Contains(f.Message, "throttled") {
 				return true

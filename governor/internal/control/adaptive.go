@@ -20,7 +20,7 @@ const (
 	// Non-Go memory does not overshoot. Where subtracting it would cost a busy
 	// heap the room of GOGC=100, the limit yields: to yieldShare of the budget
 	// in all, and yieldOpenShare of what is open to Go.
-	yieldShare     = 0.97
+	yieldShare     = 0.96
 	yieldOpenShare = 0.95
 
 	// lookAhead is how far the growth of non-Go memory is anticipated. A cut takes
@@ -34,7 +34,7 @@ const (
 	// spareShare of the memory open to Go is all that headroom beyond GOGC=100
 	// may fill, up to maxSpareShare with a higher Policy.Headroom. The remainder
 	// is for non-Go memory that arrives faster than the heap can shrink.
-	spareShare    = 0.35
+	spareShare    = 1.0 / 3
 	maxSpareShare = 0.8
 
 	// Without a budget, memory is priced as if it were assumedBudget, and the
@@ -52,8 +52,9 @@ func followBudget(knob float64, in Sample, l load) units.Bytes {
 	// The runtime aims some 3% under its limit, and fragmentation takes more.
 	wanted := overhead + 1.1*(l.peakLive+min(l.peakLive, bestRoom(knob, l, budget-nonGo)))
 	limit := min(max(wanted, limitShare*budget-nonGo), yieldShare*budget-nonGo, yieldOpenShare*(budget-nonGo))
-	// A limit under the live heap frees nothing more, and burns CPU trying.
-	floor := overhead + live + live/16 + float64(heapMinimum)
+	// A limit under the live heap frees nothing more, and burns CPU trying. Nor
+	// is it worth squeezing a small heap in a large budget that others have filled.
+	floor := overhead + live + max(live/16+float64(heapMinimum), budget/100)
 	return units.Bytes(min(max(limit, floor), limitShare*budget))
 }
 

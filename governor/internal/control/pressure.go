@@ -18,10 +18,12 @@ const (
 )
 
 const (
-	// Shares of the budget taken by memory that no collection can free. At
-	// criticalShare next to nothing is left under the limit.
+	// Shares of the budget taken by memory that no collection can free.
 	highShare     = 0.70
-	criticalShare = 0.88
+	criticalShare = 0.95
+	// With the live heap at crowdedShare of the memory open to Go, next to
+	// nothing is left under the limit.
+	crowdedShare = 0.88
 	// overshootShare of the budget, resident for any reason, is a step from a kill.
 	overshootShare = 0.98
 	// With less than highRoom of the live heap free, the limit causes a third
@@ -60,7 +62,7 @@ func (p pressure) assess(in Sample, l load, thrashAfter time.Duration) (next pre
 	}
 	p.sustained = p.thrashing && (p.sustained || alarm)
 
-	level, hold := p.levelNow(in, l), highHold
+	level, hold := p.levelNow(in), highHold
 	if p.level == Critical || level == Unknown {
 		hold = criticalHold
 	}
@@ -70,22 +72,26 @@ func (p pressure) assess(in Sample, l load, thrashAfter time.Duration) (next pre
 	return p, alarm
 }
 
-func (p pressure) levelNow(in Sample, l load) Level {
+func (p pressure) levelNow(in Sample) Level {
 	if in.Budget == 0 && in.InForce.Limit == NoLimit {
 		return Unknown
 	}
-	var needed, resident float64
+	var needed, crowding, resident float64
 	if in.Budget != 0 {
-		needed = (float64(in.Live+in.Overhead) + l.nonGo) / float64(in.Budget)
+		// Non-Go memory as it is now: its recent high is no reason to shed load.
+		live, nonGo := in.Live+in.Overhead, max(0, in.Resident-in.Mapped)
+		needed = float64(live+nonGo) / float64(in.Budget)
+		crowding = float64(live) / float64(max(1, in.Budget-nonGo))
 		resident = float64(in.Resident) / float64(in.Budget)
 	}
-	reaches := func(level Level, share float64) bool {
-		return needed >= share || p.level >= level && needed >= share-levelMargin
+	reaches := func(level Level, share, threshold float64) bool {
+		return share >= threshold || p.level >= level && share >= threshold-levelMargin
 	}
 	switch {
-	case p.thrashing || reaches(Critical, criticalShare) || resident >= overshootShare:
+	case p.thrashing, resident >= overshootShare,
+		reaches(Critical, needed, criticalShare), reaches(Critical, crowding, crowdedShare):
 		return Critical
-	case reaches(High, highShare) || squeezed(in, highRoom) || p.level >= High && squeezed(in, 1):
+	case reaches(High, needed, highShare), squeezed(in, highRoom), p.level >= High && squeezed(in, 1):
 		return High
 	}
 	return Low

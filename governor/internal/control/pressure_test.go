@@ -58,3 +58,25 @@ func TestPressureDoesNotFlapAtAThreshold(t *testing.T) {
 		})
 	}
 }
+
+func TestNonGoMemoryShedsOnlyWhenItMust(t *testing.T) {
+	for _, test := range []struct {
+		name string
+		load func(float64) demand
+		want Level
+	}{
+		{"a large cache beside a small heap", steady(demand{live: 100, rate: 50, nonGo: 7300, budget: 8192}), High},
+		{"the same, grown too large", steady(demand{live: 100, rate: 50, nonGo: 7800, budget: 8192}), Critical},
+		{"a peak that has passed", stepped(27, demand{live: 100, rate: 50, nonGo: 7800, budget: 8192}, demand{live: 100, rate: 50, budget: 8192}), High},
+	} {
+		if got := (simulation{load: test.load}).run(30 * time.Second).last().Pressure; got != test.want {
+			t.Errorf("%s: got level %d, want %d", test.name, got, test.want)
+		}
+	}
+}
+
+func TestSmallHeapIsNotSqueezedByNeighbours(t *testing.T) {
+	// A pod without a limit, on a node whose pods together have nearly reached theirs.
+	h := simulation{load: steady(demand{live: 50, rate: 200, nonGo: 64000, budget: 65536})}.run(30 * time.Second)
+	wantWithin(t, "the room", h.between(5, 30), roomOf, 50, 100)
+}

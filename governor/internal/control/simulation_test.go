@@ -101,7 +101,7 @@ func (s simulation) run(length time.Duration) (h history) {
 		state, d = Step(state, p, in)
 		h = append(h, moment{in, d})
 		in.InForce = d.Settings
-		nextTick = in.Now + min(max(d.Within, testInterval/10), testInterval)
+		nextTick = in.Now + min(max(d.Within, testInterval/20), testInterval)
 	}
 	return h
 }

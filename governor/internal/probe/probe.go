@@ -72,6 +72,8 @@ type Probe struct {
 	noCgroup   bool
 	groupLimit units.Bytes
 	groupErr   error
+	// neighbours is what the cgroup is charged beyond the process's own memory.
+	neighbours units.Bytes
 }
 
 // New returns a probe of the cgroups in the file tree at root.
@@ -109,9 +111,12 @@ func (p *Probe) Sample(explicit units.Bytes, thorough bool) control.Sample {
 	before := p.mapped()
 	resident := p.process.pinned()
 	if thorough {
-		if pinned := p.readCgroup(); explicit == 0 && p.groupLimit != 0 {
-			resident = max(resident, pinned)
-		}
+		pinned := p.readCgroup()
+		after := p.process.pinned()
+		p.neighbours = max(0, pinned-max(resident, after))
+	}
+	if explicit == 0 && p.groupLimit != 0 {
+		resident += p.neighbours
 	}
 	metrics.Read(p.values[:])
 	resident -= min(resident, max(0, before-p.mapped()))
