@@ -24,8 +24,8 @@ var budgetSources = []struct {
 	name   string
 	series []string
 }{
-	{"kube-state-metrics", []string{`kube_pod_container_resource_limits{resource="memory"}`, `kube_pod_container_resource_limits_memory_bytes`}},
-	{"cAdvisor", []string{`container_spec_memory_limit_bytes{container!="",container!="POD"}`}},
+	{"kube-state-metrics", []string{`kube_pod_container_resource_limits{resource="memory",pod!=""}`, `kube_pod_container_resource_limits_memory_bytes{pod!=""}`}},
+	{"cAdvisor", []string{`container_spec_memory_limit_bytes{container!="",container!="POD",pod!=""}`}},
 }
 
 // Older scrape configurations name a pod differently, and a scrape that does
@@ -62,9 +62,13 @@ func (q scope) limits(series []string) string {
 		recent = append(recent, fmt.Sprintf("last_over_time(%s[%ds])", name, int64(q.window.Seconds())))
 	}
 	limits := fmt.Sprintf("min by (namespace,pod,container) (%s > 0 < 1e18)", relabel(strings.Join(recent, " or "), limitAliases))
-	carried := slices.DeleteFunc(slices.Clone(q.by), func(label string) bool { return label == "namespace" || label == "pod" })
-	return fmt.Sprintf("min by (%s) ((%s * on (namespace,pod,container) group_left () %s) or (%s * on (namespace,pod) group_left (%s) topk by (namespace,pod) (1, %s)))",
-		q.groupsAnd("container"), q.targets("!="), limits, limits, promapi.Labels(carried...), q.targets("="))
+	joined := fmt.Sprintf("%s * on (namespace,pod,container) group_left () %s", q.targets("!="), limits)
+	// Where the container names the service, a pod's others are other services.
+	if !slices.Contains(q.by, "container") {
+		carried := slices.DeleteFunc(slices.Clone(q.by), func(label string) bool { return label == "namespace" || label == "pod" })
+		joined += fmt.Sprintf(" or %s * on (namespace,pod) group_left (%s) topk by (namespace,pod) (1, %s)", limits, promapi.Labels(carried...), q.targets("="))
+	}
+	return fmt.Sprintf("min by (%s) (%s)", q.groupsAnd("container"), joined)
 }
 
 var sidecar = regexp.MustCompile(`^(istio-\w+|linkerd-\w+|envoy(-sidecar)?|vault-agent|cloud-?sql-proxy|config-reloader|kube-rbac-proxy|fluent-?(bit|d))$`)

@@ -19,9 +19,7 @@ const (
 	steps = 30
 	// fewestSteps is the last resort under a server's sample limit.
 	fewestSteps = 10
-	// maxBatches bounds the splitting of one query that passes that limit.
-	maxBatches = 256
-	maxZooms   = 2
+	maxZooms    = 2
 )
 
 // A collector runs the queries. Their number does not depend on the fleet's
@@ -54,20 +52,13 @@ func newGrid(start, end time.Time, steps int) grid {
 
 func (g grid) start() time.Time { return g.end.Add(-time.Duration(g.steps) * g.step) }
 
-// An asker runs a query for the services of a scope.
-type asker func(scope) ([]promapi.Series, error)
-
 func (c *collector) collect(ctx context.Context) error {
-	if err := c.takeCensus(ctx); err != nil {
-		return err
+	for _, stage := range []func(context.Context) error{c.takeCensus, c.countRunning, c.read, c.measure, c.findLimits} {
+		if err := stage(ctx); err != nil {
+			return err
+		}
 	}
-	if err := c.countRunning(ctx); err != nil {
-		return err
-	}
-	if err := c.read(ctx); err != nil {
-		return err
-	}
-	return c.measure(ctx)
+	return nil
 }
 
 func (c *collector) takeCensus(ctx context.Context) error {
@@ -194,74 +185,29 @@ func (c *collector) measure(ctx context.Context) error {
 			func(s *service, e extreme) { s.peaks[series] = e },
 		})
 	}
-	for _, source := range budgetSources {
-		questions = append(questions, question{
-			"memory limits from " + source.name,
-			func(q scope) string { return q.limits(source.series) },
-			func(s *service, e extreme) {
-				if len(s.limits) == 0 || s.limits[0].from == source.name {
-					s.limits = append(s.limits, containerLimit{e.labels["container"], units.Bytes(e.value), source.name})
-				}
-			},
-		})
-	}
-	// Advice that lacks a peak or a limit could be unsafe, so none is optional.
+	// Advice that lacked a peak could be unsafe, so none of these is optional.
 	for _, question := range questions {
-		ask := func(q scope) ([]promapi.Series, error) { return c.client.Instant(ctx, question.query(q), c.end) }
-		err := c.each(ask, func(s *service, row promapi.Series) { question.keep(s, extreme{row.Labels, row.Points[0].Value}) })
-		if err != nil {
+		if err := c.instant(ctx, question.query, question.keep); err != nil {
 			return fmt.Errorf("asking for %s: %w", question.about, err)
 		}
 	}
 	return nil
 }
 
-func (c *collector) ranged(ctx context.Context, g grid, query func(scope) string) asker {
-	return func(q scope) ([]promapi.Series, error) {
-		return c.client.Range(ctx, query(q), g.start(), g.end, g.step)
-	}
-}
-
-// each hands every row to its service. It asks for all services at once, and
-// for ever smaller batches while the server refuses.
-func (c *collector) each(ask asker, keep func(*service, promapi.Series)) error {
-	size := len(c.ordered)
-	for rest := c.ordered; len(rest) > 0; {
-		batch, q := rest[:min(size, len(rest))], c.scope
-		if len(batch) < len(c.ordered) {
-			q = q.narrowed(batch)
+func (c *collector) findLimits(ctx context.Context) error {
+	for _, source := range budgetSources {
+		err := c.instant(ctx, func(q scope) string { return q.limits(source.series) }, func(s *service, e extreme) {
+			if len(s.limits) == 0 || s.limits[0].from == source.name {
+				s.limits = append(s.limits, containerLimit{e.labels["container"], units.Bytes(e.value), source.name})
+			}
+		})
+		if errors.Is(err, promapi.ErrTooBig) || errors.Is(err, promapi.ErrRejected) {
+			c.note("Memory limits could not be read from %s, so check each setting against its container: %v.", source.name, err)
+		} else if err != nil {
+			return fmt.Errorf("asking for memory limits: %w", err)
 		}
-		rows, err := ask(q)
-		if errors.Is(err, promapi.ErrTooBig) && len(batch) > 1 && size*maxBatches/2 > len(c.ordered) {
-			size = (len(batch) + 1) / 2
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		if len(batch) < len(c.ordered) {
-			c.note("Some queries passed the server's sample limit, and were asked again in parts.")
-		}
-		c.deal(rows, batch, keep)
-		rest = rest[len(batch):]
 	}
 	return nil
-}
-
-func (c *collector) deal(rows []promapi.Series, batch []*service, keep func(*service, promapi.Series)) {
-	asked := make(map[*service]bool, len(batch))
-	for _, s := range batch {
-		asked[s] = true
-	}
-	for _, row := range rows {
-		if row.Labels["__name__"] == infoSeries {
-			key := identity(row.Labels, versionLabels...)
-			name := cmp.Or(row.Labels["exported_version"], row.Labels["version"])
-			c.versions[key] = append(c.versions[key], goVersion{name, row.Points[0].UnixMilli})
-		} else if s := c.services[serviceKey(c.valuesOf(row.Labels))]; asked[s] {
-			keep(s, row)
-		}
-	}
 }
 
 func (c *collector) note(format string, args ...any) {

@@ -108,6 +108,7 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 		if err != nil {
 			return Result{}, err
 		}
+		s.instances = nil // most of the memory
 		if len(r.Warnings) > 0 {
 			judged.Remark("The server warned that its answer may be partial, so instances or peaks may be missing.")
 		}

@@ -143,14 +143,17 @@ func (q scope) chosen() string {
 	standsOut := func(measure string, factor float64) string {
 		return fmt.Sprintf("(%s > on (%s) group_left () (%v * %s))", q.worst(measure), q.groups(), factor, q.median(measure))
 	}
+	large := standsOut(q.peak(goalSeries), largerHeap)
 	slope := q.over("deriv", goalSeries)
 	rising := fmt.Sprintf("(%s * %d > 0.1 * %s) * %s", slope, int64(q.window.Seconds()), q.over("avg_over_time", goalSeries), q.seen())
 	return strings.Join([]string{
 		q.worst(fmt.Sprintf("(%s or %s) and %s", q.over("sum_over_time", goalSeries), q.seen(), q.current())),
-		standsOut(q.peak(goalSeries), largerHeap),
+		large,
+		// Beside one that large, the rest may well be the ones that churn.
+		fmt.Sprintf("(%s and on (%s) %s)", q.worst(q.pace()), q.groups(), large),
 		standsOut(q.pace(), fasterCycles),
 		fmt.Sprintf("(%s > %v)", standsOut(q.pause(), longerPauses), slowPause),
-		q.worst(fmt.Sprintf("(%s) and %s", rising, q.series(cyclesSeries)+q.pin)),
+		q.worst(fmt.Sprintf("(%s) and %s", rising, q.current())),
 	}, " or ")
 }
 

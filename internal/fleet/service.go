@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/fleet/promapi"
@@ -43,15 +42,16 @@ type instance struct {
 	series map[string]promapi.Points
 }
 
-// identity writes labels as a key, leaving out the metric's name and others.
+// identity writes labels as a key, leaving out the quantile and those named.
 func identity(labels map[string]string, without ...string) string {
-	var key strings.Builder
+	key := make([]byte, 0, 512)
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if name != "__name__" && name != "quantile" && !slices.Contains(without, name) {
-			key.WriteString(name + "\xff" + labels[name] + "\xff")
+		if name != "quantile" && !slices.Contains(without, name) {
+			key = append(append(key, name...), 0xff)
+			key = append(append(key, labels[name]...), 0xff)
 		}
 	}
-	return key.String()
+	return string(key)
 }
 
 // instanceName is the label by which a person would look for an instance.
@@ -64,7 +64,7 @@ func (s *service) addSeries(row promapi.Series) {
 	if s.instances[key] == nil {
 		s.instances[key] = &instance{labels: row.Labels, series: map[string]promapi.Points{}}
 	}
-	s.instances[key].series[row.Labels["__name__"]] = row.Points
+	s.instances[key].series[row.Name] = row.Points
 }
 
 // container is the container that the service's targets name, if any.
@@ -88,7 +88,7 @@ func (s *service) replicas() int {
 		counts[i] = p.Value
 	}
 	slices.Sort(counts)
-	return max(1, int(counts[len(counts)/2]))
+	return max(1, min(s.seen, int(counts[len(counts)/2])))
 }
 
 // at is a series' value at one step of the range query.

@@ -4,7 +4,6 @@
 package httpclient
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -67,31 +66,52 @@ type Request struct {
 
 // Do returns the body of a successful reply. Its error is an *Error. Where the
 // body broke off or passed the limit, what came is returned with the error.
-func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+func (c *Client) Do(ctx context.Context, r Request) (body []byte, err error) {
+	err = c.Stream(ctx, r, func(reply io.Reader) (err error) {
+		body, err = io.ReadAll(reply)
+		return err
+	})
+	return body, err
+}
+
+// Stream hands the body of a successful reply to read. It returns an *Error if
+// the exchange failed, and otherwise what read returned.
+func (c *Client) Stream(ctx context.Context, r Request, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	request, err := c.request(ctx, r)
 	if err != nil {
-		return nil, c.transportError(ctx, r, err)
+		return c.transportError(ctx, r, err)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.transportError(ctx, r, err)
+		return c.transportError(ctx, r, err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		// The status is the news, whether or not the body arrives.
 		body, _ := io.ReadAll(io.LimitReader(response.Body, int64(maxErrorBody)))
-		return nil, c.statusError(response, body)
+		return c.statusError(response, body)
 	}
-	var body bytes.Buffer
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, int64(r.Limit)+1)); err != nil {
-		return body.Bytes(), c.transportError(ctx, r, err)
+	body := &watchedReader{r: http.MaxBytesReader(nil, response.Body, int64(r.Limit))}
+	if err = read(body); body.err != nil {
+		return c.transportError(ctx, r, body.err)
 	}
-	if units.Bytes(body.Len()) > r.Limit {
-		return body.Bytes()[:r.Limit], &Error{Kind: TooLarge, cause: fmt.Sprintf("the reply is larger than the cap of %v", r.Limit)}
+	return err
+}
+
+// A watchedReader remembers its failure, which a parser would take for bad syntax.
+type watchedReader struct {
+	r   io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.r.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
 	}
-	return body.Bytes(), nil
+	return n, err
 }
 
 func (c *Client) request(ctx context.Context, r Request) (*http.Request, error) {
@@ -141,7 +161,7 @@ func port(u *url.URL) string {
 	return "80"
 }
 
-// KindOf returns the kind of a failure of Do.
+// KindOf returns the kind of a failed exchange; 0 for any other error.
 func KindOf(err error) Kind {
 	if failed := (*Error)(nil); errors.As(err, &failed) {
 		return failed.Kind

@@ -101,6 +101,8 @@ func (c *Client) transportError(ctx context.Context, r Request, err error) *Erro
 	switch text := err.Error(); {
 	case errors.As(err, &own):
 		kind, cause = own.Kind, own.cause
+	case errors.As(err, new(*http.MaxBytesError)):
+		kind, cause = TooLarge, fmt.Sprintf("the reply is larger than the cap of %v", r.Limit)
 	case errors.Is(ctx.Err(), context.Canceled):
 		kind, cause = Interrupted, "interrupted"
 	case ctx.Err() != nil:

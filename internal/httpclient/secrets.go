@@ -18,7 +18,7 @@ const minSecret = 4
 // ParseURL reads an http or https URL; without a scheme it means http. Its
 // errors never quote the text, which may hold a password.
 func ParseURL(text string) (*url.URL, error) {
-	if !strings.Contains(text, "://") {
+	if scheme, _, found := strings.Cut(text, "://"); !found || strings.ContainsAny(scheme, ":/?") {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)

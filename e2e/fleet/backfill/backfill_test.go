@@ -45,9 +45,11 @@ func awkwardFleet(t *testing.T) string {
 			add(job, i, churn)
 		}
 		add("one-slow", i, calm)
+		add("leader", i, churn)
 		add("one-leak", i, process{live: 100, rate: 5})
 		add("one-thrash", i, process{live: 100, rate: 10, limit: 256})
 	}
+	add("leader", 9, process{live: 60, rate: 1})
 	add("one-large", 9, process{live: 60, rate: 100})
 	add("one-spike", 9, process{live: 10, rate: 100, spikeAt: 1830})
 	add("one-slow", 9, process{live: 45, rate: 1, pause: 0.03})
@@ -104,7 +106,7 @@ func TestAwkwardFleet(t *testing.T) {
 			t.Errorf("%s: got %d instances, outliers %v and %+v cores saved; want %d, none and %g each", name, s.Instances, s.Outliers, s.CoresSaved, instances, one)
 		}
 	}
-	for name, live := range map[string]float64{"one-large": 60 * mib, "one-spike": 40 * mib} {
+	for name, live := range map[string]float64{"one-large": 60 * mib, "leader": 60 * mib, "one-spike": 40 * mib} {
 		near(name, "live_heap_peak_bytes", live)
 		s := report.Service(t, name)
 		if len(s.Outliers) != 1 || s.Outliers[0].Instance != "9" {
@@ -140,6 +142,7 @@ func TestAwkwardFleet(t *testing.T) {
 		for want, flags := range map[string][]string{
 			awkward:     {"--match", fmt.Sprintf("{job=%q}", awkward)},
 			"shop/app":  {"--match", `container="app"`, "--by", "namespace,container"},
+			"advisor":   {"--match", "job=~advisor|state", "--match", "container!=app"},
 			"state/app": {"--match", "job=state", "--by", "pod,container"},
 		} {
 			if got := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, flags...)...)).Processes; len(got) != 1 || got[0].Name != want {

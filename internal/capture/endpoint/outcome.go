@@ -71,6 +71,9 @@ func (c *capture) noteFailures() {
 		kind := httpclient.KindOf(err)
 		// Few programs serve expvar, and the others make up for it.
 		optional := s == vars && (kind == httpclient.NotFound || kind == 0) && (c.last(metrics) != nil || c.last(memStats) != nil)
+		if kind == httpclient.Interrupted && s == cpu {
+			c.note("The CPU profile was lost with the interrupt, because a server sends it only at its end.")
+		}
 		if err == nil || kind == httpclient.Interrupted || optional {
 			continue
 		}

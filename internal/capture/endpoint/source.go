@@ -30,7 +30,7 @@ var (
 	memStats = &source{what: "pprof MemStats", query: "debug=1", limit: 64 * units.MiB, clean: checkMemStats}
 	heap     = &source{what: "heap profile", limit: 64 * units.MiB, clean: checkProfile}
 	cpu      = &source{what: "CPU profile", limit: 64 * units.MiB, clean: checkProfile}
-	trace    = &source{what: "execution trace", limit: 256 * units.MiB, clean: checkTrace}
+	trace    = &source{what: "execution trace", limit: 128 * units.MiB, clean: checkTrace}
 )
 
 var (

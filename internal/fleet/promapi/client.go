@@ -3,9 +3,11 @@
 package promapi
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -94,11 +96,15 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+encoded, "&")
 	}
 	for attempt := 1; ; attempt++ {
-		body, err := c.http.Do(ctx, request)
+		var rows []Series
+		err := c.http.Stream(ctx, request, func(body io.Reader) (err error) {
+			rows, err = c.read(bufio.NewReader(body))
+			return err
+		})
 		var failed *httpclient.Error
 		switch {
 		case !errors.As(err, &failed):
-			return c.read(body)
+			return rows, err
 		case !passing(failed):
 			return nil, explain(failed)
 		case attempt == maxAttempts:
@@ -110,27 +116,32 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 	}
 }
 
-func (c *Client) read(body []byte) ([]Series, error) {
-	if httpclient.IsHTML(body) {
+func (c *Client) read(body *bufio.Reader) ([]Series, error) {
+	// A reply shorter than this is for decode to judge.
+	if head, _ := body.Peek(64); httpclient.IsHTML(head) {
 		return nil, errors.New("it answered with an HTML page; check the path prefix, and give credentials if that is a login")
 	}
 	reply, err := decode(body)
 	if err != nil {
 		return nil, err
 	}
-	if reply.Status != "success" {
-		return nil, refusal(c.http.Redact(reply.Error))
+	// Reading to the end lets the connection be used again.
+	if _, err := body.WriteTo(io.Discard); err != nil {
+		return nil, err
 	}
-	if reply.IsPartial {
-		reply.Warnings = append(reply.Warnings, "partial response")
+	if reply.status != "success" {
+		return nil, refusal(c.http.Redact(reply.failure))
 	}
-	for _, warning := range reply.Warnings {
+	if reply.partial {
+		reply.warnings = append(reply.warnings, "partial response")
+	}
+	for _, warning := range reply.warnings {
 		warning = httpclient.Excerpt(c.http.Redact(warning))
 		if len(c.Warnings) < maxWarnings && !slices.Contains(c.Warnings, warning) {
 			c.Warnings = append(c.Warnings, warning)
 		}
 	}
-	return reply.Data.Result, nil
+	return reply.rows, nil
 }
 
 // sampleLimit matches the wording of Prometheus, Thanos, Mimir and VictoriaMetrics.
@@ -154,8 +165,8 @@ func explain(failed *httpclient.Error) error {
 	case failed.Kind == httpclient.Denied && strings.Contains(failed.Body, "no org id"):
 		return errors.New("401 Unauthorized: the server wants a tenant; give --tenant")
 	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity, sampleLimit.MatchString(failed.Body):
-		if reply, err := decode([]byte(failed.Body)); err == nil {
-			return refusal(reply.Error)
+		if reply, err := decode(strings.NewReader(failed.Body)); err == nil {
+			return refusal(reply.failure)
 		}
 		return refusal(failed.Body)
 	}
@@ -172,8 +183,8 @@ func refusal(message string) error {
 
 // describe prefers the API's own message to the JSON around it.
 func describe(failed *httpclient.Error) string {
-	if reply, err := decode([]byte(failed.Body)); err == nil && reply.Error != "" {
-		return fmt.Sprintf("%d %s: %s", failed.Status, http.StatusText(failed.Status), httpclient.Excerpt(reply.Error))
+	if reply, err := decode(strings.NewReader(failed.Body)); err == nil && reply.failure != "" {
+		return fmt.Sprintf("%d %s: %s", failed.Status, http.StatusText(failed.Status), httpclient.Excerpt(reply.failure))
 	}
 	return failed.Error()
 }
