@@ -15,6 +15,8 @@ type cursor struct {
 
 func isDigit(b byte) bool { return b-'0' < 10 }
 
+func isBlank(b byte) bool { return b == ' ' || b == '\t' }
+
 func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
 
 func lower(b byte) byte {
@@ -27,31 +29,47 @@ func lower(b byte) byte {
 // next is the position of the next byte that is not blank.
 func (c *cursor) next() int {
 	i := c.at
-	for i < len(c.line) && (c.line[i] == ' ' || c.line[i] == '\t') {
+	for i < len(c.line) && isBlank(c.line[i]) {
 		i++
 	}
 	return i
 }
 
-// accept consumes text, which is in lower case and has no blanks, if it comes
-// next. The line may have either case, and blanks anywhere.
+// accept consumes text, which is spelled as the runtime prints it, if it comes
+// next. The line may differ in letter case and in blanks.
 func (c *cursor) accept(text string) bool {
-	line, matched := c.line, 0
-	for i := c.at; i < len(line); i++ {
-		if b := line[i]; b == text[matched] || lower(b) == text[matched] {
-			if matched++; matched == len(text) {
-				c.at = i + 1
-				return true
-			}
-		} else if b != ' ' && b != '\t' {
-			break
-		}
+	if end := c.at + len(text); end <= len(c.line) && string(c.line[c.at:end]) == text {
+		c.at = end
+		return true
 	}
-	return false
+	line, i := c.line, c.at
+	for _, want := range []byte(text) {
+		if want == ' ' {
+			continue
+		}
+		for i < len(line) && isBlank(line[i]) {
+			i++
+		}
+		if i == len(line) || lower(line[i]) != lower(want) {
+			return false
+		}
+		i++
+	}
+	c.at = i
+	return true
 }
 
 func (c *cursor) expect(text string) {
 	if !c.accept(text) {
+		c.failed = true
+	}
+}
+
+// expectByte is expect, made quick for the marks between numbers.
+func (c *cursor) expectByte(mark byte) {
+	if i := c.next(); i < len(c.line) && c.line[i] == mark {
+		c.at = i + 1
+	} else {
 		c.failed = true
 	}
 }
@@ -110,16 +128,19 @@ func (c *cursor) small() int { return int(c.upTo(1<<31 - 1)) }
 // size reads mebibytes, of which a 64-bit count of bytes has fewer than 1<<44.
 func (c *cursor) size() MiB { return MiB(c.upTo(1 << 44)) }
 
+var placeValues = [...]int64{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1}
+
 // billionths reads the decimal fraction of a number, if it has one.
 func (c *cursor) billionths() int64 {
 	line, i := c.line, c.at
 	if i+1 >= len(line) || line[i] != '.' || !isDigit(line[i+1]) {
 		return 0
 	}
-	n, scale := int64(0), int64(1e9)
-	for i++; i < len(line) && isDigit(line[i]); i++ {
-		scale /= 10
-		n += scale * int64(line[i]-'0')
+	n, place := int64(0), 0
+	for i++; i < len(line) && isDigit(line[i]); i, place = i+1, place+1 {
+		if place < len(placeValues) {
+			n += placeValues[place] * int64(line[i]-'0')
+		}
 	}
 	c.at = i
 	return n
@@ -138,7 +159,7 @@ func (c *cursor) float() float64 {
 	if !c.accept("+") {
 		c.accept("-")
 	}
-	if !c.accept("inf") && !c.accept("nan") {
+	if !c.accept("Inf") && !c.accept("NaN") {
 		c.skipDigits()
 		c.billionths()
 		if rest := c.line[c.at:]; len(rest) > 2 && lower(rest[0]) == 'e' && (rest[1] == '+' || rest[1] == '-') {

@@ -13,9 +13,9 @@ func (y *Cycle) readConcurrent(c *cursor) {
 	}
 	c.expect("s")
 	y.Percent = c.small()
-	c.expect("%")
-	y.LeakCheck = c.accept("(checkingforgoroutineleaks)")
-	c.expect(":")
+	c.expectByte('%')
+	y.LeakCheck = c.accept(" (checking for goroutine leaks)")
+	c.expectByte(':')
 	y.readClock(c)
 	y.readCPU(c)
 
@@ -24,64 +24,65 @@ func (y *Cycle) readConcurrent(c *cursor) {
 	y.HeapEnd = c.size()
 	c.expect("->")
 	y.Marked = c.size()
-	c.expect("mb,")
+	c.expect(" MB, ")
 	if y.Phases == 3 || hasGoal(*c) {
 		y.Fields |= HasGoal
 		y.Goal = c.size()
-		c.expect("mbgoal,")
+		c.expect(" MB goal, ")
 	}
 	n := c.size()
-	if c.accept("mbstacks,") {
+	if c.accept(" MB stacks, ") {
 		y.Fields |= HasRoots
 		y.Stacks, y.Globals = n, c.size()
-		c.expect("mbglobals,")
+		c.expect(" MB globals, ")
 		n = c.size()
 	}
 	y.Procs = int(min(n, 1<<31-1))
 	// The program's own output may follow at once, but "5 processes" is no "5 P".
-	if c.expect("p"); c.at < len(c.line) && c.line[c.at-1] == 'p' && isLetter(c.line[c.at]) {
+	if c.expect(" P"); c.at < len(c.line) && c.line[c.at-1] == 'p' && isLetter(c.line[c.at]) {
 		c.failed = true
 	}
-	y.Forced = c.accept("(forced)")
+	y.Forced = c.accept(" (forced)")
 }
 
 // hasGoal looks ahead, because early builds of Go 1.5 print no goal.
 func hasGoal(c cursor) bool {
 	c.whole()
-	return c.accept("mbgoal")
+	return c.accept(" MB goal")
 }
 
 func (y *Cycle) readClock(c *cursor) {
 	y.Phases = 3
 	y.SweepTermination = c.millis()
-	c.expect("+")
+	c.expectByte('+')
 	y.Mark = c.millis()
-	c.expect("+")
+	c.expectByte('+')
 	y.MarkTermination = c.millis()
-	if c.accept("+") {
+	if !c.accept(" ms clock, ") {
+		c.expectByte('+')
 		y.Phases = 5
 		y.Mark += y.MarkTermination + c.millis()
-		c.expect("+")
+		c.expectByte('+')
 		y.MarkTermination = c.millis()
+		c.expect(" ms clock, ")
 	}
-	c.expect("msclock,")
 }
 
 func (y *Cycle) readCPU(c *cursor) {
 	y.SweepTerminationCPU = c.millis()
-	c.expect("+")
+	c.expectByte('+')
 	for range y.Phases - 3 {
 		y.BackgroundCPU += c.millis()
-		c.expect("+")
+		c.expectByte('+')
 	}
 	y.AssistCPU = c.millis()
-	c.expect("/")
+	c.expectByte('/')
 	y.BackgroundCPU += c.millis()
-	c.expect("/")
+	c.expectByte('/')
 	y.IdleCPU = c.millis()
-	c.expect("+")
+	c.expectByte('+')
 	y.MarkTerminationCPU = c.millis()
-	c.expect("mscpu,")
+	c.expect(" ms cpu, ")
 }
 
 // readOnePause reads what follows "gc1(2):" up to Go 1.4.
@@ -94,16 +95,16 @@ func (y *Cycle) readOnePause(c *cursor) {
 	if y.Phases < 3 {
 		c.failed = true
 	}
-	if c.accept("us") {
+	if c.accept(" us") {
 		y.MarkTermination /= 1000
 	} else {
-		c.expect("ms")
+		c.expect(" ms")
 	}
 	c.accept(",")
 	left := c.size()
 	c.expect("->")
 	right := c.size()
-	c.expect("mb")
+	c.expect(" MB")
 	c.accept(",")
 	y.Objects = c.whole()
 	if c.accept("->") {
@@ -115,11 +116,11 @@ func (y *Cycle) readOnePause(c *cursor) {
 		y.Fields |= HasPreviousMarked
 		y.PreviousMarked, y.HeapEnd = left, right
 	}
-	c.expect("(")
+	c.expectByte('(')
 	y.Mallocs = c.whole()
-	c.expect("-")
+	c.expectByte('-')
 	y.Frees = c.whole()
-	c.expect(")objects")
+	c.expect(") objects")
 	skipCounters(c)
 }
 

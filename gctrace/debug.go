@@ -6,9 +6,9 @@ import "bytes"
 func (s *Scan) read(c *cursor) {
 	if s.Total = c.accept("total"); !s.Total {
 		c.expect("class")
-		if s.Large = c.accept("l"); !s.Large {
+		if s.Large = c.accept(" L"); !s.Large {
 			s.ClassBytes = c.whole()
-			c.expect("b")
+			c.expect("B")
 		}
 	}
 	s.Objects = c.whole()
@@ -25,9 +25,9 @@ func (s *Scan) read(c *cursor) {
 // readSum reads "a+b=c" and returns a+b and c.
 func readSum(c *cursor) (terms, total int64) {
 	terms = c.whole()
-	c.expect("+")
+	c.expectByte('+')
 	terms += c.whole()
-	c.expect("=")
+	c.expectByte('=')
 	return terms, c.whole()
 }
 
@@ -42,11 +42,11 @@ func (r *Record) readFinalizers(line []byte) bool {
 		}
 		at += colon
 		c := cursor{line: line, at: at - len(word)}
-		if c.at < 0 || !c.accept(word+":queue:") {
+		if c.at < 0 || !c.accept(word+": queue: ") {
 			continue
 		}
 		finalizers := c.whole()
-		c.expect("finalizers+")
+		c.expect(" finalizers + ")
 		cleanups := c.whole()
 		if c.expect("cleanups"); !c.failed {
 			*r = Record{Kind: KindFinalizers, Offset: at - len(word), End: c.at, Finalizers: Finalizers{finalizers, cleanups}}

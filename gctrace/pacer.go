@@ -3,13 +3,13 @@ package gctrace
 // readPacer reads what follows "pacer:".
 func (r *Record) readPacer(c *cursor) {
 	switch {
-	case c.accept("assistratio="):
+	case c.accept(" assist ratio="):
 		r.Kind = KindPacerStart
 		r.PacerStart.read(c)
-	case c.accept("sweepdoneatheapsize"):
+	case c.accept(" sweep done at heap size "):
 		r.Kind = KindSweep
 		r.Sweep.read(c)
-	case c.accept("h_m_prev="):
+	case c.accept(" H_m_prev="):
 		r.Kind = KindPacerEnd
 		r.PacerEnd.readLegacy(c)
 	case c.atDigit():
@@ -20,43 +20,43 @@ func (r *Record) readPacer(c *cursor) {
 
 func (p *PacerStart) read(c *cursor) {
 	p.AssistRatio = c.float()
-	c.expect("(scan")
+	c.expect(" (scan ")
 	p.Scan = c.size()
-	c.expect("mbin")
+	c.expect(" MB in ")
 	p.Heap = c.size()
 	c.expect("->")
 	p.Goal = c.size()
-	c.expect("mb)workers=")
+	c.expect(" MB) workers=")
 	p.DedicatedWorkers = c.small()
-	c.expect("+")
+	c.expectByte('+')
 	p.FractionalGoal = c.float()
 }
 
 func (p *PacerEnd) read(c *cursor) {
 	p.Utilization = float64(c.whole()) / 100
-	c.expect("%cpu(")
+	c.expect("% CPU (")
 	p.GoalUtilization = float64(c.whole()) / 100
-	c.expect("exp.)for")
+	c.expect(" exp.) for ")
 	heapWork := c.whole()
-	c.expect("+")
+	c.expectByte('+')
 	p.StackWorkBytes = c.whole()
-	c.expect("+")
+	c.expectByte('+')
 	p.GlobalsWorkBytes = c.whole()
 	p.WorkBytes = heapWork + p.StackWorkBytes + p.GlobalsWorkBytes
-	c.expect("bwork(")
+	c.expect(" B work (")
 	p.ExpectedWorkBytes = c.whole()
-	c.expect("bexp.)in")
+	c.expect(" B exp.) in ")
 	p.TriggerBytes = c.whole()
-	c.expect("b->")
+	c.expect(" B -> ")
 	p.HeapBytes = c.whole()
-	c.expect("b(")
+	c.expect(" B (")
 	skipDelta(c)
 	c.expect("goal")
 	p.GoalBytes = goalFrom(c, p.HeapBytes)
-	c.expect(",cons/mark")
+	c.expect(", cons/mark ")
 	p.ConsMark = c.float()
-	c.expect(")")
-	p.ControllerReset = c.accept("[controllerreset]")
+	c.expectByte(')')
+	p.ControllerReset = c.accept(" [controller reset]")
 }
 
 // goalFrom reads by how much the heap passed its goal, and returns the goal.
@@ -79,13 +79,13 @@ func (p *PacerEnd) readLegacy(c *cursor) {
 	p.Utilization = c.float()
 	c.expect("u_g=")
 	p.GoalUtilization = c.float()
-	c.expect("w_a=")
+	c.expect(" W_a=")
 	p.WorkBytes = c.whole()
 	// The rest follows from the above.
 	for _, name := range [...]string{"goal", "actual"} {
 		c.expect(name)
 		skipDelta(c)
-		c.expect("=")
+		c.expectByte('=')
 		c.float()
 	}
 	c.expect("u_a/u_g=")
@@ -110,13 +110,13 @@ func skipDelta(c *cursor) {
 
 func (s *Sweep) read(c *cursor) {
 	s.Heap = c.size()
-	c.expect("mb;allocated")
+	c.expect("MB; allocated ")
 	s.Allocated = c.size()
-	if !c.accept("mbofspans;swept") {
-		c.expect("mbduringsweep;swept")
+	if !c.accept("MB of spans; swept ") {
+		c.expect("MB during sweep; swept ")
 	}
 	s.Pages = c.whole()
-	c.expect("pagesat")
+	c.expect(" pages at ")
 	s.PagesPerByte = c.float()
-	c.expect("pages/byte")
+	c.expect(" pages/byte")
 }

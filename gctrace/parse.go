@@ -81,7 +81,7 @@ func (r *Record) readGC(c *cursor) {
 	r.Cycle.Number = c.whole()
 	switch {
 	case c.failed:
-	case c.accept("@"):
+	case c.accept(" @"):
 		if c.atDigit() {
 			r.Kind = KindCycle
 			r.Cycle.readConcurrent(c)

@@ -10,22 +10,22 @@ func (s *Scavenge) read(c *cursor) {
 		s.Fields |= HasGeneration
 		s.Generation, n = n, c.upTo(maxKiB)
 	}
-	c.expect("kibwork")
-	if c.accept("(bg),") {
+	c.expect(" KiB work")
+	if c.accept(" (bg), ") {
 		s.Fields |= HasEager
 		s.EagerBytes = c.upTo(maxKiB) << 10
-		c.expect("kibwork(eager)")
+		c.expect(" KiB work (eager)")
 	}
 	s.WorkBytes = n<<10 + s.EagerBytes
-	c.expect(",")
+	c.expectByte(',')
 	s.ReleasedBytes = c.upTo(maxKiB) << 10
-	if !c.accept("kibnow,") {
-		c.expect("kibtotal,")
+	if !c.accept(" KiB now, ") {
+		c.expect(" KiB total, ")
 	}
 	s.Percent = c.small()
-	c.expect("%util")
-	s.Forced = c.accept("(forced)")
-	s.ControllerReset = c.accept("[controllerreset]")
+	c.expect("% util")
+	s.Forced = c.accept(" (forced)")
+	s.ControllerReset = c.accept(" [controller reset]")
 }
 
 // readLegacy reads what follows "scvg".
@@ -35,26 +35,26 @@ func (s *Scavenge) readLegacy(c *cursor) {
 		s.Fields |= HasGeneration
 		s.Generation = c.whole()
 	}
-	c.expect(":")
+	c.expectByte(':')
 	if c.atDigit() {
 		s.Fields |= HasWork
 		s.WorkBytes = c.upTo(maxKiB>>10) << 10
-		if !c.accept("kbreleased") {
-			c.expect("mbreleased")
+		if !c.accept(" KB released") {
+			c.expect(" MB released")
 			s.WorkBytes <<= 10
 		}
 		return
 	}
 	s.Fields |= HasSpans | HasReleased
-	c.expect("inuse:")
+	c.expect(" inuse: ")
 	s.InUse = c.size()
-	c.expect(",idle:")
+	c.expect(", idle: ")
 	s.Idle = c.size()
-	c.expect(",sys:")
+	c.expect(", sys: ")
 	s.Sys = c.size()
-	c.expect(",released:")
+	c.expect(", released: ")
 	s.ReleasedBytes = c.upTo(maxKiB>>10) << 20
-	c.expect(",consumed:")
+	c.expect(", consumed: ")
 	s.Consumed = c.size()
-	c.expect("(mb)")
+	c.expect(" (MB)")
 }

@@ -90,13 +90,12 @@ type history struct {
 
 const historyBytes = 64 << 10
 
-// add appends one or more rows.
-func (h *history) add(rows []byte) {
+// add appends one or more rows, or as many of the last as fit in limit bytes.
+func (h *history) add(rows []byte, limit int) {
 	h.total += int64(len(rows)) + 1
-	if len(rows) > historyBytes {
+	if len(rows) > limit {
 		h.text = h.text[:0]
-		rows = rows[len(rows)-historyBytes:]
-		_, rows, _ = bytes.Cut(rows, []byte("\n"))
+		_, rows, _ = bytes.Cut(rows[len(rows)-limit:], []byte("\n"))
 	}
 	if len(h.text) > 4*historyBytes {
 		_, kept, _ := bytes.Cut(h.text[len(h.text)-historyBytes:], []byte("\n"))

@@ -56,7 +56,11 @@ func (r *reader) skip(p []byte) []byte {
 	end = bytes.LastIndexByte(p[:end], '\n') + 1
 	if end > 0 {
 		r.lines += int64(bytes.Count(p[:end], []byte("\n")))
-		r.history.add(p[:end-1])
+		keep := historyBytes
+		if r.order.settledForward() {
+			keep = numberSample * 100 // no record will be mended from these rows
+		}
+		r.history.add(p[:end-1], keep)
 	}
 	return p[end:]
 }
@@ -109,7 +113,7 @@ func (r *reader) takeRow(row []byte) {
 		r.ageTears()
 	}
 	r.suffixWatch = max(0, r.suffixWatch-1)
-	r.history.add(row)
+	r.history.add(row, historyBytes)
 }
 
 // close ends the log.
