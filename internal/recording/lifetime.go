@@ -66,10 +66,15 @@ func sameProcess(a, b *Scrape) bool {
 		collectedBefore(a, b.Started), collectedBefore(b, a.Started):
 		return false
 	}
-	if !a.LastGC.IsZero() && a.LastGC.Sub(b.LastGC).Abs() < sameInstant {
-		return true // no two processes end a cycle at once
+	if a.Cycles != nil && b.Cycles != nil {
+		// Between two cycles only allocation moves, and its order is no evidence.
+		switch apart := max(*a.Cycles-*b.Cycles, *b.Cycles-*a.Cycles); {
+		case apart <= 1 && !a.LastGC.IsZero() && a.LastGC.Sub(b.LastGC).Abs() < sameInstant,
+			apart == 0 && *a.Cycles == 0 && (bothStarted || a.From != b.From):
+			return true
+		}
 	}
-	if order := compareClocks(a, b); order > 0 || order == 0 && bothStarted && compareCounters(a, b) > 0 {
+	if compareClocks(a, b) > 0 {
 		a, b = b, a
 	}
 	return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0 &&

@@ -45,7 +45,9 @@ func TestLifetimes(t *testing.T) {
 			[]Scrape{taken(metrics(100, 200, 9), 201, 95), taken(vars(200, 9), 202, 94), taken(vars(199, 8), 203, 89)},
 			[][]int64{{8, 9, 9}},
 		},
-		"a restart before any cycle": {[]Scrape{taken(vars(200, 9), 201, 95), taken(vars(0, 0), 202, 1)}, [][]int64{{9}, {0}}},
+		"a restart before any cycle":             {[]Scrape{taken(vars(200, 9), 201, 95), taken(vars(0, 0), 202, 1)}, [][]int64{{9}, {0}}},
+		"replies that crossed, before any cycle": {[]Scrape{taken(metrics(100, 0, 0), 201, 95), taken(vars(0, 0), 202, 94)}, [][]int64{{0, 0}}},
+		"a fall that no clock explains":          {[]Scrape{metrics(100, 150, 40), metrics(100, 150, 3)}, [][]int64{{40}, {3}}},
 		"two instances": {
 			[]Scrape{scrape(Prometheus, "a", 0, 0, 1), scrape(Prometheus, "b", 0, 0, 2), scrape(Prometheus, "a", 0, 0, 3)},
 			[][]int64{{1, 3}, {2}},

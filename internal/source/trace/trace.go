@@ -17,7 +17,7 @@ import (
 )
 
 // The decoder holds one generation, about a second, at a time. Traces from
-// before Go 1.22 have no generations, and take some 15 times their size.
+// before Go 1.22 have no generations, and take some 20 times their size.
 const (
 	maxGeneration = 1 * units.GiB
 	maxOldTrace   = 256 * units.MiB
