@@ -44,7 +44,7 @@ func checkByteCopy(p *pass) {
 	reported := map[cursor]bool{}
 	for c := range p.root.Preorder((*ast.CallExpr)(nil)) {
 		conversion := c.Node().(*ast.CallExpr)
-		if p.copied(conversion) == nil || c.ParentEdgeKind() != edge.CallExpr_Args || reported[c.Parent()] {
+		if p.copied(conversion) == nil || c.ParentEdgeKind() != edge.CallExpr_Args || reported[c.Parent()] || inWriteString(c) {
 			continue
 		}
 		outer := call{c.Parent().Node().(*ast.CallExpr), c.Parent(), p.calleeOf(c.Parent().Node())}
@@ -53,6 +53,12 @@ func checkByteCopy(p *pass) {
 			p.report(c, fmt.Sprintf("%s makes a copy that is not needed; %s", brief(conversion), cure), f)
 		}
 	}
+}
+
+// inWriteString recognises an adapter, which has to make the copy.
+func inWriteString(c cursor) bool {
+	fn, ok := declOf(c).Node().(*ast.FuncDecl)
+	return ok && fn.Name.Name == "WriteString"
 }
 
 // copied returns x if e is string(x) of a []byte, or []byte(x) of a string

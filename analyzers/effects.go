@@ -6,8 +6,6 @@ import (
 	"go/types"
 	"slices"
 	"strings"
-
-	"golang.org/x/tools/go/ast/edge"
 )
 
 var (
@@ -71,6 +69,13 @@ func (p *pass) effects(c cursor) (found []cursor) {
 // operands of the call at c are read. Go orders calls, but not the variables
 // between them, so a rewrite that removes a call may move those reads.
 func (p *pass) orderFree(c cursor) bool {
+	settled := true
+	for _, arg := range c.Node().(*ast.CallExpr).Args {
+		settled = settled && p.settled(arg, c)
+	}
+	if settled {
+		return true
+	}
 	whole := c
 	for !is[ast.Stmt](whole.Parent().Node()) && !is[*ast.ValueSpec](whole.Node()) && !is[*ast.File](whole.Parent().Node()) {
 		whole = whole.Parent()
@@ -79,15 +84,10 @@ func (p *pass) orderFree(c cursor) bool {
 	case *ast.AssignStmt, *ast.ReturnStmt, *ast.SendStmt:
 		whole = whole.Parent()
 	}
-	if !slices.ContainsFunc(p.effects(whole), func(e cursor) bool { return !e.Contains(c) }) {
-		return true
+	if _, known := p.effectsOf[whole]; !known {
+		p.effectsOf[whole] = p.effects(whole) // a table may hold thousands of calls
 	}
-	for arg := range c.Children() {
-		if arg.ParentEdgeKind() == edge.CallExpr_Args && !p.settled(arg.Node().(ast.Expr), c) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(p.effectsOf[whole], func(e cursor) bool { return !e.Contains(c) })
 }
 
 // settled reports whether no call elsewhere in the statement can change the

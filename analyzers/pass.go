@@ -17,10 +17,12 @@ type pass struct {
 	*index
 	info  *types.Info
 	taken map[ast.Node]set // identifiers in use, by top-level declaration; nil is the package
+
+	effectsOf map[cursor][]cursor
 }
 
 func newPass(p *analysis.Pass) *pass {
-	return &pass{Pass: p, index: p.ResultOf[indexer].(*index), info: p.TypesInfo, taken: map[ast.Node]set{}}
+	return &pass{Pass: p, index: p.ResultOf[indexer].(*index), info: p.TypesInfo, taken: map[ast.Node]set{}, effectsOf: map[cursor][]cursor{}}
 }
 
 // A fix is a rewrite that preserves behaviour, or the reason why there is none.

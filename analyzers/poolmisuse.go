@@ -32,7 +32,7 @@ func checkPoolMisuse(p *pass) {
 			p.report(c.at, fmt.Sprintf("Put allocates to wrap %s, a %s, in an interface; pool a pointer to it", brief(arg), p.typeString(t)), fix{})
 		}
 		// An array of pools is one pool per size class.
-		if p.mayHaveGrown(t, declOf(c.at)) && !p.checksSize(declOf(c.at)) && !is[*ast.IndexExpr](receiver(c.CallExpr)) {
+		if p.mayHaveGrown(arg, declOf(c.at)) && !p.checksSize(declOf(c.at)) && !is[*ast.IndexExpr](receiver(c.CallExpr)) {
 			p.report(c.at, fmt.Sprintf("the pool keeps %s however large it has grown; drop buffers above a size cap", brief(arg)), fix{})
 		}
 	}
@@ -67,32 +67,49 @@ func fitsInterface(t types.Type) bool {
 	return true
 }
 
-// mayHaveGrown reports whether t is or holds a bytes.Buffer, or a slice that
+// mayHaveGrown reports whether arg is or holds a bytes.Buffer, or a slice that
 // is appended to: a field anywhere in the package, else within decl.
-func (p *pass) mayHaveGrown(t types.Type, decl cursor) bool {
+func (p *pass) mayHaveGrown(arg ast.Expr, decl cursor) bool {
+	t := p.info.TypeOf(arg)
 	if typeName(t) == "bytes.Buffer" {
 		return true
 	}
 	switch pooled := deref(t).Underlying().(type) {
 	case *types.Slice:
-		for c := range decl.Preorder((*ast.CallExpr)(nil)) {
-			if call := c.Node().(*ast.CallExpr); p.appends(call) && types.Identical(p.underlying(call), pooled) {
-				return true
-			}
-		}
 		// A function that only returns the slice to the pool empties it first.
-		for c := range decl.Preorder((*ast.SliceExpr)(nil)) {
-			if slice := c.Node().(*ast.SliceExpr); slice.High != nil && types.Identical(p.underlying(slice), pooled) {
-				if n, ok := p.intConstant(slice.High); ok && n == 0 {
-					return true
-				}
-			}
+		grows := false
+		for c := range decl.Preorder((*ast.CallExpr)(nil), (*ast.SliceExpr)(nil)) {
+			e := c.Node().(ast.Expr)
+			grows = grows || (p.appends(e) || p.empties(e)) && types.Identical(p.underlying(e), pooled)
 		}
+		return grows && (p.empties(arg) || assigns(decl, arg))
 	case *types.Struct:
 		for field := range pooled.Fields() {
 			if typeName(field.Type()) == "bytes.Buffer" || types.Identical(field.Type().Underlying(), bytesType) && p.appendedTo(field) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// empties recognises s[:0].
+func (p *pass) empties(e ast.Expr) bool {
+	slice, ok := e.(*ast.SliceExpr)
+	if !ok || slice.High == nil {
+		return false
+	}
+	n, constant := p.intConstant(slice.High)
+	return constant && n == 0
+}
+
+// assigns reports whether decl assigns the slice that arg is, or points to.
+func assigns(decl cursor, arg ast.Expr) bool {
+	name := strings.TrimPrefix(types.ExprString(arg), "&")
+	for c := range decl.Preorder((*ast.AssignStmt)(nil)) {
+		assign := c.Node().(*ast.AssignStmt)
+		if assign.Tok == token.ASSIGN && strings.TrimPrefix(types.ExprString(assign.Lhs[0]), "*") == name {
+			return true
 		}
 	}
 	return false

@@ -1,7 +1,6 @@
 package analyzers
 
 import (
-	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -44,6 +43,8 @@ var (
 		encoding/binary.Write encoding/json.NewEncoder encoding/xml.NewEncoder encoding/gob.NewEncoder encoding/csv.NewWriter`)
 	// Methods that by convention do not keep their argument.
 	borrowingMethods = setOf("Read ReadAt ReadFrom Write WriteAt WriteTo Execute ExecuteTemplate")
+	// Methods that return a part of their receiver's buffer.
+	viewMethods = setOf("Bytes Next Peek ReadSlice ReadLine AvailableBuffer")
 	// Constructors of values that hold a large buffer and have a Reset method.
 	resettable = setOf(`bufio.NewReader bufio.NewReaderSize bufio.NewWriter bufio.NewWriterSize
 		compress/gzip.NewWriter compress/gzip.NewWriterLevel compress/gzip.NewReader compress/zlib.NewWriter compress/flate.NewWriter`)
@@ -66,12 +67,20 @@ func checkScratchBuffer(p *pass) {
 		if !p.isScratch(v, value, inLoop) || p.runsOnce(c) || p.servesEndlessLoop(v) {
 			continue
 		}
-		message := fmt.Sprintf("%s is a scratch buffer made on each call; if the function is hot, take it from a sync.Pool", v.Name())
+		cure := "call; if the function is hot, take it from a sync.Pool"
 		if inLoop {
-			message = fmt.Sprintf("%s is a scratch buffer made on each iteration; make it before the loop, and reset it each time", v.Name())
+			cure = "iteration; make it before the loop, and reset it each time"
+		} else if slices.ContainsFunc(p.uses[v], p.becomesString) {
+			cure = "call, and then copied into a string; use a strings.Builder, or a sync.Pool"
 		}
-		p.report(c.Parent(), message, fix{}, p.bufferGrowth(v)...)
+		p.report(c.Parent(), v.Name()+" is a scratch buffer made on each "+cure, fix{}, p.bufferGrowth(v)...)
 	}
+}
+
+func (p *pass) becomesString(use cursor) bool {
+	_, method := methodCalledOn(use)
+	outer, ok := wholeOrPart(use).Parent().Node().(*ast.CallExpr)
+	return method == "String" || ok && p.converted(outer) != nil
 }
 
 func (p *pass) isScratch(v *types.Var, value ast.Expr, inLoop bool) bool {
@@ -168,7 +177,7 @@ func (p *pass) escapesThrough(use cursor) bool {
 // or writer, keeps no hold of it or of its bytes.
 func (p *pass) borrowsWriter(use cursor) bool {
 	if call, method := methodCalledOn(use); method != "" {
-		return !setOf("Bytes Next Peek ReadSlice ReadLine AvailableBuffer")[method] || p.borrowsBytes(call, nil)
+		return !viewMethods[method] || p.borrowsBytes(call, nil)
 	}
 	if address, ok := use.Parent().Node().(*ast.UnaryExpr); ok && address.Op == token.AND {
 		use = use.Parent()

@@ -90,9 +90,26 @@ func (p *pass) repeatingLoops(c cursor) (loops []cursor) {
 
 var neverReturns = setOf("panic os.Exit log.Fatal log.Fatalf log.Fatalln log.Panic log.Panicf log.Panicln")
 
+// endsFunction reports whether control leaves the function in stmt, as far as
+// its last statements show.
 func (p *pass) endsFunction(stmt ast.Node) bool {
-	if expr, ok := stmt.(*ast.ExprStmt); ok {
-		return neverReturns[p.calleeOf(expr.X)]
+	ends := func(list []ast.Stmt) bool { return len(list) > 0 && p.endsFunction(list[len(list)-1]) }
+	switch stmt := stmt.(type) {
+	case *ast.ExprStmt:
+		return neverReturns[p.calleeOf(stmt.X)]
+	case *ast.BlockStmt:
+		return ends(stmt.List)
+	case *ast.IfStmt:
+		return stmt.Else != nil && ends(stmt.Body.List) && p.endsFunction(stmt.Else)
+	case *ast.SwitchStmt:
+		hasDefault := false
+		for _, clause := range stmt.Body.List {
+			clause := clause.(*ast.CaseClause)
+			if hasDefault = hasDefault || clause.List == nil; !ends(clause.Body) {
+				return false
+			}
+		}
+		return hasDefault
 	}
 	return is[*ast.ReturnStmt](stmt)
 }

@@ -125,6 +125,9 @@ func (e escape) reason() string {
 	case "assign", "assign-pair", "assign-pair-func", "assign-pair-dot-type":
 		return subject + " is stored in " + clip(target)
 	case "call parameter":
+		if calledIn(last.code) == "append" {
+			return subject + " is appended to a slice"
+		}
 		return subject + " is passed to " + clip(calledIn(last.code))
 	case "send":
 		return subject + " is sent on a channel"

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/gctriage/gctriage/analyzers"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/srcfile"
@@ -69,11 +71,16 @@ type located struct {
 // failing that, the file's own.
 func moduleRoot(path string) string {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if hasGoMod(dir) {
 			return dir
 		}
 	}
 	return filepath.Dir(path)
+}
+
+func hasGoMod(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "go.mod"))
+	return err == nil
 }
 
 func explainModule(ctx context.Context, root string, sites []located) (notes []string, err error) {
@@ -81,6 +88,10 @@ func explainModule(ctx context.Context, root string, sites []located) (notes []s
 	names := map[string]bool{}
 	for _, s := range sites {
 		dirs, names[filepath.Base(s.path)] = append(dirs, filepath.Dir(s.path)), true
+	}
+	if !hasGoMod(root) {
+		// Outside a module, the go command takes only files.
+		dirs = slices.DeleteFunc(otherSources(&packages.Package{Dir: root}), func(path string) bool { return strings.HasSuffix(path, "_test.go") })
 	}
 	w, err := load(ctx, root, "", dirs)
 	if err != nil {

@@ -1,7 +1,6 @@
 package vet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -70,14 +69,17 @@ func (s *site) explainOwn(compiler *escapeCache, by Measure) string {
 		causes = append(causes, e.sentence()+where)
 	}
 	if facts := s.outline.lines[s.line]; facts != nil {
-		for _, how := range facts.growth {
-			// The compiler's reason for a make or a + is the better one.
-			if len(escapes) == 0 || strings.HasPrefix(how, "append") || strings.HasPrefix(how, "the map") {
-				causes = append(causes, how)
-			}
+		if len(causes) == 0 {
+			causes = slices.Clone(facts.guesses)
 		}
+		causes = append(causes, facts.growth...)
 	}
-	return cmp.Or(strings.Join(causes[:min(shown, len(causes))], "; "), "the line allocates, and the compiler gives no reason")
+	if len(causes) == 0 {
+		compiler.notes = append(compiler.notes, fmt.Sprintf("The source may not match the profile: nothing at %s:%d is known to allocate.",
+			compiler.workspace.display(s.outline.path), s.line))
+		return "the profile has allocations here, but the compiler gives no reason for any"
+	}
+	return strings.Join(causes[:min(shown, len(causes))], "; ")
 }
 
 // mainCaller returns where most of the line's own allocations were inlined.

@@ -11,9 +11,9 @@ import (
 	"github.com/gctriage/gctriage/internal/units"
 )
 
-// Document lays the report out for text and Markdown, without its notes.
-func (r *Report) Document() (d render.Document) {
-	d.Add(render.Title{Subject: "vet", Sentence: r.Summary()})
+// document lays the report out for text and Markdown, without its notes.
+func (r *Report) document() (d render.Document) {
+	d.Add(r.title())
 	switch {
 	case r.Profile != nil:
 		r.addRanked(&d)
@@ -36,7 +36,7 @@ func (r *Report) Document() (d render.Document) {
 
 // Markdown writes the report with its notes.
 func (r *Report) Markdown(w io.Writer) error {
-	d := r.Document()
+	d := r.document()
 	if len(r.Notes) > 0 {
 		d.Add(render.Heading("Notes"), render.Bullets(r.Notes))
 	}
@@ -47,7 +47,7 @@ func (r *Report) Markdown(w io.Writer) error {
 // finding, as editors expect of a linter.
 func (r *Report) Text(w io.Writer, styled bool) error {
 	if r.Profile != nil {
-		return r.Document().Text(w, styled)
+		return r.document().Text(w, styled)
 	}
 	var list strings.Builder
 	for _, f := range r.Findings {
@@ -61,26 +61,27 @@ func (r *Report) Text(w io.Writer, styled bool) error {
 	}
 	var d render.Document
 	r.addExamples(&d)
-	d.Add(render.Paragraph(strings.TrimSpace(r.Summary() + " " + r.nextSteps())))
+	d.Add(render.Paragraph(strings.TrimSpace(r.title().Subject + ". " + r.nextSteps())))
 	return d.Text(w, styled)
 }
 
-// Summary counts the findings, and says what of the profile they cover.
-func (r *Report) Summary() string {
+// title counts the findings, and says what of the profile they cover.
+func (r *Report) title() render.Title {
 	count := "No findings"
 	if len(r.Findings) > 0 {
 		count = units.Plural(len(r.Findings), "finding")
 	}
-	text := count + " in " + units.Plural(r.Packages, "package")
-	p := r.Profile
-	switch {
+	title := render.Title{Subject: count + " in " + units.Plural(r.Packages, "package")}
+	switch p := r.Profile; {
 	case p == nil:
-		return text + "."
 	case len(r.Findings) == 0:
-		return fmt.Sprintf("%s: no line has %s of %s. Together they have %s.", text, units.Percent(p.MinShare), p.whole(), units.Percent(p.PackagesShare))
+		title.Sentence = fmt.Sprintf("No line has %s of %s (measured); all lines together have %s.",
+			units.Percent(p.MinShare), p.whole(), units.Percent(p.PackagesShare))
+	default:
+		title.Sentence = fmt.Sprintf("Their lines have %s of %s (measured); all lines examined have %s.",
+			units.Percent(p.FindingsShare), p.whole(), units.Percent(p.PackagesShare))
 	}
-	return fmt.Sprintf("%s, on lines with %s of %s (measured). All lines of these packages have %s.",
-		text, units.Percent(p.FindingsShare), p.whole(), units.Percent(p.PackagesShare))
+	return title
 }
 
 func (p *Coverage) whole() string {

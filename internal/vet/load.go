@@ -19,7 +19,6 @@ import (
 type workspace struct {
 	config   packages.Config
 	packages []*packages.Package
-	notes    []string
 
 	mu      sync.Mutex
 	exports map[string]string // by package path, the file with its types
@@ -52,11 +51,28 @@ func load(ctx context.Context, dir, tags string, patterns []string) (*workspace,
 		if len(p.CompiledGoFiles) > 0 && p.PkgPath != "unsafe" && !isVendored(p) {
 			w.packages = append(w.packages, p)
 		}
+		if p.PkgPath == namedFiles && p.Module == nil {
+			p.Module = w.moduleOf(p.Dir)
+		}
 	}
 	if len(w.packages) == 0 {
 		return nil, fmt.Errorf("no Go packages match %s (tests and vendored code are left out); run vet inside the program's module", strings.Join(patterns, " "))
 	}
 	return w, nil
+}
+
+// namedFiles is the package that files on the command line make up.
+const namedFiles = "command-line-arguments"
+
+// moduleOf returns the module that a directory is in, or nil. Its Go version
+// decides which fixes will compile.
+func (w *workspace) moduleOf(dir string) *packages.Module {
+	config := w.config
+	config.Mode = packages.NeedName | packages.NeedModule
+	if listed, err := packages.Load(&config, dir); err == nil && len(listed) == 1 {
+		return listed[0].Module
+	}
+	return nil
 }
 
 // list compiles packages, with overlay in place of the files on disk.
@@ -144,7 +160,7 @@ func (w *workspace) goCommand(ctx context.Context, verb string, args ...string) 
 
 // targets names a package to the go command.
 func targets(p *packages.Package) []string {
-	if p.PkgPath == "command-line-arguments" {
+	if p.PkgPath == namedFiles {
 		return p.GoFiles
 	}
 	return []string{p.Dir}

@@ -30,10 +30,10 @@ type lineFacts struct {
 	text    string
 	calls   []string // the last part of each name
 	dynamic bool     // it may call any function
-	// growth says how the line allocates in ways that the compiler's escape
-	// analysis does not report.
-	growth  []string
-	records []string // the named types that it makes
+	// growth is allocation that escape analysis never reports; guesses stand in
+	// for it where it is silent, as on generic code.
+	growth, guesses []string
+	records         []string // the named types that it makes
 }
 
 func newOutline(u *unit, file *ast.File) *outline {
@@ -107,10 +107,14 @@ func (b outliner) visit(n ast.Node) bool {
 		b.visitStore(n.X, n.Tok)
 	case *ast.BinaryExpr:
 		if tv := b.TypesInfo.Types[n]; n.Op == token.ADD && tv.Value == nil && isString(tv.Type) {
-			b.grows(n.OpPos, "+ makes a new string")
+			b.guess(n.OpPos, "+ makes a new string")
 		}
 	case *ast.CompositeLit:
 		b.makes(n.Pos(), b.TypesInfo.TypeOf(n))
+	case *ast.UnaryExpr:
+		if n.Op == token.AND {
+			b.guess(n.Pos(), types.ExprString(n)+" goes to the heap when it escapes")
+		}
 	case *ast.ValueSpec:
 		if n.Type != nil {
 			b.makes(n.Pos(), b.TypesInfo.TypeOf(n.Type))
@@ -143,7 +147,7 @@ func (b outliner) visitCall(call *ast.CallExpr) {
 	if tv := b.TypesInfo.Types[call.Fun]; tv.IsType() {
 		from := b.TypesInfo.Types[call.Args[0]]
 		if from.Value == nil && (isString(tv.Type) && isSlice(from.Type) || isSlice(tv.Type) && isString(from.Type)) {
-			b.grows(call.Lparen, types.ExprString(call)+" copies its operand")
+			b.guess(call.Lparen, types.ExprString(call)+" copies its operand")
 		}
 		return
 	}
@@ -152,8 +156,9 @@ func (b outliner) visitCall(call *ast.CallExpr) {
 		case "append":
 			b.grows(call.Lparen, fmt.Sprintf("append outgrows %s and copies it; give it capacity up front, or reuse it", types.ExprString(call.Args[0])))
 		case "make":
-			b.grows(call.Lparen, types.ExprString(call)+" goes to the heap unless it is small")
+			b.guess(call.Lparen, types.ExprString(call)+" goes to the heap unless it is small")
 		case "new":
+			b.guess(call.Lparen, types.ExprString(call)+" goes to the heap when it escapes")
 			b.makes(call.Lparen, b.TypesInfo.TypeOf(call.Args[0]))
 		case "panic":
 			b.at(call.Lparen).dynamic = true // it runs deferred calls
@@ -171,7 +176,7 @@ func (b outliner) visitCall(call *ast.CallExpr) {
 
 func (b outliner) visitStore(target ast.Expr, op token.Token) {
 	if op == token.ADD_ASSIGN && isString(b.TypesInfo.TypeOf(target)) {
-		b.grows(target.Pos(), fmt.Sprintf("+= copies %s into a new string", types.ExprString(target)))
+		b.guess(target.Pos(), fmt.Sprintf("+= copies %s into a new string", types.ExprString(target)))
 	}
 	if index, ok := target.(*ast.IndexExpr); ok {
 		if _, ok := b.TypesInfo.TypeOf(index.X).Underlying().(*types.Map); ok {
@@ -183,6 +188,12 @@ func (b outliner) visitStore(target ast.Expr, op token.Token) {
 func (b outliner) grows(pos token.Pos, how string) {
 	if facts := b.at(pos); !slices.Contains(facts.growth, how) {
 		facts.growth = append(facts.growth, how)
+	}
+}
+
+func (b outliner) guess(pos token.Pos, how string) {
+	if facts := b.at(pos); !slices.Contains(facts.guesses, how) {
+		facts.guesses = append(facts.guesses, how)
 	}
 }
 

@@ -138,7 +138,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Schema: 1, Packages: len(w.packages), Findings: s.findings, Notes: append(w.notes, s.notes...), mode: opts.Mode}
+	r := &Report{Schema: 1, Packages: len(w.packages), Findings: s.findings, Notes: s.notes, mode: opts.Mode}
 	if opts.Profile != nil {
 		w.rank(ctx, r, s, opts)
 	}
