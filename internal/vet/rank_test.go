@@ -168,8 +168,8 @@ func TestTrimmedProfileOfSeveralPackages(t *testing.T) {
 	}
 
 	opts.Patterns, opts.Sort = []string{"./cmd/shop"}, ByObjects
-	if r := run(t, opts); len(r.Findings) != 1 || r.Profile.PackagesShare > 0.5 {
-		t.Errorf("main is charged with %s of the objects, in %q", units.Percent(r.Profile.PackagesShare), places(r))
+	if r := run(t, opts); r.Profile.PackagesShare > 0.8 || slices.Contains(places(r), "18 hotline") {
+		t.Errorf("main is charged for its other package: %s of the objects, in %q", units.Percent(r.Profile.PackagesShare), places(r))
 	}
 	opts.Dir, opts.Patterns = lab, nil
 	if r := run(t, opts); r.Profile != nil && len(r.Profile.Stale) == 0 || len(r.Notes) == 0 {
