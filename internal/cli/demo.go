@@ -15,6 +15,7 @@ import (
 	"github.com/gctriage/gctriage/internal/demo"
 	"github.com/gctriage/gctriage/internal/demo/service"
 	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/render/html"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -38,7 +39,7 @@ loopback. The objects and spikes demos take up to 1 GiB of memory.`,
 	var opts demo.Options
 	list := cmd.Flags().Bool("list", false, "name the demos")
 	cmd.Flags().StringVar(&opts.Redis, "redis", "", "for the redis demo, a real server's `host:port`; its keys are removed afterwards")
-	out := newDocumentOutput(a, cmd, render.Demo)
+	out := newDocumentOutput(a, cmd, render.Demo, writers[*demo.Result]{formatHTML: html.Demo})
 	cmd.AddCommand(a.demoServiceCommand())
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

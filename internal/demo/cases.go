@@ -109,7 +109,7 @@ var spikes = Demo{
 	Story: "A lightly loaded server with a large heap of pointers collects rarely, and each cycle is a burst of CPU. " +
 		"GOGC=30 is the advice often given for that; fewer pointers is the other cure.",
 	run: func(ctx context.Context, l *lab, r *Result) error {
-		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 40_000}, requests: 36_000, batch: 50, callRate: 60},
+		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 64_000}, requests: 36_000, batch: 50, callRate: 60},
 			step{name: "GOGC=100", variant: service.Lists}, step{"GOGC=30", service.Lists, 30}, step{name: "Fewer pointers", variant: service.Flat})
 		if err != nil {
 			return err

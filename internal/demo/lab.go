@@ -178,6 +178,9 @@ func (s *subject) analyze(ctx context.Context, set evidence.Set, stages []*Stage
 	if err != nil {
 		return err
 	}
+	if len(stages) > 1 {
+		recordings[0].Usage.PeakRSS = nil // it is of no one stage
+	}
 	for _, stage := range stages {
 		opts := summary.Options{Memory: s.plan.budget, Requests: float64(stage.requests)}
 		if len(stages) > 1 || s.plan.spec.Players > 0 {
