@@ -32,7 +32,13 @@ func (s *Summary) addCounterCost(w *counterWindow, rec *recording.Recording) {
 			mark, taken = mark+t.Cycles[i].MarkCPU().Seconds(), taken+t.Cycles[i].BusyCPU().Seconds()
 		}
 		scale, from := w.cycles()/float64(len(t.Cycles)), fromTrace+", "+w.from
-		s.fill(MarkCPU, roughly(mark*scale, 1.3, from))
+		traced := roughly(mark*scale, 1.3, from)
+		// Waiting for a CPU inflates the trace's times, but not their ratio.
+		if hasUsed && t.Running > 0 && len(t.Cycles) >= fewCycles {
+			onCPU := min(traced.Value, used.Value*mark/t.Running.Seconds())
+			traced = Between(onCPU, onCPU/1.5, min(traced.High, 1.5*onCPU), Estimated, from)
+		}
+		s.fill(MarkCPU, traced)
 		if !hasBusy {
 			busy, hasBusy = roughly(taken*scale/float64(t.Procs), 1.3, from), true
 		}

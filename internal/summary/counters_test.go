@@ -229,7 +229,7 @@ func TestTraceWithinCounters(t *testing.T) {
 	// The system counted 2.5 s of CPU for a twelfth of the work.
 	rec.Trace.Running, rec.Trace.Allocated = 5*time.Second, new((*rec.Scrapes[1].Allocated-*rec.Scrapes[0].Allocated)/12)
 	s = summarise(t, rec, Options{})
-	wantNear(t, s, MarkCPU, 6, 0, Estimated)
+	wantNear(t, s, MarkCPU, 3, 0, Estimated) // 6 s by the wall clock
 	wantNear(t, s, CapacityShare, 0.05, 0, Estimated)
 	wantNear(t, s, CPUWaitShare, 0.5, 0.001, Estimated)
 }
