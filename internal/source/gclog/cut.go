@@ -90,8 +90,9 @@ func isRuntimeText(text []byte) bool {
 // that stands alone or runs into a letter. Only such a one could pass for the
 // end of one of the runtime's.
 func beginsLikeNumber(line []byte) bool {
-	rest := bytes.TrimLeft(line, "0123456789")
-	return len(rest) < len(line) && (len(rest) == 0 || opensLine(rest[0]))
+	line = bytes.TrimRight(line, " \t")
+	rest := bytes.TrimLeft(line, "0123456789.")
+	return len(line) > 0 && isDigit(line[0]) && (len(rest) == 0 || opensLine(rest[0]))
 }
 
 // isDated reports whether text begins with a date, a time of day or a Unix time, as the
