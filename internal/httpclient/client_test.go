@@ -64,7 +64,7 @@ func TestCredentialsArrive(t *testing.T) {
 		{Config{}, "a:b@" + host, "Basic YTpi"},
 		{Config{}, host + "/?key=k", "key=k"},
 		{Config{BasicAuth: "a:b"}, host, "Basic YTpi"},
-		{Config{BearerTokenFile: writeFile(t, []byte("abc\n"))}, host, "Bearer abc"},
+		{Config{BearerTokenFile: writeFile(t, []byte("\ufeffabc\r\n"))}, host, "Bearer abc"},
 		{Config{Headers: []string{"x-team: a: b"}}, host, "a: b"},
 		{Config{Headers: []string{"@" + writeFile(t, []byte("X-Team: x\r\n\r\nAuthorization: y\r\n"))}}, host, "yx"},
 	} {

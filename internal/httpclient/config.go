@@ -1,6 +1,7 @@
 package httpclient
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -153,5 +154,5 @@ func readFile(flag, path string) ([]byte, error) {
 	if units.Bytes(len(data)) > maxFile {
 		return nil, fmt.Errorf("%s: %s is larger than %v; is it the right file?", flag, path, maxFile)
 	}
-	return data, nil
+	return bytes.TrimPrefix(data, []byte("\ufeff")), nil // as Windows editors save it
 }
