@@ -127,5 +127,5 @@ func indifferent() {
 	for range 1_500_000 {
 		sum = sha256.Sum256(sum[:])
 	}
-	garbage = sum[:]
+	garbage = append(garbage[:0], sum[:]...)
 }

@@ -30,6 +30,8 @@ func overrideIn(o observation, wanted summary.Setting) override {
 	switch {
 	case o.declared.GOGC != wanted.GOGC:
 		return replaced
+	case o.declared.Limit != wanted.Limit:
+		return ownLimit
 	case s.Value(summary.Cycles) == 0 && collectorOff(o, wanted):
 		return ownGOGC
 	case s.Value(summary.Cycles) < 2 || !s.Timeline.Gives(recording.HasHeap|recording.HasGoal):
@@ -122,7 +124,7 @@ func (e *experiment) overrideNote() string {
 	case e.environmentIgnored(), !e.saw(obeyed) && e.saw(ownGOGC):
 		return "The program seems to set its own GOGC, so GOGC in the environment has no effect. Look for debug.SetGCPercent, or a library or option that calls it; let it yield to the environment, and tune again."
 	case e.saw(ownLimit), e.saw(ownGOGC): // a flat heap under a limit mimics a lower GOGC
-		return "The program seems to set its own memory limit, in which case GOMEMLIMIT in the environment has no effect. Look for debug.SetMemoryLimit, and check that its limit fits the budget."
+		return "The program seems to set its own memory limit, in which case GOMEMLIMIT in the environment has no effect. Look for debug.SetMemoryLimit or a start-up script, and check that its limit fits the budget."
 	case e.saw(obeyed) && e.baseline.override() == ownGOGC:
 		return "The program tunes the collector itself where GOGC is unset. Setting GOGC switches that off."
 	}

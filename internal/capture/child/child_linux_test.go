@@ -172,7 +172,22 @@ func TestScriptIsDescribedByItsGoProgram(t *testing.T) {
 	} {
 		t.Run(c.text, func(t *testing.T) {
 			t.Parallel()
-			r := run(t, Command{Args: script(c.text+` sleep 1; kill $!; wait`, act(t, "serve")...), Env: []string{"GOGC="}})
+			var stdout transcript
+			args := script(`trap '' USR1; `+c.text+` wait`, act(t, "serve")...)
+			running, err := Start(t.Context(), Command{Args: args, Env: []string{"GOGC="}, Stdout: &stdout})
+			if err != nil {
+				t.Fatal(err)
+			}
+			// The signal finds the program once that has been seen, and ends it.
+			eventually(t, "the signal to arrive", func() bool {
+				running.signal(syscall.SIGUSR1)
+				return stdout.String() != ""
+			})
+			r, err := running.Wait()
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer r.Close()
 			p, notes := r.Programs[0], strings.Join(r.Evidence.Notes, " ")
 			if p.Name != "child.test" || p.Usage.GoVersion != runtime.Version() || p.Usage.GOGC != c.gogc {
 				t.Errorf("program %+v, want child.test with GOGC %q", p, c.gogc)

@@ -72,8 +72,11 @@ func keep(dir exchange, p plan, args []string) error {
 	if err := startMonitor(monitor, p.Foreground); err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- monitor.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = monitor.Wait() // its record says how it went
+		close(ended)
+	}()
 	tick := time.NewTicker(pollInterval)
 	for running := true; running && !callerGone(); {
 		select {

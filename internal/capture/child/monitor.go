@@ -234,6 +234,9 @@ func (m *monitor) nestedMonitors() []int {
 // sweep ends whatever the command has left running.
 func (m *monitor) sweep() {
 	if !m.waitForFamily(settleTime) {
+		if m.script && !m.record.GoTool {
+			m.sampler.sample(m.family, 0) // its program may have started since the last one
+		}
 		// A script or the go tool dies of a signal at once, while the program
 		// that it ran may still be draining its connections.
 		for deadline := time.Now().Add(terminateGrace); m.askedToEnd && m.programRuns() && time.Now().Before(deadline); {

@@ -12,6 +12,9 @@ var shapes = []string{
 	"scvg{#}: inuse: #, idle: #, sys: #, released: #, consumed: # (MB)\n",
 }
 
+// openings are the first writes of those lines.
+var openings = [][]byte{[]byte("gc "), []byte("GC forced"), []byte("scvg")}
+
 // A fit is how far text agrees with a shape.
 type fit int
 

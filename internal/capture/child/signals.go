@@ -46,6 +46,10 @@ func (p *Process) relay(signals chan os.Signal, ended <-chan struct{}) {
 	for {
 		select {
 		case <-ended:
+			// Ctrl-C can end the command before its own turn here comes.
+			for len(signals) > 0 {
+				p.signal((<-signals).(syscall.Signal))
+			}
 			return
 		case sig := <-signals:
 			previous, again := last[sig]

@@ -3,6 +3,7 @@ package child
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -28,6 +29,10 @@ type sorter struct {
 // sort takes one write of the program, or several together, and reports
 // whether any of it was the runtime's.
 func (s *sorter) sort(data []byte) (found bool) {
+	if len(s.open) == 0 && s.tangled == 0 && !slices.ContainsFunc(openings, func(o []byte) bool { return bytes.Contains(data, o) }) {
+		s.pass(data)
+		return false
+	}
 	from, at := 0, 0 // data[from:at] is the program's, and not yet passed on
 	for piece := range bytes.Lines(data) {
 		own := 0
@@ -102,8 +107,8 @@ func (s *sorter) begin(piece []byte) (own int) {
 // lineStart finds where a runtime line starts in piece, or gives -1. After
 // unfinished output of the program, "gc " alone is too little to go by.
 func lineStart(piece []byte) int {
-	for _, first := range []string{"gc ", "GC forced", "scvg"} {
-		if bytes.HasPrefix(piece, []byte(first)) && fitOf(piece) != noFit {
+	for _, first := range openings {
+		if bytes.HasPrefix(piece, first) && fitOf(piece) != noFit {
 			return 0
 		}
 	}
