@@ -19,6 +19,9 @@ const (
 	Static       = "1600+80%"
 	Gctuner      = "gctuner"
 	Governor     = "governor"
+	// Gated is the governor with workers that wait at its gate. It is run only
+	// on request, since it changes the program.
+	Gated = "governor+gate"
 )
 
 // Policies lists them in the order of the table.

@@ -4,13 +4,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"log"
 	"math/rand/v2"
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/gctriage/gctriage/bench/governor/trial"
+	"github.com/gctriage/gctriage/governor"
 )
 
 const (
@@ -34,12 +37,15 @@ type node struct {
 	fields     [3]uint64
 }
 
-func run(s trial.Scenario) {
+func run(s trial.Scenario, gated bool) {
 	var group sync.WaitGroup
 	for id := range workers {
 		w := worker{random: rand.New(rand.NewPCG(uint64(id), 1)), nodes: cmp.Or(s.Nodes, trial.UsualNodes)}
 		group.Go(func() {
 			for step := range steps {
+				if gated {
+					waitAtGate()
+				}
 				progress := float64(step) / (steps - 1)
 				w.resize(int(s.LiveMiB(progress)*(1<<20)) / workers / recordSize)
 				if id == 0 && s.NonGoMiB != nil {
@@ -56,6 +62,14 @@ func run(s trial.Scenario) {
 		})
 	}
 	group.Wait()
+}
+
+// waitAtGate slows a worker down but does not stop it, since only more work
+// shrinks this program's heap.
+func waitAtGate() {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	_ = governor.Wait(ctx) // the step is due either way
 }
 
 type worker struct {
