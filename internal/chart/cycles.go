@@ -19,7 +19,7 @@ type cycles struct {
 	traced []recording.HeapPoint
 }
 
-func ofCycles(s *summary.Summary, detail int) Timeline {
+func ofCycles(s *summary.Summary, detail int, length float64) Timeline {
 	c := cycles{Timeline: s.Timeline, timed: s.Timeline.Gives(recording.HasStart) || len(s.HeapSeries) > 0, traced: s.HeapSeries}
 	c.frame = frame{from: math.Inf(1), detail: detail}
 	for i := range c.Cycles {
@@ -32,17 +32,17 @@ func ofCycles(s *summary.Summary, detail int) Timeline {
 		c.From = "trace"
 	}
 	t := Timeline{Clock: "time since the trace began", FromCycles: c.timed, FromLog: c.timed && c.Uptime}
-	unit, least := summary.UnitSeconds, 1e-3
+	unit := summary.UnitSeconds
 	switch {
 	case !c.timed:
-		t.Clock, unit, least = "cycle number", summary.UnitCount, 1
+		t.Clock, unit, length = "cycle number", summary.UnitCount, max(length, 1)
 	case c.Uptime:
 		t.Clock = "process uptime"
 	}
 	if c.FromStart() {
 		c.from = 0
 	}
-	c.to = max(c.to, c.from+least)
+	c.to = max(c.to, c.from+length)
 	t.Axis = c.axis(unit)
 	t.Panels = []Panel{c.heap(), c.cpu(), c.pauses(), c.allocation()}
 	return t

@@ -27,7 +27,7 @@ type Box struct {
 	// Start and Width are shares of the whole.
 	Start, Width float64
 	Depth        int
-	// Own says that the function is the user's to change, or that a site is
+	// Own says that the function is the user's to change, or that a large site is
 	// charged to it, as in a server built wholly from a dependency.
 	Own bool
 }
@@ -40,6 +40,8 @@ const (
 	// soleCallee is the share of a call's bytes that one callee must have for the
 	// call to count as a mere step on the way, as most middleware is.
 	soleCallee = 0.98
+	// notableSite is the share of the bytes from which a site marks its function.
+	notableSite = 0.05
 )
 
 type call struct {
@@ -53,7 +55,7 @@ type call struct {
 func NewFlame(s *summary.Summary) Flame {
 	charged := map[string]bool{}
 	for _, site := range s.Sites {
-		charged[site.Function] = true
+		charged[site.Function] = charged[site.Function] || site.Share >= notableSite
 	}
 	own := func(f *recording.Frame) bool { return charged[f.Function] || s.Owner != nil && s.Owner.Own(f) }
 	root := &call{}
@@ -65,12 +67,25 @@ func NewFlame(s *summary.Summary) Flame {
 	if root.bytes <= 0 {
 		return Flame{}
 	}
-	for least := narrowestBox; ; least *= 2 {
-		l := flameLayout{total: float64(root.bytes), least: least, own: own}
-		if l.place(root, root.callees(), Box{}); len(l.Boxes) <= mostBoxes {
-			return l.Flame
-		}
+	l := flameLayout{total: float64(root.bytes), own: own}
+	l.place(root, root.callees(), Box{})
+	f := Flame{Boxes: widest(l.boxes)}
+	for _, box := range f.Boxes {
+		f.Depth = max(f.Depth, box.Depth+1)
 	}
+	return f
+}
+
+// widest keeps at most mostBoxes. A caller always outranks its callees.
+func widest(boxes []Box) []Box {
+	if len(boxes) <= mostBoxes {
+		return boxes
+	}
+	rank := func(a, b Box) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Depth, b.Depth), cmp.Compare(a.Start, b.Start))
+	}
+	last := slices.SortedFunc(slices.Values(boxes), rank)[mostBoxes-1]
+	return slices.DeleteFunc(boxes, func(b Box) bool { return rank(b, last) > 0 })
 }
 
 // callees splits a call's samples by their next frame, largest first.
@@ -98,9 +113,9 @@ func (c *call) leadsOn(callees []*call) bool {
 }
 
 type flameLayout struct {
-	Flame
-	total, least float64
-	own          func(*recording.Frame) bool
+	boxes []Box
+	total float64
+	own   func(*recording.Frame) bool
 }
 
 // place adds a call at the box's start and depth, and then its callees.
@@ -109,11 +124,11 @@ func (l *flameLayout) place(c *call, callees []*call, box Box) {
 	if c.frame != nil {
 		box.Function, box.Own = c.frame.Function, l.own(c.frame)
 	}
-	l.Boxes, l.Depth = append(l.Boxes, box), max(l.Depth, box.Depth+1)
+	l.boxes = append(l.boxes, box)
 	start := box.Start
 	for _, callee := range callees {
 		width := float64(callee.bytes) / l.total
-		if width < l.least || box.Depth+1 == deepestBox {
+		if width < narrowestBox || box.Depth+1 == deepestBox {
 			break
 		}
 		next, below := Box{Start: start, Depth: box.Depth + 1}, callee.callees()

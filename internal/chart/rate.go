@@ -54,9 +54,8 @@ type bins struct {
 
 // binnings gives the bins of each level. The finest has at most most of them.
 func (f frame) binnings(most int) (all []bins) {
-	const finestStep = 1e-3 // a log's resolution
 	for columns := overview / 2; len(all) == 0 || columns <= min(f.detail, most); columns *= refinement {
-		step := roundTime(max(finestStep, (f.to-f.from)/float64(columns)))
+		step := roundTime(max(shortestAxis, (f.to-f.from)/float64(columns)))
 		if len(all) > 0 && step == all[len(all)-1].step {
 			break
 		}

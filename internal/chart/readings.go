@@ -17,10 +17,10 @@ type readings struct {
 	source string
 }
 
-func ofReadings(s *summary.Summary, detail int) Timeline {
+func ofReadings(s *summary.Summary, detail int, length float64) Timeline {
 	first, last := s.Readings.Scrapes[0], s.Readings.Scrapes[len(s.Readings.Scrapes)-1]
 	r := readings{Readings: s.Readings, source: "measured at each reading, from " + string(first.From)}
-	r.frame = frame{r.Seconds(first.Taken), max(r.Seconds(last.Taken), r.Seconds(first.Taken)+1e-3), detail}
+	r.frame = frame{r.Seconds(first.Taken), max(r.Seconds(last.Taken), r.Seconds(first.Taken)+length), detail}
 	t := Timeline{Axis: r.axis(summary.UnitSeconds), Clock: "time since the first reading"}
 	if r.Uptime {
 		t.Clock = "process uptime"

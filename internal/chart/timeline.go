@@ -58,19 +58,26 @@ const (
 	farBound = 3
 	// A short trace with fewer cycles shows less than the readings around it.
 	fewCycles = 4
+	// shortestAxis is a log's resolution, in seconds.
+	shortestAxis = 1e-3
+	// A run that is shorter than another by more than this would be a sliver on its axis.
+	comparableLength = 8
 
 	hintCycles = "add a GODEBUG=gctrace=1 log or an execution trace, or give the service's URL"
 )
 
 // NewTimeline charts a summary. detail is the most columns that a series may
 // have for zooming; it has a few hundred at the least.
-func NewTimeline(s *summary.Summary, detail int) Timeline {
+func NewTimeline(s *summary.Summary, detail int) Timeline { return newTimeline(s, detail, 0) }
+
+// newTimeline makes the axis at least so long.
+func newTimeline(s *summary.Summary, detail int, length float64) Timeline {
 	var t Timeline
 	switch cycles := len(s.Timeline.Cycles); {
 	case cycles < fewCycles && len(s.Readings.Scrapes) > 0:
-		t = ofReadings(s, detail)
+		t = ofReadings(s, detail, max(length, shortestAxis))
 	case cycles > 0, len(s.HeapSeries) > 0:
-		t = ofCycles(s, detail)
+		t = ofCycles(s, detail, max(length, shortestAxis))
 	default:
 		for _, subject := range []Subject{Heap, CPU, Pauses, Allocation} {
 			t.Panels = append(t.Panels, Panel{Subject: subject, Lacks: hintCycles})
@@ -120,9 +127,24 @@ func (p *Panel) finish(s *summary.Summary) {
 	p.Axis = FromZero(p.Axis.Unit, highest, axisSteps)
 }
 
-// ShareScales gives the panels of one subject the same vertical axis in every
-// timeline, so that their heights can be compared.
-func ShareScales(timelines []Timeline) {
+// Alike charts several summaries to be compared by eye: panels of one subject
+// have the same vertical axis, and runs of a like length the same horizontal one.
+func Alike(summaries []*summary.Summary, detail int) (timelines []Timeline) {
+	longest := map[summary.Unit]float64{}
+	for _, s := range summaries {
+		t := NewTimeline(s, detail)
+		timelines, longest[t.Axis.Unit] = append(timelines, t), max(longest[t.Axis.Unit], t.Axis.Max-t.Axis.Min)
+	}
+	for i, t := range timelines {
+		if own, common := t.Axis.Max-t.Axis.Min, longest[t.Axis.Unit]; own < common && own*comparableLength >= common {
+			timelines[i] = newTimeline(summaries[i], detail, common)
+		}
+	}
+	shareScales(timelines)
+	return timelines
+}
+
+func shareScales(timelines []Timeline) {
 	tallest := map[Subject]Axis{}
 	for _, t := range timelines {
 		for _, p := range t.Panels {

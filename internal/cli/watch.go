@@ -1,7 +1,223 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gctriage/gctriage/internal/atomicfile"
+	"github.com/gctriage/gctriage/internal/capture/child"
+	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/render/html"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/source/bundle"
+	"github.com/gctriage/gctriage/internal/watch"
+)
+
+// A watchRun is the flags of watch, and what they lead to.
+type watchRun struct {
+	gatherer
+	config             watch.Config
+	listen             string
+	duration, interval time.Duration
+	out                *output[report.Report]
+	server             *watch.Server
+}
 
 func (a *app) watchCommand() *cobra.Command {
-	return &cobra.Command{Use: "watch", Run: func(*cobra.Command, []string) {}}
+	cmd := &cobra.Command{
+		Use:   "watch {SOURCE | -- COMMAND...}",
+		Short: "Follow a running process on a live page",
+		Long: `Watch serves the HTML report of a running process, updated each second.
+
+The source is a service's URL, a GODEBUG=gctrace=1 log that is still growing, or
+- for standard input. With -- COMMAND, gctriage runs the program with the GC log
+on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
+		Example: `  gctriage watch --memory 512MiB http://127.0.0.1:6060
+  gctriage watch /var/log/app.log
+  kubectl logs -f deploy/api | gctriage watch --memory 2Gi -
+  gctriage watch --listen 7070 -o report.html -- ./server`,
+	}
+	r := &watchRun{gatherer: gatherer{app: a}}
+	analysisFlags(cmd, &r.config.Options)
+	flags := cmd.Flags()
+	flags.StringVar(&r.config.Options.SourceDir, "src", "", "the program's source `directory`, to show allocating lines")
+	flags.StringVar(&r.listen, "listen", "127.0.0.1:0", "serve the page on this `address`, or on this port of loopback; port 0 is any free one")
+	flags.DurationVar(&r.config.Window, "window", time.Hour, "how much of the past to keep and judge")
+	flags.DurationVar(&r.duration, "duration", 0, "stop after this long (default: at Ctrl-C)")
+	flags.DurationVar(&r.interval, "interval", 0, "how often to read a URL (default: 1s, or less often where a reading stops the world)")
+	r.endpoint.registerAccess(cmd)
+	r.saveFlag(cmd)
+	r.out = newDocumentOutput(a, cmd, render.Analysis, writers[report.Report]{formatHTML: html.Analysis})
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sources, command, err := splitCommand(cmd, args)
+		if err != nil {
+			return err
+		}
+		if err := r.check(sources); err != nil {
+			return err
+		}
+		if r.server, err = watch.Listen(r.listen); err != nil {
+			return err
+		}
+		defer r.server.Close()
+		if command != nil {
+			return r.command(cmd.Context(), command)
+		}
+		return r.source(cmd.Context(), sources[0])
+	}
+	return cmd
+}
+
+const (
+	leastWatchWindow   = 10 * time.Second
+	leastWatchInterval = 100 * time.Millisecond
+)
+
+func (r *watchRun) check(sources []string) error {
+	switch {
+	case len(sources) > 1:
+		return errors.New("watch follows one source; for a service with two ports, use --metrics-url and --pprof-url")
+	case r.config.Window < leastWatchWindow:
+		return fmt.Errorf("--window must be at least %v, such as 15m; got %v", leastWatchWindow, r.config.Window)
+	case r.duration < 0:
+		return fmt.Errorf("--duration must be positive, such as 10m; got %v", r.duration)
+	case r.interval != 0 && (r.interval < leastWatchInterval || r.interval > r.config.Window):
+		return fmt.Errorf("--interval must be from %v to the --window, such as 5s; got %v", leastWatchInterval, r.interval)
+	}
+	if r.savePath != "" {
+		if err := checkDestination(r.savePath, sources); err != nil {
+			return err
+		}
+	}
+	if err := checkOptions(r.config.Options.Options); err != nil {
+		return err
+	}
+	return r.out.prepare(sources...)
+}
+
+// during serves the page while follow runs, which --duration bounds.
+func (r *watchRun) during(ctx context.Context, follow func(context.Context, *watch.Watcher)) *watch.Watcher {
+	r.config.Announce = func(e html.Event) { r.app.warn("%v", e) }
+	w := watch.New(r.config)
+	r.server.Serve(w)
+	r.app.warn("watching %s at %s (Ctrl-C prints the final report)", r.config.Name, r.server.URL)
+	if r.server.Exposed {
+		r.app.warn("the page has no password, and other machines can reach it; an SSH tunnel to loopback is safer")
+	}
+	ctx, stop := context.WithCancel(ctx)
+	if r.duration > 0 {
+		defer time.AfterFunc(r.duration, stop).Stop()
+	}
+	var refreshing sync.WaitGroup
+	refreshing.Go(func() { w.Run(ctx) })
+	follow(ctx, w)
+	stop()
+	refreshing.Wait()
+	w.Refresh()
+	return w
+}
+
+// command reports on the whole run, as analyze does: by then the system has
+// measured the program too.
+func (r *watchRun) command(ctx context.Context, command []string) error {
+	if err := child.Check(command); err != nil {
+		return err
+	}
+	r.config.Name = filepath.Base(command[0])
+	var seen observation
+	var err error
+	r.during(ctx, func(ctx context.Context, w *watch.Watcher) {
+		log := w.Log()
+		defer log.Close()
+		r.live = log
+		seen, err = r.observe(ctx, nil, command, r.out.childStdout())
+	})
+	if err != nil {
+		return err
+	}
+	final, err := report.Analyze(seen.recordings, r.config.Options)
+	if err != nil {
+		return err
+	}
+	if err := r.out.write(final); err != nil {
+		return err
+	}
+	return seen.failed
+}
+
+func (r *watchRun) source(ctx context.Context, name string) error {
+	// The first Ctrl-C ends the watch, and a second the program.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	follow, err := r.open(ctx, name)
+	if err != nil {
+		return err
+	}
+	w := r.during(ctx, follow)
+	final, err := w.Report()
+	if err != nil {
+		return err
+	}
+	explainSites(context.WithoutCancel(ctx), r.config.Options.SourceDir, final)
+	// Whichever of the two fails, the other is not lost.
+	err = r.out.write(final)
+	if r.savePath != "" {
+		err = errors.Join(err, atomicfile.Write(r.savePath, func(to io.Writer) error { return bundle.Write(to, w.Evidence()) }))
+	}
+	return err
+}
+
+// open checks a source and names it, and returns how to follow it.
+func (r *watchRun) open(ctx context.Context, name string) (func(context.Context, *watch.Watcher), error) {
+	if isEndpoint(name) {
+		return r.dial(ctx, name)
+	}
+	stream := evidence.File(name)
+	switch info, err := os.Stat(name); {
+	case name == "-":
+		stream = evidence.Stream("stdin", r.app.stdin)
+	case errors.Is(err, os.ErrNotExist):
+		return nil, fmt.Errorf("%s: no such file; give a growing log, a URL, - for standard input, or -- COMMAND", name)
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a directory; give the log in it that is still growing", name)
+	case info.Mode().IsRegular():
+		r.config.Name = name
+		tail, err := watch.OpenTail(name)
+		return func(ctx context.Context, w *watch.Watcher) { w.Follow(ctx, tail) }, err
+	}
+	r.config.Name = stream.Name
+	return func(ctx context.Context, w *watch.Watcher) { w.Read(ctx, stream.Open) }, nil
+}
+
+func (r *watchRun) dial(ctx context.Context, url string) (func(context.Context, *watch.Watcher), error) {
+	options, err := r.endpoint.options(url)
+	if err != nil {
+		return nil, err
+	}
+	service, err := watch.Dial(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	r.config.Name = service.Name
+	if r.interval > 0 {
+		service.Interval = r.interval
+	} else if service.StopsTheWorld {
+		r.app.warn("each reading of this service's counters stops its world briefly, so they come every %v; --interval changes that", service.Interval)
+	}
+	return func(ctx context.Context, w *watch.Watcher) { w.Poll(ctx, service) }, nil
 }

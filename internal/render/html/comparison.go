@@ -8,6 +8,7 @@ import (
 	"github.com/gctriage/gctriage/internal/compare"
 	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // Comparison writes the page of compare.
@@ -41,13 +42,13 @@ func viewSides(id string, c *compare.Comparison) []sideView {
 
 // viewRuns charts runs to the same scales.
 func viewRuns(id string, titles []string, runs []*report.Process) (sides []sideView) {
-	var timelines []chart.Timeline
+	var summaries []*summary.Summary
 	var histograms []chart.Histogram
 	for _, run := range runs {
-		timelines = append(timelines, chart.NewTimeline(run.Summary, chart.FullDetail/len(runs)))
+		summaries = append(summaries, run.Summary)
 		histograms = append(histograms, chart.NewHistogram(run.Summary))
 	}
-	chart.ShareScales(timelines)
+	timelines := chart.Alike(summaries, chart.FullDetail/len(runs))
 	chart.ScaleBars(histograms...)
 	for i, run := range runs {
 		prefix := fmt.Sprintf("%s%d", id, i+1)

@@ -1,15 +1,6 @@
 package html
 
-import (
-	"io"
-
-	"github.com/gctriage/gctriage/internal/render"
-)
-
-// Document writes a layout as a page without charts.
-func Document(w io.Writer, d render.Document) error {
-	return page{Title: titleOf(d), layout: "blocks", body: d}.write(w)
-}
+import "github.com/gctriage/gctriage/internal/render"
 
 func titleOf(d render.Document) string {
 	for _, block := range d {
