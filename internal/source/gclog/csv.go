@@ -24,7 +24,7 @@ type nameColumn struct{ column, field int }
 // readHeader returns the table that line is the header of, or nil.
 func readHeader(line []byte) *table {
 	const maxHeader = 8 << 10
-	if len(line) > maxHeader || isJSON(line) {
+	if len(line) > maxHeader || isJSON(line) || bytes.ContainsAny(bytes.TrimSpace(line), "\r%") {
 		return nil
 	}
 	for _, separator := range []byte(",;\t") {
@@ -32,7 +32,10 @@ func readHeader(line []byte) *table {
 		t.split(bytes.TrimSpace(line))
 		t.columns = len(t.cells)
 		for i, cell := range t.cells {
-			name := string(fieldName(nil, bytes.Trim(cell, "\" \ufeff")))
+			if cell = bytes.Trim(cell, "\" \ufeff"); bytes.ContainsAny(cell, " /=") {
+				continue // "writing to app.log" names no column
+			}
+			name := string(fieldName(nil, cell))
 			// CloudWatch has a column "@log" beside "@message".
 			if name == "message" || messageFields[name] && t.message < 0 {
 				t.message = i

@@ -123,6 +123,8 @@ func TestUnusualContainers(t *testing.T) {
 		{"a false header", "info,message\nsays \"hello\n" + join(a), [][]string{a}},
 		{"a false start of JSON", "{\n  \"port\": 80\n}\n" + join(a), [][]string{a}},
 		{"carriage returns", strings.Join(a, "\r"), [][]string{a}},
+		{"the same in CSV", "time,message\r" + strings.Join(each(a, func(line string) string { return csvRow(',', "1", line) }), "\r"), [][]string{a}},
+		{"a first line that ends like a header", a[0] + "opened app.log\n" + join(a[1:]), [][]string{a}},
 		{"no newlines", strings.Join(a, " "), [][]string{a}},
 		{"NULs after truncation", strings.Repeat("\x00", 100_000) + join(a), [][]string{a}},
 		{"huge lines", join(a[:5]) + huge + "\n" + join(a[5:9]) + huge + join(a[9:]) + huge, [][]string{a}},
