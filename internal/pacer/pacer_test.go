@@ -188,7 +188,7 @@ func TestRecommendsTheKnee(t *testing.T) {
 	if advice := recommend(0, GoalCPU); advice.Best == nil || advice.Best.PeakRSS.High > 200*mib || !strings.Contains(advice.Notes[0], "No --memory") {
 		t.Errorf("without a budget: %+v", advice)
 	}
-	if best := recommend(0, GoalMemory).Best; best == nil || best.Setting.GOGC >= 100 {
+	if best := recommend(0, GoalMemory).Best; best == nil || best.Setting.GOGC >= 100 || best.Setting.Limit != summary.NoLimit {
 		t.Errorf("for memory: %+v", best)
 	}
 	if advice := recommend(40*units.MiB, GoalCPU); advice.Best != nil || !strings.Contains(advice.Notes[0], "too little room") {

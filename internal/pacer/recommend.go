@@ -51,8 +51,11 @@ func (m *Model) Recommend(goal Goal) Advice {
 	now := m.Predict(m.Setting())
 	budget, assumption := m.budget(now)
 	limit := m.limitFor(budget, now)
+	given := m.summary.Has(summary.MemoryBudget)
+	if goal == GoalMemory && !given {
+		limit = now.Setting.Limit // a smaller heap needs no guard made up for it
+	}
 	candidates := m.candidates(limit, budget)
-	_, given := m.summary.Get(summary.MemoryBudget)
 	overBudget := given && now.Ceiling() > budget && m.nearBudget(now, budget)
 
 	var best *Prediction
@@ -74,9 +77,11 @@ func (m *Model) Recommend(goal Goal) Advice {
 	if assumption != "" && best.Ceiling() > now.PeakRSS.High {
 		advice.Notes = append(advice.Notes, assumption)
 	}
-	if runtime := m.summary.Runtime; runtime.Before(summary.FirstWithLimit) {
+	switch runtime := m.summary.Runtime; {
+	case limit == summary.NoLimit:
+	case runtime.Before(summary.FirstWithLimit):
 		advice.Notes = append(advice.Notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and this is %v: GOGC alone is sized to fit, and the limit guards nothing until you upgrade.", runtime))
-	} else if !runtime.Since(summary.FirstWithLimit) {
+	case !runtime.Since(summary.FirstWithLimit):
 		advice.Notes = append(advice.Notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and the source shows only %v, so GOGC alone is sized to fit.", runtime))
 	}
 	if !m.memory.measured {
@@ -114,7 +119,7 @@ func (m *Model) limitFor(budget float64, now Prediction) units.Bytes {
 
 // candidates are the safe settings under a limit.
 func (m *Model) candidates(limit units.Bytes, budget float64) (safe []Prediction) {
-	if float64(limit) < m.RoomyLimit(leastRoom) {
+	if limit != summary.NoLimit && float64(limit) < m.RoomyLimit(leastRoom) {
 		return nil
 	}
 	current := m.Setting().GOGC
@@ -126,7 +131,7 @@ func (m *Model) candidates(limit units.Bytes, budget float64) (safe []Prediction
 	for _, gogc := range steps {
 		setting := summary.Setting{GOGC: gogc, Limit: limit}
 		// A bigger heap would only bring a leak's end closer.
-		if current != summary.GOGCOff && gogc > current && (growth.Low > 0 || m.tight(setting)) {
+		if current != summary.GOGCOff && gogc > current && (growth.Low > 0 || limit == summary.NoLimit || m.tight(setting)) {
 			continue
 		}
 		p := m.Predict(setting)
