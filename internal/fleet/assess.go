@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -43,7 +44,11 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 		return out, err
 	}
 	if len(all) == 0 {
-		out.Process = report.Judge(summary.New(name), judging)
+		empty, err := summary.Build(&recording.Recording{Name: name}, judging.Options)
+		if err != nil {
+			return out, err
+		}
+		out.Process = report.Judge(empty, judging)
 		out.Remark("No reading of this service fell on a step of the query. Try a shorter --window.")
 		return out, nil
 	}

@@ -19,7 +19,8 @@ const (
 	steps = 30
 	// fewestSteps is the last resort under a server's sample limit.
 	fewestSteps = 10
-	maxZooms    = 2
+	// The search for data ends after maxZooms queries, or at steps this fine.
+	maxZooms, finestZoom = 4, 2 * time.Second
 )
 
 // A collector runs the queries. Their number does not depend on the fleet's
@@ -53,7 +54,7 @@ func newGrid(start, end time.Time, steps int) grid {
 func (g grid) start() time.Time { return g.end.Add(-time.Duration(g.steps) * g.step) }
 
 func (c *collector) collect(ctx context.Context) error {
-	for _, stage := range []func(context.Context) error{c.takeCensus, c.countRunning, c.read, c.measure, c.findLimits} {
+	for _, stage := range []func(context.Context) error{c.takeCensus, c.findData, c.countRunning, c.read, c.measure, c.findLimits} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -111,24 +112,35 @@ func (c *collector) valuesOf(labels map[string]string) []string {
 
 func serviceKey(values []string) string { return strings.Join(values, "\xff") }
 
-// countRunning also finds the part of the window that has data, so that a young
-// server's few minutes do not fall between two steps.
-func (c *collector) countRunning(ctx context.Context) error {
+// findData narrows the steps to the part of the window that has data, so that
+// a young server's few minutes do not fall between two of them.
+func (c *collector) findData(ctx context.Context) error {
 	c.data = newGrid(c.end.Add(-c.scope.window), c.end, steps)
-	for zooms := 0; ; zooms++ {
-		first, last := c.data.end, c.data.start()
-		err := c.each(c.ranged(ctx, c.data, scope.running), func(s *service, row promapi.Series) {
-			s.running = row.Points
-			first = slices.MinFunc([]time.Time{first, row.Points[0].Time()}, time.Time.Compare)
-			last = slices.MaxFunc([]time.Time{last, row.Points[len(row.Points)-1].Time()}, time.Time.Compare)
+	for range maxZooms {
+		g := c.data
+		if g.step <= finestZoom {
+			return nil
+		}
+		// Each point counts the instances seen since the step before it.
+		first, last := g.end.UnixMilli(), g.start().UnixMilli()
+		err := c.each(c.ranged(ctx, g, func(q scope) string {
+			q.window = g.step
+			return q.census()
+		}), func(_ *service, row promapi.Series) {
+			first, last = min(first, row.Points[0].UnixMilli), max(last, row.Points[len(row.Points)-1].UnixMilli)
 		})
-		if err != nil || zooms == maxZooms || last.Before(first) || last.Sub(first) > c.data.end.Sub(c.data.start())*2/3 {
+		covered := time.Duration(last-first)*time.Millisecond + g.step
+		if err != nil || last < first || covered > g.end.Sub(g.start())*2/3 {
 			return err
 		}
-		start := slices.MaxFunc([]time.Time{first.Add(-c.data.step), c.data.start()}, time.Time.Compare)
-		end := slices.MinFunc([]time.Time{last.Add(c.data.step), c.data.end}, time.Time.Compare)
-		c.data = newGrid(start, end, steps)
+		end := time.UnixMilli(last)
+		c.data = newGrid(end.Add(-covered), end, steps)
 	}
+	return nil
+}
+
+func (c *collector) countRunning(ctx context.Context) error {
+	return c.each(c.ranged(ctx, c.data, scope.running), func(s *service, row promapi.Series) { s.running = row.Points })
 }
 
 // read fetches the chosen instances' readings, falling back on what an old or

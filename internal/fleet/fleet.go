@@ -169,7 +169,7 @@ func (r *Result) remark(c *collector) {
 	var guessed, unbudgeted int
 	for i := range r.Services {
 		s := r.Services[i].Summary
-		if q, ok := s.Get(summary.MarkCPU); !ok || q.Basis != summary.Measured {
+		if q, _ := s.Get(summary.MarkCPU); s.Has(summary.Cycles) && q.Basis != summary.Measured {
 			guessed++
 		}
 		if !s.Has(summary.MemoryBudget) {

@@ -96,8 +96,9 @@ func (c *Client) transportError(ctx context.Context, r Request, err error) *Erro
 		authority x509.UnknownAuthorityError
 		verify    *tls.CertificateVerificationError
 		operation *net.OpError
+		cause     string
 	)
-	kind, cause := Unreachable, ""
+	kind := Unreachable
 	switch text := err.Error(); {
 	case errors.As(err, &own):
 		kind, cause = own.Kind, own.cause

@@ -151,6 +151,13 @@ func TestAwkwardFleet(t *testing.T) {
 		}
 	})
 
+	t.Run("an hour of data in a week", func(t *testing.T) {
+		week := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, "--window", "7d", "--at", fmt.Sprint(end+hour))...))
+		if !week.Service(t, "plain").Found("small-heap-churn") || !week.Service(t, "one-leak").Found("heap-growth") {
+			t.Errorf("got %+v, want the churn and the leak", week.Processes)
+		}
+	})
+
 	t.Run("sample limit", func(t *testing.T) {
 		limited := server.Start(t, "", copied, "--query.max-samples=15000")
 		parts := server.Parse(t, harness.Output(t, gctriage, fleetArgs(limited, "--memory", "1GiB")...))

@@ -202,7 +202,7 @@ func TestInterruptKeepsWhatCame(t *testing.T) {
 
 func TestSecretsStayOut(t *testing.T) {
 	s := newService(t, routes{
-		cpuPath: func(w http.ResponseWriter, r *http.Request) { http.Error(w, fmt.Sprint(r.URL, r.Header), 500) },
+		cpuPath: func(w http.ResponseWriter, r *http.Request) { fail(500, fmt.Sprint(r.URL, r.Header))(w, r) },
 		"/metrics": text(`go_gc_duration_seconds_count 7
 process_info{cmdline="app -p hunter2"} 1
 flag{value="hunter2"} 1

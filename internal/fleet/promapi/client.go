@@ -27,7 +27,8 @@ const (
 	maxGet      = 7000
 	maxAttempts = 5
 	firstPause  = 500 * time.Millisecond
-	maxPause    = 15 * time.Second
+	// patience bounds all the waiting for one query.
+	patience    = 30 * time.Second
 	maxWarnings = 10
 )
 
@@ -95,7 +96,7 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 	} else {
 		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+encoded, "&")
 	}
-	for attempt := 1; ; attempt++ {
+	for attempt, waited := 1, time.Duration(0); ; attempt++ {
 		var rows []Series
 		err := c.http.Stream(ctx, request, func(body io.Reader) (err error) {
 			rows, err = c.read(bufio.NewReader(body))
@@ -110,7 +111,11 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 		case attempt == maxAttempts:
 			return nil, fmt.Errorf("%s, %d times in a row; try again later, or ask for less with --match or --window", describe(failed), attempt)
 		}
-		if err := c.wait(ctx, min(max(firstPause<<(attempt-1), failed.RetryAfter), maxPause)); err != nil {
+		pause := max(firstPause<<(attempt-1), failed.RetryAfter)
+		if waited += pause; waited > patience {
+			return nil, fmt.Errorf("%s; try again in %s", describe(failed), units.Seconds(pause.Seconds()))
+		}
+		if err := c.wait(ctx, pause); err != nil {
 			return nil, err
 		}
 	}

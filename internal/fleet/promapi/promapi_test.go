@@ -74,16 +74,19 @@ func TestPrefixAndMethod(t *testing.T) {
 func TestRetriesFollowTheServer(t *testing.T) {
 	attempts := 0
 	client, waits := newClient(t, "", func(w http.ResponseWriter, _ *http.Request) {
-		if attempts++; attempts > 3 {
+		if attempts++; attempts == 3 {
 			fmt.Fprint(w, nothing)
 			return
 		}
-		w.Header().Set("Retry-After", []string{"", "3", "86400"}[attempts-1])
-		w.WriteHeader([]int{503, 429, 429}[attempts-1])
+		w.Header().Set("Retry-After", []string{"", "3", "", "3600"}[attempts-1])
+		w.WriteHeader([]int{503, 429, 200, 429}[attempts-1])
 	})
 	_, err := client.Instant(t.Context(), "up", time.Time{})
-	if want := []time.Duration{firstPause, 3 * time.Second, maxPause}; err != nil || !slices.Equal(*waits, want) {
+	if want := []time.Duration{firstPause, 3 * time.Second}; err != nil || !slices.Equal(*waits, want) {
 		t.Errorf("got %v after waits of %v, want success after %v", err, *waits, want)
+	}
+	if _, err := client.Instant(t.Context(), "up", time.Time{}); err == nil || !strings.Contains(err.Error(), "try again in 60 min") {
+		t.Errorf("got %v, want to be told of the wait", err)
 	}
 }
 
