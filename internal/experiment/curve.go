@@ -44,6 +44,9 @@ const (
 	markDoubt, faultDoubt = 0.6, 1.0
 	// misfit is how far a true point may lie from the fitted curve.
 	misfit = 0.03
+	// A short cycle often runs unbroken even on a very busy machine: where
+	// threads waited 89% of the time, 43% of the logged marking was real.
+	leastOnCPU = 1.0 / 3
 )
 
 // newCurve returns nil where the pilot allows no model.
@@ -55,7 +58,7 @@ func newCurve(pilot observation, budget units.Bytes) *curve {
 	}
 	c := &curve{
 		model: model, now: model.Predict(model.Setting()), cpu: pilot.values[CPU],
-		window: 1, onCPU: 1 - s.Value(summary.CPUWaitShare), markWeight: usualMarkWeight, faultWeight: 1,
+		window: 1, onCPU: max(1-s.Value(summary.CPUWaitShare), leastOnCPU), markWeight: usualMarkWeight, faultWeight: 1,
 	}
 	if all := s.Value(summary.Cycles); all > 0 && pilot.values[Cycles] > 0 {
 		c.window = pilot.values[Cycles] / all
