@@ -111,6 +111,10 @@ func TestBadFileKeepsTheLastGoodSettings(t *testing.T) {
 	check("half-written")
 	r.write("gc.json", `{"gogc": 800, "memory_limit": "2 litres"}`)
 	check("want a size")
+	r.write("gc.json", "{\"gogc\": [\n]}")
+	if step(g); strings.Contains(g.loop.watcher.pending, "\n") {
+		t.Errorf("the fault %q would break the log's line", g.loop.watcher.pending)
+	}
 	r.write("gc.json", `{"gogc": 800}`+strings.Repeat(" ", maxFileSize))
 	check("larger than 64 KiB")
 	if err := os.Remove(path); err != nil {

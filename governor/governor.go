@@ -44,7 +44,7 @@ type Governor struct {
 	turn sync.Mutex
 	loop loop
 
-	// mu is never held while waiting, so Status and Stop stay prompt.
+	// mu is held for neither, so Status and Stop stay prompt.
 	mu      sync.Mutex
 	config  Config // as given, without the file's settings
 	knobs   knobs

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+
+	"github.com/gctriage/gctriage/internal/safetext"
 )
 
 // maxFileSize is some hundred times the size of a file with every key.
@@ -58,7 +60,7 @@ func (w *watcher) poll(base Config) bool {
 		w.good, w.pending, w.problem = bytes.Clone(text), "", ""
 		return true
 	}
-	w.pending = fmt.Sprintf("%s: %v; keeping the last good settings", w.name, err)
+	w.pending = safetext.Terminal(fmt.Sprintf("%s: %v; keeping the last good settings", w.name, err))
 	if first {
 		w.problem = w.pending
 	}

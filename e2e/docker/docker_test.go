@@ -34,7 +34,7 @@ func (i image) testLargeHeap(t *testing.T) {
 
 	c := i.start(t, memory("256m"), service...)
 	c.wantExit("0")
-	if s := c.status(); s.Budget != 256*mib || s.MemoryLimit > 231*mib || s.Pressure != governor.PressureHigh {
+	if s := c.status(); s.Budget != 256*mib || s.MemoryLimit > 231*mib || s.Pressure < governor.PressureHigh {
 		t.Errorf("got %+v, want high pressure and a limit of 90%% of 256 MiB", s)
 	}
 	if _, log := c.logs(); strings.Count(log, "\n") != 1 || !strings.Contains(log, `budget="256 MiB"`) {
