@@ -14,6 +14,24 @@ type field struct {
 	// index leads through embedded structs, as in reflect.Value.FieldByIndex.
 	index []int
 	plan  *plan
+
+	// For decodeRun: String, Int for a signed integer of that many bits, or else
+	// Invalid; and the name as Redis sends it.
+	shortcut    reflect.Kind
+	bits        uint
+	encodedName string
+}
+
+func newField(c candidate, p *plan) field {
+	f := field{name: c.name, index: c.index, plan: p, encodedName: fmt.Sprintf("$%d\r\n%s\r\n", len(c.name), c.name)}
+	switch {
+	case len(c.index) > 1 || methodScalar(c.typ) != nil:
+	case p.kind == reflect.String:
+		f.shortcut = reflect.String
+	case p.kind >= reflect.Int && p.kind <= reflect.Int64:
+		f.shortcut, f.bits = reflect.Int, uint(c.typ.Bits())
+	}
+	return f
 }
 
 // in returns the field of the struct v, allocating embedded pointers on the way.
@@ -116,7 +134,7 @@ func (known planner) fillStruct(p *plan, path string) error {
 		// A field without a tag may not be meant for Redis at all.
 		if err == nil {
 			p.byName[c.name] = len(p.fields)
-			p.fields = append(p.fields, field{c.name, c.index, fieldPlan})
+			p.fields = append(p.fields, newField(c, fieldPlan))
 		}
 	}
 	return nil

@@ -18,7 +18,7 @@ type comment struct {
 	Author  string
 	Secret  string `redis:"-"`
 	Updates chan int
-	hidden  string
+	hidden  string //nolint:unused // It must stay empty.
 }
 
 func TestHashes(t *testing.T) {
@@ -26,9 +26,23 @@ func TestHashes(t *testing.T) {
 	check(t, hash("id", "7", "text", "hi", "likes", "3", "raw", "x", "Author", "ann"), want, "")
 	check(t, wire("%5 +Author +ann +raw +x +likes :3 +text +hi +id :7"), &want, "")
 	check(t, hash(), comment{}, "")
-	check(t, hash("Secret", "a", "-", "b", "hidden", "c", "Updates", "d", "ID", "1", "", "e"), comment{hidden: ""}, "")
+	check(t, hash("Secret", "a", "-", "b", "hidden", "c", "Updates", "d", "ID", "1", "", "e"), comment{}, "")
 	check(t, hash("other", strings.Repeat("x", 100_000), "id", "1", "id", "2"), comment{ID: 2}, "")
 	check(t, wire("%2 +other %1 +id *1 :9 +parent %1 +id :2"), comment{Parent: &comment{ID: 2}}, "")
+}
+
+func TestFieldsInOrderGetNoSpecialTreatment(t *testing.T) {
+	type row struct {
+		A int8
+		B string
+		C shouted
+	}
+	check(t, hash("A", "-128", "B", "b", "C", "c"), row{-128, "b", "C"}, "")
+	check(t, hash("A", "128", "B", "b"), row{B: "b"}, "field A: ")
+	check(t, "*3\r\n"+hash("A", "1")+bulk("B")+bulk("b"), []row{{A: 1}, {}, {}}, "field [1]: ")
+	if _, err := newDecoder[row](t, resp.MaxLength(2)).Decode([]byte(hash("A", "100")), new(row)); resp.InStep(err) {
+		t.Errorf("a value beyond MaxLength gave error %v", err)
+	}
 }
 
 func TestFieldErrorsSpareTheRest(t *testing.T) {

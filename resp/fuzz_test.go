@@ -15,8 +15,8 @@ import (
 )
 
 type everything struct {
-	*Extra
 	A int8             `redis:"a"`
+	S string           `redis:"s"`
 	B *string          `redis:"b"`
 	C []everything     `redis:"c"`
 	D map[uint][2]bool `redis:"d"`
@@ -24,6 +24,7 @@ type everything struct {
 	F [2]byte          `redis:"f"`
 	G []byte           `redis:"g"`
 	H map[any]any      `redis:"h"`
+	*Extra
 }
 
 // FuzzDecode checks that where a reply ends depends neither on the destination
@@ -31,7 +32,7 @@ type everything struct {
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		"+OK", "-ERR", "!1 x", "=5 txt:a", "(1", ",1.5", "$-1", "$? ;1 a ;0", ">1 _ #t", "|1 +a +b *? :1 .",
-		"*4 $1 a $2 12 $1 b $10 0123456789", "%2 +c *1 %1 +note +x +d %1 :1 *2 #t #f",
+		"*6 $1 a $2 12 $1 s $1 x $1 b $10 0123456789", "%2 +c *1 %1 +note +x +d %1 :1 *2 #t #f",
 		"%4 +e +2024-05-06T07:08:09Z +f $2 ab +g $0  +h %? :1 ~0 .",
 	} {
 		f.Add([]byte(wire(seed)))

@@ -52,20 +52,29 @@ var trueBody, falseBody = []byte("1"), []byte("0")
 
 // next reads a token. Without keep, a string's body may be left out.
 func (s *scanner) next(keep bool) {
-	// Nearly every token is a string of under 100 bytes within the window.
-	if w := s.window[s.at:]; len(w) >= len("$0\r\n\r\n") && w[0] == '$' && w[1]-'0' <= 9 {
-		n, start := int(w[1]-'0'), len("$0\r\n")
-		if w[2]-'0' <= 9 {
-			n, start = n*10+int(w[2]-'0'), len("$00\r\n")
-		}
-		stop := start + n
-		if stop+2 <= len(w) && n <= s.maxLength && string(w[start-2:start]) == "\r\n" && string(w[stop:stop+2]) == "\r\n" {
-			s.kind, s.body = text, w[start:stop]
-			s.at += stop + 2
-			return
-		}
+	if body, size := shortString(s.window[s.at:]); size > 0 && len(body) <= s.maxLength {
+		s.kind, s.body = text, body
+		s.at += size
+		return
 	}
 	s.nextSlow(keep)
+}
+
+// shortString returns the body and the encoded size of the string that b starts
+// with, if it is whole and of under 100 bytes, as nearly every token is.
+func shortString(b []byte) (body []byte, size int) {
+	if len(b) < len("$0\r\n\r\n") || b[0] != '$' || b[1]-'0' > 9 {
+		return nil, 0
+	}
+	n, start := int(b[1]-'0'), len("$0\r\n")
+	if b[2]-'0' <= 9 {
+		n, start = n*10+int(b[2]-'0'), len("$00\r\n")
+	}
+	stop := start + n
+	if stop+2 > len(b) || string(b[start-2:start]) != "\r\n" || string(b[stop:stop+2]) != "\r\n" {
+		return nil, 0
+	}
+	return b[start:stop], stop + 2
 }
 
 func (s *scanner) nextSlow(keep bool) {
@@ -212,72 +221,5 @@ func (s *scanner) startAggregate(k kind, line []byte) {
 		s.kind = null
 	} else if s.depth >= s.maxDepth {
 		s.failf("nesting is beyond the limit of %d that resp.MaxDepth sets", s.maxDepth)
-	}
-}
-
-// A cursor is a position among the elements of an aggregate.
-type cursor struct {
-	left  int // or streamed
-	read  int
-	pairs bool
-}
-
-// enter starts on the current token's elements. Call advance until it fails.
-func (s *scanner) enter() cursor {
-	s.depth++
-	return cursor{left: s.count, pairs: s.kind == pairs}
-}
-
-// advance makes the next element the current token, if there is one. The caller
-// must then consume it: an aggregate has elements of its own.
-func (s *scanner) advance(c *cursor, keep bool) bool {
-	if c.left != 0 {
-		s.next(keep)
-		if c.left > 0 && s.kind != broken && s.kind != end {
-			c.left--
-			c.read++
-			return true
-		}
-	}
-	return s.advanceSlow(c)
-}
-
-func (s *scanner) advanceSlow(c *cursor) bool {
-	switch {
-	case c.left == 0 || s.kind == broken:
-	case s.kind == end:
-		if c.left != streamed || c.pairs && c.read%2 != 0 {
-			s.failf("an aggregate ends too soon")
-		}
-	case c.read == s.maxElements:
-		s.failf("a streamed aggregate is beyond the limit of %d that resp.MaxElements sets", s.maxElements)
-	default:
-		c.read++
-		return true
-	}
-	c.left = 0
-	s.depth--
-	return false
-}
-
-// skip consumes the current token.
-func (s *scanner) skip() {
-	if !s.kind.isAggregate() {
-		return
-	}
-	for c := s.enter(); s.advance(&c, false); {
-		s.skip()
-	}
-}
-
-// first reads the first token of a reply.
-func (s *scanner) first() {
-	s.depth = 0
-	for s.next(true); s.kind == push && !s.keepPushes; s.next(true) {
-		s.skip()
-	}
-	if s.kind == end {
-		s.failf("an end marker stands outside any aggregate")
-		s.kind = broken
 	}
 }

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -102,44 +103,6 @@ func init() {
 	}
 }
 
-func (s *state) decodeStruct(p *plan, v reflect.Value) (first *FieldError) {
-	// Hashes tend to be written, and so to come back, in the struct's order.
-	expected := 0
-	for c := s.enter(); s.advance(&c, true); {
-		i, known := expected, false
-		switch {
-		case !s.kind.isScalar():
-			if problem := s.misfit("the name of a field of " + p.typ.String()); first == nil {
-				first = problem
-			}
-		case i < len(p.fields) && p.fields[i].name == string(s.body):
-			known = true
-		default:
-			i, known = p.byName[string(s.body)]
-		}
-		if !s.advance(&c, known) {
-			return orOddCount(first)
-		}
-		if !known {
-			s.skip()
-			continue
-		}
-		f := &p.fields[i]
-		expected = i + 1
-		if problem := s.decode(f.plan, f.in(v)); problem != nil && first == nil {
-			first = problem.under(f.name)
-		}
-	}
-	return first
-}
-
-func orOddCount(first *FieldError) *FieldError {
-	if first == nil {
-		return &FieldError{Err: errOddCount}
-	}
-	return first
-}
-
 func (s *state) decodeMap(p *plan, v reflect.Value) (first *FieldError) {
 	v.Set(reflect.MakeMapWithSize(p.typ, presize(s.count/2, p.key.typ.Size()+p.elem.typ.Size())))
 	key, value := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()
@@ -147,11 +110,9 @@ func (s *state) decodeMap(p *plan, v reflect.Value) (first *FieldError) {
 		key.SetZero()
 		value.SetZero()
 		problem := s.decodeKey(p.key, key)
-		if first == nil {
-			first = problem
-		}
+		first = cmp.Or(first, problem)
 		if !s.advance(&c, problem == nil) {
-			return orOddCount(first)
+			return cmp.Or(first, &FieldError{Err: errOddCount})
 		}
 		if problem != nil {
 			s.skip()
