@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	goversion "go/version"
 	"math"
 	"os"
 	"slices"
@@ -57,6 +58,12 @@ func recordingFlags(cmd *cobra.Command, opts *summary.Options) {
 		limit, err := summary.ParseLimit(text)
 		opts.MemoryLimit = &limit
 		return err
+	})
+	flags.Func("go-version", "the Go `release` that the source ran on, such as 1.26 (default: inferred)", func(text string) error {
+		if opts.GoVersion = "go" + strings.TrimPrefix(text, "go"); !goversion.IsValid(opts.GoVersion) || !strings.HasPrefix(opts.GoVersion, "go1.") {
+			return errors.New("write it like 1.26 or go1.26.8")
+		}
+		return nil
 	})
 	flags.Func("since", "leave out cycles before this `uptime`, such as 90s", uptimeInto(&opts.Since))
 	flags.Func("until", "leave out cycles after this `uptime`", uptimeInto(&opts.Until))

@@ -26,6 +26,15 @@ func summarize(t *testing.T, rec *recording.Recording, memory units.Bytes) *summ
 	return s
 }
 
+func modelOf(t *testing.T, program string) *Model {
+	t.Helper()
+	recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File("testdata/" + program + ".log")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(summarize(t, recordings[0], 0))
+}
+
 func gogc(percent int) summary.Setting { return summary.Setting{GOGC: percent, Limit: summary.NoLimit} }
 
 // Each log in testdata is of a real program at GOGC=100, and runs.json holds
@@ -45,11 +54,7 @@ func TestPredictsRealRuns(t *testing.T) {
 	var rss, cpu, width []float64
 	closeCycles := 0
 	for name, runs := range programs {
-		recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File("testdata/" + name + ".log")}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		model := New(summarize(t, recordings[0], 0))
+		model := modelOf(t, name)
 		for _, run := range runs {
 			p := model.Predict(summary.Setting{GOGC: run.GOGC, Limit: run.Limit})
 			if p.PeakRSS.High < run.RSS {
@@ -107,6 +112,32 @@ func TestGOGCDoesNotThinForcedCycles(t *testing.T) {
 	}
 	if p := New(summarize(t, rec, 0)).Predict(gogc(800)); p.Cycles.Value < 36 {
 		t.Errorf("40 forced cycles became %v", p.Cycles.Value)
+	}
+}
+
+func TestAForcedCycleRunsOnce(t *testing.T) {
+	rec := fixture.Service{Cycles: 1, Price: time.Microsecond}.Recording()
+	rec.Log.Cycles[0].Number, rec.Log.Cycles[0].Start, rec.Log.Cycles[0].Trigger = 1, time.Second, recording.Forced
+	if p := New(summarize(t, rec, 0)).Predict(gogc(100_000)); p.Cycles.Value != 1 {
+		t.Errorf("one forced cycle became %v", p.Cycles.Value)
+	}
+}
+
+func TestNoSettingShrinksTheLiveHeap(t *testing.T) {
+	model := modelOf(t, "bigheap")
+	for _, percent := range []int{0, 5, 25} {
+		if p := model.Predict(gogc(percent)); p.PeakRSS.Value < 190*mib || percent == 25 && p.Cycles.Value > 70 {
+			t.Errorf("190 MiB live under %v: %v cycles in %v", p.Setting, p.Cycles.Value, units.Bytes(p.PeakRSS.Value))
+		}
+	}
+}
+
+func TestPageFaultsEndTheCurve(t *testing.T) {
+	s := modelOf(t, "bigheap").summary
+	s.Set(summary.MemoryBudget, summary.Exact(64<<30, "test"))
+	// This program was fastest at GOGC=200, and slower than the default at 400.
+	if best := New(s).Recommend(GoalCPU).Best; best == nil || best.Setting.GOGC > 300 {
+		t.Errorf("with memory to spare: %+v", best)
 	}
 }
 

@@ -99,6 +99,9 @@ func (m *Model) predictWork(setting summary.Setting, outcomes []outcome) (cycles
 		// Few cycles would sample the recorded prices by chance; the mean is safer.
 		markCPU = markCPU.Times(cycles.Value / recorded * m.markCPU.Value / markCPU.Value)
 	}
+	if forced := m.summary.Value(summary.ForcedCycles); cycles.Value < forced && cycles.Value > 0 {
+		cycles, markCPU = cycles.Times(forced/cycles.Value), markCPU.Times(forced/cycles.Value)
+	}
 	if m.work.whole || cycles.Value >= 10 {
 		cycles = m.predicted(math.Round(cycles.Value), math.Floor(cycles.Low), math.Ceil(cycles.High))
 	}

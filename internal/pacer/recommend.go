@@ -28,9 +28,10 @@ type Advice struct {
 }
 
 const (
-	// faultSeconds is the price of touching a byte of new memory: 0.25 ms a MiB
-	// on bare metal and 1 ms in a virtual machine. It makes big heaps slower.
-	faultSeconds = 0.5e-3 / mib
+	// faultSeconds is the price of touching a byte of new memory, as measured in
+	// a virtual machine. It makes big heaps slower; over the first few MiB, the
+	// pauses and barriers that are saved as well outweigh it.
+	faultSeconds, faultsRepaid = 1e-3 / mib, 32 * mib
 	// A doubling of GOGC must save this share of the process's CPU: the knee.
 	doublingPrice = 0.01
 	// Without a measure of the process's CPU, marking is taken to be this share
@@ -82,7 +83,7 @@ func (m *Model) Recommend(goal Goal) Advice {
 	case runtime.Before(summary.FirstWithLimit):
 		advice.Notes = append(advice.Notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and this is %v: GOGC alone is sized to fit, and the limit guards nothing until you upgrade.", runtime))
 	case !runtime.Since(summary.FirstWithLimit):
-		advice.Notes = append(advice.Notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and the source shows only %v, so GOGC alone is sized to fit.", runtime))
+		advice.Notes = append(advice.Notes, "The runtime may predate Go 1.19, which brought GOMEMLIMIT, so GOGC alone is sized to fit. Pass --go-version if it is newer.")
 	}
 	if !m.memory.measured {
 		advice.Notes = append(advice.Notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
@@ -124,6 +125,8 @@ func (m *Model) candidates(limit units.Bytes, budget float64) (safe []Prediction
 	}
 	current := m.Setting().GOGC
 	growth, _ := m.summary.Get(summary.LiveGrowth)
+	// A cycle or two of an unfinished run may be far from its peak.
+	glimpse := m.summary.Value(summary.Cycles) <= 2 && !m.summary.Has(summary.ProcessCPU)
 	steps := gogcSteps
 	if current > 0 && !slices.Contains(steps, current) {
 		steps = append([]int{current}, steps...)
@@ -132,6 +135,9 @@ func (m *Model) candidates(limit units.Bytes, budget float64) (safe []Prediction
 		setting := summary.Setting{GOGC: gogc, Limit: limit}
 		// A bigger heap would only bring a leak's end closer.
 		if current != summary.GOGCOff && gogc > current && (growth.Low > 0 || limit == summary.NoLimit || m.tight(setting)) {
+			continue
+		}
+		if glimpse && gogc > max(current, summary.DefaultGOGC) {
 			continue
 		}
 		p := m.Predict(setting)
@@ -171,7 +177,8 @@ func (m *Model) score(goal Goal, now, p Prediction) float64 {
 		// Memory is what was asked for, but a share of CPU is worth two of it.
 		return 1 - p.PeakRSS.Value/now.PeakRSS.Value + 2*min(saved, 0)
 	}
-	faults := max(0, p.PeakRSS.Value-now.PeakRSS.Value) * faultSeconds / used
+	// The high bound rises smoothly, where the value depends on where cycles happen to fall.
+	faults := max(0, p.PeakRSS.High-now.PeakRSS.High-faultsRepaid) * faultSeconds / used
 	if !m.work.whole {
 		faults = 0 // paid once in a long life
 	}
@@ -193,17 +200,23 @@ func (m *Model) worthwhile(goal Goal, now, p Prediction) bool {
 func (m *Model) whyNone(goal Goal, now Prediction, budget float64, given bool, candidates int) []string {
 	growth, _ := m.summary.Get(summary.LiveGrowth)
 	roomy := units.Bytes(m.memory.aboveLimit(m.RoomyLimit(2)))
+	higher := m.Predict(summary.Setting{GOGC: 3 * max(now.Setting.GOGC, summary.DefaultGOGC), Limit: summary.NoLimit})
+	runtime := m.summary.Runtime
 	var why string
 	switch {
 	case growth.Low > 0 && goal != GoalMemory:
 		why = "No setting cures a heap that keeps growing, and a higher GOGC would run out of memory sooner."
+	case given && candidates == 0 && m.memory.limitWithin(budget) >= m.RoomyLimit(leastRoom) && !runtime.Since(summary.FirstWithLimit) && !runtime.Before(summary.FirstWithLimit):
+		why = "No GOGC alone fits the budget, and the runtime may predate Go 1.19, which brought GOMEMLIMIT. Pass --go-version if it is newer."
 	case given && (candidates == 0 || float64(roomy) > budget):
 		why = fmt.Sprintf("A budget of %v leaves too little room over a live heap of %s for a better setting. Give it %v or more, or keep less in memory.",
 			units.Bytes(budget), m.summary.Text(summary.LivePeak), roomy)
 	case goal == GoalMemory:
 		why = "A lower GOGC would save too little memory for the CPU that it costs."
-	case !given && m.worthwhile(goal, now, m.Predict(summary.Setting{GOGC: 4 * max(now.Setting.GOGC, summary.DefaultGOGC), Limit: summary.NoLimit})):
+	case !given && m.worthwhile(goal, now, higher):
 		why = "Fewer collections need more memory than is safe to assume. Pass --memory with the container's limit to get a setting."
+	case higher.Ceiling() > budget && m.worthwhile(goal, now, higher):
+		why = fmt.Sprintf("No setting within the budget gains enough. %v would, but may need %v.", higher.Setting, units.Bytes(higher.Ceiling()))
 	default:
 		why = "No setting is predicted to gain enough to be worth the change."
 	}

@@ -33,7 +33,7 @@ func (w *workload) replay(setting summary.Setting, stacks float64) []outcome {
 		steps         = float64(min(maxSteps, stepsPerPoint*len(w.points)))
 	)
 	if w.whole {
-		last.seconds = 0
+		last.seconds, steps = 0, maxSteps // a young heap changes with every cycle
 	} else {
 		marked = last.live + min(last.black*last.size(), max(0, w.peakMarked-last.live))
 	}
@@ -67,6 +67,7 @@ func (w *workload) replay(setting summary.Setting, stacks float64) []outcome {
 		clock, marked, last = clock+repeats*c.allocated, c.marked, c.began
 		if repeats > 1 {
 			last = w.pointWhere(byClock, clock)
+			marked = max(c.marked+last.live-c.began.live, last.live)
 		}
 	}
 }
@@ -85,7 +86,7 @@ func (w *workload) nextCycle(setting summary.Setting, stacks, clock, marked floa
 	latest := max(latestTrigger*room, room-summary.MinimumHeap)
 	before := min(max(room-last.runway*last.size(), earliestTrigger*room), latest)
 
-	if i := sort.Search(len(w.forced), func(i int) bool { return w.forced[i] >= clock }); i < len(w.forced) {
+	if i := sort.Search(len(w.forced), func(i int) bool { return w.forced[i] > clock }); i < len(w.forced) {
 		before = min(before, w.forced[i]-clock)
 	}
 	if setting.GOGC != summary.GOGCOff {

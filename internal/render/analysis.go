@@ -192,7 +192,7 @@ func WhatIfs(p *report.Process) Document {
 			name += " (now)"
 		}
 		table.Rows = append(table.Rows, []string{
-			name, summary.Cycles.Format(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
+			name, cyclesText(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
 			summary.PeakRSS.Format(row.PeakRSS.Value), Range(summary.PeakRSS, row.PeakRSS),
 		})
 		for _, warning := range row.Warnings {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -73,6 +74,14 @@ func CostSentences(p *report.Process) []string {
 	return lines
 }
 
+// cyclesText prints a predicted count, which in a short window may be a fraction.
+func cyclesText(cycles float64) string {
+	if cycles >= 0.1 {
+		cycles = math.Round(10*cycles) / 10
+	}
+	return summary.Cycles.Format(cycles)
+}
+
 // about prints a known value, and says so if it was not measured.
 func about(s *summary.Summary, key summary.Key) string {
 	if q, _ := s.Get(key); q.Basis != summary.Measured {
@@ -89,7 +98,7 @@ func GainSentence(p *report.Process, to *pacer.Prediction) string {
 		memory = s.Text(summary.PeakRSS) + " → " + memory
 	}
 	return fmt.Sprintf("Predicted for the same work: collections %s → %s, mark CPU %s → %s, peak memory %s.",
-		s.Text(summary.Cycles), summary.Cycles.Format(to.Cycles.Value),
+		s.Text(summary.Cycles), cyclesText(to.Cycles.Value),
 		summary.MarkCPU.Format(p.Model.MarkCPU().Value), summary.MarkCPU.Format(to.MarkCPU.Value), memory)
 }
 

@@ -21,6 +21,7 @@ type Options struct {
 	MemoryLimit  *units.Bytes // NoLimit for none
 	Requests     float64
 	Since, Until time.Duration // in process uptime
+	GoVersion    string        // such as "go1.26"
 	SourceDir    string
 }
 
@@ -158,6 +159,7 @@ func (s *Summary) addOptions(opts Options) {
 	if opts.MemoryLimit != nil {
 		given(MemoryLimit, float64(*opts.MemoryLimit), "--memlimit")
 	}
+	s.Runtime.named(opts.GoVersion)
 	if opts.Requests > 0 {
 		s.Set(Requests, Exact(opts.Requests, "--requests"))
 	}
