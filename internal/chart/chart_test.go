@@ -73,6 +73,14 @@ func TestHistogram(t *testing.T) {
 	}
 }
 
+func TestAlign(t *testing.T) {
+	both := []Histogram{{Total: 4, Buckets: []Bucket{{From: 1, To: 2, Count: 4}}}, {Total: 1, Buckets: []Bucket{{From: 2, To: 5, Count: 1}}}}
+	Align(both)
+	if want := []Bucket{{From: 1, To: 2}, {From: 2, To: 5, Count: 1, Length: 0.25}}; !slices.Equal(both[1].Buckets, want) || len(both[0].Buckets) != 2 {
+		t.Errorf("aligned %v, want the second to be %v", both, want)
+	}
+}
+
 // stack is a sample whose calls are given outermost first.
 func stack(mib units.Bytes, calls ...string) (sample recording.HeapSample) {
 	for _, function := range slices.Backward(calls) {

@@ -35,6 +35,7 @@ type Box struct {
 const (
 	// A box narrower than this share is under three pixels wide.
 	narrowestBox = 0.003
+	legibleBox = 0.02
 	deepestBox   = 40
 	mostBoxes    = 1200
 	// soleCallee is the share of a call's bytes that one callee must have for the
@@ -70,9 +71,15 @@ func NewFlame(s *summary.Summary) Flame {
 	l := flameLayout{total: float64(root.bytes), own: own}
 	l.place(root, root.callees(), Box{})
 	f := Flame{Boxes: widest(l.boxes)}
+	legible := 0
 	for _, box := range f.Boxes {
-		f.Depth = max(f.Depth, box.Depth+1)
+		if f.Depth = max(f.Depth, box.Depth+1); box.Width >= legibleBox {
+			legible = max(legible, box.Depth+1)
+		}
 	}
+	// Slivers alone do not make the graph much taller.
+	f.Depth = min(f.Depth, legible+2)
+	f.Boxes = slices.DeleteFunc(f.Boxes, func(b Box) bool { return b.Depth >= f.Depth })
 	return f
 }
 

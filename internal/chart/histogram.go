@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -66,7 +67,7 @@ func NewHistogram(s *summary.Summary) Histogram {
 		}
 	}
 	h.fill(bounds, counts)
-	ScaleBars(h)
+	scaleBars(h)
 	return h
 }
 
@@ -96,8 +97,34 @@ func (h *Histogram) fill(bounds []time.Duration, counts []int64) {
 	}
 }
 
-// ScaleBars sets the lengths of the histograms' bars, all to one scale.
-func ScaleBars(histograms ...Histogram) {
+// Align gives histograms the same buckets, where theirs fit together, and one
+// scale for their bars.
+func Align(histograms []Histogram) {
+	var all []Bucket
+	for _, h := range histograms {
+		for _, b := range h.Buckets {
+			all = append(all, Bucket{From: b.From, To: b.To})
+		}
+	}
+	slices.SortFunc(all, func(a, b Bucket) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
+	all = slices.Compact(all)
+	fit := true
+	for i := 1; i < len(all); i++ {
+		fit = fit && all[i].From >= all[i-1].To
+	}
+	for i, h := range histograms {
+		if !fit || h.Total == 0 {
+			continue
+		}
+		histograms[i].Buckets = slices.Clone(all)
+		for _, b := range h.Buckets {
+			histograms[i].Buckets[slices.Index(all, Bucket{From: b.From, To: b.To})] = b
+		}
+	}
+	scaleBars(histograms...)
+}
+
+func scaleBars(histograms ...Histogram) {
 	var largest int64
 	for _, h := range histograms {
 		for _, b := range h.Buckets {

@@ -99,7 +99,7 @@ func counted[T ~int64](r readings, scale float64, counter func(*recording.Scrape
 
 func (r readings) pauses() Panel {
 	p := Panel{Subject: Pauses, Axis: Axis{Unit: summary.UnitSeconds}, Lacks: hintCycles}
-	var each, means []Point
+	var each, means, longest []Point
 	for _, pause := range r.Pauses {
 		if at := r.Seconds(pause.End); !pause.End.IsZero() && at >= r.from && at <= r.to && (each == nil || at >= each[len(each)-1].X) {
 			each = append(each, Point{at, pause.Pause.Seconds()})
@@ -109,6 +109,9 @@ func (r readings) pauses() Panel {
 		before := r.Scrapes[i]
 		if s.Cycles != nil && before.Cycles != nil && s.PauseTotal != nil && before.PauseTotal != nil && *s.Cycles > *before.Cycles {
 			means = append(means, Point{r.Seconds(s.Taken), (*s.PauseTotal - *before.PauseTotal).Seconds() / float64(*s.Cycles-*before.Cycles)})
+		}
+		if s.RecentPauseMax != nil {
+			longest = append(longest, Point{r.Seconds(s.Taken), s.RecentPauseMax.Seconds()})
 		}
 	}
 	name, points := "pause", each
@@ -121,5 +124,8 @@ func (r readings) pauses() Panel {
 		p.Lacks = "no collection has run between the readings"
 	}
 	p.Series = []Series{{name, "pauses", Spikes, r.peaks(slices.Values(points), len(points), false)}}
+	if each == nil && means != nil {
+		p.Series = append(p.Series, Series{"longest of the last 256 cycles", "peak", Steps, r.peaks(slices.Values(longest), len(longest), false)})
+	}
 	return p
 }

@@ -157,6 +157,9 @@ func shareScales(timelines []Timeline) {
 		for i, p := range t.Panels {
 			if axis, ok := tallest[p.Subject]; ok {
 				t.Panels[i].Axis = axis
+				for j, b := range p.Bounds {
+					p.Bounds[j].Drawn = b.Value <= axis.Max
+				}
 			}
 		}
 	}

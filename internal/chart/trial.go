@@ -32,10 +32,10 @@ func MemoryAxis(sizes []float64) Axis {
 }
 
 // RatioAxis is a logarithmic axis around 1, so that half and double lie equally
-// far out. It holds the ratios, unless they are beyond ten times.
+// far out. It holds the ratios, unless they are beyond a hundred times.
 func RatioAxis(ratios []float64) Axis {
 	reach := 1.1
-	for _, wider := range []float64{1.25, 1.5, 2, 4, 10} {
+	for _, wider := range []float64{1.25, 1.5, 2, 4, 10, 30, 100} {
 		if slices.ContainsFunc(ratios, func(r float64) bool { return math.Abs(math.Log(r)) > math.Log(reach) }) {
 			reach = wider
 		}

@@ -107,7 +107,8 @@ func (w *Watcher) read(ctx context.Context, s *Service, heap *heapProfile) error
 
 // profile fetches heap profiles, for the sites and the flame graph.
 func (w *Watcher) profile(ctx context.Context, options endpoint.Options, to chan<- heapProfile) {
-	served := false
+	var last *process
+	var since time.Time // the first profile of that process
 	for wait := time.Duration(0); sleep(ctx, wait); {
 		heap := heapProfile{of: w.newest()}
 		var rec *recording.Recording
@@ -116,13 +117,16 @@ func (w *Watcher) profile(ctx context.Context, options endpoint.Options, to chan
 			rec, err = decode(ctx, item)
 		}
 		if err == nil && len(rec.Heaps) > 0 {
-			served, heap.item, heap.profile = true, item, rec.Heaps[0]
+			if heap.item, heap.profile = item, rec.Heaps[0]; heap.of != last {
+				last, since = heap.of, time.Now()
+			}
 			select {
 			case to <- heap:
 			default: // readings are failing, so nothing could vouch for it
 			}
 		}
-		if wait = profileInterval; !served {
+		// They come faster at first, so that they cover most of what the readings do.
+		if wait = max(2*time.Second, min(time.Since(since)/3, w.Window/keptProfiles/2, profileInterval)); last == nil {
 			wait = profileRetry
 		}
 	}

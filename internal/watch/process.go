@@ -86,7 +86,7 @@ func (p *process) adopt(result *report.Process) (news []html.Event) {
 		subject = p.name
 	}
 	if p.result == nil && p.id > 1 {
-		news = append(news, html.Event{Process: subject, Text: "A new process has started."})
+		news = append(news, html.Event{Process: subject, Text: "A new process has appeared."})
 	}
 	p.result = result
 	for _, f := range result.Findings {

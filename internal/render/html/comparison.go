@@ -49,7 +49,7 @@ func viewRuns(id string, titles []string, runs []*report.Process) (sides []sideV
 		histograms = append(histograms, chart.NewHistogram(run.Summary))
 	}
 	timelines := chart.Alike(summaries, chart.FullDetail/len(runs))
-	chart.ScaleBars(histograms...)
+	chart.Align(histograms)
 	for i, run := range runs {
 		prefix := fmt.Sprintf("%s%d", id, i+1)
 		side := sideView{Timeline: viewTimeline(prefix, timelines[i]), Histogram: viewHistogram(histograms[i])}

@@ -35,7 +35,7 @@ func Demo(w io.Writer, r *demo.Result) error {
 	runs := []*report.Process{r.Diagnosis}
 	titles := []string{"Over time"}
 	if c := r.Comparison; c != nil {
-		runs, titles = append(runs, &c.After.Runs[0]), []string{c.Before.Name, c.After.Name}
+		runs, titles = append(runs, &c.After.Runs[0]), []string{r.Diagnosis.Name, c.After.Runs[0].Name}
 		v.Compared = render.ComparisonTables(c)
 	}
 	v.Sides = viewRuns("side", titles, runs)
@@ -47,7 +47,7 @@ func Demo(w io.Writer, r *demo.Result) error {
 		}
 		bars := barsView{Label: figure.Label}
 		for i, length := range chart.Lengths(figure.Values) {
-			bars.Rows = append(bars.Rows, barView{r.Stages[i].Name, quantityCell(figure.Unit, figure.Values[i]).Text, length})
+			bars.Rows = append(bars.Rows, barView{r.Stages[i].Process.Name, quantityCell(figure.Unit, figure.Values[i]).Text, length})
 		}
 		v.Bars = append(v.Bars, bars)
 	}

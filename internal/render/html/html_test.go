@@ -74,7 +74,7 @@ func pages(t *testing.T, name string) map[string]string {
 		"compare": func(w io.Writer) error { return Comparison(w, comparison) },
 		"demo": func(w io.Writer) error {
 			return Demo(w, &demo.Result{
-				Demo: demo.Demo{Title: name, Story: name}, Diagnosis: p, Stages: []*demo.Stage{{Name: name}}, Comparison: comparison,
+				Demo: demo.Demo{Title: name, Story: name}, Diagnosis: p, Stages: []*demo.Stage{{Name: name, Process: *p}}, Comparison: comparison,
 				Figures: []demo.Figure{{Label: name, Values: []*summary.Quantity{&one}}}, Outcome: []string{name},
 			})
 		},

@@ -105,10 +105,12 @@ func viewFlame(id string, f chart.Flame) *flameView {
 	return v
 }
 
-// shortName drops a function's import path, but not one among its type arguments.
+// shortName drops a function's import path and its type arguments.
 func shortName(function string) string {
-	name, _, _ := strings.Cut(function, "[")
-	return clip(function[strings.LastIndex(name, "/")+1:])
+	if open, end := strings.Index(function, "["), strings.LastIndex(function, "]"); open >= 0 && end > open {
+		function = function[:open] + "[…]" + function[end+1:]
+	}
+	return clip(function[strings.LastIndex(function, "/")+1:])
 }
 
 func clip(name string) string {
@@ -118,7 +120,8 @@ func clip(name string) string {
 	return name
 }
 
-const shownSites = 10
+// After the first few sites, only those with a share worth a look are listed.
+const firstSites, shownSites, leastShare = 3, 10, 0.01
 
 type siteTable struct {
 	ID, Title string
@@ -137,7 +140,10 @@ func viewSites(id, title string, sites []summary.Site) []siteTable {
 		return nil
 	}
 	table := siteTable{ID: id, Title: title}
-	for _, site := range sites[:min(shownSites, len(sites))] {
+	for i, site := range sites[:min(shownSites, len(sites))] {
+		if i >= firstSites && site.Share < leastShare {
+			break
+		}
 		v := siteView{Site: site, Place: fmt.Sprintf("%s:%d", path.Base(site.File), site.Line), Calls: shortName(site.Function)}
 		if site.Callee != "" {
 			v.Calls += " → " + shortName(site.Callee)

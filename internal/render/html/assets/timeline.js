@@ -7,7 +7,7 @@ function viewOf(root, { data, zoom }) {
   const [from, to] = zoom ?? [data.from, data.to];
   const box = root.querySelector('.plot').getBoundingClientRect();
   const width = Math.max(box.width, 1);
-  const least = (to - from) / Math.max(3, width / TICK_PIXELS);
+  const least = (to - from) / Math.max(4, width / TICK_PIXELS);
   const step = data.timed ? roundTime(least) : roundUp(Math.max(1, least));
   const print = (x, precision) => (data.timed ? clock(x, precision) : number(Math.round(x)));
   return {
