@@ -14,7 +14,8 @@ var (
 	inertOwners = setOf("strings strconv unicode unicode/utf8 math path html net/url")
 	inertCalls  = setOf(`len cap min max make new real imag complex fmt.Sprint fmt.Sprintf fmt.Sprintln fmt.Errorf errors.New
 		net/url.URL.Query net/url.Values.Get net/url.Values.Has net/url.Values.Encode net/http.Header.Get
-		strings.Builder.String strings.Builder.Len time.Now`)
+		strings.Builder.String strings.Builder.Len time.Now
+		path/filepath.Base path/filepath.Dir path/filepath.Ext path/filepath.Join path/filepath.Clean`)
 )
 
 // inert reports whether a call leaves all variables as they were. It may panic.

@@ -4,16 +4,18 @@ import (
 	"go/ast"
 	"go/types"
 	"path/filepath"
+	"slices"
 )
 
 // neededEarlier reports whether the initializer of a package-level variable
-// declared before fn can reach fn. A new variable just above fn would then
-// delay that initializer or, if the way leads through an interface, still be
-// nil when it runs.
-func (p *pass) neededEarlier(fn *ast.FuncDecl) bool {
+// declared before decl can reach one of decl's names. A new variable just above
+// decl would then delay that initializer or, if the way leads through an
+// interface, still be nil when it runs.
+func (p *pass) neededEarlier(names []*ast.Ident, decl ast.Node) bool {
 	// Walk backward, from each declaration to those that mention it.
 	seen := map[types.Object]bool{}
 	var reachedFrom func(obj types.Object) bool
+	reached := func(name *ast.Ident) bool { return reachedFrom(p.info.Defs[name]) }
 	reachedFrom = func(obj types.Object) bool {
 		if obj == nil || seen[obj] {
 			return false
@@ -26,19 +28,14 @@ func (p *pass) neededEarlier(fn *ast.FuncDecl) bool {
 			}
 		}
 		for _, use := range p.uses[obj] {
-			names, initializes := p.declaredAround(use)
-			if initializes && p.comesBefore(use, fn) {
+			users, initializes := p.declaredAround(use)
+			if initializes && p.comesBefore(use, decl) || slices.ContainsFunc(users, reached) {
 				return true
-			}
-			for _, name := range names {
-				if reachedFrom(p.info.Defs[name]) {
-					return true
-				}
 			}
 		}
 		return false
 	}
-	return reachedFrom(p.info.Defs[fn.Name])
+	return slices.ContainsFunc(names, reached)
 }
 
 // declaredAround returns the package-level names whose declaration holds c,

@@ -200,7 +200,7 @@ func (p *pass) fixedTrips(t trips) (int64, bool) {
 // computed in the loop, and its type has many values.
 func (p *pass) manyKeys(g growth) bool {
 	key := g.add.ChildAt(edge.AssignStmt_Lhs, 0).ChildAt(edge.IndexExpr_Index, -1)
-	if t, ok := p.underlying(key.Node().(ast.Expr)).(*types.Basic); ok && p.TypesSizes.Sizeof(t) == 1 {
+	if t, ok := p.underlying(key.Node().(ast.Expr)).(*types.Basic); ok && (t.Info()&types.IsUntyped != 0 || p.TypesSizes.Sizeof(t) == 1) {
 		return false
 	}
 	if binary, ok := key.Node().(*ast.BinaryExpr); ok && slices.Contains([]token.Token{token.REM, token.AND, token.QUO}, binary.Op) {

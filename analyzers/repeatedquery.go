@@ -153,14 +153,24 @@ func (p *pass) shareQuery(calls []call, watch *urlWatch) fix {
 		if len(group) == 0 || group[0].at != first.at || len(group) == 1 && !loop.Valid() {
 			continue
 		}
-		if change := watch.scanSpan(stmt, loop, group); change.cause != nil {
+		change := watch.scanSpan(stmt, loop, group)
+		if change.cause != nil {
 			refusal = manual("%s might change the URL in between", change.describe())
-			continue
 		}
 		if loop.Valid() {
-			return p.parseLazily(stmt, loop, group)
+			if change.cause == nil {
+				return p.parseLazily(stmt, loop, group)
+			}
+			continue
 		}
-		return p.parseOnce(stmt, group)
+		// The calls before the change can still share.
+		for change.cause != nil && len(group) > 2 {
+			group = group[:len(group)-1]
+			change = watch.scanSpan(stmt, loop, group)
+		}
+		if change.cause == nil {
+			return p.parseOnce(stmt, group)
+		}
 	}
 	return refusal
 }

@@ -36,7 +36,7 @@ func checkSprintfJoin(p *pass) {
 		if !ok || isStatement(c.at) || p.calleeOf(c.at.Parent().Node()) == "panic" || p.convertedToBytes(c.at) {
 			continue
 		}
-		operands, conversions := 0, 0
+		operands, conversions, boxed := 0, 0, 0
 		for _, piece := range pieces {
 			if piece.operand == nil {
 				continue
@@ -46,10 +46,13 @@ func checkSprintfJoin(p *pass) {
 			ok = ok && known
 			if converter != "" {
 				conversions++
+			} else if !p.isConstant(piece.operand) {
+				boxed++
 			}
 		}
-		// With several numbers, strconv makes as many strings as it saves.
-		if !ok || operands > maxOperands || conversions > 1 {
+		// Beside other text, strconv makes a string for each number, where fmt makes
+		// at most a box. Only the box of a string operand is a sure saving.
+		if !ok || operands > maxOperands || conversions > 1 || conversions == 1 && len(pieces) > 1 && boxed == 0 {
 			continue
 		}
 		what := "only joins strings; use +"
@@ -107,7 +110,8 @@ func (p *pass) piecesOf(c call) (pieces []piece, ok bool) {
 }
 
 // converter returns the strconv call that prints a piece as fmt does, with %s
-// for the operand. It is empty for a string that is printed as it is.
+// for the operand. It is empty for a string that is printed as it is. %q is not
+// known, since strconv.Quote allocates more than fmt does.
 func (p *pass) converter(piece piece) (format string, known bool) {
 	t := types.Default(p.info.TypeOf(piece.operand))
 	basic, ok := t.Underlying().(*types.Basic)
@@ -120,8 +124,6 @@ func (p *pass) converter(piece piece) (format string, known bool) {
 	switch {
 	case prints(types.IsString, 's'):
 		return "", true
-	case prints(types.IsString, 'q'):
-		return "Quote(%s)", true
 	case prints(types.IsBoolean, 't'):
 		return "FormatBool(%s)", true
 	case !prints(types.IsInteger, 'd'):

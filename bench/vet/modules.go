@@ -37,7 +37,9 @@ func (b bench) modules() error {
 
 // testResults gives the outcome of each test and package.
 func testResults(dir string) map[string]string {
-	out, _ := output(dir, "go", "test", "-json", "./...") // a failure is an outcome
+	// As root this test of cobra's panics, and so hides the results after it.
+	const needsPermissions = "^TestFailGenFishCompletionFile$"
+	out, _ := output(dir, "go", "test", "-json", "-skip", needsPermissions, "./...") // a failure is an outcome
 	results := map[string]string{}
 	for line := range bytes.Lines(out) {
 		var event struct{ Action, Package, Test string }

@@ -111,7 +111,7 @@ func firstErrors(listed []*packages.Package) error {
 		switch {
 		case len(lines) == 0:
 		case len(p.GoFiles) == 0:
-			return fmt.Errorf("cannot load %s: %s", p.ID, strings.Join(lines, "; "))
+			return fmt.Errorf("cannot load %s: %s; run vet inside the program's module, and name packages as go build does", p.ID, strings.Join(lines, "; "))
 		default:
 			return fmt.Errorf("%s does not compile: %s", p.ID, strings.Join(lines, "; "))
 		}

@@ -26,10 +26,9 @@ func formats() {
 	show(fmt.Sprintf("%s%s", a, b)[1:])      // want sprintfjoin fix
 	show(fmt.Sprintf("%d", n))               // want sprintfjoin fix
 	show(fmt.Sprint(uint8(n)))               // want sprintfjoin fix
-	show(fmt.Sprintf("n=%v", int32(n)))      // want sprintfjoin fix
+	show(fmt.Sprintf("%s=%v", a, int32(n)))  // want sprintfjoin fix
 	show(fmt.Sprintf("%d", uint64(n)))       // want sprintfjoin fix
 	show(fmt.Sprintf("%t", n > 0))           // want sprintfjoin fix
-	show(fmt.Sprintf("%q", b))               // want sprintfjoin fix
 	show(fmt.Sprintf("%d", 'a'<<uint(-4*n))) // want sprintfjoin advice
 	show(fmt.Sprintf("<%s>", bare(a)))       // want sprintfjoin advice
 	show(fmt.Sprintf("<%s>" /* why */, a))   // want sprintfjoin advice
@@ -38,7 +37,7 @@ func formats() {
 	show(fmt.Sprintf("<%s>", loud(a)), fmt.Sprintf("%v", level(n)), fmt.Sprint(level(n)))
 	show(fmt.Sprintf("<%s>", errors.New(a)), fmt.Sprintf("<%s>", []byte(a)), fmt.Sprintf("%v", any(a)), fmt.Sprintf("%v", nil))
 	show(fmt.Sprintf("%5s", a), fmt.Sprintf("%[1]s%[1]s", a), fmt.Sprintf("%x", a), fmt.Sprintf("%03d", n), fmt.Sprintf("%v", 1e21))
-	show(fmt.Sprintf("%d-%d", n, n), fmt.Sprint(a, n), wrap(loud(a)))
+	show(fmt.Sprintf("%d-%d", n, n), fmt.Sprintf("n=%d", n), fmt.Sprintf("%q", b), fmt.Sprint(a, n), wrap(loud(a)))
 
 	show(fmt.Sprintf("%s-%s", cursor, advance())) // want sprintfjoin advice
 	show(fmt.Sprintf("%s-", cursor), advance())   // want sprintfjoin advice

@@ -13,6 +13,7 @@ func queries() {
 	for _, f := range []func(*request){
 		twice, reusesVariable, inLoop, withEarlyReturn, mutatedCopy, mutatedSlice, rawQueryAssigned, viaAlias, viaStringPointer,
 		viaWholeStruct, viaHelper, viaGlobal, viaCallback, viaGoroutine, laterInLoop, exclusive, notDominated, handedOn, nameTaken,
+		onlyTheFirstTwo,
 	} {
 		current = &url.URL{RawQuery: "a=1&b=2&b=3"}
 		f(&request{current})
@@ -190,6 +191,13 @@ func handedOn(r *request) {
 	drop := func(q url.Values) { q.Del("a") }
 	drop(r.URL.Query())
 	show(r.URL.Query().Get("a"))
+}
+
+func onlyTheFirstTwo(r *request) {
+	a := r.URL.Query().Get("a")
+	b := r.URL.Query().Get("b") // want repeatedquery fix
+	rewrite(r)
+	show(a, b, r.URL.Query().Get("a"))
 }
 
 func nameTaken(r *request) {

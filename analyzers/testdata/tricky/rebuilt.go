@@ -30,7 +30,7 @@ func isUpper(s string) bool {
 
 func rebuilds() {
 	show(early, first, second, slug("A b<"), longest(true), longest(false), localPattern("a"), lazily("a"), dynamic("a"))
-	show(handOut() == handOut())
+	show(handOut() == handOut(), inLiteral("a"))
 	try(func() { invalid(false) })
 }
 
@@ -79,6 +79,10 @@ func lazily(s string) bool {
 		lazyPattern = regexp.MustCompile("a")
 	}
 	return lazyPattern.MatchString(s) && oncePattern().MatchString(s)
+}
+
+var inLiteral = func(s string) bool {
+	return regexp.MustCompile("a").MatchString(s) // want rebuilt fix
 }
 
 func dynamic(s string) bool { return regexp.MustCompile(s).MatchString(s) }

@@ -20,7 +20,7 @@ func New() *Store { return &Store{byID: map[int]*Player{}} }
 
 func (s *Store) Add(p *Player) { s.byID[p.ID] = p }
 
-func (s *Store) Label(id int) string { return fmt.Sprintf("#%d", id) }
+func (s *Store) Label(id int) string { return fmt.Sprintf("%d", id) }
 
 func (s *Store) Names() iter.Seq[string] {
 	return func(yield func(string) bool) {
