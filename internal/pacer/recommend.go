@@ -177,8 +177,13 @@ func (m *Model) score(goal Goal, now, p Prediction) float64 {
 		// Memory is what was asked for, but a share of CPU is worth two of it.
 		return 1 - p.PeakRSS.Value/now.PeakRSS.Value + 2*min(saved, 0)
 	}
-	// The high bound rises smoothly, where the value depends on where cycles happen to fall.
-	faults := max(0, p.PeakRSS.High-now.PeakRSS.High-faultsRepaid) * faultSeconds / used
+	// The peak of a short run depends on where its cycles happen to fall, and
+	// levels off once none does, which would favour a huge GOGC.
+	grown := p.PeakRSS.High - now.PeakRSS.High
+	if now.SustainedRSS != nil {
+		grown = max(grown, p.SustainedRSS.Value-now.SustainedRSS.Value)
+	}
+	faults := max(0, grown-faultsRepaid) * faultSeconds / used
 	if !m.work.whole {
 		faults = 0 // paid once in a long life
 	}
