@@ -35,7 +35,7 @@ type Box struct {
 const (
 	// A box narrower than this share is under three pixels wide.
 	narrowestBox = 0.003
-	legibleBox = 0.02
+	legibleBox   = 0.02
 	deepestBox   = 40
 	mostBoxes    = 1200
 	// soleCallee is the share of a call's bytes that one callee must have for the

@@ -89,7 +89,7 @@ func (f frame) thin(points iter.Seq[Point], columns int, band bool) Level {
 			broken = true
 			continue
 		}
-		at := max(column, int(min(1, max(0, (p.X-f.from)/(f.to-f.from)))*float64(columns-1)))
+		at := max(column, min(columns-1, int((p.X-f.from)/(f.to-f.from)*float64(columns))))
 		last := len(level.Points) - 1
 		switch {
 		case at == column:

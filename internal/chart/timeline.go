@@ -66,6 +66,10 @@ const (
 	hintCycles = "add a GODEBUG=gctrace=1 log or an execution trace, or give the service's URL"
 )
 
+// calmBelow is the least that an axis reaches, so that a harmless pause or share
+// of the CPU does not fill its chart.
+var calmBelow = map[Subject]float64{CPU: 0.05, Pauses: 1e-3}
+
 // NewTimeline charts a summary. detail is the most columns that a series may
 // have for zooming; it has a few hundred at the least.
 func NewTimeline(s *summary.Summary, detail int) Timeline { return newTimeline(s, detail, 0) }
@@ -109,7 +113,7 @@ func (p *Panel) finish(s *summary.Summary) {
 	}
 	p.Lacks = ""
 	peak := top(p.Series)
-	highest := peak
+	highest := max(peak, calmBelow[p.Subject])
 	if p.Subject == Heap {
 		for _, b := range []Bound{
 			{Name: "limit", Role: "limit", Value: s.Value(summary.MemoryLimit)},

@@ -97,7 +97,8 @@ function drawPanel(figure, panel, view) {
     const x = percent(view.place(value));
     return [shape('line', { x1: x, x2: x, y2: '100%' }), shape('text', { x, y: '100%', dy: 15 }, label)];
   }));
-  figure.querySelector('.mean').textContent = levels[0].mean ? `Means over ${seconds(levels[0].mean)}.` : '';
+  const [{ mean, low }] = levels;
+  figure.querySelector('.mean').textContent = mean ? `Means over ${seconds(mean)}.` : low ? 'The band spans its troughs and peaks.' : '';
   return { levels, top };
 }
 
