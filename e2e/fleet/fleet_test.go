@@ -30,7 +30,6 @@ var services = map[string]struct{ env, flags string }{
 }
 
 func TestFleet(t *testing.T) {
-	gctriage := harness.Gctriage(t)
 	program := harness.Build(t, "github.com/gctriage/gctriage/e2e/fleet/service")
 	addresses, running := map[string]string{}, map[string]*exec.Cmd{}
 	start := func(name string, env ...string) {
@@ -47,6 +46,7 @@ func TestFleet(t *testing.T) {
 	}
 	started := time.Now()
 	prometheus := server.Start(t, config, t.TempDir())
+	gctriage := harness.Gctriage(t) // while the history builds up
 	fleet := func(flags ...string) server.Report {
 		flags = append(flags, "--prometheus", prometheus, "--memory", "256MiB", "--format", "json")
 		return server.Parse(t, harness.Output(t, gctriage, append([]string{"fleet"}, flags...)...))
