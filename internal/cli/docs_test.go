@@ -4,6 +4,8 @@ import (
 	"flag"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -88,6 +90,63 @@ func TestEveryCommandHasHelpWithExamples(t *testing.T) {
 	for _, cmd := range commands() {
 		if cmd.Short == "" || !strings.Contains(cmd.Example, "gctriage "+cmd.Name()) {
 			t.Errorf("%s lacks a summary or an example", cmd.Name())
+		}
+	}
+}
+
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	paths, _ := filepath.Glob("../../docs/*.md")
+	texts := map[string]string{}
+	for _, path := range append(paths, "../../README.md") {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts[path] = string(data)
+	}
+	return texts
+}
+
+// The end-to-end tests run the docs' sh blocks. This covers help and prose too.
+func TestDocumentedFlagsExist(t *testing.T) {
+	texts := pages(t)
+	for _, cmd := range commands() {
+		texts["the help of "+cmd.Name()] = cmd.Example
+	}
+	for _, cmd := range commands() {
+		usage := regexp.MustCompile("gctriage " + cmd.Name() + " ([^`|\n]*)")
+		for where, text := range texts {
+			for _, match := range usage.FindAllStringSubmatch(text, -1) {
+				own, _, _ := strings.Cut(match[1], "-- ")
+				for _, name := range regexp.MustCompile(`(?:^| )--([a-z-]+)`).FindAllStringSubmatch(own, -1) {
+					if cmd.Flags().Lookup(name[1]) == nil && name[1] != "help" {
+						t.Errorf("%s: %s has no --%s", where, cmd.Name(), name[1])
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestLinksLead(t *testing.T) {
+	texts := pages(t)
+	link := regexp.MustCompile(`\]\(([^:)# ]*)(?:#([^)]*))?\)`)
+	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	for path, text := range texts {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
+			target := path
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			data, err := os.ReadFile(target)
+			heading := "(?mi)^#+ `?" + strings.ReplaceAll(regexp.QuoteMeta(match[2]), "-", `\W+`) + `\W*$`
+			if err != nil || match[2] != "" && !regexp.MustCompile(heading).Match(data) {
+				t.Errorf("%s: %s leads nowhere", path, match[0])
+			}
+		}
+		if name := filepath.Base(path); name != "README.md" && !strings.Contains(texts["../../README.md"], "docs/"+name) {
+			t.Errorf("the README does not list %s", name)
 		}
 	}
 }

@@ -103,7 +103,7 @@ func runSmallHeap(ctx context.Context, l *lab, r *Result) error {
 	r.addKeys(summary.HeapPeak)
 	first, last := r.Stages[0], r.Stages[len(r.Stages)-2]
 	first.Process.Name = "GOGC=100"
-	r.Outcome = []string{fmt.Sprintf("The columns are GOGC. At 1600 the same requests took %s× fewer collections than at 100; the published service saw 23×.",
+	r.Outcome = []string{fmt.Sprintf("The stages are values of GOGC. At 1600 the same requests took %s× fewer collections than at 100; the published service saw 23×.",
 		units.Number(ratio(summary.Cycles, first, last)))}
 	return r.conclude(first, last)
 }
