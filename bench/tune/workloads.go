@@ -1,13 +1,19 @@
+//go:build linux
+
 package main
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -114,18 +120,18 @@ func alertRules() string {
 
 const nullMode = "indifferent"
 
-var garbage []byte
-
-// indifferent collects a few times, so that its counts do follow the setting
-// and only the statistics can turn it down. Then it hashes, which no setting
-// affects, and which is nearly all of its CPU time.
+// indifferent makes garbage, so that the model promises a gain and collections
+// do follow the setting. Then it spins until it has used an amount of CPU time
+// that was drawn at random, which no setting can therefore affect.
 func indifferent() {
-	for range 9 {
-		garbage = make([]byte, 1<<20)
+	const usual, noise = 0.1, 0.05
+	target := time.Duration(usual * math.Exp(noise*rand.NormFloat64()) * float64(time.Second))
+	recent := make([][]byte, 16)
+	for i := range 12_000 {
+		recent[i%len(recent)] = make([]byte, 1024)
 	}
-	var sum [sha256.Size]byte
-	for range 1_500_000 {
-		sum = sha256.Sum256(sum[:])
+	var used syscall.Rusage
+	for syscall.Getrusage(syscall.RUSAGE_SELF, &used) == nil && time.Duration(used.Utime.Nano()+used.Stime.Nano()) < target {
+		runtime.Gosched()
 	}
-	garbage = append(garbage[:0], sum[:]...)
 }
