@@ -113,15 +113,22 @@ func TestFlame(t *testing.T) {
 
 func TestFlameIsBounded(t *testing.T) {
 	s := summary.New("")
-	for branch := range 40 {
+	addBranch := func(name int, weight units.Bytes) {
 		var calls []string
 		for depth := range 44 {
-			calls = append(calls, fmt.Sprint(branch, ".", depth))
-			s.Stacks = append(s.Stacks, stack(units.Bytes(200-depth), calls...))
+			calls = append(calls, fmt.Sprint(name, ".", depth))
+			s.Stacks = append(s.Stacks, stack(weight, calls...))
 		}
 	}
-	if f := NewFlame(s); len(f.Boxes) != mostBoxes || f.Depth > deepestBox {
-		t.Errorf("%d boxes, %d deep; want %d, within %d", len(f.Boxes), f.Depth, mostBoxes, deepestBox)
+	for name := range 60 {
+		addBranch(name, 1)
+	}
+	if f := NewFlame(s); f.Depth != 3 || len(f.Boxes) != 1+2*60 {
+		t.Errorf("slivers alone give %d boxes, %d deep; want two rows of them", len(f.Boxes), f.Depth)
+	}
+	addBranch(60, 40)
+	if f := NewFlame(s); len(f.Boxes) != mostBoxes || f.Depth != deepestBox {
+		t.Errorf("%d boxes, %d deep; want %d, %d deep", len(f.Boxes), f.Depth, mostBoxes, deepestBox)
 	}
 }
 

@@ -36,8 +36,7 @@ type Config struct {
 const (
 	maxProcesses = 64
 	maxEvents    = 100
-	// maxCycles is for all processes together. Analysing them takes a few
-	// hundredths of a second.
+	// maxCycles is for all processes together. They are analysed each second.
 	maxCycles = 50_000
 )
 
