@@ -154,6 +154,9 @@ func TestWhatIfIsTheModel(t *testing.T) {
 			}
 		}
 	}
+	if revised := w.Revised(&p); !reflect.DeepEqual(revised, w) {
+		t.Error("a revision for the same analysis changed the grid")
+	}
 	if place := w.Memory.Place(w.Budget); place <= 0 || place >= 1 {
 		t.Errorf("the budget lies at %v of the axis, want within it", place)
 	}

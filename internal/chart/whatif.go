@@ -44,7 +44,11 @@ const (
 )
 
 // NewWhatIf predicts the grid, or returns nil where the process has no model.
-func NewWhatIf(p *report.Process) *WhatIf {
+func NewWhatIf(p *report.Process) *WhatIf { return new(WhatIf).Revised(p) }
+
+// Revised is the grid of a later analysis of the same process. It predicts only
+// the settings that are new, and keeps the earlier figures for the rest.
+func (earlier *WhatIf) Revised(p *report.Process) *WhatIf {
 	if p.Model == nil {
 		return nil
 	}
@@ -54,7 +58,12 @@ func NewWhatIf(p *report.Process) *WhatIf {
 	for _, limit := range w.Limits {
 		var row []pacer.Prediction
 		for _, gogc := range w.GOGCs {
-			prediction := p.Model.Predict(summary.Setting{GOGC: gogc, Limit: limit})
+			setting := summary.Setting{GOGC: gogc, Limit: limit}
+			if known := earlier.find(setting); known.Limit >= 0 && known.GOGC >= 0 {
+				row = append(row, *earlier.At(known))
+				continue
+			}
+			prediction := p.Model.Predict(setting)
 			if prediction.SustainedRSS != nil {
 				prediction.PeakRSS.High = prediction.Ceiling()
 			}

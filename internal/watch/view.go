@@ -32,13 +32,14 @@ func (w *Watcher) view(id int) html.Watch {
 type cachedGrid struct {
 	grid    *chart.WhatIf
 	key     gridKey
+	best    summary.Setting
 	expires time.Time
 }
 
 // A gridKey is what must not have changed for a grid to be shown again.
 type gridKey struct {
-	id        int
-	now, best summary.Setting
+	id  int
+	now summary.Setting
 }
 
 // gridRest is how many times its own cost a grid is kept for.
@@ -46,12 +47,16 @@ const gridRest = 50
 
 func (c *cachedGrid) of(p *html.Watched) *chart.WhatIf {
 	key := gridKey{id: p.ID, now: p.Summary.Setting()}
+	var best summary.Setting
 	if p.Recommendation != nil {
-		key.best = p.Recommendation.Setting
+		best = p.Recommendation.Setting
 	}
 	if began := time.Now(); c.grid == nil || key != c.key || began.After(c.expires) {
 		c.grid, c.key = chart.NewWhatIf(p.Process), key
 		c.expires = began.Add(gridRest * time.Since(began))
+	} else if best != c.best { // its limit moves with every swing of the heap
+		c.grid = c.grid.Revised(p.Process)
 	}
+	c.best = best
 	return c.grid
 }
