@@ -146,6 +146,21 @@ func TestProgramsThatSetTheirOwn(t *testing.T) {
 	wantOutcome(t, p.tune(t, 1, usualOptions), Confirmed, "its own memory limit")
 }
 
+// These counts came from a program that obeys its setting, on a very busy machine.
+func TestAHandfulOfCyclesShowsNoOverride(t *testing.T) {
+	ran := func(cycles, low, high float64) *arm {
+		return &arm{
+			samples:   []sample{{values: map[Metric]float64{Cycles: cycles}}},
+			predicted: map[Metric]summary.Quantity{Cycles: {Low: low, High: high}},
+		}
+	}
+	e := &experiment{baseline: ran(3, 3, 3), candidates: []*arm{ran(2, 8, 14), ran(2, 1, 4), ran(1, 0, 2)}}
+	e.pilot.values = e.baseline.samples[0].values
+	if e.environmentIgnored() {
+		t.Error("the program was said to ignore its environment")
+	}
+}
+
 func TestProgramThatNeverCollects(t *testing.T) {
 	p := typical()
 	p.live, p.allocated = 1, 1

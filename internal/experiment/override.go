@@ -76,7 +76,13 @@ func (a *arm) override() override {
 // it was set, and no candidate that collects more or less often than another.
 func (e *experiment) environmentIgnored() bool {
 	ran := slices.DeleteFunc(slices.Clone(e.candidates), func(a *arm) bool { return len(a.samples) == 0 })
-	if !slices.ContainsFunc(ran, func(a *arm) bool { return a.override() > obeyed || a.defiesTheModel() }) {
+	// On a busy machine, a handful of cycles can be alike or far off by chance.
+	const handful = 5
+	many, slack := e.pilot.values[Cycles] >= handful, 0.0
+	if many || e.pilot.values[Cycles] == 0 { // with the collector off, a limit may add one
+		slack = 1
+	}
+	if !slices.ContainsFunc(ran, func(a *arm) bool { return a.override() > obeyed || many && a.defiesTheModel() }) {
 		return false
 	}
 	// The baseline may differ from them all through its lack of a limit, so it
@@ -84,7 +90,7 @@ func (e *experiment) environmentIgnored() bool {
 	if len(ran) == 1 || !e.saw(ownGOGC) && !e.saw(replaced) {
 		ran = append(ran, e.baseline)
 	}
-	return !slices.ContainsFunc(ran, func(a *arm) bool { return !similar(ran[0], a, Cycles, 0.2, 1) })
+	return !slices.ContainsFunc(ran, func(a *arm) bool { return !similar(ran[0], a, Cycles, 0.2, slack) })
 }
 
 // defiesTheModel reports whether the count of cycles is far outside its predicted range.
