@@ -22,6 +22,7 @@ type Model struct {
 	stacks  float64
 	// markCPU is the recording's, or a guess from the heap's size.
 	markCPU summary.Quantity
+	guessed bool
 	// doubt widens the ranges where the workload is only totals.
 	doubt float64
 	// The factors that make a replay of the recorded setting match the recording.
@@ -39,15 +40,19 @@ func New(s *summary.Summary) *Model {
 	if !s.Has(Needs...) || s.Value(summary.Cycles) == 0 && !s.Has(summary.Allocated) {
 		return nil
 	}
-	m := &Model{summary: s, stacks: s.Value(summary.Stacks), stretch: 1, cycleFactor: 1, costFactor: 1}
+	m := &Model{summary: s, stacks: s.Value(summary.Stacks), stretch: 1, cycleFactor: 1, costFactor: onCPU(s)}
 	cycles, _ := s.Get(summary.Cycles)
-	price := cyclePrice(s)
+	price, known := cyclePrice(s)
+	if m.guessed = !known; m.guessed {
+		price = guessPrice(s)
+	}
 	m.markCPU = price.Times(cycles.Value)
 
 	var ok bool
 	if m.work, ok = replayed(s); ok {
 		m.from = "replay of " + s.Timeline.From
 	} else {
+		m.costFactor = 1 // the price allows for waiting already
 		m.work, m.doubt, m.from = steady(s, price.Value), 0.2, "steady state from "+cycles.From
 	}
 	if span := float64(s.Timeline.Span()); ok && cycles.Value > 0 {
@@ -68,32 +73,16 @@ func New(s *summary.Summary) *Model {
 // calibrationCycles is how many cycles it takes for chance to even out.
 const calibrationCycles = 24
 
-// cyclePrice is the marking time of one cycle. Default Prometheus metrics have
-// none, so it is then guessed from what real programs paid per object or byte.
-func cyclePrice(s *summary.Summary) summary.Quantity {
-	cycles := s.Value(summary.Cycles)
-	if q, ok := s.Get(summary.MarkCPU); ok && cycles > 0 {
-		return q.Times(1 / cycles)
-	}
-	if q, ok := s.Get(summary.PauseTotal); ok && cycles > 0 && s.Runtime.Before(5) {
-		return q.Times(1 / cycles) // all marking was in the pause
-	}
-	const fixed, perObject, perByte = 1.5e-3, 60e-9, 1e-3 / mib
-	price := fixed + perByte*s.Value(summary.LiveHeap)
-	guess := summary.Between(price, price/20, price*3, summary.Estimated, "the live heap's size")
-	if objects, ok := s.Get(summary.HeapObjects); ok {
-		price = fixed + perObject*objects.Value
-		guess = summary.Between(price, price/5, price*3, summary.Estimated, "the count of heap objects")
-	}
-	if used, ok := s.Get(summary.ProcessCPU); ok && cycles > 0 {
-		guess = guess.AtMost(0.6 * used.Value / cycles)
-	}
-	return guess
-}
-
-// MarkCPU is the marking time under the recorded setting: the summary's, or
-// else an estimate with a wide range.
+// MarkCPU is the marking time under the recorded setting: the summary's, less
+// any long waiting for a CPU, or else a guess with a wide range.
 func (m *Model) MarkCPU() summary.Quantity { return m.markCPU }
+
+// Guessed reports whether MarkCPU is a guess from the heap's size.
+func (m *Model) Guessed() bool { return m.guessed }
+
+// LeavesOutWaiting reports whether MarkCPU is less than the summary's, which
+// includes waiting for a CPU.
+func (m *Model) LeavesOutWaiting() bool { return !m.guessed && onCPU(m.summary) < 1 }
 
 // Setting is the setting that the recording ran under.
 func (m *Model) Setting() summary.Setting { return m.summary.Setting() }

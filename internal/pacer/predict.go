@@ -61,7 +61,11 @@ func (m *Model) Predict(setting summary.Setting) Prediction {
 	}
 	p.SustainedRSS = new(m.predicted(sustained.value, sustained.low, sustained.high))
 	if budget, ok := m.summary.Get(summary.MemoryBudget); ok && p.Ceiling() > budget.Value {
-		warn("It may need %v, which is more than the budget of %v.", units.Bytes(p.Ceiling()), units.Bytes(budget.Value))
+		subject := "It"
+		if p.PeakRSS.High < p.Ceiling() {
+			subject = "In a longer run it"
+		}
+		warn("%s may need %v, over the budget of %v.", subject, units.Bytes(p.Ceiling()), units.Bytes(budget.Value))
 	}
 	return p
 }

@@ -84,6 +84,10 @@ func (m *Model) Recommend(goal Goal) Advice {
 		advice.Notes = append(advice.Notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and this is %v: GOGC alone is sized to fit, and the limit guards nothing until you upgrade.", runtime))
 	case !runtime.Since(summary.FirstWithLimit):
 		advice.Notes = append(advice.Notes, "The runtime may predate Go 1.19, which brought GOMEMLIMIT, so GOGC alone is sized to fit. Pass --go-version if it is newer.")
+	default:
+		if alone := m.Predict(summary.Setting{GOGC: best.Setting.GOGC, Limit: now.Setting.Limit}); alone.Ceiling() > budget && best.Setting.GOGC != now.Setting.GOGC {
+			advice.Notes = slices.Insert(advice.Notes, 0, fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(alone.Ceiling())))
+		}
 	}
 	if !m.memory.measured {
 		advice.Notes = append(advice.Notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")

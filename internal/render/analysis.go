@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// The first screen has room for this many unknowns.
-	firstUnknowns = 2
+	// The first screen has this many lines, and at most this many unknowns.
+	screenLines, firstUnknowns = 24, 2
 	// Beyond this many processes, only the worst are shown whole.
 	wholeProcesses = 8
 	shownSites     = 5
@@ -43,14 +43,21 @@ func Analysis(r report.Report) (d Document) {
 		d.Add(Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeProcesses)))
 	}
 	for i := range shown {
-		d.Add(FirstScreen(&shown[i])...)
-		d.Add(details(&shown[i])...)
+		screen, unknown := firstScreen(&shown[i])
+		d.Add(screen...)
+		d.Add(details(&shown[i], unknown)...)
 	}
 	return d
 }
 
 // FirstScreen is the verdict, cost, cause, setting and unknowns of a process.
-func FirstScreen(p *report.Process) (d Document) {
+func FirstScreen(p *report.Process) Document {
+	d, _ := firstScreen(p)
+	return d
+}
+
+// firstScreen also returns the unknowns that it has no room for.
+func firstScreen(p *report.Process) (d Document, unknown []string) {
 	d.Add(Title{p.Name, string(p.Verdict), VerdictTone(p.Verdict), p.Headline}, Field{Label: "Cost", Lines: CostSentences(p)})
 	if leads(p) {
 		f := p.Findings[0]
@@ -73,10 +80,13 @@ func FirstScreen(p *report.Process) (d Document) {
 	} else if p.Verdict == report.Healthy {
 		d.Add(Field{Label: "Setting", Lines: []string{"Leave the collector's settings as they are."}})
 	}
-	if unknown := UnknownSentences(p); len(unknown) > 0 {
-		d.Add(Field{Label: "Unknown", Lines: unknown[:min(firstUnknowns, len(unknown))]})
+	unknown = UnknownSentences(p)
+	for n := min(firstUnknowns, len(unknown)); n > 0; n-- {
+		if with := slices.Concat(d, Document{Field{Label: "Unknown", Lines: unknown[:n]}}); with.height() <= screenLines {
+			return with, unknown[n:]
+		}
 	}
-	return d
+	return d, unknown
 }
 
 // leads reports whether the first finding is the reason for the verdict.
@@ -84,7 +94,7 @@ func leads(p *report.Process) bool {
 	return len(p.Findings) > 0 && p.Findings[0].Severity != rules.Info
 }
 
-func details(p *report.Process) (d Document) {
+func details(p *report.Process, unknown []string) (d Document) {
 	if len(p.Remarks) > 0 {
 		d.Add(Heading("Notes"), Bullets(p.Remarks))
 	}
@@ -94,12 +104,13 @@ func details(p *report.Process) (d Document) {
 		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
 	}
 	d.Add(siteTable("Growth in live bytes, by where it was allocated", p.Grown)...)
+	d.Add(ProfileSplit(p.Summary)...)
 	d.Add(TraceTables(p)...)
 	d.Add(WhatIfs(p)...)
 	d.Add(sparklines(p.Summary.Timeline)...)
 	d.Add(Measurements(p.Summary)...)
-	if unknown := UnknownSentences(p); len(unknown) > firstUnknowns {
-		d.Add(Heading("Also unknown"), Bullets(unknown[firstUnknowns:]))
+	if len(unknown) > 0 {
+		d.Add(Heading("Also unknown"), Bullets(unknown))
 	}
 	return d
 }
@@ -141,6 +152,36 @@ func siteTable(heading string, sites []summary.Site) Document {
 		}
 	}
 	return Document{Heading(heading + " (estimated from samples)"), table}
+}
+
+// profileParts are the kinds of memory work in a CPU profile, and their sum.
+var profileParts = []profilePart{
+	{summary.ProfileWorkerShare, "Marking in the background"},
+	{summary.ProfileAssistShare, "Marking in assists"},
+	{summary.ProfileSweepShare, "Sweeping"},
+	{summary.ProfileScavengeShare, "Returning memory to the system"},
+	{summary.ProfileBarrierShare, "Write barriers"},
+	{summary.ProfileAllocationShare, "Allocating"},
+	{summary.ProfileMemoryShare, "All memory work"},
+}
+
+type profilePart struct {
+	key   summary.Key
+	label string
+}
+
+// ProfileSplit shows what a CPU profile spent on each kind of memory work.
+func ProfileSplit(s *summary.Summary) Document {
+	table := Table{Header: []string{"Work", "Share", "Range"}, Align: "lrl"}
+	for _, part := range profileParts {
+		if q, ok := s.Get(part.key); ok {
+			table.Rows = append(table.Rows, []string{part.label, part.key.Format(q.Value), Range(part.key, q)})
+		}
+	}
+	if len(table.Rows) == 0 {
+		return nil
+	}
+	return Document{Heading("Memory work, as shares of the CPU profile (from samples)"), table}
 }
 
 // TraceTables are what only an execution trace shows.
@@ -231,12 +272,12 @@ func sparklines(t summary.Timeline) Document {
 	return Document{Heading("Cycle by cycle (measured)"), table}
 }
 
-// Measurements lists every known quantity, with its basis.
+// Measurements lists every known quantity that ProfileSplit does not, with its basis.
 func Measurements(s *summary.Summary) Document {
 	table := Table{Header: []string{"Quantity", "Value", "Basis"}, Align: "lrl"}
 	for _, info := range summary.Keys() {
 		q, ok := s.Get(info.Key)
-		if !ok {
+		if !ok || slices.ContainsFunc(profileParts, func(part profilePart) bool { return part.key == info.Key }) {
 			continue
 		}
 		basis := fmt.Sprintf("%s, %s", q.Basis, q.From)

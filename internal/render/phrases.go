@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -41,7 +42,11 @@ func VerdictTone(v report.Verdict) Tone {
 func CostSentences(p *report.Process) []string {
 	s := p.Summary
 	lines := []string{"GC's share of the CPU is unknown."}
-	if cost := p.Cost; cost != nil {
+	if cost := p.Cost; cost != nil && p.Model != nil && p.Model.Guessed() && cost.Share.From == p.Model.MarkCPU().From {
+		// The middle of so wide a range would be taken for a finding.
+		bounds := cmp.Or(Range(summary.UsedCPUShare, cost.Share), summary.UsedCPUShare.Format(cost.Share.High))
+		lines[0] = fmt.Sprintf("GC took perhaps %s of %s: a guess from %s.", bounds, cost.Of, cost.Share.From)
+	} else if cost != nil {
 		basis := string(cost.Share.Basis)
 		if bounds := Range(summary.CapacityShare, cost.Share); cost.Share.Basis != summary.Measured && bounds != "" {
 			basis += ", " + bounds
@@ -97,9 +102,12 @@ func GainSentence(p *report.Process, to *pacer.Prediction) string {
 	if s.Has(summary.PeakRSS) {
 		memory = s.Text(summary.PeakRSS) + " → " + memory
 	}
-	return fmt.Sprintf("Predicted for the same work: collections %s → %s, mark CPU %s → %s, peak memory %s.",
-		s.Text(summary.Cycles), cyclesText(to.Cycles.Value),
-		summary.MarkCPU.Format(p.Model.MarkCPU().Value), summary.MarkCPU.Format(to.MarkCPU.Value), memory)
+	mark := summary.MarkCPU.Format(p.Model.MarkCPU().Value) + " → " + summary.MarkCPU.Format(to.MarkCPU.Value)
+	if p.Model.Guessed() {
+		mark = "perhaps " + mark
+	}
+	return fmt.Sprintf("Predicted for the same work: collections %s → %s, mark CPU %s, peak memory %s.",
+		s.Text(summary.Cycles), cyclesText(to.Cycles.Value), mark, memory)
 }
 
 // UnknownSentences say what was not measured or checked, and how to get it,

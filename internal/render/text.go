@@ -18,6 +18,14 @@ const (
 
 // Text writes the document for a terminal of 80 columns, in colour if styled.
 func (d Document) Text(w io.Writer, styled bool) error {
+	_, err := io.WriteString(w, d.terminal(styled))
+	return err
+}
+
+// height is the number of lines that Text writes.
+func (d Document) height() int { return strings.Count(d.terminal(false), "\n") }
+
+func (d Document) terminal(styled bool) string {
 	t := &textWriter{styled: styled}
 	for i, block := range d {
 		if i > 0 && !adjoins(d[i-1], block) {
@@ -25,8 +33,7 @@ func (d Document) Text(w io.Writer, styled bool) error {
 		}
 		block.text(t)
 	}
-	_, err := io.WriteString(w, t.out.String())
-	return err
+	return t.out.String()
 }
 
 func adjoins(previous, next Block) bool {

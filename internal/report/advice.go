@@ -25,6 +25,10 @@ func (p *Process) predict(opts Options) {
 	if s := p.Summary; !s.Has(summary.GOGC) {
 		p.Remarks = append(p.Remarks, "No source shows GOGC, so predictions assume that the recording ran at 100. If it did not, pass --gogc.")
 	}
+	if s := p.Summary; p.Model.LeavesOutWaiting() {
+		p.Remarks = append(p.Remarks, fmt.Sprintf("The recorded mark CPU of %s includes waiting for a CPU. Predictions leave that out, and start from about %s.",
+			s.Text(summary.MarkCPU), summary.MarkCPU.Format(p.Model.MarkCPU().Value)))
+	}
 	if s := p.Summary; p.Model.Predict(s.Setting()).Tight && !p.Found("limit-thrash") {
 		p.Remarks = append(p.Remarks, fmt.Sprintf("The memory limit of %s is tight: within 1.5 times the live heap of %s. A little more live data could make the collector thrash.",
 			s.Text(summary.MemoryLimit), s.Text(summary.LivePeak)))
@@ -61,10 +65,25 @@ func (p *Process) recommend(goal pacer.Goal) {
 	if advice.Best.Tight {
 		p.Caveats = append(p.Caveats, advice.Best.Warnings...)
 	}
+	if goal == pacer.GoalCPU && marksAside(s) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value {
+		p.Caveats = append(p.Caveats, "Marking ran on a spare processor, so this may save CPU and yet not shorten the run. gctriage tune measures both.")
+	}
 	if low, high, varies := liveRange(s); varies && goal != pacer.GoalMemory {
 		p.Caveats = append(p.Caveats, fmt.Sprintf(
 			"The live heap varies from %v to %v, and a fixed GOGC must fit the peak. gctriage's governor package, in place of these variables, adapts as it moves.", low, high))
 	}
+}
+
+// marksAside reports whether a program worked from start to end without waiting
+// for the collector. Fewer cycles then save it no time, and the page faults of a
+// larger heap cost it some: 12% for a Markdown converter that saved 5% of its CPU.
+func marksAside(s *summary.Summary) bool {
+	const busy, spare, fewAssists = 0.8, 0.5, 0.25
+	if !s.Timeline.FromStart() || !s.Has(summary.ProcessCPU, summary.Duration, summary.Procs, summary.AssistShare) {
+		return false
+	}
+	cores := s.Value(summary.ProcessCPU) / s.Value(summary.Duration)
+	return cores >= busy && cores <= s.Value(summary.Procs)-spare && s.Value(summary.AssistShare) < fewAssists
 }
 
 // A swing smaller than this costs too little memory to be worth a dependency.

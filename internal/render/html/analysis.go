@@ -98,7 +98,7 @@ func viewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *t
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:      viewFlame(id+"-stacks", chart.NewFlame(s)),
 		SiteTables: viewSites(id+"-sites", "Allocation sites", p.Sites),
-		WhatIfs:    sections(render.WhatIfs(p)), Traced: sections(render.TraceTables(p)),
+		WhatIfs:    sections(render.WhatIfs(p)), Traced: sections(append(render.ProfileSplit(s), render.TraceTables(p)...)),
 		Measurements: sections(halved(render.Measurements(s))),
 	}
 	if p.Recommendation != nil {

@@ -1,0 +1,30 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/report"
+)
+
+func TestUnknownsGiveWayOnAFullFirstScreen(t *testing.T) {
+	r, err := report.Analyze([]*recording.Recording{fixture.Service{}.Recording()}, report.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &r.Processes[0]
+	for p.Caveats = nil; FirstScreen(p).height() < screenLines || strings.Contains(FirstScreen(p).terminal(false), "\nUnknown"); {
+		p.Caveats = append(p.Caveats, "A caveat.")
+		if screen := FirstScreen(p); screen.height() > screenLines {
+			t.Fatalf("the first screen has %d lines:\n%s", screen.height(), screen.terminal(false))
+		}
+		whole := strings.Join(strings.Fields(Analysis(r).terminal(false)), " ")
+		for _, unknown := range UnknownSentences(p) {
+			if n := strings.Count(whole, unknown); n != 1 {
+				t.Fatalf("with %d caveats, %q appears %d times", len(p.Caveats), unknown, n)
+			}
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/source"
+	"github.com/gctriage/gctriage/internal/summary"
+	"github.com/gctriage/gctriage/internal/units"
+)
+
+func TestSaysWhenSavedCPUMayNotShortenARun(t *testing.T) {
+	recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File("../pacer/testdata/gofmt.log")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		name           string
+		cores, assists float64
+		want           bool
+	}{
+		{"one thread of work", 1.3, 0.05, true},
+		{"both processors busy", 1.9, 0.05, false},
+		{"held up by assists", 1.3, 0.5, false},
+		{"mostly idle", 0.6, 0.05, false},
+	} {
+		s, err := summary.Build(recordings[0], summary.Options{Memory: 256 * units.MiB})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Set(summary.ProcessCPU, summary.Exact(c.cores*s.Value(summary.Duration), "rusage"))
+		s.Set(summary.AssistShare, summary.Exact(c.assists, "gctrace"))
+		p := Judge(s, Options{})
+		if got := strings.Contains(strings.Join(p.Caveats, " "), "spare processor"); p.Recommendation == nil || got != c.want {
+			t.Errorf("%s: recommendation %v, caveats %q", c.name, p.Recommendation, p.Caveats)
+		}
+	}
+}
