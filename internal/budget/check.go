@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -32,7 +33,7 @@ type Check struct {
 	Limit
 	Actual *summary.Quantity `json:"actual"`
 	Passed bool              `json:"passed"`
-	// Reason says why there is no quantity, or that it is a close call.
+	// Reason says why there is no quantity, or why the result is in doubt.
 	Reason string `json:"reason,omitempty"`
 }
 
@@ -86,6 +87,12 @@ func (l Limit) check(s *summary.Summary) Check {
 	c.Passed = holds(c.Actual.Value)
 	if c.Actual.Basis != summary.Measured && holds(c.Actual.Low) != holds(c.Actual.High) {
 		c.Reason = "a close call: the limit is within the estimate's range"
+	}
+	// These are not scaled up over a log's gaps, so a pass is of what was read.
+	partial := s.Has(summary.CyclesRead) && s.Value(summary.CyclesRead) < s.Value(summary.Cycles) &&
+		slices.Contains([]summary.Key{summary.PauseMax, summary.ForcedCycles, summary.LivePeak, summary.HeapPeak}, l.Key)
+	if partial && c.Passed && l.Bound == Max {
+		c.Reason = fmt.Sprintf("the log holds only %s of its %s cycles, and the rest may break the limit", s.Text(summary.CyclesRead), s.Text(summary.Cycles))
 	}
 	return c
 }

@@ -5,7 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
 	"github.com/gctriage/gctriage/internal/units"
@@ -46,6 +48,7 @@ func TestOneRunASide(t *testing.T) {
 		"a longer recording":             {figures{cycles: 100, seconds: 10}, figures{cycles: 600, seconds: 60}, cycles, Inconclusive},
 		"a cycle more or less":           {figures{cycles: 4, requests: 1}, figures{cycles: 6, requests: 1}, cycles, Inconclusive},
 		"a time alone":                   {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 2, requests: 1}, cpu, Inconclusive},
+		"a vast change in a time alone":  {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 9, requests: 1}, cpu, Worse},
 		"a time that a count explains":   {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 70, cpu: 2, requests: 1}, cpu, Worse},
 		"a figure that one side lacks":   {figures{cycles: 30, cpu: 1}, figures{cycles: 30}, cpu, Inconclusive},
 	} {
@@ -100,5 +103,39 @@ func TestSitesAreMatchedAcrossMovedLines(t *testing.T) {
 	changes := changedSites(before, after, true)
 	if len(changes) != 1 || changes[0].Function != "search" || *changes[0].Before != float64(8*units.MiB) || changes[0].After != nil {
 		t.Errorf("changes %+v", changes)
+	}
+}
+
+func TestOneRunsPausesCountOnlyIfTheUsualOneGrew(t *testing.T) {
+	pausing := func(cycles int) Side {
+		rec := fixture.Service{}.Recording()
+		for i := range cycles {
+			rec.Log.Cycles[i].MarkTermination = 40 * time.Millisecond
+		}
+		s, err := summary.Build(rec, summary.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Side{Runs: []report.Process{{Summary: s}}}
+	}
+	for cycles, want := range map[int]Result{3: Inconclusive, 40: Worse} {
+		if row := rowOf(t, pausing(0), pausing(cycles), summary.PauseMax); row.Result != want {
+			t.Errorf("%d long pauses: %s, want %s", cycles, row.Result, want)
+		}
+	}
+}
+
+func TestRoundingOfTheLogsPercentageIsNoRegression(t *testing.T) {
+	printing := func(share float64) Side {
+		s := side(make([]figures, 5)...)
+		for _, run := range s.Runs {
+			run.Summary.Set(summary.LifetimeShare, summary.Between(share, share, share+0.01, summary.Measured, "test"))
+		}
+		return s
+	}
+	for share, want := range map[float64]Result{0.02: Inconclusive, 0.03: Worse} {
+		if row := rowOf(t, printing(0.01), printing(share), summary.LifetimeShare); row.Result != want {
+			t.Errorf("from 1%% to %v: %s, want %s", share, row.Result, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package compare
 import (
 	"math"
 
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/stats"
 	"github.com/gctriage/gctriage/internal/summary"
 	"github.com/gctriage/gctriage/internal/units"
@@ -20,6 +21,13 @@ type noise struct {
 	// timed figures vary too much for one run to show anything by itself.
 	timed bool
 }
+
+const (
+	// A time that changes by this ratio is beyond what a busy machine explains.
+	overwhelming = 4
+	// A busy machine stretches a few pauses without bound, but not the usual one.
+	usualPauseRatio = 10
+)
 
 var (
 	counts  = noise{same: 1.05, repeated: 1.05, single: 1.15}
@@ -107,7 +115,9 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 	}
 	test := stats.Compare(before, after)
 	b, a := test.Before.Center, test.After.Center
-	if b > 0 {
+	// A percentage that was rounded down to nothing is no base for a ratio.
+	rounded := m.key == summary.LifetimeShare
+	if b > 0 && (a > 0 || !rounded) {
 		change = new(a/b - 1)
 	}
 	direction, ratio := Better, factor(b, a)
@@ -119,11 +129,11 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 		// Many rows are tested at once, so a bare 5% would often fire by chance.
 		apart := test.Before.High < test.After.Low || test.After.High < test.Before.Low
 		shown = shown && ratio >= m.noise.repeated && test.Differs() && (apart || *test.P < stats.Alpha/10)
-		if m.blind {
+		if m.blind || rounded {
 			shown = shown && j.beyondDoubt(m, b, a)
 		}
 	} else {
-		shown = shown && ratio >= m.noise.single && (!m.noise.timed || j.counted[direction]) && j.beyondDoubt(m, b, a)
+		shown = shown && ratio >= m.noise.single && (!m.noise.timed || j.counted[direction] || j.standsAlone(m, ratio, direction)) && j.beyondDoubt(m, b, a)
 	}
 	switch {
 	case shown:
@@ -132,6 +142,24 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 		return Same, change, test.P
 	}
 	return Inconclusive, change, test.P
+}
+
+// standsAlone reports whether one run's time changed too much to need a count
+// that agrees.
+func (j *judge) standsAlone(m measure, ratio float64, direction Result) bool {
+	before, after := j.before.Runs[0].Summary, j.after.Runs[0].Summary
+	if min(before.Value(summary.Cycles), after.Value(summary.Cycles)) < summary.TrendCycles {
+		return false
+	}
+	if m.key != summary.PauseMax && m.key != summary.PauseTotal {
+		return ratio >= overwhelming
+	}
+	pause := func(c *recording.Cycle) float64 { return c.Pause().Seconds() }
+	short, long := before.Timeline.Median(pause), after.Timeline.Median(pause)
+	if direction == Better {
+		short, long = long, short
+	}
+	return short > 0 && long >= max(usualPauseRatio*short, extreme.floor)
 }
 
 // beyondDoubt reports whether two values differ by more than their own ranges,
@@ -157,6 +185,10 @@ func (j *judge) beyondDoubt(m measure, before, after float64) bool {
 	}
 	beforeLow, beforeHigh := bounds(j.before, before)
 	afterLow, afterHigh := bounds(j.after, after)
+	if m.key == summary.LifetimeShare {
+		// Neighbouring whole percents may be a hair apart.
+		return 1.001*beforeHigh < afterLow || 1.001*afterHigh < beforeLow
+	}
 	return beforeHigh <= afterLow || afterHigh <= beforeLow
 }
 
@@ -172,7 +204,7 @@ func (j *judge) notes() []string {
 	notes := []string{}
 	if !j.repeated {
 		notes = append(notes, "One run a side allows no test of significance, since a run's cycles are not independent. "+
-			"Large changes in counts are called, and times only where a count agrees. Five runs a side would settle the rest.")
+			"Large changes in counts are called, and times only where a count agrees or the change is vast. Five runs a side would settle the rest.")
 	} else if min(len(j.before.Runs), len(j.after.Runs)) < 5 {
 		notes = append(notes, "Values are medians. With fewer than five runs a side, only large changes can show.")
 	}
