@@ -30,6 +30,9 @@ const (
 	capacityMatters, capacitySevere = 0.02, 0.30
 	// Idle marking is missing from that share, but is CPU all the same.
 	allMarkingMatters = 0.05
+	// On a wide machine any share is small, but this much over a small heap is
+	// waste that a little memory removes.
+	churnCores = 0.5
 	// A large share of nearly nothing is no problem.
 	negligibleCores = 0.01
 )
@@ -60,6 +63,9 @@ func assess(s *summary.Summary, model *pacer.Model) *Cost {
 	} else if q, ok := s.Get(summary.CapacityShare); ok {
 		weigh(q, capacity, capacityMatters, capacitySevere)
 		if all := seconds * s.Value(summary.Procs); all > 0 && s.Value(summary.MarkCPU) >= allMarkingMatters*all {
+			cost.Matters = true
+		}
+		if s.MarkCores() >= churnCores && s.Has(summary.LivePeak) && s.Value(summary.LivePeak) <= float64(smallHeap) {
 			cost.Matters = true
 		}
 	} else if process, ok := s.Get(summary.ProcessCPU); ok && process.Value > 0 && guessable {

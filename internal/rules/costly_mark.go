@@ -31,12 +31,12 @@ const (
 
 func checkCostlyMark(in *input) *Finding {
 	price, priced := in.cyclePrice()
-	objects := in.Value(summary.HeapObjects)
+	objects, _ := in.ObjectsToMark()
 	// Before Go 1.5 all marking was in the pause, where any such price hurts.
 	matters := in.costly() || in.Runtime.Before(5)
 	dear := price >= veryDearCycle || matters && price >= dearCycle
 	if !priced {
-		dear = objects >= veryManyObjects || matters && objects >= manyObjects
+		dear = objects.Value >= veryManyObjects || matters && objects.Value >= manyObjects
 	}
 	if !dear || in.Has(summary.LivePeak) && in.Value(summary.LivePeak) < dearHeap {
 		return nil
@@ -62,6 +62,9 @@ func checkCostlyMark(in *input) *Finding {
 		f.Message += fmt.Sprintf(" a heap of %s objects.", in.Text(summary.HeapObjects))
 	default:
 		f.Message += fmt.Sprintf(" a live heap of up to %s.", in.Text(summary.LivePeak))
+	}
+	if gogc := in.Setting().GOGC; gogc > 0 && gogc <= summary.DefaultGOGC/2 {
+		f.Message += fmt.Sprintf(" At GOGC=%d, cycles come about %d times as often as by default.", gogc, summary.DefaultGOGC/gogc)
 	}
 	if len(in.Holders) > 0 {
 		f.Message += " The most live objects were allocated at " + describeSite(in.Holders[0]) + "."

@@ -42,12 +42,17 @@ func checkForcedCycles(in *input) *Finding {
 	if share < realForcedShare {
 		return nil
 	}
+	advice := "Find the calls to runtime.GC or debug.FreeOSMemory, or the agent that fetches heap?gc=1, and remove them. GOGC does not affect them."
+	if in.Setting() == (summary.Setting{GOGC: summary.GOGCOff, Limit: summary.NoLimit}) {
+		advice = "With GOGC=off and no limit, these are the only collections, and without them the heap would grow until the process is killed. " +
+			"Turn GOGC on or set GOMEMLIMIT before you remove the calls to runtime.GC."
+	}
 	return &Finding{
 		Severity: in.byCost(),
 		Message: fmt.Sprintf("%s of %s cycles were forced, and they were %s of the collector's work.",
 			in.Text(summary.ForcedCycles), in.Text(summary.Cycles), units.Percent(share)),
 		Evidence: in.evidence(summary.ForcedCycles, summary.Cycles).with("forced_work_share", share, summary.Estimated, forced.From),
-		Advice:   "Find the calls to runtime.GC or debug.FreeOSMemory, or the agent that fetches heap?gc=1, and remove them. GOGC does not affect them.",
+		Advice:   advice,
 		Span:     in.whole(),
 	}
 }

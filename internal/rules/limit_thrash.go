@@ -17,7 +17,11 @@ var limitThrash = Rule{
 		"The runtime lets this take up to half of the CPU, so the service slows down instead of dying.",
 	Cure: "Raise the limit, and the container with it, or keep less in memory. GOGC has no effect here. " +
 		"If the live heap grew to the limit, look for a leak. The governor package can shed load at this point.",
-	needs: []need{anyOf(summary.HeapGoal), anyOf(summary.CycleInterval), {
+	needs: []need{{
+		// With GOGC=off and no limit, cycles show that there is no goal.
+		met:  func(in *input) bool { return in.Has(summary.HeapGoal) || in.Timeline.Gives(recording.HasGoal) },
+		hint: summary.HeapGoal.Info().Hint,
+	}, anyOf(summary.CycleInterval), {
 		met:  func(in *input) bool { return in.Has(summary.MemoryLimit) || in.Runtime.Before(summary.FirstWithLimit) },
 		hint: "pass --memlimit, or add a GODEBUG=gctrace=1 log of cycles in a row",
 	}},

@@ -31,7 +31,9 @@ func checkLongPause(in *input) *Finding {
 	longest, total := in.Value(summary.PauseMax), in.Value(summary.PauseTotal)
 	heavy := in.Has(summary.Duration) && total >= heavyPauseShare*in.Value(summary.Duration) &&
 		total >= slowCyclePause*in.Value(summary.Cycles) && in.Value(summary.Cycles) >= summary.TrendCycles
-	if longest < notedPause && !heavy {
+	// On a coarse clock, any pause can catch a tick.
+	tick := in.Timeline.Tick.Seconds()
+	if longest-tick < notedPause && !heavy {
 		return nil
 	}
 	f := &Finding{
@@ -43,7 +45,7 @@ func checkLongPause(in *input) *Finding {
 	switch {
 	case longest >= criticalPause:
 		f.Severity = Critical
-	case longest >= longSinglePause || heavy || count >= max(fewestCycles, len(in.Timeline.Cycles)/20):
+	case longest-tick >= longSinglePause || heavy || count >= max(fewestCycles, len(in.Timeline.Cycles)/20):
 		f.Severity = Warning
 	}
 	if worst != nil && worst.LongestPause().Seconds() >= 0.9*longest {
@@ -69,7 +71,7 @@ func longPauses(t summary.Timeline) (worst *recording.Cycle, count int) {
 		if worst == nil || c.LongestPause() > worst.LongestPause() {
 			worst = c
 		}
-		if c.LongestPause().Seconds() >= notedPause {
+		if (c.LongestPause() - t.Tick).Seconds() >= notedPause {
 			count++
 		}
 	}

@@ -39,12 +39,13 @@ func checkOOMRisk(in *input) *Finding {
 	if in.model != nil {
 		now := in.model.Predict(in.Setting())
 		roomy = !now.Tight
-		if now.SustainedRSS == nil {
+		// A program that forces its own cycles bounds its heap that way.
+		if now.SustainedRSS == nil && in.Value(summary.ForcedCycles) < fewestCycles {
 			f.Severity, f.Message = Warning, "With GOGC=off and no limit, the heap grows until the process is killed."
 			f.Advice = "Set GOMEMLIMIT below the container's limit."
 			return f
 		}
-		if most < nearBudget*budget {
+		if now.SustainedRSS != nil && most < nearBudget*budget {
 			consider(now.SustainedRSS.Value, "When the heap fills to its goal, the process is predicted to need")
 			f.Evidence["sustained_rss_bytes"] = *now.SustainedRSS
 		}

@@ -226,3 +226,52 @@ func TestWasteComesBeforeKnobs(t *testing.T) {
 		t.Errorf("findings %+v", r.Findings)
 	}
 }
+
+func TestARiseThatStoppedIsNoLeak(t *testing.T) {
+	for name, c := range map[string]struct {
+		live func(seconds float64) float64
+		leak bool
+	}{
+		"a long warm-up":       {func(s float64) float64 { return 20 + min(s, 300) }, false},
+		"a cache that refills": {func(s float64) float64 { return 100 + math.Mod(s, 230) }, false},
+		"a leak in steps":      {func(s float64) float64 { return 50 + 40*math.Floor(s/75) }, true},
+		"a steady leak":        {func(s float64) float64 { return 20 + s }, true},
+	} {
+		rec := service{Live: c.live, Rate: 100, From: 1, Cycles: 2000, Noise: 0.02}.Recording()
+		s, err := summary.Build(rec, summary.Options{Until: 449 * time.Second})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if f := find(Evaluate(s, pacer.New(s)), "heap-growth"); (f != nil) != c.leak {
+			t.Errorf("%s: found %+v", name, f)
+		}
+	}
+}
+
+func TestTheOnlyCollectionsAreNotAdvisedAway(t *testing.T) {
+	r := scene{keys: keys{summary.MemoryBudget: 1024 * mib}, each: func(_ int, c *recording.Cycle) {
+		c.Trigger, c.Goal = recording.Forced, recording.NoGoal
+	}}.evaluate(t)
+	if f := find(r, "forced-cycles"); f == nil || !strings.Contains(f.Advice, "before you remove") || find(r, "oom-risk") != nil {
+		t.Errorf("findings %+v", r.Findings)
+	}
+}
+
+func TestATickOfACoarseClockIsNoLongPause(t *testing.T) {
+	for pause, long := range map[time.Duration]bool{15 * ms: false, 62 * ms: true} {
+		r := scene{each: func(i int, c *recording.Cycle) {
+			c.SweepTermination, c.MarkTermination = 0, 0
+			pauseOnce(pause)(i, c)
+		}}.evaluate(t)
+		if f := find(r, "long-pause"); (f != nil) != long {
+			t.Errorf("%v: found %+v", pause, f)
+		}
+	}
+}
+
+func TestManyProcessorsDoNotHideChurn(t *testing.T) {
+	r := scene{Service: service{Live: fixture.Steady(30), Rate: 600, Price: 35 * ms, Procs: 64}}.evaluate(t)
+	if find(r, "small-heap-churn") == nil {
+		t.Errorf("cost %v, findings %+v", r.Cost, r.Findings)
+	}
+}

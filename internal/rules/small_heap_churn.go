@@ -11,7 +11,7 @@ import (
 var smallHeapChurn = Rule{
 	ID:       "small-heap-churn",
 	Headline: "The collector runs too often over a small heap.",
-	When:     "Eight or more cycles come at most 2 s apart over a live heap of at most 128 MiB, and GC's CPU matters.",
+	When:     "Eight or more cycles come at most 2 s apart over a live heap of at most 128 MiB, and GC's CPU matters or marking keeps half a core busy.",
 	Why: "The runtime collects each time the heap has grown by GOGC percent of what is live. " +
 		"A small live heap leaves little room, so a busy program fills it many times a second, and pays for a whole cycle each time.",
 	Cure: "Remove needless allocation first: that helps at every setting. " +

@@ -31,7 +31,7 @@ func (s *Summary) addBusyStretch(t Timeline) {
 			best = first
 		}
 	}
-	busy := Timeline{Cycles: t.Cycles[best : best+n], From: t.From, Step: t.Step}
+	busy := Timeline{Cycles: t.Cycles[best : best+n], From: t.From, Step: t.Step, Tick: t.Tick}
 	from, to := busy.Cycles[0].Start.Seconds(), busy.Last().End().Seconds()
 	share, ok := busy.capacityShare()
 	if !ok || to-from > busyTime*s.Value(Duration) || to-from < busySeconds || to < 2*warmUpSeconds {

@@ -233,3 +233,18 @@ func TestTraceWithinCounters(t *testing.T) {
 	wantNear(t, s, CapacityShare, 0.05, 0, Estimated)
 	wantNear(t, s, CPUWaitShare, 0.5, 0.001, Estimated)
 }
+
+func TestGarbageIsNotCountedAsObjectsToMark(t *testing.T) {
+	roomy := service{live: 100*units.MiB + 1, goal: 1701 * units.MiB, pace: time.Second}
+	s := summarise(t, roomy.pair(func(c *recording.Scrape) {
+		c.GOGC, c.HeapObjects = new(1600), new(int64(*c.HeapAlloc/100))
+	}), Options{})
+	if q, ok := s.ObjectsToMark(); !ok || q.Value < 1e6 || q.Value > 2.2e6 {
+		t.Errorf("of %v objects, a million of them live, got %+v", s.Value(HeapObjects), q)
+	}
+}
+
+func TestUnusedStacksDoNotHideTheLiveHeap(t *testing.T) {
+	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.GOGC, c.StackInUse = new(100), new(500*units.MiB) }), Options{})
+	wantNear(t, s, LiveHeap, 90*mib, 0.5, Estimated)
+}

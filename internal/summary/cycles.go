@@ -5,15 +5,15 @@ import (
 	"github.com/gctriage/gctriage/internal/units"
 )
 
-// A log rounds times down to two digits, which loses about this much in a sum.
-const logTimeLoss = 1.04
-
 // addTimeline fills what a series of cycles gives, whatever its source.
 func (s *Summary) addTimeline(t Timeline) {
 	if len(t.Cycles) == 0 {
 		return
 	}
 	s.addCounts(t)
+	if procs := t.Last().Procs; procs > 0 {
+		s.fill(Procs, Exact(float64(procs), t.From))
+	}
 	if t.Gives(recording.HasCPU) {
 		s.addCycleCPU(t)
 	}
@@ -35,8 +35,10 @@ func (s *Summary) addCounts(t Timeline) {
 	}
 	span := float64(t.Span())
 	s.fill(Cycles, Exact(span, t.From))
-	s.fill(PauseMax, t.timed(longest))
-	s.fill(PauseTotal, t.total(t.timed(pauses)))
+	if pauses > 0 || t.Tick == 0 {
+		s.fill(PauseMax, t.timedOnce(longest))
+		s.fill(PauseTotal, t.total(t.timed(pauses)))
+	}
 	if t.Uptime { // only a log labels forced cycles
 		s.fill(ForcedCycles, Between(forced, forced, forced+span-float64(len(t.Cycles)), Measured, t.From))
 	}
@@ -52,7 +54,6 @@ func (s *Summary) addCycleCPU(t Timeline) {
 		mark += t.Cycles[i].MarkCPU().Seconds()
 		assist += t.Cycles[i].AssistCPU.Seconds()
 	}
-	s.fill(Procs, Exact(float64(t.Last().Procs), t.From))
 	s.fill(MarkCPU, t.total(t.timed(mark)))
 	if mark > 0 {
 		s.fill(AssistShare, Exact(assist/mark, t.From))
@@ -64,8 +65,11 @@ func (s *Summary) addCycleCPU(t Timeline) {
 
 // capacityShare charges each cycle to the time since the one before it ended.
 func (t Timeline) capacityShare() (Quantity, bool) {
+	if !t.Gives(recording.HasStart) {
+		return Quantity{}, false
+	}
 	var busy, capacity, covered float64
-	for previous, c := range t.Pairs() {
+	for previous, c := range t.ratePairs() {
 		elapsed := max(0, c.End()-previous.End()).Seconds()
 		busy += c.BusyCPU().Seconds()
 		capacity += elapsed * float64(c.Procs)
@@ -74,27 +78,46 @@ func (t Timeline) capacityShare() (Quantity, bool) {
 	if t.TailSeconds != nil {
 		capacity += *t.TailSeconds * float64(t.Last().Procs)
 	}
-	first, last := &t.Cycles[0], t.Last()
-	window := (last.End() - first.End()).Seconds()
-	if covered < window/2 && t.Gives(recording.HasPercent) {
-		// Most cycles are missing, but the runtime's running percentage counts them.
-		spent := func(c *recording.Cycle, extra float64) float64 {
-			return (float64(c.LifetimePercent) + extra) / 100 * c.End().Seconds()
-		}
-		low, high := max(0, spent(last, 0)-spent(first, 1))/window, (spent(last, 1)-spent(first, 0))/window
-		if high > 0 && high-low <= max(0.02, low/2) {
-			return Between((low+high)/2, low, high, Estimated, t.From), true
+	window := (t.Last().End() - t.Cycles[0].End()).Seconds()
+	if covered < window/2 {
+		if share, ok := t.shareAcrossGaps(window); ok {
+			return share, true
 		}
 	}
 	if capacity <= 0 {
 		return Quantity{}, false
 	}
-	share := t.timed(busy / capacity)
+	share := t.timed(busy).Over(Exact(capacity, t.From))
 	if t.Span() > len(t.Cycles) {
 		doubt := 1 - min(1, covered/window)
 		share = Between(share.Value, share.Low*(1-doubt/2), share.High*(1+doubt), Estimated, t.From)
 	}
 	return share, true
+}
+
+// shareAcrossGaps is the capacity share where most cycles are missing. Those
+// that were read give a cycle's price, and the runtime's running percentage,
+// which counts them all, bounds the result.
+func (t Timeline) shareAcrossGaps(window float64) (Quantity, bool) {
+	var price float64
+	for i := range t.Cycles {
+		c := &t.Cycles[i]
+		price += c.BusyCPU().Seconds() / float64(max(1, c.Procs)) / float64(len(t.Cycles))
+	}
+	share := roughly(price*float64(t.Span()-1)/window, 2, t.From)
+	sampled := len(t.Cycles) >= TrendCycles
+	spent := func(c *recording.Cycle, extra float64) float64 {
+		return (float64(c.LifetimePercent) + extra) / 100 * c.End().Seconds()
+	}
+	first, last := &t.Cycles[0], t.Last()
+	low, high := max(0, spent(last, 0)-spent(first, 1))/window, (spent(last, 1)-spent(first, 0))/window
+	if !t.Gives(recording.HasPercent) || high <= 0 || high-low > max(0.02, low/2) {
+		return share, sampled
+	}
+	if !sampled {
+		share.Value = (low + high) / 2
+	}
+	return Between(clamp(share.Value, low, high), low, high, Estimated, t.From), true
 }
 
 func (s *Summary) addHeap(t Timeline) {
@@ -120,11 +143,14 @@ func (s *Summary) addHeap(t Timeline) {
 }
 
 func (s *Summary) addAllocation(t Timeline) {
-	var sum, seconds, pairs float64
+	var sum, pairs, timedSum, seconds float64
 	for previous, c := range t.Pairs() {
 		sum += float64(t.Allocation(previous, c))
-		seconds += (c.End() - previous.End()).Seconds()
 		pairs++
+	}
+	for previous, c := range t.ratePairs() {
+		timedSum += float64(t.Allocation(previous, c))
+		seconds += (c.End() - previous.End()).Seconds()
 	}
 	if pairs == 0 {
 		return
@@ -134,7 +160,7 @@ func (s *Summary) addAllocation(t Timeline) {
 	q := Between(sum, max(0, sum-doubt), sum+doubt, Estimated, t.From)
 	timed := t.Gives(recording.HasStart) && seconds > 0
 	if timed {
-		s.fill(AllocationRate, q.Times(1/seconds))
+		s.fill(AllocationRate, q.Times(timedSum/max(sum, 1)/seconds))
 	}
 	intervals := float64(t.Span() - 1)
 	if t.FromStart() {
@@ -162,13 +188,6 @@ func scaleUp(sum Quantity, factor float64) Quantity {
 		return sum
 	}
 	return Between(sum.Value*factor, sum.Low, sum.High*(2*factor-1), Estimated, sum.From)
-}
-
-func (t Timeline) timed(seconds float64) Quantity {
-	if t.Step == 0 {
-		return Exact(seconds, t.From)
-	}
-	return Between(seconds, seconds, seconds*logTimeLoss, Measured, t.From)
 }
 
 func (t Timeline) rounded(size units.Bytes) Quantity {

@@ -20,6 +20,21 @@ func (s *Summary) addCounterHeap(scrapes []recording.Scrape, w *counterWindow) {
 	}
 	s.addLiveHeap(scrapes, w)
 	s.addPeaks(scrapes, w)
+	if heap, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.HeapAlloc }); heap != nil && s.values[HeapObjects].From == from {
+		s.countedHeap = float64(*heap)
+	}
+}
+
+// ObjectsToMark is the count of heap objects as it would be at the default
+// GOGC. Counters include garbage, which under a high GOGC is most of the heap,
+// and costs nothing to mark.
+func (s *Summary) ObjectsToMark() (Quantity, bool) {
+	objects, ok := s.Get(HeapObjects)
+	if live := s.Value(LiveHeap); live > 0 && s.countedHeap > 2*live {
+		objects = objects.Times(2 * live / s.countedHeap)
+		objects.Basis = Estimated
+	}
+	return objects, ok
 }
 
 func (s *Summary) addLastSizes(scrapes []recording.Scrape) {
@@ -194,6 +209,10 @@ func (s *Summary) liveHeap(c *recording.Scrape, w *counterWindow) (Quantity, boo
 	live := Between(invert(gogc.Value, roots/2), reachable*invert(gogc.High, roots), invert(gogc.Low, 0), Estimated, from)
 	if gogc.From == "the default" {
 		live.High = most
+	}
+	if live.Value == 0 {
+		// The stacks are mostly unused, or the goal would be higher.
+		live.Value = min(live.High, most) / 2
 	}
 	return live, live.Value > 0
 }

@@ -3,6 +3,7 @@ package summary
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/gctriage/gctriage/internal/units"
 )
@@ -64,32 +65,77 @@ func (s *Summary) addGrowth(n int, at series, from string) {
 // bursts. It returns the slope in bytes a second, and whether it is steady.
 func fitRise(from, to int, at series) (slope float64, steady bool) {
 	var times, levels [TrendCycles]float64
-	var block []float64
 	for b := range TrendCycles {
 		low, high := from+(to-from)*b/TrendCycles, from+(to-from)*(b+1)/TrendCycles
-		block = block[:0]
-		for i := low; i < high; i++ {
-			_, live := at(i)
-			block = append(block, live)
-		}
 		times[b], _ = at((low + high - 1) / 2)
-		levels[b] = Median(block)
+		levels[b] = medianLive(low, high, at)
 	}
 	const last = TrendCycles - 1
 	between := func(a, b int) float64 { return (levels[b] - levels[a]) / max(times[b]-times[a], 1e-3) }
 	var steps []float64
-	rising := 0
+	rising, fall := 0, 0.0
 	for b := range last {
 		steps = append(steps, between(b, b+1))
 		if levels[b+1] > levels[b] {
 			rising++
 		}
+		fall = max(fall, levels[b]-levels[b+1])
 	}
 	slope, rise := between(0, last), levels[last]-levels[0]
 	large := rise >= smallestRise && (rising == last && rise >= 0.03*levels[0] || rising == last-1 && rise >= 0.1*levels[0])
-	// One jump fails the first test, and a cache that is filling up the second.
-	even := Median(steps) >= 0.3*slope && between(last-2, last) >= 0.4*slope && levels[last] >= 0.98*slices.Max(levels[:])
-	return slope, large && even && rise >= 6*jitter(from, to, at, slope)/math.Sqrt(float64(len(block)))
+	// One jump fails the first test, a cache that is filling up the second, and
+	// one that is emptied now and then the others.
+	even := Median(steps) >= 0.3*slope && between(last-2, last) >= 0.4*slope && levels[last] >= 0.98*slices.Max(levels[:]) && fall <= rise/3
+	distinct := rise >= 6*jitter(from, to, at, slope)/math.Sqrt(float64((to-from)/TrendCycles))
+	return slope, large && even && distinct && !levelledOff(from, to, at, slope)
+}
+
+// levelledOff reports whether a rise has stopped. It cuts by time, because
+// cycles grow rarer as the heap grows, so the last blocks hide a long plateau.
+// A leak that comes in steps was as flat before, and then rose again.
+func levelledOff(from, to int, at series, slope float64) bool {
+	began, _ := at(from)
+	end, _ := at(to - 1)
+	indexAt := func(uptime float64) int {
+		return from + sort.Search(to-from, func(i int) bool { then, _ := at(from + i); return then > uptime })
+	}
+	// gain is how far the heap rose within a stretch, and how far the slope says.
+	gain := func(low, high int) (rose, expected float64) {
+		middle := (low + high) / 2
+		then, _ := at((low + middle - 1) / 2)
+		now, _ := at((middle + high - 1) / 2)
+		return medianLive(middle, high, at) - medianLive(low, middle, at), slope * (now - then)
+	}
+	const fewest, flat = 4, 0.35
+	for _, length := range []float64{(end - began) / 4, (end - began) / 8} {
+		low := indexAt(end - length)
+		if to-low < fewest {
+			continue
+		}
+		rose, expected := gain(low, to)
+		noise := max(mib, 6*jitter(low, to, at, 0)/math.Sqrt(float64(to-low)))
+		levelled := rose < flat*expected && expected-rose > noise
+		steep := false
+		for stop := end - length; levelled && stop-length >= began; stop -= length / 4 {
+			if low, high := indexAt(stop-length), indexAt(stop); high-low >= fewest {
+				rose, expected := gain(low, high)
+				levelled = !steep || rose >= flat*expected
+				steep = steep || rose >= expected
+			}
+		}
+		if levelled {
+			return true
+		}
+	}
+	return false
+}
+
+func medianLive(from, to int, at series) float64 {
+	lives := make([]float64, to-from)
+	for i := range lives {
+		_, lives[i] = at(from + i)
+	}
+	return Median(lives)
 }
 
 // jitter is how far a usual reading is from where the one before it points.

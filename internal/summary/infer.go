@@ -59,12 +59,20 @@ func inferSetting(t Timeline, runtime Runtime, expected Setting) (settingFit, bo
 	if t.Last().Goal >= recording.NoGoal {
 		return settingFit{gogc: Between(GOGCOff, GOGCOff, GOGCOff, Estimated, t.From), limit: noLimit}, true
 	}
-	sightings := sightGoals(t)
+	sightings := sightGoals(t, true)
 	if len(sightings) == 0 {
 		return settingFit{}, false
 	}
 	mayLimit := !runtime.Before(FirstWithLimit)
 	best := bestTrial(sightings, expected, mayLimit)
+	// Allowing for Go 1.7 and older admits a higher GOGC, which is believed only
+	// where the later formula fails.
+	if !t.Gives(recording.HasRoots) && !runtime.Before(8) && best.gogc != float64(expected.GOGC) {
+		later := sightGoals(t, false)
+		if tr := bestTrial(later, expected, mayLimit); tr.explains(later) >= 0.8 {
+			best, sightings = tr, later
+		}
+	}
 	fit := settingFit{limit: noLimit}
 	if last := sightings[max(0, len(sightings)-TrendCycles):]; len(sightings) > TrendCycles {
 		stale := best.explains(last) < 0.4
@@ -87,7 +95,7 @@ func inferSetting(t Timeline, runtime Runtime, expected Setting) (settingFit, bo
 
 // sightGoals looks at the first goals, which show GOGC before any limit binds,
 // and at the most recent ones.
-func sightGoals(t Timeline) (sightings []sighting) {
+func sightGoals(t Timeline, mayBeGo7 bool) (sightings []sighting) {
 	parts := []Timeline{t}
 	if len(t.Cycles) > earlyGoals+recentGoals {
 		parts = []Timeline{t, t.Recent(recentGoals)}
@@ -96,7 +104,7 @@ func sightGoals(t Timeline) (sightings []sighting) {
 	for _, part := range parts {
 		for previous, c := range part.Pairs() {
 			if c.Gives(recording.HasGoal) && c.Goal > 0 && c.Goal < recording.NoGoal {
-				sightings = append(sightings, sightGoal(previous, c, float64(t.Step)))
+				sightings = append(sightings, sightGoal(previous, c, float64(t.Step), mayBeGo7))
 			}
 		}
 	}
@@ -104,7 +112,7 @@ func sightGoals(t Timeline) (sightings []sighting) {
 }
 
 // sightGoal inverts goal = max(marked + (marked + roots) × g, 4 MiB × g).
-func sightGoal(previous, c *recording.Cycle, step float64) sighting {
+func sightGoal(previous, c *recording.Cycle, step float64, mayBeGo7 bool) sighting {
 	goal, marked := float64(c.Goal), float64(previous.Marked)
 	// Go 1.19 prints more stack than it counts.
 	rootsLow, rootsHigh := float64(previous.Stacks/2+previous.Globals), float64(previous.Stacks+previous.Globals)+2*step
@@ -113,8 +121,10 @@ func sightGoal(previous, c *recording.Cycle, step float64) sighting {
 	case step == 0 && !c.Gives(recording.HasRoots):
 		rootsHigh = 2*mib + 0.05*marked
 	case !c.Gives(recording.HasRoots):
-		// Until Go 1.7 the goal left out what was allocated during marking.
-		rootsHigh, slack, least = 0, 0.02*goal, float64(previous.Live())
+		rootsHigh, slack = 0, 0.02*goal
+		if mayBeGo7 {
+			least = float64(previous.Live()) // its goal left out what was allocated during marking
+		}
 		if c.Goal-c.HeapStart <= units.MiB {
 			push = max(mib, goal/5) // until Go 1.17 it was kept 1 MiB above the starting heap
 		}

@@ -24,6 +24,7 @@ func (s *Summary) addLog(log *recording.Log, opts Options) error {
 	if wall, ok := s.Get(Duration); ok {
 		t.TailSeconds = new(max(0, wall.Value-t.Last().End().Seconds()))
 	}
+	s.allowForClock(&t)
 	s.Timeline = t
 	s.fill(CyclesRead, Exact(float64(len(cycles)), fromLog))
 	s.addTimeline(t)
@@ -31,21 +32,40 @@ func (s *Summary) addLog(log *recording.Log, opts Options) error {
 	s.addBusyStretch(t)
 
 	marked := t.Last().Marked
-	if t.Last() == &log.Cycles[len(log.Cycles)-1] {
+	if &cycles[len(cycles)-1] == &log.Cycles[len(log.Cycles)-1] {
 		marked = log.LastMarked
 		s.addLogEnd(log)
 	}
 	s.fill(MarkedLast, t.rounded(marked))
 	s.fill(LiveHeap, t.live(marked))
-	if t.Gives(recording.HasPercent) {
+	// The percentage divides by the uptime, so it is no better than that.
+	if t.Gives(recording.HasPercent | recording.HasStart) {
 		share := float64(t.Last().LifetimePercent) / 100
 		s.fill(LifetimeShare, Between(share, share, share+0.01, Measured, fromLog).AtMost(1))
 	}
+	s.noteWideMachine()
 	if missing := t.Span() - len(cycles); missing > 0 {
 		s.note("The log lacks %s of its %s. Totals are scaled up from the rest, and the longest pause may be among the missing.",
 			units.Count(int64(missing)), units.Plural(t.Span(), "cycle"))
 	}
 	return nil
+}
+
+// noteWideMachine speaks up where a small share of many processors is much CPU.
+func (s *Summary) noteWideMachine() {
+	const muchCores, smallShare = 0.25, 0.02
+	if cores := s.MarkCores(); cores >= muchCores && s.Value(CapacityShare) < smallShare && !s.Has(ProcessCPU) {
+		s.note("Marking keeps %.2g cores busy. That is little of %s processors, but much if the process uses, or is allowed, only a few. A CPU profile shows which.",
+			cores, s.Text(Procs))
+	}
+}
+
+// MarkCores is how many processors marking keeps busy on average; 0 where unknown.
+func (s *Summary) MarkCores() float64 {
+	if s.Value(Duration) <= 0 || s.Value(Cycles) < TrendCycles {
+		return 0
+	}
+	return s.Value(MarkCPU) / s.Value(Duration)
 }
 
 // addLogEnd adds what a log tells only of its last moment.
@@ -65,7 +85,7 @@ func selectWindow(cycles []recording.Cycle, opts Options) ([]recording.Cycle, er
 		return cycles, nil
 	}
 	if !cycles[0].Gives(recording.HasStart) {
-		return nil, fmt.Errorf("logs of Go 1.4 and older have no times; leave out --since and --until")
+		return nil, fmt.Errorf("this log has no usable uptimes, as before Go 1.5; leave out --since and --until")
 	}
 	firstFrom := func(at time.Duration) int {
 		if i := slices.IndexFunc(cycles, func(c recording.Cycle) bool { return c.Start >= at }); i >= 0 {

@@ -2,6 +2,7 @@ package summary_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -168,4 +169,75 @@ func TestAChildThatNeverCollected(t *testing.T) {
 			t.Errorf("traced %v: cycles known = %v", traced, s.Has(summary.Cycles))
 		}
 	}
+}
+
+func TestGOGCOfAnOlderGoThatAllocatesMuchWhileMarking(t *testing.T) {
+	for _, gogc := range []float64{200, 400, 800} {
+		rec := fixture.Service{GOGC: gogc, Rate: 600, Price: 100 * time.Millisecond, Noise: 0.05}.Recording()
+		rec.Log.Releases = recording.Releases{Oldest: 6, Newest: 17}
+		for i := range rec.Log.Cycles {
+			rec.Log.Cycles[i].Has &^= recording.HasRoots
+		}
+		wantNear(t, mustBuild(t, rec, summary.Options{}), summary.GOGC, gogc, 0)
+	}
+}
+
+// logOf prints 100 cycles. line gives a cycle's uptime, and its clock and cpu times.
+func logOf(t *testing.T, line func(i int) (uptime float64, times string)) *summary.Summary {
+	t.Helper()
+	var text []byte
+	for i := range 100 {
+		uptime, times := line(i)
+		text = fmt.Appendf(text, "gc %d @%.3fs 0%%: %s ms cpu, 4->4->2 MB, 5 MB goal, 4 P\n", i+1, uptime, times)
+	}
+	return summarizeLog(t, evidence.Bytes("log", text), summary.Options{})
+}
+
+func wantAbsent(t *testing.T, s *summary.Summary, keys ...summary.Key) {
+	t.Helper()
+	for _, key := range keys {
+		if q, ok := s.Get(key); ok {
+			t.Errorf("%s = %+v, want unknown", key, q)
+		}
+	}
+}
+
+const zeroTimes, usualTimes = "0+0+0 ms clock, 0+0/0/0+0", "0.010+1.0+0.010 ms clock, 0.040+0/1.0/0+0.040"
+
+func TestACoarseClocksZerosAreUnknown(t *testing.T) {
+	s := logOf(t, func(i int) (float64, string) { return float64(i+1) / 100, zeroTimes })
+	wantAbsent(t, s, summary.PauseMax, summary.PauseTotal, summary.MarkCPU, summary.CapacityShare, summary.LifetimeShare)
+	wantNear(t, s, summary.CycleInterval, 0.01, 1e-6)
+	if !hasNote(s, "too coarse") {
+		t.Errorf("notes %q", s.Notes)
+	}
+
+	s = logOf(t, func(i int) (float64, string) {
+		if i == 50 {
+			return 0.51, "0+15+0 ms clock, 0+0/15/0+0"
+		}
+		return float64(i+1) / 100, zeroTimes
+	})
+	if q, _ := s.Get(summary.MarkCPU); q.Basis != summary.Estimated || q.Low > 0 || q.High < 0.04 {
+		t.Errorf("one tick of marking gives %+v", q)
+	}
+}
+
+func TestAnAbsurdUptimeGivesNoShares(t *testing.T) {
+	s := logOf(t, func(i int) (float64, string) { return 18446741350 + float64(i), usualTimes })
+	wantAbsent(t, s, summary.CapacityShare, summary.LifetimeShare, summary.Duration, summary.AllocationRate)
+	wantNear(t, s, summary.MarkCPU, 0.1, 1e-6)
+}
+
+func TestTheWaitForTheFirstCycleDilutesNoRate(t *testing.T) {
+	s := logOf(t, func(i int) (float64, string) { return 300 + float64(i)/100, usualTimes })
+	wantNear(t, s, summary.CapacityShare, 0.027, 0.01)
+	wantNear(t, s, summary.AllocationRate, 200*float64(units.MiB), 0.01)
+}
+
+func TestASampledLogKeepsItsShare(t *testing.T) {
+	rec := fixture.Service{Cycles: 400}.Recording()
+	whole := mustBuild(t, rec, summary.Options{}).Value(summary.CapacityShare)
+	rec.Log.Cycles = slices.DeleteFunc(rec.Log.Cycles, func(c recording.Cycle) bool { return c.Number%10 != 0 })
+	wantNear(t, mustBuild(t, rec, summary.Options{}), summary.CapacityShare, whole, 0.02)
 }

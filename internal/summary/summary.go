@@ -45,6 +45,9 @@ type Summary struct {
 	Notes []string
 
 	values map[Key]Quantity
+	// countedHeap is the size of the heap, garbage included, that HeapObjects
+	// is of; 0 where those are all live.
+	countedHeap float64
 }
 
 // New returns a summary in which everything is unknown.

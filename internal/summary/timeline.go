@@ -3,6 +3,7 @@ package summary
 import (
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/units"
@@ -15,6 +16,8 @@ type Timeline struct {
 	From   string
 	// Step is how far sizes may have been rounded down.
 	Step units.Bytes
+	// Tick is the step of a clock that is too coarse to time a pause; otherwise 0.
+	Tick time.Duration
 	// Uptime says that the cycles' Start and Number count from process start.
 	Uptime bool
 	// TailSeconds is how long the process is known to have run after the last
@@ -56,6 +59,15 @@ func (t Timeline) Pairs() iter.Seq2[*recording.Cycle, *recording.Cycle] {
 			}
 		}
 	}
+}
+
+// ratePairs are the Pairs that rates come from. A long wait for the first cycle,
+// as in a server before its load, is no part of a window that begins with it.
+func (t Timeline) ratePairs() iter.Seq2[*recording.Cycle, *recording.Cycle] {
+	waited := t.FromStart() && t.TailSeconds == nil && len(t.Cycles) >= TrendCycles &&
+		t.Cycles[0].Start > (t.Last().Start-t.Cycles[0].Start)/4
+	t.Uptime = t.Uptime && !waited
+	return t.Pairs()
 }
 
 // Recent is the timeline's last n cycles.
