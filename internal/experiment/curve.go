@@ -182,12 +182,17 @@ func (c *curve) rollout(to summary.Setting) (stages []Stage) {
 	if to.GOGC < largeStep*from {
 		return nil
 	}
+	const limitGoverns = 0.95
+	last := c.model.Predict(to)
 	for gogc := from; gogc < to.GOGC; {
 		// A last step of less than half as much again is not worth a stage.
 		if gogc *= 2; 3*gogc > 2*to.GOGC {
 			gogc = to.GOGC
 		}
 		p := c.model.Predict(summary.Setting{GOGC: gogc, Limit: to.Limit})
+		if gogc < to.GOGC && p.SustainedRSS.Value >= limitGoverns*last.SustainedRSS.Value {
+			continue // the limit makes this stage the same as the last
+		}
 		stage := Stage{Setting: p.Setting, RSS: *p.SustainedRSS}
 		if p.Cycles.Value > 0 && c.now.MarkCPU.Value > 0 {
 			stage.Spacing, stage.MarkShare = new(c.now.Cycles.Value/p.Cycles.Value), new(p.MarkCPU.Value/c.now.MarkCPU.Value)

@@ -51,6 +51,30 @@ func TestClearGain(t *testing.T) {
 	}
 }
 
+func TestHeadlineNamesWhatGotWorse(t *testing.T) {
+	change := func(m Metric, before, after float64, certain bool) Change {
+		return Change{Metric: m, Before: summary.Exact(before, ""), After: summary.Exact(after, ""), Ratio: new(summary.Exact(after/before, "")), Certain: certain}
+	}
+	e := &experiment{metric: CPU, confirmation: &Confirmation{Changes: []Change{
+		change(CPU, 2, 1, true), change(Duration, 1, 1.5, true), change(LatencyP99, 1, 2, false),
+	}}}
+	if got := e.confirmed(new(arm)).headline; !strings.HasSuffix(got, "But wall time gets worse, from 1 s to 1.5 s.") {
+		t.Errorf("headline %q, want it to end with the certain regression", got)
+	}
+}
+
+func TestRolloutSkipsStagesThatTheLimitMakesAlike(t *testing.T) {
+	p, budget := typical(), 100*units.MiB
+	c := newCurve(observation{summary: p.summary(t, unchanged, unchanged, budget), values: map[Metric]float64{CPU: 1}}, budget)
+	var got []int
+	for _, stage := range c.rollout(summary.Setting{GOGC: 3200, Limit: 80 * units.MiB}) {
+		got = append(got, stage.Setting.GOGC)
+	}
+	if want := []int{200, 400, 3200}; !slices.Equal(got, want) {
+		t.Errorf("stages %v, want %v", got, want)
+	}
+}
+
 func TestCountsCanBeCertainWhileTimeIsNot(t *testing.T) {
 	p := typical()
 	p.markWeight, p.pageCost, p.noise = 0, 0, 0.15

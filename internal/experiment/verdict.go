@@ -66,8 +66,20 @@ func (e *experiment) confirmed(winner *arm) verdict {
 			v.headline += fmt.Sprintf(" %s goes from %s to %s.", price.Label(), price.Format(c.Before.Value), price.Format(c.After.Value))
 		}
 	}
+	for _, c := range e.confirmation.Changes {
+		if c.Metric != price && c.regressed() {
+			v.headline += fmt.Sprintf(" But %s gets worse, from %s to %s.", inSentence(c.Metric), c.Metric.Format(c.Before.Value), c.Metric.Format(c.After.Value))
+		}
+	}
 	v.winner = winner
 	return v
+}
+
+// regressed reports whether something that users of the program feel is
+// certainly worse. Throughput needs no test, since it mirrors wall time.
+func (c Change) regressed() bool {
+	felt := []Metric{CPU, Duration, Errors, LatencyP50, LatencyP99}
+	return c.Certain && c.After.Value > c.Before.Value && slices.Contains(felt, c.Metric)
 }
 
 func (e *experiment) rescued(winner *arm) verdict {

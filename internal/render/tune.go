@@ -55,7 +55,7 @@ func Tuning(r *experiment.Result) Document {
 }
 
 // RolloutAdvice goes with the stages of a rollout.
-const RolloutAdvice = "Set the limit with the first stage, and hold each through a peak of traffic. " +
+const RolloutAdvice = "Set the limit with the first stage, and hold each until it has met your heaviest load. " +
 	"RSS creeps up for a while after a step, which is no leak. " +
 	"Stop at the stage where the gain ends, and go back if RSS passes its range."
 
