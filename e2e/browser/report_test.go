@@ -79,8 +79,7 @@ func (s suite) page(t *testing.T, command string, args ...string) string {
 }
 
 func (s suite) report(t *testing.T) {
-	args := sources(t)
-	b := s.open(t, s.page(t, "analyze", args...))
+	b := s.open(t, s.analysis)
 	for _, place := range []string{"title", ".subject", ".flame text", ".sites .note", ".sites .source"} {
 		b.expectInert(place)
 	}
@@ -93,7 +92,7 @@ func (s suite) report(t *testing.T) {
 	}
 
 	zoomAndHover(b)
-	s.explore(b, args)
+	s.explore(b)
 
 	const own = ".flame .own"
 	before := b.box(own).Width
@@ -141,7 +140,7 @@ func zoomAndHover(b tab) {
 }
 
 // explore checks that what the sliders show is what the command predicts.
-func (s suite) explore(b tab, args []string) {
+func (s suite) explore(b tab) {
 	recommended, point := b.text(".setting code"), b.box(".explorer .chosen circle")
 	b.expect(".controls code", recommended)
 	b.click(`[data-cell="now"]`)
@@ -164,7 +163,7 @@ func (s suite) explore(b tab, args []string) {
 			} `json:"predictions"`
 		} `json:"processes"`
 	}
-	b.must(json.Unmarshal(harness.Output(b, s.gctriage, append([]string{"analyze", "--format=json", "--what-if", setting}, args...)...), &r))
+	b.must(json.Unmarshal(harness.Output(b, s.gctriage, append([]string{"analyze", "--format=json", "--what-if", setting}, s.sources...)...), &r))
 	predicted := r.Processes[0].Predictions[0]
 	b.expect(".controls tr:nth-child(1) .figure", units.Number(predicted.Cycles.Value)+"|")
 	b.expect(".controls tr:nth-child(3) .figure", units.Bytes(predicted.Peak.Value).String()+"|")
@@ -177,7 +176,7 @@ func (s suite) explore(b tab, args []string) {
 }
 
 func (s suite) withoutScript(t *testing.T) {
-	b := s.open(t, s.page(t, "analyze", sources(t)...), noScript)
+	b := s.open(t, s.analysis, noScript)
 	for _, selector := range []string{"h1", ".setting code", ".series .heap", ".series .background", ".series .spikes", ".series .curve", ".series .stw", ".histogram rect", ".flame .own"} {
 		if at := b.box(selector); at.Width < 20 || at.Height < 5 {
 			t.Errorf("%s is %v by %v pixels", selector, at.Width, at.Height)
@@ -189,7 +188,7 @@ func (s suite) withoutScript(t *testing.T) {
 }
 
 func (s suite) phone(t *testing.T) {
-	b := s.open(t, s.page(t, "analyze", sources(t)...), narrow, dark)
+	b := s.open(t, s.analysis, narrow, dark)
 	b.expectNoSideScroll()
 	if got := eval[string](b, `getComputedStyle(document.body).backgroundColor`); got != "rgb(18, 22, 28)" {
 		t.Errorf("the dark page is %s", got)

@@ -26,10 +26,14 @@ const hostile = `"'><img src=x onerror=alert(1)><script>alert(2)<\script>{{.}}`
 type suite struct {
 	browser  context.Context
 	gctriage string
+	// analysis is the URL of the page that analyze makes of the sources.
+	analysis string
+	sources  []string
 }
 
 func TestPages(t *testing.T) {
-	s := suite{gctriage: harness.Gctriage(t)}
+	s := suite{gctriage: harness.Gctriage(t), sources: sources(t)}
+	s.analysis = s.page(t, "analyze", s.sources...)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(harness.Require(t, "chromium")), chromedp.NoSandbox)
 	allocator, stop := chromedp.NewExecAllocator(t.Context(), options...)
 	defer stop()
