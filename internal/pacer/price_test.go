@@ -48,3 +48,23 @@ func TestSaysWhenGOGCIsUnsafeWithoutItsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestFaultsMayCancelASmallSaving(t *testing.T) {
+	m := modelOf(t, "gofmt")
+	m.summary.Set(summary.ProcessCPU, summary.Exact(1, "rusage"))
+	run := func(markSeconds, rssMiB float64) Prediction {
+		return Prediction{MarkCPU: summary.Exact(markSeconds, ""), PeakRSS: summary.Exact(rssMiB*mib, "")}
+	}
+	for _, c := range []struct {
+		now, then Prediction
+		want      bool
+	}{
+		{run(0.215, 162), run(0.085, 209), true}, // measured: no CPU saved at all
+		{run(2.15, 162), run(0.85, 209), false},
+		{run(0.02, 16), run(0.01, 24), false},
+	} {
+		if got := m.marginal(c.now, c.then); got != c.want {
+			t.Errorf("from %+v to %+v: marginal is %v", c.now, c.then, got)
+		}
+	}
+}

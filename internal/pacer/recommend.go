@@ -25,6 +25,8 @@ type Advice struct {
 	Best *Prediction
 	// Notes say what was assumed, or why there is no Best.
 	Notes []string
+	// Marginal says that page faults may cancel what Best saves, in a short run.
+	Marginal bool
 }
 
 const (
@@ -74,7 +76,7 @@ func (m *Model) Recommend(goal Goal) Advice {
 	}
 	// A service outlives its recording, so its range covers a full heap.
 	best.PeakRSS.High = best.Ceiling()
-	advice := Advice{Best: best}
+	advice := Advice{Best: best, Marginal: m.marginal(now, *best)}
 	if assumption != "" && best.Ceiling() > now.PeakRSS.High {
 		advice.Notes = append(advice.Notes, assumption)
 	}
@@ -93,6 +95,13 @@ func (m *Model) Recommend(goal Goal) Advice {
 		advice.Notes = append(advice.Notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
 	}
 	return advice
+}
+
+// marginal allows for faults that cost a few times faultSeconds, as they can.
+func (m *Model) marginal(now, p Prediction) bool {
+	const dearFaults = 4 * faultSeconds
+	grown := p.PeakRSS.Value - now.PeakRSS.Value
+	return m.work.whole && m.summary.Has(summary.ProcessCPU) && grown > faultsRepaid && grown*dearFaults > now.MarkCPU.Value-p.MarkCPU.Value
 }
 
 // nearBudget tells a process that is about to be killed from one whose high

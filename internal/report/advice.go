@@ -65,7 +65,10 @@ func (p *Process) recommend(goal pacer.Goal) {
 	if advice.Best.Tight {
 		p.Caveats = append(p.Caveats, advice.Best.Warnings...)
 	}
-	if goal == pacer.GoalCPU && marksAside(s) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value {
+	switch {
+	case advice.Marginal:
+		p.Caveats = append(p.Caveats, "In so short a run, the page faults of a larger heap may cancel the saving and add wall time. Measure first, with gctriage tune.")
+	case goal == pacer.GoalCPU && marksAside(s) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value:
 		p.Caveats = append(p.Caveats, "Marking ran on a spare processor, so this may save CPU and yet not shorten the run. gctriage tune measures both.")
 	}
 	if low, high, varies := liveRange(s); varies && goal != pacer.GoalMemory {
