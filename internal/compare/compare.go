@@ -81,6 +81,11 @@ func (c *Comparison) With(result Result) (rows []Row) {
 	return rows
 }
 
+// ranToItsEnd reports whether the side's runs were timed from start to exit.
+func (s Side) ranToItsEnd() bool {
+	return !slices.ContainsFunc(s.Runs, func(run report.Process) bool { return run.Summary.Timeline.TailSeconds == nil })
+}
+
 // values gives a key for each run, divided by another where one is named; nil
 // unless every run has both.
 func (s Side) values(key, per summary.Key) (values []float64) {

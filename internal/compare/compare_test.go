@@ -46,6 +46,7 @@ func TestOneRunASide(t *testing.T) {
 		"more cycles for more work":      {figures{cycles: 100, requests: 1e4}, figures{cycles: 200, requests: 2e4}, cycles, Same},
 		"as many cycles for less work":   {figures{cycles: 100, requests: 2e4}, figures{cycles: 100, requests: 1e4}, cycles, Worse},
 		"a longer recording":             {figures{cycles: 100, seconds: 10}, figures{cycles: 600, seconds: 60}, cycles, Inconclusive},
+		"a log that was left running":    {figures{cycles: 100, seconds: 10, summary.Allocated: 1e9}, figures{cycles: 105, seconds: 600, summary.Allocated: 1e9}, seconds, Inconclusive},
 		"a cycle more or less":           {figures{cycles: 4, requests: 1}, figures{cycles: 6, requests: 1}, cycles, Inconclusive},
 		"a time alone":                   {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 2, requests: 1}, cpu, Inconclusive},
 		"a vast change in a time alone":  {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 9, requests: 1}, cpu, Worse},

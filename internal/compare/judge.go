@@ -99,6 +99,10 @@ func (j *judge) decide(m measure, row *Row) {
 		per = summary.Requests
 	}
 	row.Result, row.Change, row.P = j.weigh(m, per)
+	// A log's length says how long somebody recorded, not how long the work took.
+	if m.key == summary.Duration && !j.perRequest && row.Result != Same && (!j.before.ranToItsEnd() || !j.after.ranToItsEnd()) {
+		row.Result = Inconclusive
+	}
 	if !m.total || j.perRequest || j.sameWork || row.Result == Same {
 		return
 	}

@@ -97,6 +97,10 @@ func selectWindow(cycles []recording.Cycle, opts Options) ([]recording.Cycle, er
 	if opts.Until > 0 {
 		to = firstFrom(opts.Until + 1)
 	}
+	if from >= to && from > 0 && from < len(cycles) {
+		return nil, fmt.Errorf("no cycle in the window; the log has none between %v and %v of uptime, so widen --since and --until",
+			cycles[from-1].Start, cycles[from].Start)
+	}
 	if from >= to {
 		return nil, fmt.Errorf("no cycle in the window; the log runs from %v to %v of uptime, so choose --since and --until within that",
 			cycles[0].Start, cycles[len(cycles)-1].Start)

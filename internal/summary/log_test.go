@@ -160,6 +160,9 @@ func TestWindow(t *testing.T) {
 	if _, err := summary.Build(rec, summary.Options{Since: time.Hour}); err == nil || !strings.Contains(err.Error(), "runs from 10m10") {
 		t.Errorf("an empty window gives %v", err)
 	}
+	if _, err := summary.Build(rec, summary.Options{Since: 613 * time.Second, Until: 615 * time.Second}); err == nil || !strings.Contains(err.Error(), "none between 10m10") {
+		t.Errorf("a window between two cycles gives %v", err)
+	}
 }
 
 func TestAChildThatNeverCollected(t *testing.T) {
@@ -240,4 +243,12 @@ func TestASampledLogKeepsItsShare(t *testing.T) {
 	whole := mustBuild(t, rec, summary.Options{}).Value(summary.CapacityShare)
 	rec.Log.Cycles = slices.DeleteFunc(rec.Log.Cycles, func(c recording.Cycle) bool { return c.Number%10 != 0 })
 	wantNear(t, mustBuild(t, rec, summary.Options{}), summary.CapacityShare, whole, 0.02)
+}
+
+func TestWaitingDiscountsOnlyLongCycles(t *testing.T) {
+	for price, kept := range map[time.Duration]float64{time.Millisecond: 1, 100 * time.Millisecond: 0.5} {
+		rec := fixture.Service{Price: price}.Recording()
+		rec.Usage = &recording.Usage{Wall: time.Hour, CPU: 400 * price, WaitShare: new(0.5), Traced: true}
+		wantNear(t, mustBuild(t, rec, summary.Options{}), summary.UsedCPUShare, 0.1*kept, 0.06)
+	}
 }

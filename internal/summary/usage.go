@@ -56,6 +56,13 @@ func (s *Summary) addUsedShare(t Timeline) {
 		return
 	}
 	logged := (s.Value(MarkCPU) + s.Value(PauseTotal)) / used
-	share := logged * (1 - s.Value(CPUWaitShare))
-	s.fill(UsedCPUShare, Between(share, 0.75*share, logged*logTimeLoss, Estimated, t.From+", "+fromUsage).AtMost(1))
+	onCPU := logged * (1 - s.Value(CPUWaitShare))
+	share := onCPU
+	// Marking that fits in a scheduler's slice is seldom put off its CPU: the
+	// waiting is then the program's own, as its threads wake.
+	const slice = 0.004
+	if s.Value(MarkCPU) < slice*s.Value(Cycles) {
+		share = logged
+	}
+	s.fill(UsedCPUShare, Between(share, 0.75*onCPU, logged*logTimeLoss, Estimated, t.From+", "+fromUsage).AtMost(1))
 }
