@@ -82,5 +82,8 @@ func (in *input) cyclePrice() (seconds float64, known bool) {
 		return 0, false
 	}
 	recent := in.Timeline.Recent(fewestCycles).Median(func(c *recording.Cycle) float64 { return c.MarkCPU().Seconds() })
+	if in.model.LeavesOutWaiting() {
+		recent *= 1 - in.Value(summary.CPUWaitShare)
+	}
 	return max(in.model.MarkCPU().Value/cycles, recent), true
 }

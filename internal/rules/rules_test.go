@@ -100,6 +100,8 @@ var cases = map[string]struct {
 	"costly-mark": {scene{Service: service{Live: fixture.Steady(900), Rate: 100, Price: 2000 * ms}}, "flat package", []scene{
 		{Service: service{Live: fixture.Steady(9000), Rate: 100, Price: 40 * ms}},
 		{Service: service{Live: fixture.Steady(4), Rate: 40, Price: 80 * ms}},
+		// Most of this price is waiting for a CPU.
+		{Service: service{Live: fixture.Steady(60), Rate: 200, Price: 120 * ms}, keys: keys{summary.CPUWaitShare: 0.85}},
 	}},
 	"assist-pressure": {scene{Service: service{Live: fixture.Steady(400), Rate: 600, Price: 160 * ms, Assists: 0.5, Procs: 24}}, "50%", []scene{
 		{Service: service{Price: 160 * ms, Assists: 0.2}},
