@@ -40,7 +40,7 @@ func guessPrice(s *summary.Summary) summary.Quantity {
 	const fixed, perObject, perByte = 1.5e-3, 60e-9, 1e-3 / mib
 	price := fixed + perByte*s.Value(summary.LiveHeap)
 	guess := summary.Between(price, price/20, price*3, summary.Estimated, "the live heap's size")
-	if objects, ok := s.Get(summary.HeapObjects); ok {
+	if objects, ok := s.ObjectsToMark(); ok {
 		price = fixed + perObject*objects.Value
 		guess = summary.Between(price, price/5, price*3, summary.Estimated, "the count of heap objects")
 	}

@@ -219,6 +219,9 @@ func WhatIfs(p *report.Process) Document {
 	}
 	table := Table{Header: []string{"Setting", "Collections", "Mark CPU", "Peak memory", "Range"}, Align: "lrrrl"}
 	var warnings Bullets
+	if p.Model.Guessed() {
+		warnings = append(warnings, "No source gives mark CPU, so it is a guess from "+p.Model.MarkCPU().From+". The ratios between rows are sounder.")
+	}
 	heading, limit := "What if (predicted for the same work)", p.Model.Setting().Limit
 	keepsLimit := limit != summary.NoLimit && !slices.ContainsFunc(p.Predictions, func(row pacer.Prediction) bool { return row.Setting.Limit != limit })
 	if keepsLimit {
