@@ -97,8 +97,8 @@ func TestDemos(t *testing.T) {
 	t.Run("spikes", func(t *testing.T) {
 		r := demo(t, "spikes")
 		r.finding(t, "costly-mark")
-		if cycles, _ := r.figure(t, "cycles"); cycles[1] < 2*cycles[0] {
-			t.Errorf("cycles %v", cycles)
+		if work, _ := r.figure(t, "requests_per_cycle"); 2*work[1] > work[0] {
+			t.Errorf("requests per collection %v", work)
 		}
 	})
 	redis := func(t *testing.T, args ...string) {

@@ -54,10 +54,10 @@ var allocations = Demo{
 var objects = Demo{
 	Name:  "objects",
 	Title: "Millions of objects to mark",
-	Story: "A game server holds 45,000 players' items in linked lists. It then tries slices, players serialised to bytes, " +
+	Story: "A game server holds 30,000 players' items in linked lists. It then tries slices, players serialised to bytes, " +
 		"and the flat package on and off the heap.",
 	run: func(ctx context.Context, l *lab, r *Result) error {
-		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 45_000}, requests: 100_000, batch: 100},
+		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 30_000}, requests: 100_000, batch: 100},
 			step{name: "Lists", variant: service.Lists}, step{name: "Slices", variant: service.Slices}, step{name: "Bytes", variant: service.Serialised},
 			step{name: "flat", variant: service.Flat}, step{name: "Off heap", variant: service.FlatOffHeap})
 		if err != nil {
@@ -109,14 +109,18 @@ var spikes = Demo{
 	Story: "A lightly loaded server with a large heap of pointers collects rarely, and each cycle is a burst of CPU. " +
 		"GOGC=30 is the advice often given for that; fewer pointers is the other cure.",
 	run: func(ctx context.Context, l *lab, r *Result) error {
-		err := l.stages(ctx, r, plan{spec: service.Spec{Players: 64_000}, requests: 36_000, batch: 50, callRate: 60},
-			step{name: "GOGC=100", variant: service.Lists}, step{"GOGC=30", service.Lists, 30}, step{name: "Fewer pointers", variant: service.Flat})
-		if err != nil {
+		// The rate is the same throughout. The first stage is longer, to see its rare cycles repeat.
+		p := plan{spec: service.Spec{Players: 30_000}, requests: 16_000, batch: 50, callRate: 17}
+		if err := l.stages(ctx, r, p, step{name: "GOGC=100", variant: service.Lists}); err != nil {
+			return err
+		}
+		p.requests /= 2
+		if err := l.stages(ctx, r, p, step{"GOGC=30", service.Lists, 30}, step{name: "Fewer pointers", variant: service.Flat}); err != nil {
 			return err
 		}
 		r.addFigure("busiest_second_capacity_share", "CPU, busiest second", summary.UnitShare, (*Stage).peakCPU)
 		r.addFigure("mean_capacity_share", "CPU, mean", summary.UnitShare, (*Stage).meanCPU)
-		r.addKeys(summary.Cycles, summary.MarkCPU, summary.HeapPeak)
+		r.addKeys(summary.CycleInterval, summary.RequestsPerCycle, summary.HeapPeak)
 		r.Outcome = []string{"CPU is the whole process's, as a share of its two processors."}
 		if peak, mean := r.Figures[0].Values, r.Figures[1].Values; peak[0] != nil && peak[1] != nil && peak[2] != nil {
 			for i, name := range []string{"GOGC=30", "Fewer pointers"} {

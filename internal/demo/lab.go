@@ -18,6 +18,7 @@ import (
 	"github.com/gctriage/gctriage/internal/demo/service"
 	"github.com/gctriage/gctriage/internal/evidence"
 	"github.com/gctriage/gctriage/internal/load"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -184,7 +185,7 @@ func (s *subject) analyze(ctx context.Context, set evidence.Set, stages []*Stage
 	for _, stage := range stages {
 		opts := summary.Options{Memory: s.plan.budget, Requests: float64(stage.requests)}
 		if len(stages) > 1 || s.plan.spec.Players > 0 {
-			opts.Since, opts.Until = stage.before.Uptime, stage.after.Uptime
+			opts.Since, opts.Until = stage.window(recordings[0].Log)
 		}
 		recordings[0].Name = stage.Name
 		r, err := report.Analyze(recordings[:1], report.Options{Options: opts})
@@ -194,6 +195,22 @@ func (s *subject) analyze(ctx context.Context, set evidence.Set, stages []*Stage
 		stage.Process = r.Processes[0]
 	}
 	return nil
+}
+
+// window spans the cycles that ended during the stage's load.
+func (s *Stage) window(log *recording.Log) (since, until time.Duration) {
+	if log == nil {
+		return 0, 0
+	}
+	for _, c := range log.Cycles {
+		if c.Number <= s.before.MemStats.NumGC {
+			since = c.Start + 1
+		}
+		if c.Number <= s.after.MemStats.NumGC {
+			until = c.Start
+		}
+	}
+	return since, until
 }
 
 func (s *subject) state(ctx context.Context) (state service.State, err error) {

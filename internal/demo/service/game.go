@@ -3,6 +3,7 @@ package service
 import (
 	"container/list"
 	"encoding/binary"
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/gctriage/gctriage/flat"
@@ -53,9 +54,13 @@ func newGame(spec Spec) (worker, error) {
 func startingItems(player int) []item {
 	items := make([]item, itemsEach)
 	for i := range items {
-		items[i] = item{vocabulary[i%len(vocabulary)] + " charm no. " + strconv.Itoa(player+i), uint32(i), uint32(player % 100)}
+		items[i] = newItem(player, i)
 	}
 	return items
+}
+
+func newItem(player, i int) item {
+	return item{vocabulary[i%len(vocabulary)] + " charm no. " + strconv.Itoa(player+i), uint32(i), uint32(player % 100)}
 }
 
 // inLists makes three objects for each item.
@@ -63,8 +68,12 @@ func inLists(players int) store {
 	table := make(map[int]*list.List, players)
 	for player := range players {
 		table[player] = list.New()
-		for _, it := range startingItems(player) {
-			table[player].PushBack(&it)
+	}
+	// Players pick items up in no order, so a list's nodes lie far apart.
+	random := rand.New(rand.NewPCG(2, 2))
+	for i := range itemsEach {
+		for _, player := range random.Perm(players) {
+			table[player].PushBack(new(newItem(player, i)))
 		}
 	}
 	return func(player int, dst []item) []item {

@@ -60,10 +60,7 @@ func (s Spec) worker() (worker, error) {
 // State is a service's account of itself, in the shape of /debug/vars.
 type State struct {
 	MemStats runtime.MemStats `json:"memstats"`
-	Uptime   time.Duration    `json:"uptime"`
 }
-
-var started = time.Now()
 
 // Serve prints the service's URL on ready, and serves it on loopback until the
 // process is ended.
@@ -115,7 +112,7 @@ func routes(work worker) http.Handler {
 		if r.FormValue("gc") != "" {
 			runtime.GC()
 		}
-		state := State{Uptime: time.Since(started)}
+		var state State
 		runtime.ReadMemStats(&state.MemStats)
 		_ = json.NewEncoder(w).Encode(state)
 	})
