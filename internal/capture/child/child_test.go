@@ -80,6 +80,13 @@ func TestMain(m *testing.M) {
 		programs[os.Args[2]](os.Args[3:])
 		syscall.Exit(0) // without the race detector's second of sleep
 	}
+	// Under nohup or in a background job, the tests' programs would inherit
+	// these signals ignored. A handled one reaches them in its default state.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	os.Exit(m.Run())
 }
