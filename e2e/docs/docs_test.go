@@ -21,7 +21,7 @@ var (
 	shellBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
 	address    = regexp.MustCompile(`https?://[^/\s'"]+`)
 	// .ci/run and the release tests run these as they stand.
-	runElsewhere = regexp.MustCompile(`^(go test \./\.\.\.|go install \./cmd/gctriage|cd bench )`)
+	runElsewhere = regexp.MustCompile(`^(go test \./\.\.\.|go install \./cmd/gctriage)`)
 )
 
 // A sandbox is a reader's project, with services standing in on free ports.

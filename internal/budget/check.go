@@ -15,6 +15,7 @@ type Result struct {
 	Schema    int       `json:"schema"`
 	Passed    bool      `json:"passed"`
 	Processes []Process `json:"processes"`
+	Notes     []string  `json:"notes"`
 }
 
 // A Process is the result for one process.
@@ -40,7 +41,10 @@ type Check struct {
 // Check holds each process to the budget. What cannot be measured fails: a
 // gate that passes blind guards nothing.
 func (b Budget) Check(r report.Report) *Result {
-	result := &Result{Schema: report.Schema, Passed: true}
+	result := &Result{Schema: report.Schema, Passed: true, Notes: []string{}}
+	if len(r.Processes) > 1 && r.Processes[0].Summary.Has(summary.Requests) {
+		result.Notes = append(result.Notes, report.RequestsRemark)
+	}
 	for _, p := range r.Processes {
 		checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}}
 		for _, limit := range b.Limits {

@@ -80,6 +80,9 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
 			}
 			if sides[i] = side; len(side.Runs) > len(runs[i]) {
 				notes = append(notes, fmt.Sprintf("%s holds %s, and each counts as a run.", side.Name, units.Plural(len(side.Runs), "process")))
+				if len(requests) > 0 && !slices.Contains(notes, report.RequestsRemark) {
+					notes = append(notes, report.RequestsRemark)
+				}
 			}
 		}
 		c, err := compare.Compare(sides[0], sides[1])

@@ -37,6 +37,8 @@ type Row struct {
 	Change *float64 `json:"change"`
 	// P is absent unless both sides have several runs.
 	P *float64 `json:"p_value,omitempty"`
+	// Suspect marks an inconclusive row that looks at least twice as bad.
+	Suspect bool `json:"-"`
 }
 
 // A Result says what a row shows.
@@ -58,6 +60,7 @@ func Compare(before, after Side) (*Comparison, error) {
 		row := Row{Key: m.key, Before: before.quantity(m.key), After: after.quantity(m.key), Result: Inconclusive}
 		if row.Before != nil && row.After != nil {
 			j.decide(m, &row)
+			row.Suspect = row.Result == Inconclusive && m.noise == times && !m.moreIsBetter && row.Change != nil && *row.Change >= 1
 		}
 		if row.Before != nil || row.After != nil {
 			c.Rows = append(c.Rows, row)

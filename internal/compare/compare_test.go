@@ -59,6 +59,14 @@ func TestOneRunASide(t *testing.T) {
 	}
 }
 
+func TestALargeUnconfirmedRiseIsSuspect(t *testing.T) {
+	before := side(figures{summary.Cycles: 100, summary.MarkCPU: 1, summary.Requests: 1})
+	after := side(figures{summary.Cycles: 50, summary.MarkCPU: 3, summary.Requests: 1})
+	if row := rowOf(t, before, after, summary.MarkCPU); row.Result != Inconclusive || !row.Suspect {
+		t.Errorf("three times the marking in half the cycles: %+v", row)
+	}
+}
+
 func noisyRuns(random *rand.Rand, cpu float64) Side {
 	runs := make([]figures, 5)
 	for i := range runs {

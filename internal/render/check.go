@@ -42,5 +42,8 @@ func Check(r *budget.Result) (d Document) {
 			d.Add(reasons)
 		}
 	}
+	if len(r.Notes) > 0 {
+		d.Add(Bullets(r.Notes))
+	}
 	return d
 }

@@ -46,6 +46,13 @@ func ComparisonTitle(c *compare.Comparison) Title {
 		title.Status = "inconclusive"
 	}
 	title.Sentence = fmt.Sprintf("Of %s, %d better and %d worse.", units.Plural(len(c.Rows), "figure"), better, worse)
+	for _, row := range c.Rows {
+		if row.Suspect && row.Key != summary.Duration {
+			title.Tone = max(title.Tone, Doubtful)
+			title.Sentence += fmt.Sprintf(" %s is %s, but unconfirmed: repeat the runs.", row.Key.Info().Label, changeText(row.Change))
+			break
+		}
+	}
 	return title
 }
 

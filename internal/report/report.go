@@ -73,6 +73,9 @@ func (w WhatIf) over(recorded summary.Setting) summary.Setting {
 	return recorded
 }
 
+// RequestsRemark goes with --requests wherever a source holds several processes.
+const RequestsRemark = "--requests is taken as the work of each process, not of all together."
+
 // Analyze reports on each recording. One that has no cycle in the window is
 // left out, unless that leaves none.
 func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
@@ -95,7 +98,7 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 			p.Remark("Left out, with no cycle in the window: " + units.Plural(len(outside), "other process") + ".")
 		}
 		if len(r.Processes) > 1 && opts.Requests > 0 {
-			p.Remark("--requests is taken as the work of each process, not of all together.")
+			p.Remark(RequestsRemark)
 		}
 	}
 	return r, nil

@@ -130,9 +130,11 @@ func (u *unwrapper) mayHide(row []byte) bool {
 		u.terminated = u.terminated || ended
 		return !ended && bytes.Contains(row, []byte(`g",`))
 	}
-	if fits(row, "{") && bytes.Contains(row, []byte(`"MESSAGE":[`)) {
-		u.hidden = true
-		return true
+	if fits(row, "{") {
+		if _, value, ok := bytes.Cut(row, []byte(`"MESSAGE"`)); ok && fits(bytes.TrimLeft(value, " :"), "[") {
+			u.hidden = true
+			return true
+		}
 	}
 	_, _, whole, ok := cutCRI(row)
 	return ok && !whole

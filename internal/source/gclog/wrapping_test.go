@@ -115,6 +115,7 @@ func TestUnusualContainers(t *testing.T) {
 		{"Loki query result", fmt.Sprintf(`{"result":[{"stream":{"pod":"a"},"values":%s},{"stream":{"pod":"b"},"values":%s}]}`, quote(values(a)), quote(values(b))), [][]string{b, a}},
 		{"array of events", `{"events":[` + strings.Join(slices.Concat(each(a[:5], event("a")), each(b[9:], event("b"))), ",") + "]}", [][]string{a[:5], b[9:]}},
 		{"unknown key", join(each(a, func(line string) string { return `{"out":` + quote(line) + "}" })), [][]string{a}},
+		{"bytes, spaced", join(each(a, func(line string) string { return `{"MESSAGE": ` + quote([]rune(line)) + "}" })), [][]string{a}},
 		{"bytes", join(each(a, func(line string) string { return `{"MESSAGE":` + quote([]rune("\x1b[0m"+line)) + "}" })), [][]string{a}},
 		{"JSON behind a prefix", join(each(a, func(line string) string { return "10:00:00 " + dockerRow(time.Time{}, "stderr", line+"\n") })), [][]string{a}},
 		{"cells of many lines", "timestamp,message,pod\n" + join([]string{cell(a[:8]), cell(a[8:])}), [][]string{a}},
