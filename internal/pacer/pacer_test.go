@@ -157,6 +157,20 @@ func TestATraceStandsForItsLongerWindow(t *testing.T) {
 	}
 }
 
+func TestCountersOfCyclesThatEndEarly(t *testing.T) {
+	// A real service: its cycles freed 5.9 MiB of the 7.4 that GOGC=100 allows.
+	// At GOGC=2400 it ran 0.64 cycles a second.
+	s := summary.New("counters")
+	for key, value := range map[summary.Key]float64{
+		summary.Cycles: 2043, summary.Duration: 100, summary.Allocated: 12000 * mib, summary.LiveHeap: 7.4 * mib, summary.LivePeak: 7.4 * mib,
+	} {
+		s.Set(key, summary.Exact(value, "metrics"))
+	}
+	if p := New(s).Predict(gogc(2400)); math.Abs(p.Cycles.Value/64-1) > 0.15 {
+		t.Errorf("predicted %v cycles, want about 64", p.Cycles.Value)
+	}
+}
+
 func TestWarnsOfATightLimit(t *testing.T) {
 	model := New(summarize(t, fixture.Service{}.Recording(), 0))
 	for limit, tight := range map[units.Bytes]bool{0: true, 90 * units.MiB: true, 145 * units.MiB: true, 200 * units.MiB: false} {

@@ -115,7 +115,7 @@ func (m *Model) predictWork(setting summary.Setting, outcomes []outcome) (cycles
 // corrections fade for a setting that gives far fewer cycles: a replay's error
 // is in the details of pacing, which count for less as the heap's room grows.
 func (m *Model) corrections(cycles float64) (cycleFactor, costFactor float64) {
-	if m.doubt > 0 {
+	if m.work.guessed {
 		return m.cycleFactor, m.costFactor
 	}
 	weight := min(1, cycles*m.cycleFactor/max(1, m.summary.Value(summary.Cycles)))

@@ -24,6 +24,8 @@ type workload struct {
 	points []point
 	forced []float64 // the clock at each forced cycle
 	total  float64   // the clock at the end of the last recorded cycle
+	// guessed says that total follows from the count of cycles, and is no measurement.
+	guessed bool
 	// whole says that the workload begins with the process, on an empty heap.
 	// Otherwise it is a stretch of a process that was running and runs on.
 	whole bool
@@ -192,13 +194,16 @@ func steady(s *summary.Summary, cyclePrice float64) workload {
 	p.cost = cyclePrice / p.size()
 	room := max(s.Setting().Goal(p.live, p.roots, p.roots)-p.live, 0.05*p.live)
 	total := min(room, 1<<50) * max(s.Value(summary.Cycles), 1)
-	// Where the timer or the program starts the cycles, the heap never fills.
-	if allocated, ok := s.Get(summary.Allocated); ok && (allocated.Value < total/2 || s.Value(summary.Cycles) == 0) {
+	// Counters give the allocation, which is less than that: cycles often end
+	// short of their goal, and far short where the timer or the program starts them.
+	allocated, known := s.Get(summary.Allocated)
+	counted := known && len(s.Timeline.Cycles) == 0
+	if counted || known && allocated.Value < total/2 {
 		total = max(allocated.Value, leastAllocation)
 	}
 	end := p
 	end.at, end.seconds = total, s.Value(summary.Duration)
-	w := workload{points: []point{p, end}, total: total, tails: []float64{0}, peakMarked: peak, peakRoots: p.roots}
+	w := workload{points: []point{p, end}, total: total, guessed: !counted, tails: []float64{0}, peakMarked: peak, peakRoots: p.roots}
 	for i, n := 0.0, min(s.Value(summary.ForcedCycles), maxPoints); i < n; i++ {
 		w.forced = append(w.forced, total*(i+1)/n)
 	}
