@@ -85,7 +85,9 @@ func TestFleet(t *testing.T) {
 
 	seconds := churning.Summary["duration_seconds"].Value
 	predicted := advice.Cycles.Value / seconds
-	measured := query(t, prometheus, `rate(go_gc_duration_seconds_count{job="churning"}[12s])`)[0]
+	// Timing from cycle to cycle avoids rounding so few cycles to a window.
+	rise := func(series string) string { return fmt.Sprintf(`(%s{job="churning"} - %[1]s offset 9s)`, series) }
+	measured := query(t, prometheus, rise("go_gc_duration_seconds_count")+"/"+rise("go_memstats_last_gc_time_seconds"))[0]
 	t.Logf("GOGC=%d: %.2f cycles a second before, %.2f predicted, %.2f measured", advice.GOGC, churning.Summary["cycles"].Value/seconds, predicted, measured)
 	if math.Abs(predicted-measured) > 0.25*measured {
 		t.Errorf("predicted %.2f cycles a second, measured %.2f", predicted, measured)
