@@ -26,12 +26,16 @@ func run(t *testing.T, dir string, env []string, args ...string) string {
 	return string(out)
 }
 
-// clone holds the committed files alone, on a branch called main.
+// clone holds the committed files alone, on a branch called main. It has no
+// history, because the go command cannot fetch from a shallow one.
 func clone(t *testing.T) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "clone")
 	run(t, "", nil, "git", "clone", "--quiet", harness.Root(t), dir)
-	run(t, dir, nil, "git", "checkout", "--quiet", "-B", "main")
+	run(t, dir, nil, "git", "checkout", "--quiet", "--orphan", "release")
+	run(t, dir, nil, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "--quiet", "-m", "Release")
+	run(t, dir, nil, "git", "branch", "-M", "main")
+	run(t, dir, nil, "git", "remote", "remove", "origin")
 	return dir
 }
 
