@@ -16,7 +16,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 
 	"github.com/gctriage/gctriage/analyzers"
-	"github.com/gctriage/gctriage/internal/vet"
+	"github.com/gctriage/gctriage/internal/command/vet"
 )
 
 const fixture = "testdata/tricky"

@@ -3,7 +3,7 @@ package gctrace
 import (
 	"errors"
 
-	"github.com/gctriage/gctriage/internal/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcword"
 )
 
 // The errors of [Record.Parse].

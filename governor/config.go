@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/governor/internal/control"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // NoLimit is the memory limit that stands for none, as in runtime/debug.

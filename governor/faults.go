@@ -4,7 +4,7 @@ import (
 	"log/slog"
 
 	"github.com/gctriage/gctriage/governor/internal/control"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // The kinds of fault; one of each can be present.

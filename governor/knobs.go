@@ -4,7 +4,7 @@ import (
 	"runtime/debug"
 
 	"github.com/gctriage/gctriage/governor/internal/control"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // knobs remembers which of the runtime's settings the governor has taken over,

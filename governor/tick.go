@@ -7,7 +7,7 @@ import (
 
 	"github.com/gctriage/gctriage/governor/internal/control"
 	"github.com/gctriage/gctriage/governor/internal/probe"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // hurryFactor is the most by which moving memory shortens the interval.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
 // maxFileSize is some hundred times the size of a file with every key.

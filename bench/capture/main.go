@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/capture/endpoint"
-	"github.com/gctriage/gctriage/internal/load"
+	"github.com/gctriage/gctriage/internal/capture/load"
 )
 
 var (

@@ -9,12 +9,14 @@ import (
 	"math"
 	"os"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/child"
-	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func main() {
@@ -28,10 +30,10 @@ func main() {
 	}
 	var all tally
 	for _, w := range workloads {
-		baseline := record(w.name, summary.Setting{GOGC: 100, Limit: summary.NoLimit})
+		baseline := record(w.name, gc.Setting{GOGC: 100, Limit: gc.NoLimit})
 		baseline.Usage = nil
 		s := summarize(baseline)
-		model := pacer.New(s)
+		model := model.New(s)
 		for _, setting := range targets(s) {
 			p, real := model.Predict(setting), summarize(record(w.name, setting))
 			fmt.Printf("%-9s %-28v cycles %4.0f/%-4s mark CPU %8s/%-8s RSS %9v/%s\n", w.name, setting,
@@ -43,9 +45,9 @@ func main() {
 	all.print()
 }
 
-func targets(s *summary.Summary) (settings []summary.Setting) {
+func targets(s *summary.Summary) (settings []gc.Setting) {
 	for _, gogc := range []int{50, 200, 400, 800} {
-		settings = append(settings, summary.Setting{GOGC: gogc, Limit: summary.NoLimit})
+		settings = append(settings, gc.Setting{GOGC: gogc, Limit: gc.NoLimit})
 	}
 	var marked units.Bytes
 	for _, c := range s.Timeline.Cycles {
@@ -53,12 +55,12 @@ func targets(s *summary.Summary) (settings []summary.Setting) {
 	}
 	for _, multiple := range []float64{1.5, 4} {
 		limit := units.Bytes(1.05*multiple*float64(marked/units.MiB)+12) * units.MiB
-		settings = append(settings, summary.Setting{GOGC: summary.GOGCOff, Limit: limit})
+		settings = append(settings, gc.Setting{GOGC: gc.Off, Limit: limit})
 	}
 	return settings
 }
 
-func record(workload string, setting summary.Setting) *recording.Recording {
+func record(workload string, setting gc.Setting) *recording.Recording {
 	self, err := os.Executable()
 	must(err)
 	run, err := child.Run(context.Background(), child.Command{Args: []string{self, workload}, Env: setting.Env(), Stderr: os.Stderr})
@@ -81,7 +83,7 @@ type tally struct {
 	rss, cpu, width             []float64
 }
 
-func (t *tally) add(p pacer.Prediction, real *summary.Summary) {
+func (t *tally) add(p model.Prediction, real *summary.Summary) {
 	cycles, rss := real.Value(summary.Cycles), real.Value(summary.PeakRSS)
 	t.pairs++
 	if math.Abs(p.Cycles.Value-cycles) <= max(1, 0.2*cycles) {
@@ -98,8 +100,8 @@ func (t *tally) add(p pacer.Prediction, real *summary.Summary) {
 
 func (t *tally) print() {
 	fmt.Printf("\ncycles within 20%% or 1: %d of %d\nRSS median error: %s\nmark CPU median error: %s\n",
-		t.closeCycles, t.pairs, units.Percent(summary.Median(t.rss)), units.Percent(summary.Median(t.cpu)))
-	fmt.Printf("RSS under the high bound: %d of %d\nmedian high bound ÷ real RSS: %.2f\n", t.covered, t.pairs, summary.Median(t.width))
+		t.closeCycles, t.pairs, units.Percent(stats.Median(t.rss)), units.Percent(stats.Median(t.cpu)))
+	fmt.Printf("RSS under the high bound: %d of %d\nmedian high bound ÷ real RSS: %.2f\n", t.covered, t.pairs, stats.Median(t.width))
 }
 
 func must(err error) {

@@ -25,7 +25,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 func main() {

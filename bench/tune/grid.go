@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/child"
-	"github.com/gctriage/gctriage/internal/load"
-	"github.com/gctriage/gctriage/internal/stats"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/capture/load"
 )
 
 const unchanged = "unchanged"
@@ -127,7 +127,7 @@ func (s *state) print(out io.Writer, workloads []workload, null workload) {
 			}
 			fmt.Fprintf(out, "| %s, %v | %s | %s: %s | %s: %s | %s | %s | %d / %d | %.0f s |\n", w.name, w.budget,
 				units.Seconds(mean(unchanged)), knob(best), units.Seconds(mean(best)), knob(t.Setting), units.Seconds(mean(t.Setting)),
-				gap, units.Percent(stats.Spread(noises).Center), t.Runs, len(grid(w))*gridRounds, t.Seconds)
+				gap, units.Percent(stats.Median(noises)), t.Runs, len(grid(w))*gridRounds, t.Seconds)
 		}
 	}
 	outcomes := map[string]int{}

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A workload is a command of well under a second, so that a grid stays affordable.

@@ -19,7 +19,7 @@ const requests = 1000
 // server fixes a small wasteful server, guided by a profile of it.
 func (b bench) server() error {
 	dir := filepath.Join(b.dir, "lab")
-	if err := os.CopyFS(dir, os.DirFS("../internal/vet/testdata/lab")); err != nil {
+	if err := os.CopyFS(dir, os.DirFS("../internal/command/vet/testdata/lab")); err != nil {
 		return err
 	}
 	before, answersBefore, err := serve(dir)

@@ -18,16 +18,16 @@ func within(pkg string, roots ...string) bool {
 var owners = map[string][]string{
 	"github.com/spf13":                {"internal/cli"},
 	"github.com/google/pprof":         {"internal/source/profile"},
-	"github.com/rogpeppe/go-internal": {"internal/vet"},
+	"github.com/rogpeppe/go-internal": {"internal/command/vet"},
 	"golang.org/x/exp":                {"internal/source/trace"},
-	"golang.org/x/perf":               {"internal/stats"},
+	"golang.org/x/perf":               {"internal/base/stats"},
 	"golang.org/x/sys":                {"internal/capture/child"},
 	"golang.org/x/term":               {"internal/cli", "internal/capture/child"},
-	"golang.org/x/tools":              {"analyzers", "internal/vet"},
+	"golang.org/x/tools":              {"analyzers", "internal/command/vet"},
 }
 
 // stages are the order in which data flows. No stage links a later one.
-var stages = []string{"internal/recording", "internal/summary", "internal/pacer", "internal/rules", "internal/report", "internal/render", "internal/cli"}
+var stages = []string{"internal/recording", "internal/summary", "internal/model", "internal/rules", "internal/report", "internal/render", "internal/cli"}
 
 func TestImportRules(t *testing.T) {
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}};{{join .Imports " "}};{{join .Deps " "}}`, module+"...").Output()

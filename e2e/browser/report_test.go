@@ -16,12 +16,13 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/gctriage/gctriage/e2e/internal/harness"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/fixture"
-	"github.com/gctriage/gctriage/internal/fleet"
-	"github.com/gctriage/gctriage/internal/render/html"
+	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // churn is the log of a small heap that is collected every 20 ms. Cycle 2,500
@@ -158,8 +159,8 @@ func (s suite) explore(b tab) {
 	var r struct {
 		Processes []struct {
 			Predictions []struct {
-				Cycles summary.Quantity `json:"cycles"`
-				Peak   summary.Quantity `json:"peak_rss_bytes"`
+				Cycles quantity.Quantity `json:"cycles"`
+				Peak   quantity.Quantity `json:"peak_rss_bytes"`
 			} `json:"predictions"`
 		} `json:"processes"`
 	}
@@ -213,7 +214,7 @@ func (s suite) fleet(t *testing.T) {
 	for i, name := range []string{"api-10", hostile, "api-9"} {
 		service := fleet.Service{Process: report.Process{Name: name, Verdict: report.Attention, Summary: summary.New(name)}, Instances: 1}
 		if size := []units.Bytes{900 * units.MiB, 0, 2 * units.GiB}[i]; size > 0 {
-			service.Summary.Set(summary.PeakRSS, summary.Exact(float64(size), "metrics"))
+			service.Summary.Set(summary.PeakRSS, quantity.Exact(float64(size), "metrics"))
 		}
 		result.Services = append(result.Services, service)
 	}

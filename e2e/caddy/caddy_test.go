@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/gctriage/gctriage/e2e/internal/harness"
-	"github.com/gctriage/gctriage/internal/load"
+	"github.com/gctriage/gctriage/internal/capture/load"
 )
 
 // secret goes into Caddy's command line, which /debug/vars gives to anyone.

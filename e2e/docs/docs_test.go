@@ -115,7 +115,7 @@ func newSandbox(t *testing.T) *sandbox {
 		put(name, get(t, "http://"+service+"/debug/pprof/heap?gc=1"))
 	}
 
-	log := read(t, filepath.Join(s.root, "internal/pacer/testdata/gofmt.log"))
+	log := read(t, filepath.Join(s.root, "internal/model/testdata/gofmt.log"))
 	for _, name := range []string{"app.log", "before.log", "after.log", "main-1.log", "main-2.log", "branch-1.log", "branch-2.log"} {
 		put(name, log)
 	}

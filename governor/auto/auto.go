@@ -20,7 +20,7 @@ import (
 	"strings"
 
 	"github.com/gctriage/gctriage/governor"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 func init() {

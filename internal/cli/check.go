@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/budget"
+	"github.com/gctriage/gctriage/internal/command/check"
 	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
 )
@@ -23,25 +23,25 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	}
 	var (
 		opts      report.Options
-		fromFlags budget.Budget
+		fromFlags check.Budget
 		path      string
 	)
 	recordingFlags(cmd, &opts.Options)
 	requestsFlag(cmd, &opts.Requests)
 	flags := cmd.Flags()
-	for bound, usage := range map[budget.Bound]string{budget.Max: "above", budget.Min: "below"} {
+	for bound, usage := range map[check.Bound]string{check.Max: "above", check.Min: "below"} {
 		flags.Func(string(bound), "fail "+usage+" this `KEY=VALUE`; repeatable", func(text string) error {
 			key, value, ok := strings.Cut(text, "=")
 			if !ok {
 				return errors.New("write it like pause_max_seconds=5ms")
 			}
-			limit, err := budget.ParseLimit(bound, strings.TrimSpace(key), value)
+			limit, err := check.ParseLimit(bound, strings.TrimSpace(key), value)
 			fromFlags.Add(limit)
 			return err
 		})
 	}
 	flags.Func("fail-on", "fail on a finding of this `severity` or worse: info, warning or critical", func(text string) (err error) {
-		fromFlags.FailOn, err = budget.ParseSeverity(text)
+		fromFlags.FailOn, err = check.ParseSeverity(text)
 		return err
 	})
 	completeWith(cmd, "fail-on", "info", "warning", "critical")
@@ -82,9 +82,9 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	return cmd
 }
 
-func mergeBudget(path string, fromFlags budget.Budget) (b budget.Budget, err error) {
+func mergeBudget(path string, fromFlags check.Budget) (b check.Budget, err error) {
 	if path != "" {
-		if b, err = budget.Load(path); err != nil {
+		if b, err = check.Load(path); err != nil {
 			return b, err
 		}
 	}

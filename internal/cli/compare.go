@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/compare"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/compare"
+	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/render"
-	"github.com/gctriage/gctriage/internal/render/html"
 	"github.com/gctriage/gctriage/internal/report"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func (a *app) compareCommand() *cobra.Command {

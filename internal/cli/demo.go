@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/demo"
-	"github.com/gctriage/gctriage/internal/demo/service"
+	"github.com/gctriage/gctriage/internal/command/demo"
+	"github.com/gctriage/gctriage/internal/command/demo/service"
+	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/render"
-	"github.com/gctriage/gctriage/internal/render/html"
 )
 
 func (a *app) demoCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -65,7 +65,7 @@ func commandsPage(t *testing.T) string {
 	var page strings.Builder
 	for _, cmd := range commands() {
 		page.WriteString("\n## " + cmd.Name() + "\n\n`gctriage " + cmd.Use + "`\n\n" + cmd.Short + ".\n\n")
-		table := render.Table{Header: []string{"Flag", "Meaning"}, Align: "ll"}
+		table := document.Table{Header: []string{"Flag", "Meaning"}, Align: "ll"}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			value, usage := pflag.UnquoteUsage(f)
 			name := strings.TrimSpace("--" + f.Name + " " + strings.ToUpper(value))
@@ -79,7 +79,7 @@ func commandsPage(t *testing.T) string {
 				table.Rows = append(table.Rows, []string{name, usage})
 			}
 		})
-		if err := (render.Document{table}).Markdown(&page); err != nil {
+		if err := (document.Document{table}).Markdown(&page); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/capture/endpoint"
-	"github.com/gctriage/gctriage/internal/evidence"
-	"github.com/gctriage/gctriage/internal/httpclient"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
 // httpFlags say how to reach a server.

@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/explain"
-	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/base/suggest"
+	"github.com/gctriage/gctriage/internal/command/explain"
+	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/rules"
-	"github.com/gctriage/gctriage/internal/suggest"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	topics := map[string]render.Document{"rules": explain.Rules(), "keys": explain.Keys()}
+	topics := map[string]document.Document{"rules": explain.Rules(), "keys": explain.Keys()}
 	names := []string{"rules", "keys"}
 	for _, rule := range rules.All() {
 		topics[rule.ID], names = explain.Rule(rule), append(names, rule.ID)
@@ -33,17 +33,17 @@ func (a *app) explainCommand() *cobra.Command {
   gctriage explain 'gc 11 @0.756s 9%: 0.061+35+0.056 ms clock, 0.12+7.4/2.5/23+0.11 ms cpu, 47->60->14 MB, 62 MB goal, 2 P'`,
 		ValidArgsFunction: cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp),
 	}
-	var out *output[render.Document]
-	out = newOutput(a, cmd, writers[render.Document]{
-		formatText:     func(w io.Writer, d render.Document) error { return d.Text(w, out.styled()) },
-		formatMarkdown: func(w io.Writer, d render.Document) error { return d.Markdown(w) },
+	var out *output[document.Document]
+	out = newOutput(a, cmd, writers[document.Document]{
+		formatText:     func(w io.Writer, d document.Document) error { return d.Text(w, out.styled()) },
+		formatMarkdown: func(w io.Writer, d document.Document) error { return d.Markdown(w) },
 	})
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := out.prepare(); err != nil {
 			return err
 		}
 		if len(args) == 0 {
-			return out.write(append(explain.Rules(), render.Paragraph("gctriage explain RULE gives a rule's reasoning. It also takes a log line, or a key of the summary.")))
+			return out.write(append(explain.Rules(), document.Paragraph("gctriage explain RULE gives a rule's reasoning. It also takes a log line, or a key of the summary.")))
 		}
 		topic := strings.Join(args, " ")
 		if d, ok := topics[strings.ToLower(topic)]; ok {

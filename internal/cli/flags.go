@@ -13,10 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // leastMemory is below what any Go process needs, so a smaller budget is a
@@ -32,14 +33,14 @@ func memoryFlag(cmd *cobra.Command, memory *units.Bytes) {
 	})
 }
 
-func goalFlag(cmd *cobra.Command, goal *pacer.Goal) {
-	goals := []string{string(pacer.GoalCPU), string(pacer.GoalMemory), string(pacer.GoalLatency)}
-	*goal = pacer.GoalCPU
+func goalFlag(cmd *cobra.Command, goal *model.Goal) {
+	goals := []string{string(model.GoalCPU), string(model.GoalMemory), string(model.GoalLatency)}
+	*goal = model.GoalCPU
 	cmd.Flags().Func("goal", "`what` to improve: cpu (the default), memory or latency", func(text string) error {
 		if !slices.Contains(goals, text) {
 			return errors.New("choose cpu, memory or latency")
 		}
-		*goal = pacer.Goal(text)
+		*goal = model.Goal(text)
 		return nil
 	})
 	completeWith(cmd, "goal", goals...)
@@ -50,12 +51,12 @@ func recordingFlags(cmd *cobra.Command, opts *summary.Options) {
 	memoryFlag(cmd, &opts.Memory)
 	flags := cmd.Flags()
 	flags.Func("gogc", "the GOGC that the source ran under, a `number` or off (default: inferred)", func(text string) error {
-		gogc, err := summary.ParseGOGC(text)
+		gogc, err := gc.ParseGOGC(text)
 		opts.GOGC = &gogc
 		return err
 	})
 	flags.Func("memlimit", "the GOMEMLIMIT that the source ran under, a `size` or off (default: inferred)", func(text string) error {
-		limit, err := summary.ParseLimit(text)
+		limit, err := gc.ParseLimit(text)
 		opts.MemoryLimit = &limit
 		return err
 	})
@@ -129,10 +130,10 @@ func parseWhatIf(text string) (whatIf report.WhatIf, err error) {
 		switch name = strings.ToUpper(name); {
 		case name == "GOGC" && whatIf.GOGC == nil:
 			whatIf.GOGC = new(int)
-			*whatIf.GOGC, err = summary.ParseGOGC(value)
+			*whatIf.GOGC, err = gc.ParseGOGC(value)
 		case name == "GOMEMLIMIT" && whatIf.Limit == nil:
 			whatIf.Limit = new(units.Bytes)
-			*whatIf.Limit, err = summary.ParseLimit(value)
+			*whatIf.Limit, err = gc.ParseLimit(value)
 		default:
 			err = errShape
 		}

@@ -10,10 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/fleet"
-	"github.com/gctriage/gctriage/internal/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/command/fleet"
+	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/render"
-	"github.com/gctriage/gctriage/internal/render/html"
 )
 
 const (
@@ -43,7 +44,7 @@ where the server has them, and from --memory for the other services.`,
 	}
 	var f fleetFlags
 	f.register(cmd)
-	out := newDocumentOutput(a, cmd, func(r fleet.Result) render.Document { return render.Fleet(r, f.top) },
+	out := newDocumentOutput(a, cmd, func(r fleet.Result) document.Document { return render.Fleet(r, f.top) },
 		writers[fleet.Result]{formatCSV: render.FleetCSV, formatHTML: html.Fleet})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

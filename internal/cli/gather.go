@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/gctriage/gctriage/internal/atomicfile"
 	"github.com/gctriage/gctriage/internal/capture/child"
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/source/bundle"
+	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
 // A gatherer turns a command's arguments into recordings: files, standard

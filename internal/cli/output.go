@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/gctriage/gctriage/internal/atomicfile"
-	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
 type format string
@@ -55,7 +55,7 @@ func newOutput[T any](a *app, cmd *cobra.Command, w writers[T]) *output[T] {
 
 // newDocumentOutput gives a result JSON, and text and Markdown from one layout.
 // more adds other formats.
-func newDocumentOutput[T any](a *app, cmd *cobra.Command, layout func(T) render.Document, more ...writers[T]) *output[T] {
+func newDocumentOutput[T any](a *app, cmd *cobra.Command, layout func(T) document.Document, more ...writers[T]) *output[T] {
 	var out *output[T]
 	all := writers[T]{
 		formatText:     func(w io.Writer, result T) error { return layout(result).Text(w, out.styled()) },

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
 // A progress is one line of status on standard error. A terminal has it

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
 // version is set by the release script.

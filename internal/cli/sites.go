@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 
+	"github.com/gctriage/gctriage/internal/command/vet"
 	"github.com/gctriage/gctriage/internal/report"
-	"github.com/gctriage/gctriage/internal/vet"
 )
 
 // explainedSites bounds the packages that --src has to compile.
@@ -28,7 +28,7 @@ func explainSites(ctx context.Context, dir string, r report.Report) {
 			}
 		}
 		for _, note := range notes {
-			p.Remark(note)
+			p.Notes.Add(report.OnInput, "%s", note)
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/experiment"
+	"github.com/gctriage/gctriage/internal/command/tune"
+	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/render"
-	"github.com/gctriage/gctriage/internal/render/html"
 )
 
 const defaultTuneTime = 2 * time.Minute
@@ -35,13 +35,13 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
   gctriage tune --memory 1GiB --ready http://127.0.0.1:8080/healthz \
       --load-url 'http://127.0.0.1:8080/search?q=go' --requests 20000 -- ./server`,
 	}
-	var opts experiment.Options
+	var opts tune.Options
 	var server serverFlags
 	memoryFlag(cmd, &opts.Memory)
 	goalFlag(cmd, &opts.Goal)
 	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "the longest `duration` to spend")
 	server.register(cmd)
-	out := newDocumentOutput(a, cmd, render.Tuning, writers[*experiment.Result]{formatHTML: html.Tuning})
+	out := newDocumentOutput(a, cmd, render.Tuning, writers[*tune.Result]{formatHTML: html.Tuning})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
@@ -55,7 +55,7 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 		if err := out.prepare(); err != nil {
 			return err
 		}
-		target := experiment.Target{Args: args, Input: regularFile(a.stdin), Stdout: out.childStdout(), Stderr: a.stderr}
+		target := tune.Target{Args: args, Input: regularFile(a.stdin), Stdout: out.childStdout(), Stderr: a.stderr}
 		if target.Server, err = server.server(cmd); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 		if err := out.write(result); err != nil {
 			return err
 		}
-		if result.Baseline.Status == experiment.StatusDisqualified && result.Recommendation == nil {
+		if result.Baseline.Status == tune.StatusDisqualified && result.Recommendation == nil {
 			return failure{fmt.Errorf("%s %s", result.Name, result.Baseline.Reason)}
 		}
 		return nil
@@ -88,30 +88,30 @@ func regularFile(stdin io.Reader) *os.File {
 }
 
 // tune runs the experiment with a line of progress, until a signal ends it.
-func (a *app) tune(ctx context.Context, target experiment.Target, opts experiment.Options) (*experiment.Result, error) {
+func (a *app) tune(ctx context.Context, target tune.Target, opts tune.Options) (*tune.Result, error) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(ctx, signals...)
-	steps := make(chan experiment.Step)
+	steps := make(chan tune.Step)
 	var shown sync.WaitGroup
 	shown.Go(func() { a.showSteps(steps) })
-	opts.Progress = func(step experiment.Step) { steps <- step }
+	opts.Progress = func(step tune.Step) { steps <- step }
 	defer func() {
 		close(steps)
 		shown.Wait()
 		stop()
 	}()
-	return experiment.Tune(ctx, target, opts)
+	return tune.Tune(ctx, target, opts)
 }
 
-var phaseWords = map[experiment.Phase]string{
-	experiment.PhasePilot: "first look", experiment.PhaseScreen: "trying", experiment.PhaseConfirm: "confirming",
+var phaseWords = map[tune.Phase]string{
+	tune.PhasePilot: "first look", tune.PhaseScreen: "trying", tune.PhaseConfirm: "confirming",
 }
 
 // showSteps counts the time down, until steps is closed.
-func (a *app) showSteps(steps <-chan experiment.Step) {
+func (a *app) showSteps(steps <-chan tune.Step) {
 	// The first run's output shares the terminal, so no line is redrawn under it.
 	pilot, later := &progress{w: a.stderr}, a.newProgress()
 	defer later.clear()
@@ -119,7 +119,7 @@ func (a *app) showSteps(steps <-chan experiment.Step) {
 	defer tick.Stop()
 	for step, more := <-steps; more; {
 		line := later
-		if step.Phase == experiment.PhasePilot {
+		if step.Phase == tune.PhasePilot {
 			line = pilot
 		}
 		left := max(time.Until(step.Deadline), 0).Round(time.Second)

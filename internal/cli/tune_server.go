@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/experiment"
-	"github.com/gctriage/gctriage/internal/load"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/load"
+	"github.com/gctriage/gctriage/internal/command/tune"
 )
 
 const maxLoadBody = 64 * units.MiB
 
 // serverFlags say how tune puts a server under load.
 type serverFlags struct {
-	experiment.Server
+	tune.Server
 	body     string
 	headers  []string
 	requests float64
@@ -47,7 +47,7 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 }
 
 // server gives nil for a batch program.
-func (f *serverFlags) server(cmd *cobra.Command) (*experiment.Server, error) {
+func (f *serverFlags) server(cmd *cobra.Command) (*tune.Server, error) {
 	s, given := f.Server, cmd.Flags().Changed
 	for _, name := range builtInFlags {
 		if given(name) && s.Load.URL == "" {

@@ -14,14 +14,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/atomicfile"
 	"github.com/gctriage/gctriage/internal/capture/child"
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/command/watch"
+	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/render"
-	"github.com/gctriage/gctriage/internal/render/html"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source/bundle"
-	"github.com/gctriage/gctriage/internal/watch"
+	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
 // A watchRun is the flags of watch, and what they lead to.

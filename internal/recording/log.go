@@ -1,6 +1,9 @@
 package recording
 
-import "github.com/gctriage/gctriage/internal/units"
+import (
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+)
 
 // LogStep is the resolution of sizes in a GC log. The runtime rounds down, so
 // a printed 2 stands for anything from 2 to 3 MiB. Cycles hold sizes as printed.
@@ -10,9 +13,9 @@ const LogStep = units.MiB
 type Log struct {
 	// Cycles are the complete records, at least one, in rising order of
 	// Number. Numbers that are missing are gaps in the log.
-	Cycles []Cycle
+	Cycles []gc.Cycle
 	// Releases follows from the shapes of all the runtime's lines.
-	Releases Releases
+	Releases gc.Releases
 	// LastMarked is the last record's figure for marked heap. Go 1.3 and 1.4
 	// print the previous cycle's there, so it can differ from the last Cycle.
 	LastMarked units.Bytes

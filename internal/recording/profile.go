@@ -3,7 +3,8 @@ package recording
 import (
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A CPUProfile is a CPU profile's time by kind of memory management. Each
@@ -25,7 +26,7 @@ type CPUProfile struct {
 	// Tracing is the part of Total that went on writing an execution trace.
 	Tracing time.Duration
 	// Releases follows from the names of the runtime's functions.
-	Releases Releases
+	Releases gc.Releases
 }
 
 // Marking is background workers and assists together.

@@ -14,9 +14,3 @@ type Recording struct {
 	// Notes are doubts about the input, as sentences for the report.
 	Notes []string
 }
-
-// Releases is the span of Go releases that could have written a source, by
-// minor version: 18 is Go 1.18. A zero bound is open.
-type Releases struct {
-	Oldest, Newest int
-}

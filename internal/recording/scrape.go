@@ -3,7 +3,7 @@ package recording
 import (
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A Scrape is one reading of a process's counters. A nil field, a zero time
@@ -73,12 +73,6 @@ type RequestCounter struct {
 	Series string
 	Count  int64
 }
-
-// The values of Scrape.GOGC and Scrape.MemoryLimit that switch them off.
-const (
-	Off                 = -1
-	NoLimit units.Bytes = -1
-)
 
 // An Exporter is what served a Scrape. Its text is the source's name in reports.
 type Exporter string

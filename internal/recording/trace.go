@@ -3,7 +3,8 @@ package recording
 import (
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A Trace is what an execution trace shows of the collector. Times in it count
@@ -12,7 +13,7 @@ type Trace struct {
 	// Start is the wall clock at the first event; zero before Go 1.25.
 	Start    time.Time
 	Duration time.Duration
-	Releases Releases
+	Releases gc.Releases
 	// Procs is the last GOMAXPROCS, and Capacity its integral over the trace.
 	Procs    int
 	Capacity time.Duration
@@ -21,7 +22,7 @@ type Trace struct {
 
 	// Cycles are those that began and ended within the trace. Their sizes are
 	// exact, unlike a log's.
-	Cycles []Cycle
+	Cycles []gc.Cycle
 	// Ended counts those and one that was under way at the start, if it ended.
 	Ended int
 	// GOGCOff says that the last heap goal was withheld, as Go 1.22 and later do

@@ -3,7 +3,7 @@ package recording
 import (
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // Usage is what the operating system saw of a child process. A nil field is

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/pacer"
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 const (
@@ -23,10 +25,10 @@ const (
 )
 
 // Analysis lays out the report of analyze.
-func Analysis(r report.Report) (d Document) {
+func Analysis(r report.Report) (d document.Document) {
 	shown := r.Processes
 	if len(shown) > 1 {
-		overview := Table{Header: []string{"Process", "Verdict", "Collections", "Main finding"}, Align: "llrl"}
+		overview := document.Table{Header: []string{"Process", "Verdict", "Collections", "Main finding"}, Align: "llrl"}
 		for _, p := range shown {
 			finding := ""
 			if len(p.Findings) > 0 {
@@ -34,13 +36,13 @@ func Analysis(r report.Report) (d Document) {
 			}
 			overview.Rows = append(overview.Rows, []string{p.Name, string(p.Verdict), p.Summary.Text(summary.Cycles), finding})
 		}
-		d.Add(Title{Subject: units.Plural(len(shown), "process")}, overview)
+		d.Add(document.Title{Subject: units.Plural(len(shown), "process")}, overview)
 	}
 	if len(shown) > wholeProcesses {
 		shown = slices.Clone(shown)
 		slices.SortStableFunc(shown, func(a, b report.Process) int { return int(VerdictTone(b.Verdict) - VerdictTone(a.Verdict)) })
 		shown = shown[:wholeProcesses]
-		d.Add(Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeProcesses)))
+		d.Add(document.Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeProcesses)))
 	}
 	for i := range shown {
 		screen, unknown := firstScreen(&shown[i])
@@ -51,17 +53,17 @@ func Analysis(r report.Report) (d Document) {
 }
 
 // FirstScreen is the verdict, cost, cause, setting and unknowns of a process.
-func FirstScreen(p *report.Process) Document {
+func FirstScreen(p *report.Process) document.Document {
 	d, _ := firstScreen(p)
 	return d
 }
 
 // firstScreen also returns the unknowns that it has no room for.
-func firstScreen(p *report.Process) (d Document, unknown []string) {
-	d.Add(Title{p.Name, string(p.Verdict), VerdictTone(p.Verdict), p.Headline}, Field{Label: "Cost", Lines: CostSentences(p)})
+func firstScreen(p *report.Process) (d document.Document, unknown []string) {
+	d.Add(document.Title{Subject: p.Name, Status: string(p.Verdict), Tone: VerdictTone(p.Verdict), Sentence: p.Headline}, document.Field{Label: "Cost", Lines: CostSentences(p)})
 	if leads(p) {
 		f := p.Findings[0]
-		d.Add(Field{Label: "Cause", Lines: []string{f.Rule + ": " + f.Message}}, Field{Label: "Fix", Lines: []string{f.Advice}})
+		d.Add(document.Field{Label: "Cause", Lines: []string{f.Rule + ": " + f.Message}}, document.Field{Label: "Fix", Lines: []string{f.Advice}})
 	}
 	var also []string
 	for _, f := range p.Findings[min(1, len(p.Findings)):] {
@@ -70,19 +72,19 @@ func firstScreen(p *report.Process) (d Document, unknown []string) {
 		}
 	}
 	if also != nil {
-		d.Add(Field{Label: "Also", Lines: []string{strings.Join(also, ", ") + ": see below."}})
+		d.Add(document.Field{Label: "Also", Lines: []string{strings.Join(also, ", ") + ": see below."}})
 	}
 	if best := p.Recommendation; best != nil {
-		lines := append([]string{GainSentence(p, best)}, p.Caveats...)
-		d.Add(Field{Label: "Try", Code: best.Setting.String(), Lines: lines})
-	} else if len(p.Caveats) > 0 {
-		d.Add(Field{Label: "Setting", Lines: p.Caveats})
+		lines := append([]string{GainSentence(p, best)}, p.Notes.Caveats()...)
+		d.Add(document.Field{Label: "Try", Code: best.Setting.String(), Lines: lines})
+	} else if len(p.Notes.Caveats()) > 0 {
+		d.Add(document.Field{Label: "Setting", Lines: p.Notes.Caveats()})
 	} else if p.Verdict == report.Healthy {
-		d.Add(Field{Label: "Setting", Lines: []string{"Leave the collector's settings as they are."}})
+		d.Add(document.Field{Label: "Setting", Lines: []string{"Leave the collector's settings as they are."}})
 	}
 	unknown = UnknownSentences(p)
 	for n := min(firstUnknowns, len(unknown)); n > 0; n-- {
-		if with := slices.Concat(d, Document{Field{Label: "Unknown", Lines: unknown[:n]}}); with.height() <= screenLines {
+		if with := slices.Concat(d, document.Document{document.Field{Label: "Unknown", Lines: unknown[:n]}}); with.Height() <= screenLines {
 			return with, unknown[n:]
 		}
 	}
@@ -94,13 +96,13 @@ func leads(p *report.Process) bool {
 	return len(p.Findings) > 0 && p.Findings[0].Severity != rules.Info
 }
 
-func details(p *report.Process, unknown []string) (d Document) {
-	if len(p.Remarks) > 0 {
-		d.Add(Heading("Notes"), Bullets(p.Remarks))
+func details(p *report.Process, unknown []string) (d document.Document) {
+	if len(p.Notes.Remarks()) > 0 {
+		d.Add(document.Heading("Notes"), document.Bullets(p.Notes.Remarks()))
 	}
 	d.Add(otherFindings(p)...)
 	d.Add(siteTable("Allocation sites, by bytes allocated", p.Sites)...)
-	if p.Found("costly-mark") {
+	if p.Shows(rules.LiveObjects) {
 		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
 	}
 	d.Add(siteTable("Growth in live bytes, by where it was allocated", p.Grown)...)
@@ -110,22 +112,22 @@ func details(p *report.Process, unknown []string) (d Document) {
 	d.Add(sparklines(p.Summary.Timeline)...)
 	d.Add(Measurements(p.Summary)...)
 	if len(unknown) > 0 {
-		d.Add(Heading("Also unknown"), Bullets(unknown))
+		d.Add(document.Heading("Also unknown"), document.Bullets(unknown))
 	}
 	return d
 }
 
-func otherFindings(p *report.Process) (d Document) {
+func otherFindings(p *report.Process) (d document.Document) {
 	others := p.Findings
 	if leads(p) {
 		others = others[1:]
 	}
 	if len(others) > 0 {
-		var items Bullets
+		var items document.Bullets
 		for _, f := range others {
 			items = append(items, findingText(f))
 		}
-		d.Add(Heading("Also found"), items)
+		d.Add(document.Heading("Also found"), items)
 	}
 	return d
 }
@@ -134,11 +136,11 @@ func findingText(f rules.Finding) string {
 	return fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice)
 }
 
-func siteTable(heading string, sites []summary.Site) Document {
+func siteTable(heading string, sites []summary.Site) document.Document {
 	if len(sites) == 0 {
 		return nil
 	}
-	table := Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
+	table := document.Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
 	for _, site := range sites[:min(shownSites, len(sites))] {
 		where := siteText(site.File, site.Line, site.Function, site.Callee)
 		if site.BytesPerRequest != nil {
@@ -151,7 +153,7 @@ func siteTable(heading string, sites []summary.Site) Document {
 			}
 		}
 	}
-	return Document{Heading(heading + " (estimated from samples)"), table}
+	return document.Document{document.Heading(heading + " (estimated from samples)"), table}
 }
 
 // profileParts are the kinds of memory work in a CPU profile, and their sum.
@@ -171,59 +173,59 @@ type profilePart struct {
 }
 
 // ProfileSplit shows what a CPU profile spent on each kind of memory work.
-func ProfileSplit(s *summary.Summary) Document {
-	table := Table{Header: []string{"Work", "Share", "Range"}, Align: "lrl"}
+func ProfileSplit(s *summary.Summary) document.Document {
+	table := document.Table{Header: []string{"Work", "Share", "Range"}, Align: "lrl"}
 	for _, part := range profileParts {
-		if q, ok := s.Get(part.key); ok {
-			table.Rows = append(table.Rows, []string{part.label, part.key.Format(q.Value), Range(part.key, q)})
+		if q, ok := s.Lookup(part.key); ok {
+			table.Rows = append(table.Rows, []string{part.label, part.key.Format(q.Value), q.Range(part.key)})
 		}
 	}
 	if len(table.Rows) == 0 {
 		return nil
 	}
-	return Document{Heading("Memory work, as shares of the CPU profile (from samples)"), table}
+	return document.Document{document.Heading("Memory work, as shares of the CPU profile (from samples)"), table}
 }
 
 // TraceTables are what only an execution trace shows.
-func TraceTables(p *report.Process) (d Document) {
+func TraceTables(p *report.Process) (d document.Document) {
 	if len(p.MMU) > 0 {
-		table := Table{Header: []string{"Window", "Counting pauses", "With workers and assists"}, Align: "rrr"}
+		table := document.Table{Header: []string{"Window", "Counting pauses", "With workers and assists"}, Align: "rrr"}
 		for _, point := range p.MMU {
 			if slices.Contains([]float64{0.001, 0.01, 0.1, 1, 10}, point.WindowSeconds) {
 				table.Rows = append(table.Rows, []string{units.Seconds(point.WindowSeconds), units.Percent(point.STW), units.Percent(point.All)})
 			}
 		}
-		d.Add(Heading("Least share of the processors left to the program (MMU, measured)"), table)
+		d.Add(document.Heading("Least share of the processors left to the program (MMU, measured)"), table)
 	}
 	if len(p.Assisted) > 0 {
-		table := Table{Header: []string{"Time", "Goroutines", "Started in"}, Align: "rrl"}
+		table := document.Table{Header: []string{"Time", "Goroutines", "Started in"}, Align: "rrl"}
 		for _, payer := range p.Assisted[:min(shownSites, len(p.Assisted))] {
 			table.Rows = append(table.Rows, []string{units.Seconds(payer.Seconds), units.Count(int64(payer.Goroutines)), payer.Function})
 		}
-		d.Add(Heading("Who paid for assists (measured)"), table)
+		d.Add(document.Heading("Who paid for assists (measured)"), table)
 	}
 	if len(p.OtherPauses) > 0 {
-		table := Table{Header: []string{"Time", "Pauses", "Reason"}, Align: "rrl"}
+		table := document.Table{Header: []string{"Time", "Pauses", "Reason"}, Align: "rrl"}
 		for _, pause := range p.OtherPauses {
 			table.Rows = append(table.Rows, []string{units.Seconds(pause.Seconds), units.Count(int64(pause.Count)), pause.Reason})
 		}
-		d.Add(Heading("Pauses that were not the collector's (measured)"), table)
+		d.Add(document.Heading("Pauses that were not the collector's (measured)"), table)
 	}
 	return d
 }
 
 // WhatIfs is the table of predictions, with their warnings.
-func WhatIfs(p *report.Process) Document {
+func WhatIfs(p *report.Process) document.Document {
 	if len(p.Predictions) == 0 {
 		return nil
 	}
-	table := Table{Header: []string{"Setting", "Collections", "Mark CPU", "Peak memory", "Range"}, Align: "lrrrl"}
-	var warnings Bullets
+	table := document.Table{Header: []string{"Setting", "Collections", "Mark CPU", "Peak memory", "Range"}, Align: "lrrrl"}
+	var warnings document.Bullets
 	if p.Model.Guessed() {
 		warnings = append(warnings, "No source gives mark CPU, so it is a guess from "+p.Model.MarkCPU().From+". The ratios between rows are sounder.")
 	}
 	heading, limit := "What if (predicted for the same work)", p.Model.Setting().Limit
-	keepsLimit := limit != summary.NoLimit && !slices.ContainsFunc(p.Predictions, func(row pacer.Prediction) bool { return row.Setting.Limit != limit })
+	keepsLimit := limit != gc.NoLimit && !slices.ContainsFunc(p.Predictions, func(row model.Prediction) bool { return row.Setting.Limit != limit })
 	if keepsLimit {
 		heading = fmt.Sprintf("What if (predicted for the same work, under the limit of %v)", limit)
 	}
@@ -237,7 +239,7 @@ func WhatIfs(p *report.Process) Document {
 		}
 		table.Rows = append(table.Rows, []string{
 			name, cyclesText(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
-			summary.PeakRSS.Format(row.PeakRSS.Value), Range(summary.PeakRSS, row.PeakRSS),
+			summary.PeakRSS.Format(row.PeakRSS.Value), row.PeakRSS.Range(summary.PeakRSS),
 		})
 		for _, warning := range row.Warnings {
 			if !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasSuffix(w, warning) }) {
@@ -245,46 +247,46 @@ func WhatIfs(p *report.Process) Document {
 			}
 		}
 	}
-	d := Document{Heading(heading), table}
+	d := document.Document{document.Heading(heading), table}
 	if len(warnings) > 0 {
 		d.Add(warnings)
 	}
 	return d
 }
 
-func sparklines(t summary.Timeline) Document {
+func sparklines(t summary.Timeline) document.Document {
 	if len(t.Cycles) < summary.TrendCycles {
 		return nil
 	}
-	table := Table{Align: "lll"}
+	table := document.Table{Align: "lll"}
 	for _, row := range []struct {
 		label   string
-		needs   recording.Fields
-		unit    summary.Unit
-		measure func(*recording.Cycle) float64
+		needs   gc.Fields
+		unit    quantity.Unit
+		measure func(*gc.Cycle) float64
 	}{
-		{"Live heap", recording.HasHeap, summary.UnitBytes, func(c *recording.Cycle) float64 { return float64(c.Live()) }},
-		{"Mark CPU", recording.HasCPU, summary.UnitSeconds, func(c *recording.Cycle) float64 { return c.MarkCPU().Seconds() }},
-		{"Longest pause", 0, summary.UnitSeconds, func(c *recording.Cycle) float64 { return c.LongestPause().Seconds() }},
+		{"Live heap", gc.HasHeap, quantity.Bytes, func(c *gc.Cycle) float64 { return float64(c.Live()) }},
+		{"Mark CPU", gc.HasCPU, quantity.Seconds, func(c *gc.Cycle) float64 { return c.MarkCPU().Seconds() }},
+		{"Longest pause", 0, quantity.Seconds, func(c *gc.Cycle) float64 { return c.LongestPause().Seconds() }},
 	} {
 		if t.Gives(row.needs) {
 			peaks := t.Peaks(sparkWidth, row.measure)
 			table.Rows = append(table.Rows, []string{row.label, sparkline(peaks), "up to " + row.unit.Format(slices.Max(peaks))})
 		}
 	}
-	return Document{Heading("Cycle by cycle (measured)"), table}
+	return document.Document{document.Heading("Cycle by cycle (measured)"), table}
 }
 
 // Measurements lists every known quantity that ProfileSplit does not, with its basis.
-func Measurements(s *summary.Summary) Document {
-	table := Table{Header: []string{"Quantity", "Value", "Basis"}, Align: "lrl"}
+func Measurements(s *summary.Summary) document.Document {
+	table := document.Table{Header: []string{"Quantity", "Value", "Basis"}, Align: "lrl"}
 	for _, info := range summary.Keys() {
-		q, ok := s.Get(info.Key)
+		q, ok := s.Lookup(info.Key)
 		if !ok || slices.ContainsFunc(profileParts, func(part profilePart) bool { return part.key == info.Key }) {
 			continue
 		}
 		basis := fmt.Sprintf("%s, %s", q.Basis, q.From)
-		if bounds := Range(info.Key, q); bounds != "" && q.Basis != summary.Measured {
+		if bounds := q.Range(info.Key); bounds != "" && q.Basis != quantity.Measured {
 			basis += "; " + bounds
 		}
 		table.Rows = append(table.Rows, []string{info.Label, info.Key.Format(q.Value), basis})
@@ -296,5 +298,5 @@ func Measurements(s *summary.Summary) Document {
 	if s.Runtime.Known() {
 		heading += " (" + s.Runtime.String() + ")"
 	}
-	return Document{Heading(heading), table}
+	return document.Document{document.Heading(heading), table}
 }

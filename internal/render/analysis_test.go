@@ -15,15 +15,15 @@ func TestUnknownsGiveWayOnAFullFirstScreen(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := &r.Processes[0]
-	for p.Caveats = nil; FirstScreen(p).height() < screenLines || strings.Contains(FirstScreen(p).terminal(false), "\nUnknown"); {
-		p.Caveats = append(p.Caveats, "A caveat.")
-		if screen := FirstScreen(p); screen.height() > screenLines {
-			t.Fatalf("the first screen has %d lines:\n%s", screen.height(), screen.terminal(false))
+	for p.Notes = nil; FirstScreen(p).Height() < screenLines || strings.Contains(FirstScreen(p).String(), "\nUnknown"); {
+		p.Notes.Add(report.OnAdvice, "A caveat.")
+		if screen := FirstScreen(p); screen.Height() > screenLines {
+			t.Fatalf("the first screen has %d lines:\n%s", screen.Height(), screen.String())
 		}
-		whole := strings.Join(strings.Fields(Analysis(r).terminal(false)), " ")
+		whole := strings.Join(strings.Fields(Analysis(r).String()), " ")
 		for _, unknown := range UnknownSentences(p) {
 			if n := strings.Count(whole, unknown); n != 1 {
-				t.Fatalf("with %d caveats, %q appears %d times", len(p.Caveats), unknown, n)
+				t.Fatalf("with %d caveats, %q appears %d times", len(p.Notes.Caveats()), unknown, n)
 			}
 		}
 	}

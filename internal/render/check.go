@@ -3,18 +3,19 @@ package render
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/budget"
+	"github.com/gctriage/gctriage/internal/command/check"
+	"github.com/gctriage/gctriage/internal/document"
 )
 
 // Check lays out the result of check.
-func Check(r *budget.Result) (d Document) {
+func Check(r *check.Result) (d document.Document) {
 	for _, p := range r.Processes {
-		title := Title{Subject: p.Name, Status: "passed", Tone: Good}
+		title := document.Title{Subject: p.Name, Status: "passed", Tone: document.Good}
 		if !p.Passed {
-			title.Status, title.Tone = "failed", Bad
+			title.Status, title.Tone = "failed", document.Bad
 		}
-		table := Table{Header: []string{"", "Key", "Actual", "Budget", "Basis"}, Align: "llrll"}
-		var reasons Bullets
+		table := document.Table{Header: []string{"", "Key", "Actual", "Budget", "Basis"}, Align: "llrll"}
+		var reasons document.Bullets
 		for _, c := range p.Checks {
 			row := []string{"ok", string(c.Key), "unknown", fmt.Sprintf("%s %s", c.Bound, c.Key.Format(c.Value)), ""}
 			if !c.Passed {
@@ -43,7 +44,7 @@ func Check(r *budget.Result) (d Document) {
 		}
 	}
 	if len(r.Notes) > 0 {
-		d.Add(Bullets(r.Notes))
+		d.Add(document.Bullets(r.Notes))
 	}
 	return d
 }

@@ -7,39 +7,41 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/blame"
-	"github.com/gctriage/gctriage/internal/compare"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/compare"
+	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Comparison lays out the result of compare.
-func Comparison(c *compare.Comparison) Document {
-	d := Document{ComparisonTitle(c)}
+func Comparison(c *compare.Comparison) document.Document {
+	d := document.Document{ComparisonTitle(c)}
 	d.Add(ComparisonTables(c)...)
 	if len(c.Notes) > 0 {
-		d.Add(Bullets(c.Notes))
+		d.Add(document.Bullets(c.Notes))
 	}
 	return d
 }
 
 // ComparisonTitle says in a sentence which way things went.
-func ComparisonTitle(c *compare.Comparison) Title {
+func ComparisonTitle(c *compare.Comparison) document.Title {
 	name := func(side compare.Side) string {
 		if len(side.Runs) > 1 {
 			return fmt.Sprintf("%s (%d runs)", side.Name, len(side.Runs))
 		}
 		return side.Name
 	}
-	title := Title{Subject: name(c.Before) + " → " + name(c.After)}
+	title := document.Title{Subject: name(c.Before) + " → " + name(c.After)}
 	better, worse := len(c.With(compare.Better)), len(c.With(compare.Worse))
 	switch {
 	case better > 0 && worse > 0:
-		title.Status, title.Tone = "mixed", Doubtful
+		title.Status, title.Tone = "mixed", document.Doubtful
 	case better > 0:
-		title.Status, title.Tone = "better", Good
+		title.Status, title.Tone = "better", document.Good
 	case worse > 0:
-		title.Status, title.Tone = "worse", Bad
+		title.Status, title.Tone = "worse", document.Bad
 	case len(c.With(compare.Inconclusive)) == 0:
 		title.Status = "same"
 	default:
@@ -48,7 +50,7 @@ func ComparisonTitle(c *compare.Comparison) Title {
 	title.Sentence = fmt.Sprintf("Of %s, %d better and %d worse.", units.Plural(len(c.Rows), "figure"), better, worse)
 	for _, row := range c.Rows {
 		if row.Suspect && row.Key != summary.Duration {
-			title.Tone = max(title.Tone, Doubtful)
+			title.Tone = max(title.Tone, document.Doubtful)
 			title.Sentence += fmt.Sprintf(" %s is %s, but unconfirmed: repeat the runs.", row.Key.Info().Label, changeText(row.Change))
 			break
 		}
@@ -57,8 +59,8 @@ func ComparisonTitle(c *compare.Comparison) Title {
 }
 
 // ComparisonTables are the rows, and the allocation sites that changed.
-func ComparisonTables(c *compare.Comparison) Document {
-	table := Table{Header: []string{"", "Before", "After", "Change", "Result"}, Align: "lrrrl"}
+func ComparisonTables(c *compare.Comparison) document.Document {
+	table := document.Table{Header: []string{"", "Before", "After", "Change", "Result"}, Align: "lrrrl"}
 	estimates := false
 	for _, row := range c.Rows {
 		result := string(row.Result)
@@ -68,14 +70,14 @@ func ComparisonTables(c *compare.Comparison) Document {
 		table.Rows = append(table.Rows, []string{row.Key.Info().Label, marked(row.Key.Info().Unit, row.Before), marked(row.Key.Info().Unit, row.After), changeText(row.Change), result})
 		estimates = estimates || slices.ContainsFunc(table.Rows[len(table.Rows)-1], func(cell string) bool { return strings.HasPrefix(cell, "≈") })
 	}
-	d := Document{table}
+	d := document.Document{table}
 	if estimates {
-		d.Add(Paragraph("≈ is estimated; the rest is measured. Capacity is wall time × GOMAXPROCS."))
+		d.Add(document.Paragraph("≈ is estimated; the rest is measured. Capacity is wall time × GOMAXPROCS."))
 	}
 	if len(c.Sites) == 0 {
 		return d
 	}
-	sites := Table{Header: []string{"Before", "After", "Line"}, Align: "rrl"}
+	sites := document.Table{Header: []string{"Before", "After", "Line"}, Align: "rrl"}
 	size := func(bytes *float64) string {
 		if bytes == nil {
 			return "not seen"
@@ -89,15 +91,15 @@ func ComparisonTables(c *compare.Comparison) Document {
 	if c.Sites[0].PerRequest {
 		heading = "Allocation sites that changed (estimated bytes a request)"
 	}
-	return append(d, Heading(heading), sites)
+	return append(d, document.Heading(heading), sites)
 }
 
 // marked prints a quantity for a table, with ≈ before one that was not measured.
-func marked(unit summary.Unit, q *summary.Quantity) string {
+func marked(unit quantity.Unit, q *quantity.Quantity) string {
 	switch {
 	case q == nil:
 		return "unknown"
-	case q.Basis != summary.Measured:
+	case q.Basis != quantity.Measured:
 		return "≈" + unit.Format(q.Value)
 	}
 	return unit.Format(q.Value)

@@ -1,14 +1,15 @@
 package render
 
 import (
-	"github.com/gctriage/gctriage/internal/demo"
+	"github.com/gctriage/gctriage/internal/command/demo"
+	"github.com/gctriage/gctriage/internal/document"
 )
 
 // Demo lays out a demo: its story, the diagnosis, the stages and the comparison.
-func Demo(r *demo.Result) Document {
-	d := Document{Title{Subject: r.Title}, Paragraph(r.Story)}
+func Demo(r *demo.Result) document.Document {
+	d := document.Document{document.Title{Subject: r.Title}, document.Paragraph(r.Story)}
 	for _, block := range FirstScreen(r.Diagnosis) {
-		if field, ok := block.(Field); !ok || field.Label != "Unknown" {
+		if field, ok := block.(document.Field); !ok || field.Label != "Unknown" {
 			d.Add(block)
 		}
 	}
@@ -22,8 +23,8 @@ func Demo(r *demo.Result) Document {
 }
 
 // DemoStages is the table of stages, and what it shows.
-func DemoStages(r *demo.Result) Document {
-	table := Table{Header: []string{""}, Align: "l"}
+func DemoStages(r *demo.Result) document.Document {
+	table := document.Table{Header: []string{""}, Align: "l"}
 	for _, stage := range r.Stages {
 		table.Header, table.Align = append(table.Header, stage.Name), table.Align+"r"
 	}
@@ -38,22 +39,22 @@ func DemoStages(r *demo.Result) Document {
 			row = append(row, marked(figure.Unit, q))
 		}
 		if q := figure.Predicted; q != nil {
-			row = append(row, figure.Key.Format(q.Value), Range(figure.Key, *q))
+			row = append(row, figure.Key.Format(q.Value), (*q).Range(figure.Key))
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	d := Document{Heading(heading), table}
+	d := document.Document{document.Heading(heading), table}
 	for _, sentence := range r.Outcome {
-		d.Add(Paragraph(sentence))
+		d.Add(document.Paragraph(sentence))
 	}
 	return d
 }
 
 // Demos lists the demos.
-func Demos(all []demo.Demo) Document {
-	table := Table{Align: "ll"}
+func Demos(all []demo.Demo) document.Document {
+	table := document.Table{Align: "ll"}
 	for _, d := range all {
 		table.Rows = append(table.Rows, []string{d.Name, d.Title})
 	}
-	return Document{table}
+	return document.Document{table}
 }

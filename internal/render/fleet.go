@@ -6,15 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/fleet"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/fleet"
+	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Fleet lays out a survey. Every service at risk is named; otherwise each
 // list stops after top services, unless top is 0.
-func Fleet(r fleet.Result, top int) (d Document) {
+func Fleet(r fleet.Result, top int) (d document.Document) {
 	var atRisk, toTune, others []*fleet.Service
 	for i := range r.Services {
 		switch s := &r.Services[i]; {
@@ -30,25 +32,25 @@ func Fleet(r fleet.Result, top int) (d Document) {
 	shown := func(services []*fleet.Service) []*fleet.Service {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
-	section := func(heading string, table Table, all int) {
+	section := func(heading string, table document.Table, all int) {
 		if all > 0 {
-			d.Add(Heading(heading), table)
+			d.Add(document.Heading(heading), table)
 		}
 		if more := all - len(table.Rows); more > 0 {
-			d.Add(Paragraph(fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(more)))))
+			d.Add(document.Paragraph(fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(more)))))
 		}
 	}
 
-	d.Add(Title{Subject: r.Server, Sentence: FleetHeadline(r)})
+	d.Add(document.Title{Subject: r.Server, Sentence: FleetHeadline(r)})
 	if gain := FleetGain(r.Totals.CoresSaved, r.Totals.MemoryAdded); gain != "" {
-		d.Add(Field{Label: "Total", Lines: []string{gain}})
+		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
 	}
 	section("At risk: look at these first", riskTable(atRisk), len(atRisk))
 	section("To tune, most to gain first (predicted, over all instances)", tuneTable(shown(toTune)), len(toTune))
 	section("No setting to change", othersTable(shown(others)), len(others))
 	d.Add(outliers(r.Services, top)...)
 	if len(r.Notes) > 0 {
-		d.Add(Heading("Notes"), Bullets(r.Notes))
+		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
 	}
 	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *fleet.Service) bool { return s.Verdict == report.Healthy })
 	for _, s := range slices.Concat(shown(atRisk), shown(toTune), troubled) {
@@ -65,15 +67,15 @@ func FleetHeadline(r fleet.Result) string {
 }
 
 // FleetGain says what settings are predicted to change; empty without any.
-func FleetGain(cores, memory *summary.Quantity) string {
+func FleetGain(cores, memory *quantity.Quantity) string {
 	var parts []string
-	say := func(q *summary.Quantity, key summary.Key, rising, falling string) {
+	say := func(q *quantity.Quantity, key summary.Key, rising, falling string) {
 		switch {
 		case q == nil:
 		case q.Value >= 0:
-			parts = append(parts, fmt.Sprintf(rising, WithRange(key, *q)))
+			parts = append(parts, fmt.Sprintf(rising, (*q).WithRange(key)))
 		default:
-			parts = append(parts, fmt.Sprintf(falling, WithRange(key, summary.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low})))
+			parts = append(parts, fmt.Sprintf(falling, quantity.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low}.WithRange(key)))
 		}
 	}
 	say(cores, summary.CPUQuota, "saves %s cores", "costs %s cores")
@@ -85,31 +87,31 @@ func FleetGain(cores, memory *summary.Quantity) string {
 }
 
 // FleetService is one service's verdict, setting and env snippet.
-func FleetService(s *fleet.Service) Document {
+func FleetService(s *fleet.Service) document.Document {
 	// What a scrape cannot show is the same for every service, and is in the notes.
-	d := slices.DeleteFunc(FirstScreen(&s.Process), func(b Block) bool {
-		field, ok := b.(Field)
+	d := slices.DeleteFunc(FirstScreen(&s.Process), func(b document.Block) bool {
+		field, ok := b.(document.Field)
 		return ok && field.Label == "Unknown"
 	})
 	for i, f := range s.Findings {
 		if i > 0 && slices.Contains(s.Risks, f.Rule) {
-			d.Add(Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
+			d.Add(document.Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
 		}
 	}
 	if gain := FleetGain(s.CoresSaved, s.MemoryAdded); gain != "" {
-		d.Add(Field{Label: "Total", Lines: []string{gain}})
+		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
 	}
-	if len(s.Remarks) > 0 {
-		d.Add(Field{Label: "Notes", Lines: s.Remarks})
+	if len(s.Notes.Remarks()) > 0 {
+		d.Add(document.Field{Label: "Notes", Lines: s.Notes.Remarks()})
 	}
 	if s.KubernetesEnv != "" {
-		d.Add(Code{"yaml", strings.Split(strings.TrimSuffix(s.KubernetesEnv, "\n"), "\n")})
+		d.Add(document.Code{Language: "yaml", Lines: strings.Split(strings.TrimSuffix(s.KubernetesEnv, "\n"), "\n")})
 	}
 	return d
 }
 
-func riskTable(services []*fleet.Service) Table {
-	table := Table{Header: []string{"Service", "Risk", "Instance", "Peak RSS", "Budget"}, Align: "lllrr"}
+func riskTable(services []*fleet.Service) document.Table {
+	table := document.Table{Header: []string{"Service", "Risk", "Instance", "Peak RSS", "Budget"}, Align: "lllrr"}
 	for _, s := range services {
 		table.Rows = append(table.Rows, []string{
 			s.Name, strings.Join(s.Risks, ", "), s.Instance, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget),
@@ -118,8 +120,8 @@ func riskTable(services []*fleet.Service) Table {
 	return table
 }
 
-func tuneTable(services []*fleet.Service) Table {
-	table := Table{Header: []string{"Service", "Cores saved", "Memory added", "Setting"}, Align: "lrrl"}
+func tuneTable(services []*fleet.Service) document.Table {
+	table := document.Table{Header: []string{"Service", "Cores saved", "Memory added", "Setting"}, Align: "lrrl"}
 	for _, s := range services {
 		cores := "unknown"
 		if s.CoresSaved != nil {
@@ -130,8 +132,8 @@ func tuneTable(services []*fleet.Service) Table {
 	return table
 }
 
-func othersTable(services []*fleet.Service) Table {
-	table := Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"}, Align: "llrrr"}
+func othersTable(services []*fleet.Service) document.Table {
+	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"}, Align: "llrrr"}
 	for _, s := range services {
 		table.Rows = append(table.Rows, []string{
 			s.Name, string(s.Verdict), units.Count(int64(s.Instances)), fleetPace(s.Summary), s.Summary.Text(summary.LiveHeap),
@@ -147,8 +149,8 @@ func fleetPace(s *summary.Summary) string {
 	return s.Text(summary.CycleInterval)
 }
 
-func outliers(services []fleet.Service, top int) Document {
-	var items Bullets
+func outliers(services []fleet.Service, top int) document.Document {
+	var items document.Bullets
 	for i := range services {
 		for _, o := range services[i].Outliers {
 			items = append(items, services[i].Name+": "+o.String())
@@ -160,5 +162,5 @@ func outliers(services []fleet.Service, top int) Document {
 	if items == nil {
 		return nil
 	}
-	return Document{Heading("Instances that stand out"), items}
+	return document.Document{document.Heading("Instances that stand out"), items}
 }

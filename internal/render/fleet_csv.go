@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/fleet"
-	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/safetext"
+	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -40,7 +41,7 @@ func fleetRow(s *fleet.Service) (row csvRow) {
 	if best := s.Recommendation; best != nil {
 		gogc, limit = summary.GOGC.Format(float64(best.Setting.GOGC)), strings.TrimPrefix(best.Setting.Env()[1], "GOMEMLIMIT=")
 	}
-	var cost *summary.Quantity
+	var cost *quantity.Quantity
 	var costOf string
 	if s.Cost != nil {
 		cost, costOf = &s.Cost.Share, s.Cost.Of
@@ -58,7 +59,7 @@ func fleetRow(s *fleet.Service) (row csvRow) {
 	row.ranged("memory_added_bytes", s.MemoryAdded)
 	row.ranged("gc_share", cost)
 	row.text("gc_share_of", costOf)
-	row.ranged(string(summary.LivePeak), s.Summary.Quantity(summary.LivePeak))
+	row.ranged(string(summary.LivePeak), s.Summary.Get(summary.LivePeak))
 	for _, key := range []summary.Key{summary.CycleInterval, summary.AllocationRate, summary.PeakRSS, summary.MemoryBudget} {
 		row.number(string(key), s.Summary.Value(key), s.Summary.Has(key))
 	}
@@ -88,8 +89,8 @@ func (r *csvRow) number(name string, value float64, known bool) {
 	r.header, r.cells = append(r.header, name), append(r.cells, cell)
 }
 
-func (r *csvRow) ranged(name string, q *summary.Quantity) {
-	var known summary.Quantity
+func (r *csvRow) ranged(name string, q *quantity.Quantity) {
+	var known quantity.Quantity
 	if q != nil {
 		known = *q
 	}

@@ -7,35 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// Range prints a quantity's bounds, such as "30 to 60 MiB"; empty where they
-// print alike.
-func Range(key summary.Key, q summary.Quantity) string {
-	low, high := key.Format(q.Low), key.Format(q.High)
-	if low == high {
-		return ""
-	}
-	if _, unit, ok := strings.Cut(high, " "); ok {
-		low = strings.TrimSuffix(low, " "+unit)
-	}
-	return low + " to " + high
-}
-
-// WithRange prints a quantity as "45 MiB (30 to 60 MiB)".
-func WithRange(key summary.Key, q summary.Quantity) string {
-	if bounds := Range(key, q); bounds != "" {
-		return key.Format(q.Value) + " (" + bounds + ")"
-	}
-	return key.Format(q.Value)
-}
-
 // VerdictTone is the colour of a verdict.
-func VerdictTone(v report.Verdict) Tone {
-	return map[report.Verdict]Tone{report.Healthy: Good, report.Attention: Doubtful, report.Critical: Bad}[v]
+func VerdictTone(v report.Verdict) document.Tone {
+	return map[report.Verdict]document.Tone{report.Healthy: document.Good, report.Attention: document.Doubtful, report.Critical: document.Bad}[v]
 }
 
 // CostSentences say what the collector costs, and what that divides by.
@@ -44,11 +25,11 @@ func CostSentences(p *report.Process) []string {
 	lines := []string{"GC's share of the CPU is unknown."}
 	if cost := p.Cost; cost != nil && p.Model != nil && p.Model.Guessed() && cost.Share.From == p.Model.MarkCPU().From {
 		// The middle of so wide a range would be taken for a finding.
-		bounds := cmp.Or(Range(summary.UsedCPUShare, cost.Share), summary.UsedCPUShare.Format(cost.Share.High))
+		bounds := cmp.Or(cost.Share.Range(summary.UsedCPUShare), summary.UsedCPUShare.Format(cost.Share.High))
 		lines[0] = fmt.Sprintf("GC took perhaps %s of %s: a guess from %s.", bounds, cost.Of, cost.Share.From)
 	} else if cost != nil {
 		basis := string(cost.Share.Basis)
-		if bounds := Range(summary.CapacityShare, cost.Share); cost.Share.Basis != summary.Measured && bounds != "" {
+		if bounds := cost.Share.Range(summary.CapacityShare); cost.Share.Basis != quantity.Measured && bounds != "" {
 			basis += ", " + bounds
 		}
 		lines[0] = fmt.Sprintf("GC took %v: %s.", cost, basis)
@@ -89,16 +70,16 @@ func cyclesText(cycles float64) string {
 
 // about prints a known value, and says so if it was not measured.
 func about(s *summary.Summary, key summary.Key) string {
-	if q, _ := s.Get(key); q.Basis != summary.Measured {
+	if q, _ := s.Lookup(key); q.Basis != quantity.Measured {
 		return "about " + s.Text(key)
 	}
 	return s.Text(key)
 }
 
 // GainSentence says what a setting is predicted to change.
-func GainSentence(p *report.Process, to *pacer.Prediction) string {
+func GainSentence(p *report.Process, to *model.Prediction) string {
 	s := p.Summary
-	memory := WithRange(summary.PeakRSS, to.PeakRSS)
+	memory := to.PeakRSS.WithRange(summary.PeakRSS)
 	if s.Has(summary.PeakRSS) {
 		memory = s.Text(summary.PeakRSS) + " → " + memory
 	}

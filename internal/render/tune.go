@@ -5,51 +5,53 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/experiment"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/tune"
+	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // OutcomeTone is the colour of an experiment's outcome.
-func OutcomeTone(o experiment.Outcome) Tone {
+func OutcomeTone(o tune.Outcome) document.Tone {
 	switch o {
-	case experiment.Confirmed, experiment.Fits:
-		return Good
-	case experiment.Failed:
-		return Bad
-	case experiment.Inconclusive, experiment.NoEffect:
-		return Doubtful
+	case tune.Confirmed, tune.Fits:
+		return document.Good
+	case tune.Failed:
+		return document.Bad
+	case tune.Inconclusive, tune.NoEffect:
+		return document.Doubtful
 	}
-	return Plain
+	return document.Plain
 }
 
 // Tuning lays out what tune found.
-func Tuning(r *experiment.Result) Document {
-	d := Document{Title{
+func Tuning(r *tune.Result) document.Document {
+	d := document.Document{document.Title{
 		Subject: r.Name, Status: strings.ReplaceAll(string(r.Outcome), "-", " "),
 		Tone: OutcomeTone(r.Outcome), Sentence: r.Headline,
 	}}
 	if c := r.Confirmation; c != nil {
-		d.Add(Heading(fmt.Sprintf("Baseline against %v, on %s of fresh runs", c.Setting, units.Plural(c.Pairs, "pair"))), changeTable(c))
+		d.Add(document.Heading(fmt.Sprintf("Baseline against %v, on %s of fresh runs", c.Setting, units.Plural(c.Pairs, "pair"))), changeTable(c))
 	}
 	if len(r.Candidates) > 0 {
-		tried := append([]experiment.Candidate{r.Baseline}, r.Candidates...)
-		d.Add(Heading(fmt.Sprintf("Predicted / measured, from %s in %s", units.Plural(len(r.Runs), "run"), units.Seconds(r.Elapsed))), candidateTable(tried))
+		tried := append([]tune.Candidate{r.Baseline}, r.Candidates...)
+		d.Add(document.Heading(fmt.Sprintf("Predicted / measured, from %s in %s", units.Plural(len(r.Runs), "run"), units.Seconds(r.Elapsed))), candidateTable(tried))
 		if table := loadTable(tried); len(table.Rows) > 0 {
-			d.Add(Heading("Under load, after warm-up (medians of the runs)"), table)
+			d.Add(document.Heading("Under load, after warm-up (medians of the runs)"), table)
 		}
 		d.Add(fates(r.Candidates))
 	}
 	if r.Recommendation != nil {
 		for _, snippet := range Snippets(r.Recommendation.Setting) {
-			d.Add(Heading(snippet.Name), snippet.Code)
+			d.Add(document.Heading(snippet.Name), snippet.Code)
 		}
 	}
 	if len(r.Rollout) > 0 {
-		d.Add(Heading("Roll it out in stages (predicted)"), rolloutTable(r.Rollout), Paragraph(RolloutAdvice))
+		d.Add(document.Heading("Roll it out in stages (predicted)"), rolloutTable(r.Rollout), document.Paragraph(RolloutAdvice))
 	}
 	if len(r.Notes) > 0 {
-		d.Add(Heading("Notes"), Bullets(r.Notes))
+		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
 	}
 	return d
 }
@@ -59,8 +61,8 @@ const RolloutAdvice = "Set the limit with the first stage, and hold each until i
 	"RSS creeps up for a while after a step, which is no leak. " +
 	"Stop at the stage where the gain ends, and go back if RSS passes its range."
 
-func changeTable(c *experiment.Confirmation) Table {
-	t := Table{Header: []string{"", "Baseline", "Tuned", "Change", units.Percent(c.Confidence) + " interval", ""}, Align: "lrrrrl"}
+func changeTable(c *tune.Confirmation) document.Table {
+	t := document.Table{Header: []string{"", "Baseline", "Tuned", "Change", units.Percent(c.Confidence) + " interval", ""}, Align: "lrrrrl"}
 	for _, change := range c.Changes {
 		size, interval, trust := "", "", "not certain"
 		if ratio := change.Ratio; ratio != nil {
@@ -86,7 +88,7 @@ func signedPercent(ratio float64) string {
 	return "+" + units.Percent(ratio-1)
 }
 
-func gogcOf(c experiment.Candidate, isBaseline bool) string {
+func gogcOf(c tune.Candidate, isBaseline bool) string {
 	if isBaseline {
 		return "baseline"
 	}
@@ -94,9 +96,9 @@ func gogcOf(c experiment.Candidate, isBaseline bool) string {
 }
 
 // candidateTable has the baseline in its first row.
-func candidateTable(tried []experiment.Candidate) Table {
-	columns := []experiment.Metric{experiment.Cycles, experiment.CPU, experiment.PeakRSS}
-	t := Table{Header: []string{"GOGC", "Limit", "Runs"}, Align: "lrrrrr"}
+func candidateTable(tried []tune.Candidate) document.Table {
+	columns := []tune.Metric{tune.Cycles, tune.CPU, tune.PeakRSS}
+	t := document.Table{Header: []string{"GOGC", "Limit", "Runs"}, Align: "lrrrrr"}
 	for _, m := range columns {
 		t.Header = append(t.Header, m.Label())
 	}
@@ -118,24 +120,24 @@ func candidateTable(tried []experiment.Candidate) Table {
 	return t
 }
 
-func figure(m experiment.Metric, figures map[experiment.Metric]summary.Quantity) string {
+func figure(m tune.Metric, figures map[tune.Metric]quantity.Quantity) string {
 	if q, ok := figures[m]; ok {
 		return m.Format(q.Value)
 	}
 	return "-"
 }
 
-func loadTable(tried []experiment.Candidate) Table {
-	columns := []experiment.Metric{experiment.Throughput, experiment.Errors, experiment.LatencyP50, experiment.LatencyP99, experiment.LatencyMax}
-	columns = slices.DeleteFunc(columns, func(m experiment.Metric) bool {
-		return !slices.ContainsFunc(tried, func(c experiment.Candidate) bool { return figure(m, c.Measured) != "-" })
+func loadTable(tried []tune.Candidate) document.Table {
+	columns := []tune.Metric{tune.Throughput, tune.Errors, tune.LatencyP50, tune.LatencyP99, tune.LatencyMax}
+	columns = slices.DeleteFunc(columns, func(m tune.Metric) bool {
+		return !slices.ContainsFunc(tried, func(c tune.Candidate) bool { return figure(m, c.Measured) != "-" })
 	})
-	t := Table{Header: []string{"GOGC"}, Align: "l" + strings.Repeat("r", len(columns))}
+	t := document.Table{Header: []string{"GOGC"}, Align: "l" + strings.Repeat("r", len(columns))}
 	for _, m := range columns {
 		t.Header = append(t.Header, m.Label())
 	}
 	for i, c := range tried {
-		if figure(experiment.Throughput, c.Measured) == "-" {
+		if figure(tune.Throughput, c.Measured) == "-" {
 			continue
 		}
 		row := []string{gogcOf(c, i == 0)}
@@ -147,7 +149,7 @@ func loadTable(tried []experiment.Candidate) Table {
 	return t
 }
 
-func fates(candidates []experiment.Candidate) (lines Bullets) {
+func fates(candidates []tune.Candidate) (lines document.Bullets) {
 	for _, c := range candidates {
 		line := fmt.Sprintf("GOGC=%d: %s", c.Setting.GOGC, c.Status)
 		if c.Reason != "" {
@@ -158,15 +160,15 @@ func fates(candidates []experiment.Candidate) (lines Bullets) {
 	return lines
 }
 
-func rolloutTable(stages []experiment.Stage) Table {
-	t := Table{Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS once settled"}, Align: "lrrrr"}
+func rolloutTable(stages []tune.Stage) document.Table {
+	t := document.Table{Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS once settled"}, Align: "lrrrr"}
 	for i, stage := range stages {
 		spacing, mark := "too long to predict", "-"
 		if stage.Spacing != nil && stage.MarkShare != nil {
 			spacing, mark = fmt.Sprintf("%.1f × today's", *stage.Spacing), signedPercent(*stage.MarkShare)
 		}
 		t.Rows = append(t.Rows, []string{
-			fmt.Sprint(i + 1), fmt.Sprint(stage.Setting.GOGC), spacing, mark, WithRange(summary.PeakRSS, stage.RSS),
+			fmt.Sprint(i + 1), fmt.Sprint(stage.Setting.GOGC), spacing, mark, stage.RSS.WithRange(summary.PeakRSS),
 		})
 	}
 	return t

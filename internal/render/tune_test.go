@@ -5,33 +5,34 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/gctriage/gctriage/internal/experiment"
-	"github.com/gctriage/gctriage/internal/pacer"
-	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/tune"
+	"github.com/gctriage/gctriage/internal/model"
 )
 
 func TestTuning(t *testing.T) {
-	exact := func(value float64) summary.Quantity { return summary.Exact(value, "") }
-	figures := func(cycles, cpu float64) map[experiment.Metric]summary.Quantity {
-		return map[experiment.Metric]summary.Quantity{
-			experiment.Cycles: exact(cycles), experiment.CPU: exact(cpu), experiment.Throughput: exact(2500),
+	exact := func(value float64) quantity.Quantity { return quantity.Exact(value, "") }
+	figures := func(cycles, cpu float64) map[tune.Metric]quantity.Quantity {
+		return map[tune.Metric]quantity.Quantity{
+			tune.Cycles: exact(cycles), tune.CPU: exact(cpu), tune.Throughput: exact(2500),
 		}
 	}
-	setting := summary.Setting{GOGC: 400, Limit: 460 * units.MiB}
-	r := &experiment.Result{
-		Name: "api", Outcome: experiment.Confirmed, Headline: "It is better.",
-		Recommendation: &pacer.Prediction{Setting: setting},
-		Confirmation: &experiment.Confirmation{Setting: setting, Pairs: 4, Confidence: 0.95, Changes: []experiment.Change{
-			{Metric: experiment.CPU, Before: exact(2), After: exact(1.8), Ratio: &summary.Quantity{Value: 0.9, Low: 0.7, High: 1.2}},
-			{Metric: experiment.Cycles, Before: exact(40), After: exact(0), Certain: true},
+	setting := gc.Setting{GOGC: 400, Limit: 460 * units.MiB}
+	r := &tune.Result{
+		Name: "api", Outcome: tune.Confirmed, Headline: "It is better.",
+		Recommendation: &model.Prediction{Setting: setting},
+		Confirmation: &tune.Confirmation{Setting: setting, Pairs: 4, Confidence: 0.95, Changes: []tune.Change{
+			{Metric: tune.CPU, Before: exact(2), After: exact(1.8), Ratio: &quantity.Quantity{Value: 0.9, Low: 0.7, High: 1.2}},
+			{Metric: tune.Cycles, Before: exact(40), After: exact(0), Certain: true},
 		}},
-		Baseline: experiment.Candidate{Setting: summary.Setting{GOGC: 100, Limit: summary.NoLimit}, Runs: 5, Measured: figures(40, 2)},
-		Candidates: []experiment.Candidate{
-			{Setting: setting, Status: experiment.StatusWinner, Runs: 5, Predicted: figures(9, 1.7), Measured: figures(10, 1.8)},
-			{Setting: summary.Setting{GOGC: 800, Limit: setting.Limit}, Status: experiment.StatusDisqualified, Reason: "hung\x1b[2J", Runs: 1},
+		Baseline: tune.Candidate{Setting: gc.Setting{GOGC: 100, Limit: gc.NoLimit}, Runs: 5, Measured: figures(40, 2)},
+		Candidates: []tune.Candidate{
+			{Setting: setting, Status: tune.StatusWinner, Runs: 5, Predicted: figures(9, 1.7), Measured: figures(10, 1.8)},
+			{Setting: gc.Setting{GOGC: 800, Limit: setting.Limit}, Status: tune.StatusDisqualified, Reason: "hung\x1b[2J", Runs: 1},
 		},
-		Rollout: []experiment.Stage{{Setting: setting, Spacing: new(4.0), MarkShare: new(0.25), RSS: exact(1 << 27)}},
+		Rollout: []tune.Stage{{Setting: setting, Spacing: new(4.0), MarkShare: new(0.25), RSS: exact(1 << 27)}},
 	}
 	var text strings.Builder
 	if err := Tuning(r).Text(&text, false); err != nil {
@@ -49,7 +50,7 @@ func TestTuning(t *testing.T) {
 		}
 	}
 	for line := range strings.SplitSeq(text.String(), "\n") {
-		if utf8.RuneCountInString(line) > pageWidth {
+		if utf8.RuneCountInString(line) > 80 {
 			t.Errorf("line too wide: %s", line)
 		}
 	}

@@ -1,18 +1,16 @@
 package report
 
 import (
-	"fmt"
-
-	"github.com/gctriage/gctriage/internal/pacer"
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func (p *Process) predict(opts Options) {
 	if p.Model == nil {
 		if len(opts.WhatIfs) > 0 {
-			p.Remarks = append(p.Remarks, "No what-if can be predicted without cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics.")
+			p.Notes.Add(OnAnalysis, "No what-if can be predicted without cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics.")
 		}
 		return
 	}
@@ -23,57 +21,62 @@ func (p *Process) predict(opts Options) {
 		p.Predictions = append(p.Predictions, p.Model.Predict(whatIf.over(p.Model.Setting())))
 	}
 	if s := p.Summary; !s.Has(summary.GOGC) {
-		p.Remarks = append(p.Remarks, "No source shows GOGC, so predictions assume that the recording ran at 100. If it did not, pass --gogc.")
+		p.Notes.Add(OnAnalysis, "No source shows GOGC, so predictions assume that the recording ran at 100. If it did not, pass --gogc.")
 	}
 	if s := p.Summary; p.Model.LeavesOutWaiting() {
-		p.Remarks = append(p.Remarks, fmt.Sprintf("The recorded mark CPU of %s includes waiting for a CPU. Predictions leave that out, and start from about %s.",
-			s.Text(summary.MarkCPU), summary.MarkCPU.Format(p.Model.MarkCPU().Value)))
+		p.Notes.Add(OnAnalysis, "The recorded mark CPU of %s includes waiting for a CPU. Predictions leave that out, and start from about %s.",
+			s.Text(summary.MarkCPU), summary.MarkCPU.Format(p.Model.MarkCPU().Value))
 	}
 	if s := p.Summary; p.Model.Predict(s.Setting()).Tight && !p.Found("limit-thrash") {
-		p.Remarks = append(p.Remarks, fmt.Sprintf("The memory limit of %s is tight: within 1.5 times the live heap of %s. A little more live data could make the collector thrash.",
-			s.Text(summary.MemoryLimit), s.Text(summary.LivePeak)))
+		p.Notes.Add(OnAnalysis, "The memory limit of %s is tight: within 1.5 times the live heap of %s. A little more live data could make the collector thrash.",
+			s.Text(summary.MemoryLimit), s.Text(summary.LivePeak))
 	}
 }
 
 // recommend asks the model only where a setting is what the findings call for.
-func (p *Process) recommend(goal pacer.Goal) {
+func (p *Process) recommend(goal model.Goal) {
 	s := p.Summary
 	if goal == "" {
-		goal = pacer.GoalCPU
+		goal = model.GoalCPU
 	}
 	costly := p.Cost != nil && (p.Cost.Matters || p.Cost.Unsure)
-	slow := p.Found("assist-pressure") || goal == pacer.GoalLatency && p.Found("long-pause")
+	slow := p.Found("assist-pressure") || goal == model.GoalLatency && p.Found("long-pause")
 	endangered := p.Found("oom-risk") || p.Found("limit-thrash")
 	switch {
-	case !costly && !slow && !endangered && goal != pacer.GoalMemory:
+	case !costly && !slow && !endangered && goal != model.GoalMemory:
 		return
 	case p.Model == nil:
-		p.Caveats = []string{"A setting needs cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics."}
+		p.Notes.Add(OnAdvice, "A setting needs cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics.")
 		return
 	case s.Governed:
-		p.Caveats = []string{"The governor steers this process, so change its configuration, not GOGC."}
+		p.Notes.Add(OnAdvice, "The governor steers this process, so change its configuration, not GOGC.")
 		return
 	case !endangered && (p.excerpt() || !s.Has(summary.MarkCPU) && s.Value(summary.Cycles) < summary.TrendCycles):
-		p.Caveats = []string{"A setting should not rest on so few cycles. Record for longer."}
+		p.Notes.Add(OnAdvice, "A setting should not rest on so few cycles. Record for longer.")
 		return
 	}
 	advice := p.Model.Recommend(goal)
-	p.Recommendation, p.Caveats = advice.Best, advice.Notes
+	p.Recommendation = advice.Best
+	for _, note := range advice.Notes {
+		p.Notes.Add(OnAdvice, "%s", note)
+	}
 	if advice.Best == nil {
 		return
 	}
 	if advice.Best.Tight {
-		p.Caveats = append(p.Caveats, advice.Best.Warnings...)
+		for _, note := range advice.Best.Warnings {
+			p.Notes.Add(OnAdvice, "%s", note)
+		}
 	}
 	switch {
 	case advice.Marginal:
-		p.Caveats = append(p.Caveats, "In so short a run, the page faults of a larger heap may cancel the saving and add wall time. Measure first, with gctriage tune.")
-	case goal == pacer.GoalCPU && marksAside(s) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value:
-		p.Caveats = append(p.Caveats, "Marking ran on a spare processor, so this may save CPU and yet not shorten the run. gctriage tune measures both.")
+		p.Notes.Add(OnAdvice, "In so short a run, the page faults of a larger heap may cancel the saving and add wall time. Measure first, with gctriage tune.")
+	case goal == model.GoalCPU && marksAside(s) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value:
+		p.Notes.Add(OnAdvice, "Marking ran on a spare processor, so this may save CPU and yet not shorten the run. gctriage tune measures both.")
 	}
-	if low, high, varies := liveRange(s); varies && goal != pacer.GoalMemory {
-		p.Caveats = append(p.Caveats, fmt.Sprintf(
-			"The live heap varies from %v to %v, and a fixed GOGC must fit the peak. gctriage's governor package, in place of these variables, adapts as it moves.", low, high))
+	if low, high, varies := liveRange(s); varies && goal != model.GoalMemory {
+		p.Notes.Add(OnAdvice,
+			"The live heap varies from %v to %v, and a fixed GOGC must fit the peak. gctriage's governor package, in place of these variables, adapts as it moves.", low, high)
 	}
 }
 
@@ -95,9 +98,9 @@ const wideSwing, leastSwing = 3, 32 * units.MiB
 // liveRange reports whether the live heap swings widely once start-up is over.
 func liveRange(s *summary.Summary) (low, high units.Bytes, varies bool) {
 	low, high = units.Bytes(s.Value(summary.LiveHeap)), units.Bytes(s.Value(summary.LivePeak))
-	if t := s.Timeline; t.Gives(recording.HasHeap) && len(t.Cycles) >= 2*summary.TrendCycles {
+	if t := s.Timeline; t.Gives(gc.HasHeap) && len(t.Cycles) >= 2*summary.TrendCycles {
 		later := t.Recent(len(t.Cycles) / 2)
-		low = units.Bytes(later.Median(func(c *recording.Cycle) float64 { return float64(c.Live()) }))
+		low = units.Bytes(later.Median(func(c *gc.Cycle) float64 { return float64(c.Live()) }))
 	}
 	return low, high, high >= wideSwing*low && high-low >= leastSwing
 }

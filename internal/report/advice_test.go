@@ -4,14 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func TestSaysWhenSavedCPUMayNotShortenARun(t *testing.T) {
-	recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File("../pacer/testdata/gofmt.log")}})
+	recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File("../model/testdata/gofmt.log")}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,11 +30,11 @@ func TestSaysWhenSavedCPUMayNotShortenARun(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.Set(summary.ProcessCPU, summary.Exact(c.cores*s.Value(summary.Duration), "rusage"))
-		s.Set(summary.AssistShare, summary.Exact(c.assists, "gctrace"))
+		s.Set(summary.ProcessCPU, quantity.Exact(c.cores*s.Value(summary.Duration), "rusage"))
+		s.Set(summary.AssistShare, quantity.Exact(c.assists, "gctrace"))
 		p := Judge(s, Options{})
-		if got := strings.Contains(strings.Join(p.Caveats, " "), "spare processor"); p.Recommendation == nil || got != c.want {
-			t.Errorf("%s: recommendation %v, caveats %q", c.name, p.Recommendation, p.Caveats)
+		if got := strings.Contains(strings.Join(p.Notes.Caveats(), " "), "spare processor"); p.Recommendation == nil || got != c.want {
+			t.Errorf("%s: recommendation %v, caveats %q", c.name, p.Recommendation, p.Notes.Caveats())
 		}
 	}
 }

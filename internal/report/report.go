@@ -5,11 +5,12 @@ package report
 import (
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Schema is the version of every command's JSON. Keys may be added within it.
@@ -31,29 +32,24 @@ type Process struct {
 	Summary        *summary.Summary     `json:"summary"`
 	Findings       []rules.Finding      `json:"findings"`
 	Skipped        []rules.Skip         `json:"skipped"`
-	Recommendation *pacer.Prediction    `json:"recommendation"`
-	Predictions    []pacer.Prediction   `json:"predictions"`
+	Recommendation *model.Prediction    `json:"recommendation"`
+	Predictions    []model.Prediction   `json:"predictions"`
 	Sites          []summary.Site       `json:"sites"`
 	Holders        []summary.Site       `json:"live_sites"`
 	Grown          []summary.Site       `json:"grown_sites"`
 	MMU            []summary.MMU        `json:"mmu"`
 	Assisted       []summary.Assisted   `json:"assists"`
 	OtherPauses    []summary.OtherPause `json:"other_pauses"`
-	// Notes are Caveats and Remarks together.
-	Notes []string `json:"notes"`
+	Notes          Notes                `json:"notes"`
 
-	// Caveats belong beside the recommendation, or say why there is none.
-	Caveats []string `json:"-"`
-	// Remarks are doubts about the recording.
-	Remarks []string `json:"-"`
 	// Model is nil where the sources allow no prediction.
-	Model *pacer.Model `json:"-"`
+	Model *model.Model `json:"-"`
 }
 
 // Options are the user's flags.
 type Options struct {
 	summary.Options
-	Goal    pacer.Goal
+	Goal    model.Goal
 	WhatIfs []WhatIf
 }
 
@@ -63,7 +59,7 @@ type WhatIf struct {
 	Limit *units.Bytes
 }
 
-func (w WhatIf) over(recorded summary.Setting) summary.Setting {
+func (w WhatIf) over(recorded gc.Setting) gc.Setting {
 	if w.GOGC != nil {
 		recorded.GOGC = *w.GOGC
 	}
@@ -95,10 +91,10 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 	for i := range r.Processes {
 		p := &r.Processes[i]
 		if len(outside) > 0 {
-			p.Remark("Left out, with no cycle in the window: " + units.Plural(len(outside), "other process") + ".")
+			p.Notes.Add(OnInput, "Left out, with no cycle in the window: %s.", units.Plural(len(outside), "other process"))
 		}
 		if len(r.Processes) > 1 && opts.Requests > 0 {
-			p.Remark(RequestsRemark)
+			p.Notes.Add(OnInput, RequestsRemark)
 		}
 	}
 	return r, nil
@@ -106,42 +102,43 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 
 // Judge runs the rules and the model over a summary.
 func Judge(s *summary.Summary, opts Options) Process {
-	model := pacer.New(s)
-	result := rules.Evaluate(s, model)
+	m := model.New(s)
+	result := rules.Evaluate(s, m)
 	p := Process{
-		Name: s.Name, Summary: s, Model: model,
+		Name: s.Name, Summary: s, Model: m,
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
-		Predictions: []pacer.Prediction{},
+		Predictions: []model.Prediction{},
 		Sites:       orEmpty(s.Sites), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
-		Remarks: slices.Clone(s.Notes),
+		Notes: Notes{},
+	}
+	for _, note := range s.Notes {
+		p.Notes.Add(OnInput, "%s", note)
 	}
 	p.decide()
 	p.predict(opts)
 	p.recommend(opts.Goal)
 	if hot, _ := rules.Hotspots(s.Sites); hot == nil && len(s.Sites) > 0 {
-		p.Remarks = append(p.Remarks, "No allocation site dominates: the largest makes "+units.Percent(s.Sites[0].Share)+
-			" of the bytes, so there is no one line to fix.")
+		p.Notes.Add(OnAnalysis, "No allocation site dominates: the largest makes %s of the bytes, so there is no one line to fix.", units.Percent(s.Sites[0].Share))
 	}
-	p.Notes = orEmpty(slices.Concat(p.Caveats, p.Remarks))
 	for _, prediction := range p.Predictions {
 		for _, warning := range prediction.Warnings {
 			if len(opts.WhatIfs) > 0 {
-				p.Notes = append(p.Notes, prediction.Setting.String()+": "+warning)
+				p.Notes.Add(OnWhatIf, "%v: %s", prediction.Setting, warning)
 			}
 		}
 	}
 	return p
 }
 
-// Remark adds a doubt about the recording.
-func (p *Process) Remark(note string) {
-	p.Remarks, p.Notes = append(p.Remarks, note), append(p.Notes, note)
-}
-
 // Found reports whether a rule fired.
 func (p *Process) Found(rule string) bool {
 	return slices.ContainsFunc(p.Findings, func(f rules.Finding) bool { return f.Rule == rule })
+}
+
+// Shows reports whether some finding is to be seen in an aspect of the recording.
+func (p *Process) Shows(aspect rules.Aspect) bool {
+	return slices.ContainsFunc(p.Findings, func(f rules.Finding) bool { return f.ShownBy == aspect })
 }
 
 // orEmpty keeps a list a list in JSON.

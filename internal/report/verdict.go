@@ -1,11 +1,9 @@
 package report
 
 import (
-	"fmt"
-
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A Verdict answers whether the collector is the problem.
@@ -26,7 +24,7 @@ func (p *Process) decide() {
 	s := p.Summary
 	read := len(s.Timeline.Cycles)
 	if read > 0 && read < summary.TrendCycles && s.Timeline.Uptime {
-		p.Remarks = append(p.Remarks, fmt.Sprintf("Only %s read: enough to show a long pause, but too few for a trend.", units.Plural(read, "cycle")))
+		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for a trend.", units.Plural(read, "cycle"))
 	}
 	switch {
 	case len(p.Findings) > 0 && p.Findings[0].Severity == rules.Critical:

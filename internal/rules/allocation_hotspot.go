@@ -5,9 +5,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/blame"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var allocationHotspot = Rule{
@@ -18,6 +19,7 @@ var allocationHotspot = Rule{
 		"Halving the garbage halves the collector's work, with no more memory, and saves the cost of allocating too.",
 	Cure: "Run gctriage vet with the profile: it says why each hot line allocates, and applies the fixes that are safe. " +
 		"Hoist work out of loops, size maps and slices, and reuse buffers. For a Redis client's replies, decode with the resp package.",
+	Traits: Traits{Problem: CPU, ShownBy: Allocation},
 	needs: []need{{
 		met:  func(in *input) bool { return len(in.Sites) > 0 },
 		hint: "add an allocation profile (/debug/pprof/allocs), or give the service's pprof URL",
@@ -62,7 +64,7 @@ func checkAllocationHotspot(in *input) *Finding {
 		Severity: in.byCost(),
 		Message:  fmt.Sprintf("%s of the bytes allocated come from %s.", units.Percent(share), strings.Join(lines, " and ")),
 		Evidence: in.evidence(summary.Allocated, summary.BytesPerRequest, summary.ProfileMemoryShare).
-			with("hot_share", share, summary.Estimated, "allocation profile"),
+			with("hot_share", share, quantity.Estimated, "allocation profile"),
 		Advice: advice,
 	}
 }

@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var assistPressure = Rule{
@@ -17,6 +17,7 @@ var assistPressure = Rule{
 		"That time is added to the request that it was serving, and shows as tail latency, not as a pause.",
 	Cure: "Allocate less on the request path, above all in bursts and large blocks. " +
 		"A higher GOGC means fewer cycles in which to be drafted, and lets marking start earlier. More CPU helps the workers keep up.",
+	Traits: Traits{Problem: Latency, ShownBy: Marking},
 	needs: []need{anyOf(summary.AssistShare), {
 		met: func(in *input) bool {
 			return in.Value(summary.Cycles) >= fewestCycles || in.Has(summary.ProfileMarkShare)
@@ -42,7 +43,7 @@ func checkAssistPressure(in *input) *Finding {
 	capacity := in.Value(summary.Duration) * in.Value(summary.Procs)
 	felt := perCycle >= feltAssist || capacity > 0 && assists >= feltAssistShare*capacity ||
 		share*in.Value(summary.ProfileMarkShare) >= usedMatters
-	if t := in.Timeline; t.Gives(recording.HasCPU) {
+	if t := in.Timeline; t.Gives(gc.HasCPU) {
 		steady := 0
 		for i := range t.Cycles {
 			if c := &t.Cycles[i]; c.AssistCPU.Seconds() >= steadyAssists*c.MarkCPU().Seconds() {

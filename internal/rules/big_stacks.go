@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var bigStacks = Rule{
@@ -14,9 +14,10 @@ var bigStacks = Rule{
 	When:     "Stacks come to 16 MiB or more, and to a third of stacks and live heap together. It is a warning where GC's CPU matters.",
 	Why: "Every cycle suspends each goroutine in turn and scans its stack. " +
 		"Stacks also count toward the heap goal and the memory limit, but appear in no heap profile.",
-	Cure:  "Take a goroutine profile. Bound the number of goroutines, end those that leak, and move deep recursion or large local arrays off the stack.",
-	needs: []need{anyOf(summary.Stacks), anyOf(summary.LiveHeap)},
-	check: checkBigStacks,
+	Cure:   "Take a goroutine profile. Bound the number of goroutines, end those that leak, and move deep recursion or large local arrays off the stack.",
+	Traits: Traits{Problem: CPU, ShownBy: Marking},
+	needs:  []need{anyOf(summary.Stacks), anyOf(summary.LiveHeap)},
+	check:  checkBigStacks,
 }
 
 const (
@@ -27,8 +28,8 @@ const (
 
 func checkBigStacks(in *input) *Finding {
 	stacks, live := in.Value(summary.Stacks), float64(in.typicalLive())
-	if t := in.Timeline; t.Gives(recording.HasRoots) {
-		stacks = t.Median(func(c *recording.Cycle) float64 { return float64(c.Stacks) })
+	if t := in.Timeline; t.Gives(gc.HasRoots) {
+		stacks = t.Median(func(c *gc.Cycle) float64 { return float64(c.Stacks) })
 	}
 	if stacks < muchStack || stacks < muchStackShare*(stacks+live) {
 		return nil

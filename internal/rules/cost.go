@@ -3,14 +3,15 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/pacer"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Cost is the best figure for the CPU that the collector takes.
 type Cost struct {
-	Share summary.Quantity `json:"share"`
+	Share quantity.Quantity `json:"share"`
 	// Of names what the share divides by.
 	Of string `json:"of"`
 	// Matters says that curing it would show on a CPU graph.
@@ -37,12 +38,12 @@ const (
 	negligibleCores = 0.01
 )
 
-func assess(s *summary.Summary, model *pacer.Model) *Cost {
+func assess(s *summary.Summary, model *model.Model) *Cost {
 	seconds := s.Value(summary.Duration)
 	// A few cycles at start-up say nothing of what a guessed price adds up to.
 	guessable := model != nil && (s.Value(summary.Cycles) >= summary.TrendCycles || s.Has(summary.Duration))
 	var cost *Cost
-	weigh := func(share summary.Quantity, of string, matters, severe float64) {
+	weigh := func(share quantity.Quantity, of string, matters, severe float64) {
 		alarming := share.Value >= severe && s.Value(summary.Cycles) >= summary.TrendCycles
 		cost = &Cost{Share: share, Of: of, Matters: share.Value >= matters, severe: alarming}
 	}
@@ -51,16 +52,16 @@ func assess(s *summary.Summary, model *pacer.Model) *Cost {
 		capacity = fmt.Sprintf("CPU capacity (wall time × %s)", units.Plural(int(s.Value(summary.Procs)), "processor"))
 	}
 	const used = "the CPU that the process used"
-	if q, ok := s.Get(summary.UsedCPUShare); ok {
+	if q, ok := s.Lookup(summary.UsedCPUShare); ok {
 		weigh(q, used, usedMatters, usedSevere)
-		if profile, _ := s.Get(summary.ProfileMarkShare); profile == q {
+		if profile, _ := s.Lookup(summary.ProfileMarkShare); profile == q {
 			cost.Of = "the CPU profile"
 		}
 		// Sweeping and allocating cost about twice as much again as marking.
 		if q.Value >= usedMatters/2 && (s.Value(summary.CapacityShare) >= capacityMatters || s.Value(summary.ProfileMemoryShare) >= 4*usedMatters) {
 			cost.Matters = true
 		}
-	} else if q, ok := s.Get(summary.CapacityShare); ok {
+	} else if q, ok := s.Lookup(summary.CapacityShare); ok {
 		weigh(q, capacity, capacityMatters, capacitySevere)
 		if all := seconds * s.Value(summary.Procs); all > 0 && s.Value(summary.MarkCPU) >= allMarkingMatters*all {
 			cost.Matters = true
@@ -68,11 +69,11 @@ func assess(s *summary.Summary, model *pacer.Model) *Cost {
 		if s.MarkCores() >= churnCores && s.Has(summary.LivePeak) && s.Value(summary.LivePeak) <= float64(smallHeap) {
 			cost.Matters = true
 		}
-	} else if process, ok := s.Get(summary.ProcessCPU); ok && process.Value > 0 && guessable {
+	} else if process, ok := s.Lookup(summary.ProcessCPU); ok && process.Value > 0 && guessable {
 		// A guess can raise a concern, but never an alarm.
-		weigh(model.MarkCPU().Over(process).AtMost(1), used, usedMatters, 2)
+		weigh(model.MarkCPU().Over(process).Capped(1), used, usedMatters, 2)
 		cost.Unsure = !cost.Matters && cost.Share.High >= usedMatters
-	} else if q, ok := s.Get(summary.LifetimeShare); ok && (q.High > capacityMatters || s.Value(summary.Cycles) > 1) {
+	} else if q, ok := s.Lookup(summary.LifetimeShare); ok && (q.High > capacityMatters || s.Value(summary.Cycles) > 1) {
 		weigh(q, capacity+" since the process began", capacityMatters, capacitySevere)
 		return cost
 	}
@@ -93,7 +94,7 @@ func (c *Cost) String() string {
 	switch {
 	case c.Share.Value == 0 && c.Share.High > 0:
 		share = "under " + units.Percent(c.Share.High)
-	case c.Share.Basis != summary.Measured:
+	case c.Share.Basis != quantity.Measured:
 		share = "about " + share
 	}
 	return share + " of " + c.Of

@@ -3,9 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var costlyMark = Rule{
@@ -17,8 +18,9 @@ var costlyMark = Rule{
 		"a gigabyte of []byte is nearly free, and a gigabyte of small linked records is not.",
 	Cure: "Find the holders in a heap profile, by inuse_objects. Keep values in slices and maps in place of pointers and lists. " +
 		"The flat package stores millions of records where the collector need not look. A higher GOGC makes cycles rarer, but no cheaper.",
-	needs: []need{anyOf(summary.MarkCPU, summary.HeapObjects)},
-	check: checkCostlyMark,
+	Traits: Traits{Problem: CPU, ShownBy: LiveObjects},
+	needs:  []need{anyOf(summary.MarkCPU, summary.HeapObjects)},
+	check:  checkCostlyMark,
 }
 
 const (
@@ -53,7 +55,7 @@ func checkCostlyMark(in *input) *Finding {
 	}
 	if priced {
 		f.Message = fmt.Sprintf("A cycle takes %s of CPU to mark", units.Seconds(price))
-		f.Evidence.with("mark_cpu_seconds_per_cycle", price, summary.Estimated, "the cycles' times")
+		f.Evidence.with("mark_cpu_seconds_per_cycle", price, quantity.Estimated, "the cycles' times")
 	}
 	switch {
 	case in.Has(summary.HeapObjects, summary.LiveHeap):
@@ -63,8 +65,8 @@ func checkCostlyMark(in *input) *Finding {
 	default:
 		f.Message += fmt.Sprintf(" a live heap of up to %s.", in.Text(summary.LivePeak))
 	}
-	if gogc := in.Setting().GOGC; gogc > 0 && gogc <= summary.DefaultGOGC/2 {
-		f.Message += fmt.Sprintf(" At GOGC=%d, cycles come about %d times as often as by default.", gogc, summary.DefaultGOGC/gogc)
+	if gogc := in.Setting().GOGC; gogc > 0 && gogc <= gc.DefaultGOGC/2 {
+		f.Message += fmt.Sprintf(" At GOGC=%d, cycles come about %d times as often as by default.", gogc, gc.DefaultGOGC/gogc)
 	}
 	if len(in.Holders) > 0 {
 		f.Message += " The most live objects were allocated at " + describeSite(in.Holders[0]) + "."
@@ -81,7 +83,10 @@ func (in *input) cyclePrice() (seconds float64, known bool) {
 	if in.model == nil || cycles == 0 || !in.Has(summary.MarkCPU) && !in.Runtime.Before(5) {
 		return 0, false
 	}
-	recent := in.Timeline.Recent(fewestCycles).Median(func(c *recording.Cycle) float64 { return c.MarkCPU().Seconds() })
+	recent := 0.0
+	if len(in.Timeline.Cycles) > 0 {
+		recent = in.Timeline.Recent(fewestCycles).Median(func(c *gc.Cycle) float64 { return c.MarkCPU().Seconds() })
+	}
 	if in.model.LeavesOutWaiting() {
 		recent *= 1 - in.Value(summary.CPUWaitShare)
 	}

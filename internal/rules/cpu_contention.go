@@ -15,8 +15,9 @@ var cpuContention = Rule{
 		"and a log's CPU figures overstate its work. Marking also uses up a quota early in each period.",
 	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move away from busy neighbours. " +
 		"Until then, trust counts of cycles and bytes over times.",
-	needs: []need{anyOf(summary.CPUWaitShare, summary.ThrottledShare)},
-	check: checkCPUContention,
+	Traits: Traits{Problem: Latency, ShownBy: Marking},
+	needs:  []need{anyOf(summary.CPUWaitShare, summary.ThrottledShare)},
+	check:  checkCPUContention,
 }
 
 // On a quiet machine, threads wait under a tenth of the time.

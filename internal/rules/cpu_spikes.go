@@ -3,9 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var cpuSpikes = Rule{
@@ -17,8 +18,9 @@ var cpuSpikes = Rule{
 		"Over a large heap that is a burst of work at long intervals, which can trip alerts, autoscalers and CPU quotas.",
 	Cure: "Only a cheaper cycle lowers the spike: hold fewer pointers. A lower GOGC flattens the graph by filling the troughs. " +
 		"It saves memory, but total CPU rises and the busiest second gets no cheaper.",
-	needs: []need{cyclesWith(recording.HasCPU), anyOf(summary.CycleInterval)},
-	check: checkCPUSpikes,
+	Traits: Traits{Problem: CPU, ShownBy: Marking},
+	needs:  []need{cyclesWith(gc.HasCPU), anyOf(summary.CycleInterval)},
+	check:  checkCPUSpikes,
 }
 
 const (
@@ -29,8 +31,8 @@ const (
 
 func checkCPUSpikes(in *input) *Finding {
 	t, interval, procs := in.Timeline, in.Value(summary.CycleInterval), in.Value(summary.Procs)
-	price := t.Median(func(c *recording.Cycle) float64 { return c.MarkCPU().Seconds() })
-	length := t.Median(func(c *recording.Cycle) float64 { return c.Mark.Seconds() })
+	price := t.Median(func(c *gc.Cycle) float64 { return c.MarkCPU().Seconds() })
+	length := t.Median(func(c *gc.Cycle) float64 { return c.Mark.Seconds() })
 	peak, mean := price/max(1, length)/procs, price/interval/procs
 	if interval < spikeInterval || price < spikeMarked || peak < notedSpike || peak < spikeOverMean*mean {
 		return nil
@@ -44,8 +46,8 @@ func checkCPUSpikes(in *input) *Finding {
 		Message: fmt.Sprintf("Every %s a cycle takes %s of CPU in %s. That is %s of CPU capacity in its busiest second, against a mean of %s.",
 			in.Text(summary.CycleInterval), units.Seconds(price), units.Seconds(length), units.Percent(peak), units.Percent(mean)),
 		Evidence: in.evidence(summary.CycleInterval, summary.MarkCPU).
-			with("busiest_second_capacity_share", peak, summary.Estimated, t.From).
-			with("mean_mark_capacity_share", mean, summary.Estimated, t.From),
+			with("busiest_second_capacity_share", peak, quantity.Estimated, t.From).
+			with("mean_mark_capacity_share", mean, quantity.Estimated, t.From),
 		Advice: "Make the cycle cheaper by holding fewer pointers. A lower GOGC only flattens the graph: " +
 			"it saves memory, but total CPU rises and the busiest second costs as much.",
 		Span: in.whole(),

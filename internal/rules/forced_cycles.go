@@ -3,9 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var forcedCycles = Rule{
@@ -15,15 +16,16 @@ var forcedCycles = Rule{
 		"It is a warning where GC's CPU matters. The runtime's two-minute timer does not count.",
 	Why: "runtime.GC, debug.FreeOSMemory and heap?gc=1 each start a whole cycle, however little garbage there is, " +
 		"and block their caller until it ends. GOGC has no effect on them.",
-	Cure:  "Remove the calls, in libraries and monitoring agents too. If they are there to hold memory down, GOMEMLIMIT does that only when it is needed.",
-	needs: []need{anyOf(summary.ForcedCycles), anyOf(summary.Cycles)},
-	check: checkForcedCycles,
+	Cure:   "Remove the calls, in libraries and monitoring agents too. If they are there to hold memory down, GOMEMLIMIT does that only when it is needed.",
+	Traits: Traits{Problem: CPU, ShownBy: Heap},
+	needs:  []need{anyOf(summary.ForcedCycles), anyOf(summary.Cycles)},
+	check:  checkForcedCycles,
 }
 
 const realForcedShare = 0.3
 
 func checkForcedCycles(in *input) *Finding {
-	forced, _ := in.Get(summary.ForcedCycles)
+	forced, _ := in.Lookup(summary.ForcedCycles)
 	if forced.Value < fewestCycles {
 		return nil
 	}
@@ -32,7 +34,7 @@ func checkForcedCycles(in *input) *Finding {
 	for i := range in.Timeline.Cycles {
 		c := &in.Timeline.Cycles[i]
 		price := (c.MarkCPU() + c.Pause()).Seconds()
-		if work += price; c.Trigger == recording.Forced {
+		if work += price; c.Trigger == gc.Forced {
 			forcedWork += price
 		}
 	}
@@ -43,7 +45,7 @@ func checkForcedCycles(in *input) *Finding {
 		return nil
 	}
 	advice := "Find the calls to runtime.GC or debug.FreeOSMemory, or the agent that fetches heap?gc=1, and remove them. GOGC does not affect them."
-	if in.Setting() == (summary.Setting{GOGC: summary.GOGCOff, Limit: summary.NoLimit}) {
+	if in.Setting() == (gc.Setting{GOGC: gc.Off, Limit: gc.NoLimit}) {
 		advice = "With GOGC=off and no limit, these are the only collections, and without them the heap would grow until the process is killed. " +
 			"Turn GOGC on or set GOMEMLIMIT before you remove the calls to runtime.GC."
 	}
@@ -51,7 +53,7 @@ func checkForcedCycles(in *input) *Finding {
 		Severity: in.byCost(),
 		Message: fmt.Sprintf("%s of %s cycles were forced, and they were %s of the collector's work.",
 			in.Text(summary.ForcedCycles), in.Text(summary.Cycles), units.Percent(share)),
-		Evidence: in.evidence(summary.ForcedCycles, summary.Cycles).with("forced_work_share", share, summary.Estimated, forced.From),
+		Evidence: in.evidence(summary.ForcedCycles, summary.Cycles).with("forced_work_share", share, quantity.Estimated, forced.From),
 		Advice:   advice,
 		Span:     in.whole(),
 	}

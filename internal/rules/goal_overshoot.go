@@ -3,9 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var goalOvershoot = Rule{
@@ -14,9 +15,10 @@ var goalOvershoot = Rule{
 	When:     "Three or more cycles, and a fifth of all, end over 20% and 8 MiB past their goal.",
 	Why: "The runtime paces marking to end at the goal, and allows itself 10% more. " +
 		"It misses by more when large blocks are allocated in bursts, or marking is starved of CPU. Peak memory is then higher than GOGC suggests.",
-	Cure:  "Bound the bursts: limit concurrency, stream large bodies, and reuse large buffers. Size the container by the peak, not by the goal.",
-	needs: []need{cyclesWith(recording.HasHeap | recording.HasGoal)},
-	check: checkGoalOvershoot,
+	Cure:   "Bound the bursts: limit concurrency, stream large bodies, and reuse large buffers. Size the container by the peak, not by the goal.",
+	Traits: Traits{Problem: Memory, ShownBy: Heap},
+	needs:  []need{cyclesWith(gc.HasHeap | gc.HasGoal)},
+	check:  checkGoalOvershoot,
 }
 
 const (
@@ -28,11 +30,11 @@ const (
 
 func checkGoalOvershoot(in *input) *Finding {
 	t := in.Timeline
-	var worst *recording.Cycle
+	var worst *gc.Cycle
 	count := 0
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
-		if !c.Gives(recording.HasGoal) || c.HeapEnd-c.Goal < leastOvershoot || float64(c.HeapEnd) <= wellPast*float64(c.Goal) {
+		if !c.Gives(gc.HasGoal) || c.HeapEnd-c.Goal < leastOvershoot || float64(c.HeapEnd) <= wellPast*float64(c.Goal) {
 			continue
 		}
 		if count++; worst == nil || c.HeapEnd-c.Goal > worst.HeapEnd-worst.Goal {
@@ -47,8 +49,8 @@ func checkGoalOvershoot(in *input) *Finding {
 		Message: fmt.Sprintf("%s of %s ended over 20%% past their goal; %s reached %v against %v.",
 			units.Count(int64(count)), units.Plural(len(t.Cycles), "cycle"), in.name(worst), worst.HeapEnd, worst.Goal),
 		Evidence: in.evidence(summary.HeapPeak, summary.HeapGoal).
-			with("overshooting_cycles", float64(count), summary.Measured, t.From).
-			with("largest_overshoot_bytes", float64(worst.HeapEnd-worst.Goal), summary.Measured, t.From),
+			with("overshooting_cycles", float64(count), quantity.Measured, t.From).
+			with("largest_overshoot_bytes", float64(worst.HeapEnd-worst.Goal), quantity.Measured, t.From),
 		Advice: "Look for bursts of large allocations, and bound them. Until then, size the container by the peak, not by the goal.",
 		Span:   spanOf(worst, worst),
 	}

@@ -3,8 +3,10 @@ package rules
 import (
 	"fmt"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var heapGrowth = Rule{
@@ -16,14 +18,15 @@ var heapGrowth = Rule{
 		"Rising RSS alone proves nothing: it also creeps up while a larger heap goal fills.",
 	Cure: "Compare two heap profiles taken some minutes apart. The usual holders are maps and caches without eviction, " +
 		"goroutines that never end, and slices of large buffers. No GC setting cures this.",
-	needs: []need{anyOf(summary.LiveGrowth)},
-	check: checkHeapGrowth,
+	Traits: Traits{Problem: Outage, ShownBy: Heap},
+	needs:  []need{anyOf(summary.LiveGrowth)},
+	check:  checkHeapGrowth,
 }
 
 const soonSeconds = 3600
 
 func checkHeapGrowth(in *input) *Finding {
-	growth, _ := in.Get(summary.LiveGrowth)
+	growth, _ := in.Lookup(summary.LiveGrowth)
 	if growth.Low <= 0 {
 		return nil
 	}
@@ -36,7 +39,7 @@ func checkHeapGrowth(in *input) *Finding {
 	}
 	if ceiling, what, ok := in.liveCeiling(); ok {
 		seconds := max(0, ceiling-in.Value(summary.LiveHeap)) / growth.Value
-		f.Evidence["seconds_to_limit"] = summary.Between(seconds, seconds*growth.Value/growth.High, seconds*growth.Value/growth.Low, summary.Predicted, growth.From)
+		f.Evidence["seconds_to_limit"] = quantity.Between(seconds, seconds*growth.Value/growth.High, seconds*growth.Value/growth.Low, quantity.Predicted, growth.From)
 		if seconds > 0 {
 			f.Message += fmt.Sprintf(" At that rate the heap reaches %s in about %s.", what, units.Seconds(seconds))
 		} else {
@@ -59,9 +62,9 @@ func (in *input) liveCeiling() (bytes float64, what string, known bool) {
 	setting, budget := in.Setting(), in.Value(summary.MemoryBudget)
 	stacks := in.Value(summary.Stacks)
 	if limit := float64(setting.Limit); limit > 0 && (budget == 0 || limit < budget) {
-		return summary.GoalUnderLimit(limit, stacks), "the memory limit of " + in.Text(summary.MemoryLimit), true
+		return gc.GoalUnderLimit(limit, stacks), "the memory limit of " + in.Text(summary.MemoryLimit), true
 	}
 	// Without a limit, it is the heap goal that meets the budget.
 	room := 1 + float64(max(setting.GOGC, 0))/100
-	return summary.GoalUnderLimit(budget, stacks) / room, "the budget of " + in.Text(summary.MemoryBudget) + ", garbage included,", budget > 0
+	return gc.GoalUnderLimit(budget, stacks) / room, "the budget of " + in.Text(summary.MemoryBudget) + ", garbage included,", budget > 0
 }

@@ -3,9 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var limitThrash = Rule{
@@ -17,12 +18,13 @@ var limitThrash = Rule{
 		"The runtime lets this take up to half of the CPU, so the service slows down instead of dying.",
 	Cure: "Raise the limit, and the container with it, or keep less in memory. GOGC has no effect here. " +
 		"If the live heap grew to the limit, look for a leak. The governor package can shed load at this point.",
+	Traits: Traits{Problem: Outage, ShownBy: Heap},
 	needs: []need{{
 		// With GOGC=off and no limit, cycles show that there is no goal.
-		met:  func(in *input) bool { return in.Has(summary.HeapGoal) || in.Timeline.Gives(recording.HasGoal) },
+		met:  func(in *input) bool { return in.Has(summary.HeapGoal) || in.Timeline.Gives(gc.HasGoal) },
 		hint: summary.HeapGoal.Info().Hint,
 	}, anyOf(summary.CycleInterval), {
-		met:  func(in *input) bool { return in.Has(summary.MemoryLimit) || in.Runtime.Before(summary.FirstWithLimit) },
+		met:  func(in *input) bool { return in.Has(summary.MemoryLimit) || in.Runtime.Before(gc.FirstWithLimit) },
 		hint: "pass --memlimit, or add a GODEBUG=gctrace=1 log of cycles in a row",
 	}},
 	check: checkLimitThrash,
@@ -35,7 +37,7 @@ const (
 )
 
 func checkLimitThrash(in *input) *Finding {
-	if in.Runtime.Before(summary.FirstWithLimit) {
+	if in.Runtime.Before(gc.FirstWithLimit) {
 		return nil
 	}
 	f := &Finding{
@@ -43,7 +45,7 @@ func checkLimitThrash(in *input) *Finding {
 		Evidence: in.evidence(summary.MemoryLimit, summary.LiveHeap, summary.HeapGoal, summary.CycleInterval, summary.CapacityShare),
 		Advice:   "Keep less in memory, or raise GOMEMLIMIT and the container with it",
 	}
-	if in.Timeline.Gives(recording.HasHeap|recording.HasGoal|recording.HasStart) && len(in.Timeline.Cycles) > thrashCycles {
+	if in.Timeline.Gives(gc.HasHeap|gc.HasGoal|gc.HasStart) && len(in.Timeline.Cycles) > thrashCycles {
 		worst := longestThrash(in)
 		if worst.cycles < thrashCycles {
 			return nil
@@ -51,7 +53,7 @@ func checkLimitThrash(in *input) *Finding {
 		f.Span = spanOf(worst.first, worst.last)
 		f.Message = fmt.Sprintf("For %s the heap goal (%v) was barely above the marked heap (%v), and marking ran %s of the time.",
 			units.Plural(worst.cycles, "cycle"), worst.last.Goal, worst.marked, units.Percent(min(1, worst.marking/worst.elapsed)))
-		f.Evidence.with("thrashing_cycles", float64(worst.cycles), summary.Measured, in.Timeline.From)
+		f.Evidence.with("thrashing_cycles", float64(worst.cycles), quantity.Measured, in.Timeline.From)
 		if over := in.Timeline.Last().Number - worst.last.Number; over > thrashCycles && 4*worst.cycles < len(in.Timeline.Cycles) {
 			f.Severity = Warning
 			f.Message += " It had recovered by the end."
@@ -68,7 +70,7 @@ func checkLimitThrash(in *input) *Finding {
 
 // A thrash is a run of cycles without room.
 type thrash struct {
-	first, last      *recording.Cycle
+	first, last      *gc.Cycle
 	marked           units.Bytes
 	cycles           int
 	marking, elapsed float64
@@ -78,12 +80,12 @@ func longestThrash(in *input) (worst thrash) {
 	t, setting := in.Timeline, in.Setting()
 	var run thrash
 	for previous, c := range t.Pairs() {
-		if previous.Marked == 0 || c.Trigger != recording.Paced {
+		if previous.Marked == 0 || c.Trigger != gc.Paced {
 			continue
 		}
 		room := float64(c.Goal-previous.Marked-t.Step) / float64(previous.Marked)
 		elapsed := max((c.End() - previous.End()).Seconds(), 1e-6)
-		held := setting.Limit != summary.NoLimit && (setting.GOGC == summary.GOGCOff || room < float64(setting.GOGC)/200)
+		held := setting.Limit != gc.NoLimit && (setting.GOGC == gc.Off || room < float64(setting.GOGC)/200)
 		// Nobody sets a GOGC that small, so this is a limit even where none was inferred.
 		held = held || room <= 0.01 && previous.Marked >= 16*t.Step && setting.GOGC >= 10
 		if !held || room > littleRoom || room > noRoom && c.Mark.Seconds() < backToBack*elapsed || c.Mark.Seconds() < noRoom*elapsed {
@@ -109,7 +111,7 @@ func thrashInTotals(in *input) string {
 		return ""
 	}
 	perCycle := in.Value(summary.Allocated) / cycles
-	atLimit := goal >= 0.75*summary.GoalUnderLimit(limit, in.Value(summary.Stacks)) || in.Value(summary.RuntimeMemory) >= 0.9*limit
+	atLimit := goal >= 0.75*gc.GoalUnderLimit(limit, in.Value(summary.Stacks)) || in.Value(summary.RuntimeMemory) >= 0.9*limit
 	if !atLimit || perCycle > goal*littleRoom/(1+littleRoom) {
 		return ""
 	}

@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var longPause = Rule{
@@ -17,8 +17,9 @@ var longPause = Rule{
 		"A pause lasts until the slowest thread has stopped, so a long one usually means that a thread was off its CPU: throttled, swapped out or crowded out.",
 	Cure: "Check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. Check swap and noisy neighbours. " +
 		"Fewer cycles mean fewer pauses, but not shorter ones.",
-	needs: []need{anyOf(summary.PauseMax)},
-	check: checkLongPause,
+	Traits: Traits{Problem: Latency, ShownBy: Pauses},
+	needs:  []need{anyOf(summary.PauseMax)},
+	check:  checkLongPause,
 }
 
 const (
@@ -65,7 +66,7 @@ func checkLongPause(in *input) *Finding {
 	return f
 }
 
-func longPauses(t summary.Timeline) (worst *recording.Cycle, count int) {
+func longPauses(t summary.Timeline) (worst *gc.Cycle, count int) {
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
 		if worst == nil || c.LongestPause() > worst.LongestPause() {
@@ -78,7 +79,7 @@ func longPauses(t summary.Timeline) (worst *recording.Cycle, count int) {
 	return worst, count
 }
 
-func phaseOf(in *input, c *recording.Cycle) string {
+func phaseOf(in *input, c *gc.Cycle) string {
 	switch {
 	case in.Runtime.Before(5):
 		return "the single pause"
@@ -88,12 +89,12 @@ func phaseOf(in *input, c *recording.Cycle) string {
 	return "mark termination (the second pause)"
 }
 
-func pauseCauses(in *input, worst *recording.Cycle) string {
+func pauseCauses(in *input, worst *gc.Cycle) string {
 	const waiting = "CPU throttling, GOMAXPROCS above the CPU quota, swap or a busy host"
 	switch {
 	case in.Runtime.Before(5):
 		return "This Go marks the whole heap with the world stopped. Upgrade it, or hold fewer objects."
-	case worst != nil && worst.Trigger == recording.Forced && worst.Mark == 0:
+	case worst != nil && worst.Trigger == gc.Forced && worst.Mark == 0:
 		return "That cycle was forced, and until Go 1.9 a forced cycle is one long pause. Remove the call to runtime.GC."
 	case in.Runtime.Before(8):
 		return "This Go scans stacks again in the second pause, and waits for loops without calls. Also check for " + waiting + "."

@@ -12,6 +12,7 @@ var oldRuntime = Rule{
 	When:     "Another rule fired, and the Go release is certainly older than one that addresses it.",
 	Why:      "The collector has changed a great deal. Long pauses, heavy assists and unreturned memory were each fixed in the runtime itself.",
 	Cure:     "Rebuild with a current Go, then measure again before you change anything else.",
+	Traits:   Traits{Problem: Latency, ShownBy: Pauses},
 	needs: []need{{
 		met:  func(in *input) bool { return in.Runtime.Known() },
 		hint: "add /metrics, or run it as gctriage analyze -- COMMAND, which show the Go version",

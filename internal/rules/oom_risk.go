@@ -3,8 +3,9 @@ package rules
 import (
 	"fmt"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var oomRisk = Rule{
@@ -16,8 +17,9 @@ var oomRisk = Rule{
 		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
 	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less any memory outside Go. " +
 		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory.",
-	needs: []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
-	check: checkOOMRisk,
+	Traits: Traits{Problem: Outage, ShownBy: Heap},
+	needs:  []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
+	check:  checkOOMRisk,
 }
 
 const nearBudget, atBudget = 0.90, 0.98
@@ -50,7 +52,7 @@ func checkOOMRisk(in *input) *Finding {
 			f.Evidence["sustained_rss_bytes"] = *now.SustainedRSS
 		}
 	}
-	guarded := limit != summary.NoLimit && float64(limit) <= 0.95*budget
+	guarded := limit != gc.NoLimit && float64(limit) <= 0.95*budget
 	if most < nearBudget*budget || guarded && roomy && most < atBudget*budget {
 		return nil
 	}
@@ -63,7 +65,7 @@ func checkOOMRisk(in *input) *Finding {
 		f.Advice = fmt.Sprintf("The live heap itself reaches %s, so no setting can help. Keep less in memory, or raise the container's limit.", in.Text(summary.LivePeak))
 	case guarded:
 		f.Advice = "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap. Lower it, or raise the container's limit."
-	case in.Runtime.Before(summary.FirstWithLimit):
+	case in.Runtime.Before(gc.FirstWithLimit):
 		f.Advice = "Lower GOGC, or raise the container's limit. From Go 1.19, GOMEMLIMIT does this job better."
 	default:
 		f.Advice = "Set GOMEMLIMIT below the container's limit, so that the collector runs before the kernel kills."

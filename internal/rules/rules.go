@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/pacer"
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // All lists the rules. Among findings of one severity this is the order of
@@ -30,6 +31,7 @@ type Rule struct {
 	// Headline is the verdict's sentence where this is the main finding.
 	Headline        string
 	When, Why, Cure string
+	Traits
 
 	needs []need
 	// check returns nil where the rule does not fire.
@@ -64,10 +66,11 @@ type Finding struct {
 	// Span is the stretch of the timeline that shows it, if there is one.
 	Span     *Span  `json:"span,omitempty"`
 	Headline string `json:"-"`
+	Traits   `json:"-"`
 }
 
 // Evidence is the quantities behind a finding, by name.
-type Evidence map[summary.Key]summary.Quantity
+type Evidence map[summary.Key]quantity.Quantity
 
 // A Span is a stretch of the timeline's clock.
 type Span struct {
@@ -89,7 +92,7 @@ type Result struct {
 }
 
 // Evaluate runs every rule whose input is there. The model may be nil.
-func Evaluate(s *summary.Summary, model *pacer.Model) Result {
+func Evaluate(s *summary.Summary, model *model.Model) Result {
 	in := &input{Summary: s, model: model, cost: assess(s, model)}
 	result := Result{Skipped: []Skip{}, Cost: in.cost}
 	in.found = []Finding{}
@@ -97,7 +100,7 @@ func Evaluate(s *summary.Summary, model *pacer.Model) Result {
 		if i := slices.IndexFunc(rule.needs, func(n need) bool { return !n.met(in) }); i >= 0 {
 			result.Skipped = append(result.Skipped, Skip{rule.ID, rule.needs[i].hint})
 		} else if finding := rule.check(in); finding != nil {
-			finding.Rule, finding.Headline = rule.ID, rule.Headline
+			finding.Rule, finding.Headline, finding.Traits = rule.ID, rule.Headline, rule.Traits
 			in.found = append(in.found, *finding)
 		}
 	}
@@ -109,7 +112,7 @@ func Evaluate(s *summary.Summary, model *pacer.Model) Result {
 // input is what a rule sees.
 type input struct {
 	*summary.Summary
-	model *pacer.Model
+	model *model.Model
 	cost  *Cost
 	found []Finding // by the rules listed earlier
 }
@@ -122,7 +125,7 @@ func (in *input) fired(id string) bool {
 func (in *input) evidence(keys ...summary.Key) Evidence {
 	evidence := Evidence{}
 	for _, key := range keys {
-		if q, ok := in.Get(key); ok {
+		if q, ok := in.Lookup(key); ok {
 			evidence[key] = q
 		}
 	}
@@ -130,20 +133,20 @@ func (in *input) evidence(keys ...summary.Key) Evidence {
 }
 
 // with adds a figure that a rule worked out itself.
-func (e Evidence) with(name summary.Key, value float64, basis summary.Basis, from string) Evidence {
-	e[name] = summary.Between(value, value, value, basis, from)
+func (e Evidence) with(name summary.Key, value float64, basis quantity.Basis, from string) Evidence {
+	e[name] = quantity.Between(value, value, value, basis, from)
 	return e
 }
 
-func spanOf(first, last *recording.Cycle) *Span {
-	if !first.Gives(recording.HasStart) {
+func spanOf(first, last *gc.Cycle) *Span {
+	if !first.Gives(gc.HasStart) {
 		return nil
 	}
 	return &Span{first.Start.Seconds(), last.End().Seconds()}
 }
 
 // name identifies a cycle. A trace does not have the runtime's numbers.
-func (in *input) name(c *recording.Cycle) string {
+func (in *input) name(c *gc.Cycle) string {
 	if in.Timeline.Uptime {
 		return fmt.Sprintf("cycle %d", c.Number)
 	}
@@ -176,7 +179,7 @@ func anyOf(keys ...summary.Key) need {
 const fewestCycles = 3
 
 // cyclesWith needs a timeline of a few cycles that have the fields.
-func cyclesWith(fields recording.Fields) need {
+func cyclesWith(fields gc.Fields) need {
 	return need{
 		met:  func(in *input) bool { return in.Timeline.Gives(fields) && len(in.Timeline.Cycles) >= fewestCycles },
 		hint: "add a GODEBUG=gctrace=1 log or an execution trace, of three or more cycles",

@@ -7,11 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
-	"github.com/gctriage/gctriage/internal/pacer"
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 // A scene is a service, and what else is known of it.
 type scene struct {
 	fixture.Service
-	each   func(i int, c *recording.Cycle)
+	each   func(i int, c *gc.Cycle)
 	keys   map[summary.Key]float64
 	sites  []float64
 	newest int
@@ -32,7 +33,7 @@ func (sc scene) evaluate(t *testing.T) Result {
 	t.Helper()
 	rec := sc.Recording()
 	if sc.newest > 0 {
-		rec.Log.Releases = recording.Releases{Oldest: sc.newest, Newest: sc.newest}
+		rec.Log.Releases = gc.Releases{Oldest: sc.newest, Newest: sc.newest}
 	}
 	for i := range rec.Log.Cycles {
 		if sc.each != nil {
@@ -44,12 +45,12 @@ func (sc scene) evaluate(t *testing.T) Result {
 		t.Fatal(err)
 	}
 	for key, value := range sc.keys {
-		s.Set(key, summary.Exact(value, "test"))
+		s.Set(key, quantity.Exact(value, "test"))
 	}
 	for _, share := range sc.sites {
 		s.Sites = append(s.Sites, summary.Site{File: "app/main.go", Line: 7, Callee: "github.com/redis/go-redis/v9.Read", Share: share})
 	}
-	return Evaluate(s, pacer.New(s))
+	return Evaluate(s, model.New(s))
 }
 
 type (
@@ -61,24 +62,24 @@ func rising(perSecond float64) func(float64) float64 {
 	return func(seconds float64) float64 { return 100 + perSecond*max(0, seconds-600) }
 }
 
-func pauseOnce(d time.Duration) func(int, *recording.Cycle) {
-	return func(i int, c *recording.Cycle) {
+func pauseOnce(d time.Duration) func(int, *gc.Cycle) {
+	return func(i int, c *gc.Cycle) {
 		if i == 2 {
 			c.MarkTermination = d
 		}
 	}
 }
 
-func forceEvery(n int, trigger recording.Trigger) func(int, *recording.Cycle) {
-	return func(i int, c *recording.Cycle) {
+func forceEvery(n int, trigger gc.Trigger) func(int, *gc.Cycle) {
+	return func(i int, c *gc.Cycle) {
 		if i%n == 0 {
 			c.Trigger = trigger
 		}
 	}
 }
 
-func overshootBy(factor float64) func(int, *recording.Cycle) {
-	return func(_ int, c *recording.Cycle) { c.HeapEnd = units.Bytes(factor * float64(c.Goal)) }
+func overshootBy(factor float64) func(int, *gc.Cycle) {
+	return func(_ int, c *gc.Cycle) { c.HeapEnd = units.Bytes(factor * float64(c.Goal)) }
 }
 
 var churning = service{Live: fixture.Steady(30), Rate: 55, Price: 33 * ms, Procs: 2}
@@ -91,7 +92,7 @@ var cases = map[string]struct {
 	"small-heap-churn": {scene{Service: churning}, "29 MiB", []scene{
 		{Service: service{Live: fixture.Steady(30), Rate: 55, Price: 2 * ms, Procs: 2}},
 		{Service: service{Live: fixture.Steady(900), Rate: 1000, Price: 100 * ms}},
-		{Service: churning, each: forceEvery(1, recording.Forced)},
+		{Service: churning, each: forceEvery(1, gc.Forced)},
 	}},
 	"allocation-hotspot": {scene{Service: churning, sites: []float64{0.47, 0.2}}, "resp package", []scene{
 		{Service: churning, sites: []float64{0.18, 0.17, 0.16, 0.1}},
@@ -106,7 +107,7 @@ var cases = map[string]struct {
 	"assist-pressure": {scene{Service: service{Live: fixture.Steady(400), Rate: 600, Price: 160 * ms, Assists: 0.5, Procs: 24}}, "50%", []scene{
 		{Service: service{Price: 160 * ms, Assists: 0.2}},
 		{Service: service{Price: ms / 2, Assists: 0.9}},
-		{each: func(i int, c *recording.Cycle) { c.AssistCPU = time.Duration(i/39) * 5 * time.Second }},
+		{each: func(i int, c *gc.Cycle) { c.AssistCPU = time.Duration(i/39) * 5 * time.Second }},
 	}},
 	"long-pause": {scene{Service: service{Cycles: 3}, each: pauseOnce(60 * ms)}, "mark termination (the second pause) of cycle 102", []scene{
 		{each: pauseOnce(6 * ms)},
@@ -135,9 +136,9 @@ var cases = map[string]struct {
 		{each: overshootBy(1.1)},
 		{Service: service{Live: fixture.Steady(2)}, each: overshootBy(1.5)},
 	}},
-	"forced-cycles": {scene{Service: churning, each: forceEvery(2, recording.Forced)}, "20 of 40", []scene{
-		{Service: churning, each: forceEvery(10, recording.Forced)},
-		{each: forceEvery(1, recording.Periodic)},
+	"forced-cycles": {scene{Service: churning, each: forceEvery(2, gc.Forced)}, "20 of 40", []scene{
+		{Service: churning, each: forceEvery(10, gc.Forced)},
+		{each: forceEvery(1, gc.Periodic)},
 	}},
 	"big-stacks": {scene{Service: service{Stacks: 120}}, "120 MiB", []scene{
 		{Service: service{Stacks: 20}},
@@ -214,7 +215,7 @@ func TestGrowthShowsThroughNoiseAndAfterALongCalm(t *testing.T) {
 func TestIdleHoursDoNotHideABusyMinute(t *testing.T) {
 	busy := churning
 	busy.Cycles = 200
-	r := scene{Service: busy, each: func(i int, c *recording.Cycle) {
+	r := scene{Service: busy, each: func(i int, c *gc.Cycle) {
 		c.Start += time.Duration(max(0, i-169)) * 2 * time.Minute
 	}}.evaluate(t)
 	if f := find(r, "small-heap-churn"); f == nil || !strings.Contains(r.Cost.Of, "busy stretch") {
@@ -244,15 +245,15 @@ func TestARiseThatStoppedIsNoLeak(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if f := find(Evaluate(s, pacer.New(s)), "heap-growth"); (f != nil) != c.leak {
+		if f := find(Evaluate(s, model.New(s)), "heap-growth"); (f != nil) != c.leak {
 			t.Errorf("%s: found %+v", name, f)
 		}
 	}
 }
 
 func TestTheOnlyCollectionsAreNotAdvisedAway(t *testing.T) {
-	r := scene{keys: keys{summary.MemoryBudget: 1024 * mib}, each: func(_ int, c *recording.Cycle) {
-		c.Trigger, c.Goal = recording.Forced, recording.NoGoal
+	r := scene{keys: keys{summary.MemoryBudget: 1024 * mib}, each: func(_ int, c *gc.Cycle) {
+		c.Trigger, c.Goal = gc.Forced, gc.NoGoal
 	}}.evaluate(t)
 	if f := find(r, "forced-cycles"); f == nil || !strings.Contains(f.Advice, "before you remove") || find(r, "oom-risk") != nil {
 		t.Errorf("findings %+v", r.Findings)
@@ -261,7 +262,7 @@ func TestTheOnlyCollectionsAreNotAdvisedAway(t *testing.T) {
 
 func TestATickOfACoarseClockIsNoLongPause(t *testing.T) {
 	for pause, long := range map[time.Duration]bool{15 * ms: false, 62 * ms: true} {
-		r := scene{each: func(i int, c *recording.Cycle) {
+		r := scene{each: func(i int, c *gc.Cycle) {
 			c.SweepTermination, c.MarkTermination = 0, 0
 			pauseOnce(pause)(i, c)
 		}}.evaluate(t)

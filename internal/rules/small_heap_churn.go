@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var smallHeapChurn = Rule{
@@ -16,8 +16,9 @@ var smallHeapChurn = Rule{
 		"A small live heap leaves little room, so a busy program fills it many times a second, and pays for a whole cycle each time.",
 	Cure: "Remove needless allocation first: that helps at every setting. " +
 		"Then spend spare memory on a higher GOGC, with GOMEMLIMIT beside it as the guard. Judge by work done per collection, not by the pace.",
-	needs: []need{anyOf(summary.CycleInterval), anyOf(summary.LiveHeap), knownCost},
-	check: checkSmallHeapChurn,
+	Traits: Traits{Problem: CPU, ShownBy: Heap},
+	needs:  []need{anyOf(summary.CycleInterval), anyOf(summary.LiveHeap), knownCost},
+	check:  checkSmallHeapChurn,
 }
 
 const (
@@ -62,8 +63,8 @@ func checkSmallHeapChurn(in *input) *Finding {
 
 // typicalLive is the live heap of a usual cycle after start-up; the last may be odd.
 func (in *input) typicalLive() units.Bytes {
-	if t := in.Timeline; t.Gives(recording.HasHeap) {
-		return max(t.Step/2, units.Bytes(t.Recent((len(t.Cycles)+1)/2).Median(func(c *recording.Cycle) float64 { return float64(c.Live()) })))
+	if t := in.Timeline; t.Gives(gc.HasHeap) {
+		return max(t.Step/2, units.Bytes(t.Recent((len(t.Cycles)+1)/2).Median(func(c *gc.Cycle) float64 { return float64(c.Live()) })))
 	}
 	return units.Bytes(in.Value(summary.LiveHeap))
 }

@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var unexplainedRSS = Rule{
@@ -15,8 +15,9 @@ var unexplainedRSS = Rule{
 		"spans kept by a few objects each, or not Go's at all: cgo and mapped files.",
 	Cure: "Empty pages go back in time, and sooner under GOMEMLIMIT. For memory outside Go, read /proc/PID/smaps and profile the C side. " +
 		"Neither GOGC nor the limit sees that memory, so leave room for it.",
-	needs: []need{anyOf(summary.PeakRSS, summary.RuntimeMemory), anyOf(summary.HeapGoal)},
-	check: checkUnexplainedRSS,
+	Traits: Traits{Problem: Memory, ShownBy: Heap},
+	needs:  []need{anyOf(summary.PeakRSS, summary.RuntimeMemory), anyOf(summary.HeapGoal)},
+	check:  checkUnexplainedRSS,
 }
 
 const (
@@ -25,10 +26,10 @@ const (
 )
 
 func checkUnexplainedRSS(in *input) *Finding {
-	held, ok := in.Get(summary.PeakRSS)
+	held, ok := in.Lookup(summary.PeakRSS)
 	what := "RSS is"
 	if !ok {
-		held, _ = in.Get(summary.RuntimeMemory)
+		held, _ = in.Lookup(summary.RuntimeMemory)
 		what = "The runtime holds"
 	}
 	heap := max(in.Value(summary.HeapGoal), in.Value(summary.HeapPeak))

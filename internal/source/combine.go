@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/gclog"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // errNothing marks the error of a set with no item of use.
@@ -222,7 +222,7 @@ func logFor(logs []*process, scrapes []recording.Scrape, only bool) *process {
 	last := &scrapes[len(scrapes)-1]
 	var found *process
 	for _, p := range logs {
-		if p.Scrapes != nil || p.Log != nil && !mayBe(p.Log.Releases, last.GoVersion) {
+		if p.Scrapes != nil || p.Log != nil && !p.Log.Releases.Overlaps(gc.ParseVersion(last.GoVersion).Releases) {
 			continue
 		}
 		if len(logs) > 1 || !only {
@@ -244,19 +244,12 @@ func logFor(logs []*process, scrapes []recording.Scrape, only bool) *process {
 
 // sameGoal reports whether the log, if it has the cycle after a scrape, gives
 // it the goal that the scrape foresaw.
-func sameGoal(cycles []recording.Cycle, s *recording.Scrape) bool {
-	i, found := slices.BinarySearchFunc(cycles, *s.Cycles+1, func(c recording.Cycle, n int64) int { return cmp.Compare(int64(c.Number), n) })
-	if !found || s.Goal == nil || !cycles[i].Gives(recording.HasGoal) {
+func sameGoal(cycles []gc.Cycle, s *recording.Scrape) bool {
+	i, found := slices.BinarySearchFunc(cycles, *s.Cycles+1, func(c gc.Cycle, n int64) int { return cmp.Compare(int64(c.Number), n) })
+	if !found || s.Goal == nil || !cycles[i].Gives(gc.HasGoal) {
 		return true
 	}
 	// A memory limit moves the goal between cycles.
 	slack := *s.Goal/10 + 2*recording.LogStep
 	return cycles[i].Goal >= *s.Goal-slack && cycles[i].Goal <= *s.Goal+slack
-}
-
-// mayBe reports whether a version such as "go1.26.8", if known, is among the releases.
-func mayBe(releases recording.Releases, version string) bool {
-	rest, _ := strings.CutPrefix(version, "go1.")
-	minor, err := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
-	return err != nil || minor >= releases.Oldest && (releases.Newest == 0 || minor <= releases.Newest)
 }

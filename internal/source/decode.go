@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/gclog"
 	"github.com/gctriage/gctriage/internal/source/memstats"

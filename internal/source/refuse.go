@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/source/gclog"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A vacant error is that of an item that is sound but says nothing, as the

@@ -11,11 +11,11 @@ import (
 	"io"
 	"os"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/source/gclog"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Read gives a recording for each process in the set, at least one, in order

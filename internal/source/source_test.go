@@ -16,12 +16,12 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/source/usage"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // cycles gives a log of the cycles from first to last.

@@ -12,9 +12,9 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/source/textenc"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // headSize is how much of an item decides its format.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gctriage/gctriage/internal/blame"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 )
 
 // fewSamples is the fewest that say anything of where memory goes.
@@ -151,9 +151,9 @@ func (s *Summary) noteAllocations(a *allocations, scrapes []recording.Scrape) {
 	const cure = "Take it over a longer window, or fetch heap?gc=1, which forces a cycle."
 	expected := 0.0
 	counted, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.Allocated })
-	if window, ok := s.Get(Allocated); a.sinceStart() {
+	if window, ok := s.Lookup(Allocated); a.sinceStart() {
 		expected = sizeOr(counted, 0)
-	} else if duration, timed := s.Get(Duration); ok && timed && window.From != fromHeapProfile {
+	} else if duration, timed := s.Lookup(Duration); ok && timed && window.From != fromHeapProfile {
 		expected, from = window.Low*a.seconds/duration.High, window.From
 	}
 	switch {

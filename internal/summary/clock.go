@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 const (
@@ -32,7 +33,7 @@ func (s *Summary) allowForClock(t *Timeline) {
 			}
 		}
 	}
-	if !t.Gives(recording.HasCPU) || 4*zeros < len(t.Cycles) {
+	if !t.Gives(gc.HasCPU) || 4*zeros < len(t.Cycles) {
 		return
 	}
 	t.Tick = tick
@@ -41,28 +42,28 @@ func (s *Summary) allowForClock(t *Timeline) {
 	if !marked {
 		t.Cycles = slices.Clone(t.Cycles)
 		for i := range t.Cycles {
-			t.Cycles[i].Has &^= recording.HasCPU | recording.HasPercent
+			t.Cycles[i].Has &^= gc.HasCPU | gc.HasPercent
 		}
 	}
 }
 
 // timed is a sum of the cycles' times.
-func (t Timeline) timed(seconds float64) Quantity {
+func (t Timeline) timed(seconds float64) quantity.Quantity {
 	switch {
 	case t.Tick > 0:
 		// It counts the ticks that happened to fall in those phases.
 		doubt := 2 * math.Sqrt(seconds*t.Tick.Seconds())
-		return Between(seconds, max(0, seconds-doubt), seconds*logTimeLoss+doubt, Estimated, t.From)
+		return quantity.Between(seconds, max(0, seconds-doubt), seconds*logTimeLoss+doubt, quantity.Estimated, t.From)
 	case t.Step == 0:
-		return Exact(seconds, t.From)
+		return quantity.Exact(seconds, t.From)
 	}
-	return Between(seconds, seconds, seconds*logTimeLoss, Measured, t.From)
+	return quantity.Between(seconds, seconds, seconds*logTimeLoss, quantity.Measured, t.From)
 }
 
 // timedOnce is the time of a single phase.
-func (t Timeline) timedOnce(seconds float64) Quantity {
+func (t Timeline) timedOnce(seconds float64) quantity.Quantity {
 	if tick := t.Tick.Seconds(); tick > 0 {
-		return Between(seconds, max(0, seconds-tick), seconds+tick, Estimated, t.From)
+		return quantity.Between(seconds, max(0, seconds-tick), seconds+tick, quantity.Estimated, t.From)
 	}
 	return t.timed(seconds)
 }

@@ -5,18 +5,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // addCounterSettings takes the runtime's word over the user's: a program can
 // override its environment.
 func (s *Summary) addCounterSettings(scrapes []recording.Scrape) {
 	setting := func(key Key, value float64, from string) {
-		if given, ok := s.Get(key); ok && math.Abs(given.Value-value) > 0.01*math.Abs(value) {
+		if given, ok := s.Lookup(key); ok && math.Abs(given.Value-value) > 0.01*math.Abs(value) {
 			s.note("The process itself reports %s=%s, so that is used in place of %s.", key.Info().Label, key.Format(value), given.From)
 		}
-		s.Set(key, Exact(value, from))
+		s.Set(key, quantity.Exact(value, from))
 	}
 	s.Governed = s.Governed || slices.ContainsFunc(scrapes, func(c recording.Scrape) bool { return c.Governed })
 	if gogc, from := latest(scrapes, func(c *recording.Scrape) *int { return c.GOGC }); gogc != nil {
@@ -30,36 +31,36 @@ func (s *Summary) addCounterSettings(scrapes []recording.Scrape) {
 		setting(MemoryLimit, float64(*limit), from)
 	}
 	if budget, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.Budget }); budget != nil && *budget > 0 {
-		s.fill(MemoryBudget, Exact(float64(*budget), "the governor's "+from))
+		s.fill(MemoryBudget, quantity.Exact(float64(*budget), "the governor's "+from))
 	}
 	if procs, from := latest(scrapes, func(c *recording.Scrape) *int { return c.Procs }); procs != nil {
-		s.fill(Procs, Exact(float64(*procs), from))
+		s.fill(Procs, quantity.Exact(float64(*procs), from))
 	}
 	if share, from := latest(scrapes, func(c *recording.Scrape) *float64 { return c.GCCPUFraction }); share != nil {
-		s.Set(LifetimeShare, Exact(*share, from)) // a log rounds it down to a percent
+		s.Set(LifetimeShare, quantity.Exact(*share, from)) // a log rounds it down to a percent
 	}
 	if c, from := latest(scrapes, func(c *recording.Scrape) *recording.CPUClasses { return c.CPU }); c != nil && c.Total != nil {
-		s.fill(LifetimeShare, Exact((c.Assist+c.Background+c.Pause).Seconds()/c.Total.Seconds(), from).AtMost(1))
+		s.fill(LifetimeShare, quantity.Exact((c.Assist+c.Background+c.Pause).Seconds()/c.Total.Seconds(), from).Capped(1))
 	}
 }
 
 func (s *Summary) addCounterTotals(w *counterWindow, rec *recording.Recording, allocs *allocations) {
 	if cycles, ok := rise(w.first.Cycles, w.last.Cycles); ok {
-		s.fill(Cycles, Exact(cycles, w.from))
+		s.fill(Cycles, quantity.Exact(cycles, w.from))
 	}
 	if allocated, ok := rise(w.first.Allocated, w.last.Allocated); ok {
-		s.fill(Allocated, Exact(allocated, w.from))
+		s.fill(Allocated, quantity.Exact(allocated, w.from))
 	}
 	if cpu, ok := riseSeconds(w.first.ProcessCPU, w.last.ProcessCPU); ok {
-		s.fill(ProcessCPU, Exact(cpu, w.from))
+		s.fill(ProcessCPU, quantity.Exact(cpu, w.from))
 	}
 	if other := w.having(func(c *recording.Scrape) bool { return c.ForcedCycles != nil }); other != nil {
 		if forced, ok := rise(other.first.ForcedCycles, other.last.ForcedCycles); ok {
-			s.fill(ForcedCycles, Exact(min(forced, w.cycles()), other.from))
+			s.fill(ForcedCycles, quantity.Exact(min(forced, w.cycles()), other.from))
 		}
 	}
 	if rec.Trace != nil {
-		s.fill(Procs, Exact(float64(rec.Trace.Procs), fromTrace))
+		s.fill(Procs, quantity.Exact(float64(rec.Trace.Procs), fromTrace))
 	}
 	s.addCountedRequests(w)
 	s.addCounterDuration(w, s.durationByRates(rec, allocs))
@@ -83,7 +84,7 @@ func (s *Summary) addCountedRequests(w *counterWindow) {
 			}
 		}
 		if count >= fewest && !s.Has(Requests) && !w.lifetime && w.first.From == w.last.From && (w.first.Requests != nil || !w.first.Taken.IsZero()) {
-			s.fill(Requests, Between(float64(count), float64(count), float64(count), Estimated, after.Series))
+			s.fill(Requests, quantity.Between(float64(count), float64(count), float64(count), quantity.Estimated, after.Series))
 			s.note("Requests are counted by the service's %s. If that is not all of its work, pass --requests.", after.Series)
 		}
 	}
@@ -135,16 +136,16 @@ func (s *Summary) addCounterPauses(w *counterWindow, t *recording.Trace) {
 		ringTotal, ringMax = ringTotal+p.Pause.Seconds(), max(ringMax, p.Pause.Seconds())
 	}
 	if total, ok := riseSeconds(w.first.PauseTotal, w.last.PauseTotal); ok {
-		s.fill(PauseTotal, Exact(total, w.from))
+		s.fill(PauseTotal, quantity.Exact(total, w.from))
 	} else if len(recent) > 0 {
-		s.fill(PauseTotal, scaleUp(Exact(ringTotal, ringFrom), cycles/float64(len(recent))))
+		s.fill(PauseTotal, scaleUp(quantity.Exact(ringTotal, ringFrom), cycles/float64(len(recent))))
 	}
-	total, ok := s.Get(PauseTotal)
+	total, ok := s.Lookup(PauseTotal)
 	if !ok || !s.Has(Cycles) {
 		return
 	}
 	if cycles == 0 {
-		s.fill(PauseMax, Exact(0, w.from))
+		s.fill(PauseMax, quantity.Exact(0, w.from))
 		return
 	}
 	// sum is the longest cycle known to lie in the window.
@@ -159,15 +160,15 @@ func (s *Summary) addCounterPauses(w *counterWindow, t *recording.Trace) {
 			high = min(high, covered)
 		}
 	}
-	longest := Between(min(sum, high), sum/2, high, Estimated, from)
+	longest := quantity.Between(min(sum, high), sum/2, high, quantity.Estimated, from)
 	if low, high, ok := w.longestBucket(); ok && low <= longest.High && high >= longest.Low {
 		low, high = max(low, longest.Low), min(high, longest.High)
-		longest = Between(clamp(longest.Value, low, high), low, high, Estimated, from)
+		longest = quantity.Between(clamp(longest.Value, low, high), low, high, quantity.Estimated, from)
 	}
 	// A trace times single pauses, but sees only part of the window.
 	if t != nil && t.Pauses.Count > 0 && t.Pauses.Longest.Seconds() >= longest.Low {
 		traced := t.Pauses.Longest.Seconds()
-		longest = Between(traced, traced, longest.High, Measured, fromTrace)
+		longest = quantity.Between(traced, traced, longest.High, quantity.Measured, fromTrace)
 	}
 	s.fill(PauseMax, longest)
 }

@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 var processStart = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -55,10 +57,10 @@ func summarise(t *testing.T, rec *recording.Recording, opts Options) *Summary {
 }
 
 // wantNear checks that the truth is within a key's range, and near its value.
-func wantNear(t *testing.T, s *Summary, key Key, truth, tolerance float64, basis Basis) {
+func wantNear(t *testing.T, s *Summary, key Key, truth, tolerance float64, basis quantity.Basis) {
 	t.Helper()
 	const rounding = 1e-9
-	q, ok := s.Get(key)
+	q, ok := s.Lookup(key)
 	if slack := rounding * math.Abs(truth); !ok || q.Low > truth+slack || q.High < truth-slack ||
 		math.Abs(q.Value-truth) > tolerance*math.Abs(truth)+slack || q.Basis != basis {
 		t.Errorf("%s: got %+v, want %v, %s", key, q, truth, basis)
@@ -68,7 +70,7 @@ func wantNear(t *testing.T, s *Summary, key Key, truth, tolerance float64, basis
 func wantUnknown(t *testing.T, s *Summary, keys ...Key) {
 	t.Helper()
 	for _, key := range keys {
-		if q, ok := s.Get(key); ok {
+		if q, ok := s.Lookup(key); ok {
 			t.Errorf("%s: got %+v, want unknown", key, q)
 		}
 	}
@@ -83,27 +85,27 @@ func wantNote(t *testing.T, s *Summary, part string) {
 
 func TestTwoScrapes(t *testing.T) {
 	s := summarise(t, steadyService.pair(func(*recording.Scrape) {}), Options{})
-	wantNear(t, s, Cycles, 60, 0, Measured)
-	wantNear(t, s, PauseTotal, 0.06, 0, Measured)
-	wantNear(t, s, ProcessCPU, 30, 0, Measured)
-	wantNear(t, s, Duration, 60, 0.02, Estimated)
-	wantNear(t, s, LiveHeap, 100*mib, 0.02, Estimated)
-	wantNear(t, s, GOGC, 100, 0, Assumed)
+	wantNear(t, s, Cycles, 60, 0, quantity.Measured)
+	wantNear(t, s, PauseTotal, 0.06, 0, quantity.Measured)
+	wantNear(t, s, ProcessCPU, 30, 0, quantity.Measured)
+	wantNear(t, s, Duration, 60, 0.02, quantity.Estimated)
+	wantNear(t, s, LiveHeap, 100*mib, 0.02, quantity.Estimated)
+	wantNear(t, s, GOGC, 100, 0, quantity.Assumed)
 	wantUnknown(t, s, MarkCPU, CapacityShare, UsedCPUShare, ForcedCycles, CyclesRead, MemoryLimit, PeakRSS)
-	if q, _ := s.Get(Duration); q.High-q.Low > 6 || len(s.Timeline.Cycles) > 0 {
+	if q, _ := s.Lookup(Duration); q.High-q.Low > 6 || len(s.Timeline.Cycles) > 0 {
 		t.Errorf("got duration %+v and %d cycles; a steady pace dates the window, but shows no cycle", q, len(s.Timeline.Cycles))
 	}
 }
 
 func TestDurationOfScrapes(t *testing.T) {
 	timed := steadyService.pair(func(c *recording.Scrape) { c.Taken = c.LastGC.Add(900 * time.Millisecond) })
-	wantNear(t, summarise(t, timed, Options{}), Duration, 60, 0, Measured)
+	wantNear(t, summarise(t, timed, Options{}), Duration, 60, 0, quantity.Measured)
 
 	// The process lay idle for 100 s, and load began as the window opened.
 	woken := steadyService.pair(func(*recording.Scrape) {})
 	woken.Scrapes[0].LastGC = woken.Scrapes[0].LastGC.Add(-100 * time.Second)
 	s := summarise(t, woken, Options{})
-	wantNear(t, s, Duration, 60, 2, Estimated)
+	wantNear(t, s, Duration, 60, 2, quantity.Estimated)
 	wantNote(t, s, "no clock")
 
 	undated := steadyService.pair(func(c *recording.Scrape) { c.LastGC = time.Time{} })
@@ -114,8 +116,8 @@ func TestOneScrapeGivesTheLifetime(t *testing.T) {
 	scrape := steadyService.scrape(time.Hour)
 	for _, scrapes := range [][]recording.Scrape{{scrape}, {scrape, scrape}} {
 		s := summarise(t, &recording.Recording{Scrapes: scrapes}, Options{})
-		wantNear(t, s, Cycles, 3600, 0, Measured)
-		wantNear(t, s, Duration, 3600, 0, Estimated)
+		wantNear(t, s, Cycles, 3600, 0, quantity.Measured)
+		wantNear(t, s, Duration, 3600, 0, quantity.Estimated)
 		wantNote(t, s, "one reading")
 	}
 }
@@ -126,33 +128,33 @@ func TestSettingAndLiveHeapFromCounters(t *testing.T) {
 		goal        units.Bytes
 		edit        func(*recording.Scrape)
 		gogc, slack float64
-		basis       Basis
+		basis       quantity.Basis
 		limited     bool
 	}{
-		"GOGC exported": {5*live + units.MiB, func(c *recording.Scrape) { c.GOGC = new(400) }, 400, 0, Measured, false},
-		"GOGC not":      {5*live + units.MiB, func(*recording.Scrape) {}, 400, 0.5, Estimated, false},
-		"a round goal":  {200 * units.MiB, func(*recording.Scrape) {}, 100, 0, Assumed, false},
+		"GOGC exported": {5*live + units.MiB, func(c *recording.Scrape) { c.GOGC = new(400) }, 400, 0, quantity.Measured, false},
+		"GOGC not":      {5*live + units.MiB, func(*recording.Scrape) {}, 400, 0.5, quantity.Estimated, false},
+		"a round goal":  {200 * units.MiB, func(*recording.Scrape) {}, 100, 0, quantity.Assumed, false},
 		"held by a limit": {150 * units.MiB, func(c *recording.Scrape) {
 			c.GOGC, c.MemoryLimit = new(400), new(160*units.MiB)
-		}, 400, 0, Measured, true},
-		"thrashing under a limit that is not exported": {105*units.MiB + 7, func(*recording.Scrape) {}, 100, 0, Assumed, true},
+		}, 400, 0, quantity.Measured, true},
+		"thrashing under a limit that is not exported": {105*units.MiB + 7, func(*recording.Scrape) {}, 100, 0, quantity.Assumed, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := summarise(t, service{live: live, goal: test.goal, pace: time.Second}.pair(test.edit), Options{})
 			wantNear(t, s, GOGC, test.gogc, test.slack, test.basis)
-			wantNear(t, s, LiveHeap, 100*mib, 0.3, Estimated)
+			wantNear(t, s, LiveHeap, 100*mib, 0.3, quantity.Estimated)
 			if s.Value(MemoryLimit) > 0 != test.limited {
 				t.Errorf("got limit %s", s.Text(MemoryLimit))
 			}
 		})
 	}
 	tiny := service{live: units.MiB, goal: 16 * units.MiB, pace: time.Second}
-	wantNear(t, summarise(t, tiny.pair(func(*recording.Scrape) {}), Options{}), GOGC, 400, 0, Estimated)
+	wantNear(t, summarise(t, tiny.pair(func(*recording.Scrape) {}), Options{}), GOGC, 400, 0, quantity.Estimated)
 }
 
 func TestProcessOutranksFlags(t *testing.T) {
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.GOGC = new(100) }), Options{GOGC: new(400)})
-	wantNear(t, s, GOGC, 100, 0, Measured)
+	wantNear(t, s, GOGC, 100, 0, quantity.Measured)
 	wantNote(t, s, "in place of --gogc")
 }
 
@@ -161,23 +163,23 @@ func TestCostFromCounters(t *testing.T) {
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) {
 		c.GCCPUFraction = new(map[int64]float64{1000: 0.01, 1060: 0.02}[*c.Cycles])
 	}), Options{})
-	wantNear(t, s, LifetimeShare, 0.02, 0, Measured)
-	wantNear(t, s, CapacityShare, 11.2/60, 0.01, Estimated)
+	wantNear(t, s, LifetimeShare, 0.02, 0, quantity.Measured)
+	wantNear(t, s, CapacityShare, 11.2/60, 0.01, quantity.Estimated)
 
 	s = summarise(t, steadyService.pair(func(c *recording.Scrape) {
 		each := time.Duration(*c.Cycles) * 10 * time.Millisecond
 		c.CPU = &recording.CPUClasses{Assist: each, Background: 2 * each, IdleMark: each, Pause: each, Total: new(200 * each)}
 	}), Options{})
-	wantNear(t, s, MarkCPU, 2.4, 0, Measured)
-	wantNear(t, s, AssistShare, 0.25, 0, Measured)
-	wantNear(t, s, CapacityShare, 0.02, 0, Measured)
-	wantNear(t, s, UsedCPUShare, 0.08, 0, Estimated)
+	wantNear(t, s, MarkCPU, 2.4, 0, quantity.Measured)
+	wantNear(t, s, AssistShare, 0.25, 0, quantity.Measured)
+	wantNear(t, s, CapacityShare, 0.02, 0, quantity.Measured)
+	wantNear(t, s, UsedCPUShare, 0.08, 0, quantity.Estimated)
 }
 
 func TestLongestPauseStaysInTheWindow(t *testing.T) {
 	// Both scrapes remember a pause of 90 ms, from before the first.
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.RecentPauseMax = new(90 * time.Millisecond) }), Options{})
-	wantNear(t, s, PauseMax, 0.001, 0, Estimated)
+	wantNear(t, s, PauseMax, 0.001, 0, quantity.Estimated)
 
 	s = summarise(t, steadyService.pair(func(c *recording.Scrape) {
 		c.RecentPauseMax = new(time.Duration(*c.Cycles-980) * 500 * time.Microsecond)
@@ -185,7 +187,7 @@ func TestLongestPauseStaysInTheWindow(t *testing.T) {
 			{UpTo: 10 * time.Millisecond, Count: 1000}, {UpTo: 30 * time.Millisecond, Count: *c.Cycles}, {UpTo: math.MaxInt64, Count: *c.Cycles},
 		}
 	}), Options{})
-	if q, _ := s.Get(PauseMax); q.Low != 0.02 || q.High != 0.03 {
+	if q, _ := s.Lookup(PauseMax); q.Low != 0.02 || q.High != 0.03 {
 		t.Errorf("got %+v; two pauses make 40 ms, and neither is over 30", q)
 	}
 }
@@ -198,7 +200,7 @@ func TestLeakInASeriesOfScrapes(t *testing.T) {
 			c.Marked = new(100*units.MiB + units.Bytes(minute)*perMinute)
 			rec.Scrapes = append(rec.Scrapes, c)
 		}
-		growth, ok := summarise(t, rec, Options{}).Get(LiveGrowth)
+		growth, ok := summarise(t, rec, Options{}).Lookup(LiveGrowth)
 		if !ok || growth.Low > 0 != (perMinute > 0) || math.Abs(60*growth.Value-float64(perMinute)) > 0.05*float64(perMinute) {
 			t.Errorf("%v a minute: got %+v", perMinute, growth)
 		}
@@ -209,29 +211,29 @@ func TestRequestsFromTheServersCounter(t *testing.T) {
 	rec := steadyService.pair(func(c *recording.Scrape) {
 		c.Requests = []recording.RequestCounter{{Series: "http_requests_total", Count: 1}, {Series: "grpc_server_handled_total", Count: 50 * *c.Cycles}}
 	})
-	wantNear(t, summarise(t, rec, Options{}), RequestsPerCycle, 50, 0, Estimated)
-	wantNear(t, summarise(t, rec, Options{Requests: 600}), RequestsPerCycle, 10, 0, Measured)
+	wantNear(t, summarise(t, rec, Options{}), RequestsPerCycle, 50, 0, quantity.Estimated)
+	wantNear(t, summarise(t, rec, Options{Requests: 600}), RequestsPerCycle, 10, 0, quantity.Measured)
 }
 
 func TestTraceWithinCounters(t *testing.T) {
 	rec := steadyService.pair(func(c *recording.Scrape) { c.Taken = c.LastGC })
 	rec.Trace = &recording.Trace{Duration: 5 * time.Second, Procs: 2, Capacity: 10 * time.Second}
 	s := summarise(t, rec, Options{})
-	wantNear(t, s, Cycles, 60, 0, Measured)
+	wantNear(t, s, Cycles, 60, 0, quantity.Measured)
 	wantUnknown(t, s, MarkCPU, CapacityShare, UsedCPUShare) // a trace without a cycle does not make them 0
 
 	for i := range 5 {
-		rec.Trace.Cycles = append(rec.Trace.Cycles, recording.Cycle{
+		rec.Trace.Cycles = append(rec.Trace.Cycles, gc.Cycle{
 			Number: uint32(i + 1), Start: time.Duration(i) * time.Second, BackgroundCPU: 100 * time.Millisecond,
-			Procs: 2, Has: recording.HasStart | recording.HasCPU,
+			Procs: 2, Has: gc.HasStart | gc.HasCPU,
 		})
 	}
 	// The system counted 2.5 s of CPU for a twelfth of the work.
 	rec.Trace.Running, rec.Trace.Allocated = 5*time.Second, new((*rec.Scrapes[1].Allocated-*rec.Scrapes[0].Allocated)/12)
 	s = summarise(t, rec, Options{})
-	wantNear(t, s, MarkCPU, 3, 0, Estimated) // 6 s by the wall clock
-	wantNear(t, s, CapacityShare, 0.05, 0, Estimated)
-	wantNear(t, s, CPUWaitShare, 0.5, 0.001, Estimated)
+	wantNear(t, s, MarkCPU, 3, 0, quantity.Estimated) // 6 s by the wall clock
+	wantNear(t, s, CapacityShare, 0.05, 0, quantity.Estimated)
+	wantNear(t, s, CPUWaitShare, 0.5, 0.001, quantity.Estimated)
 }
 
 func TestGarbageIsNotCountedAsObjectsToMark(t *testing.T) {
@@ -246,5 +248,5 @@ func TestGarbageIsNotCountedAsObjectsToMark(t *testing.T) {
 
 func TestUnusedStacksDoNotHideTheLiveHeap(t *testing.T) {
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.GOGC, c.StackInUse = new(100), new(500*units.MiB) }), Options{})
-	wantNear(t, s, LiveHeap, 90*mib, 0.5, Estimated)
+	wantNear(t, s, LiveHeap, 90*mib, 0.5, quantity.Estimated)
 }

@@ -1,8 +1,9 @@
 package summary
 
 import (
-	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // addTimeline fills what a series of cycles gives, whatever its source.
@@ -12,12 +13,12 @@ func (s *Summary) addTimeline(t Timeline) {
 	}
 	s.addCounts(t)
 	if procs := t.Last().Procs; procs > 0 {
-		s.fill(Procs, Exact(float64(procs), t.From))
+		s.fill(Procs, quantity.Exact(float64(procs), t.From))
 	}
-	if t.Gives(recording.HasCPU) {
+	if t.Gives(gc.HasCPU) {
 		s.addCycleCPU(t)
 	}
-	if t.Gives(recording.HasHeap) {
+	if t.Gives(gc.HasHeap) {
 		s.addHeap(t)
 		s.addAllocation(t)
 	}
@@ -29,22 +30,22 @@ func (s *Summary) addCounts(t Timeline) {
 		c := &t.Cycles[i]
 		pauses += c.Pause().Seconds()
 		longest = max(longest, c.LongestPause().Seconds())
-		if c.Trigger == recording.Forced {
+		if c.Trigger == gc.Forced {
 			forced++
 		}
 	}
 	span := float64(t.Span())
-	s.fill(Cycles, Exact(span, t.From))
+	s.fill(Cycles, quantity.Exact(span, t.From))
 	if pauses > 0 || t.Tick == 0 {
 		s.fill(PauseMax, t.timedOnce(longest))
 		s.fill(PauseTotal, t.total(t.timed(pauses)))
 	}
 	if t.Uptime { // only a log labels forced cycles
-		s.fill(ForcedCycles, Between(forced, forced, forced+span-float64(len(t.Cycles)), Measured, t.From))
+		s.fill(ForcedCycles, quantity.Between(forced, forced, forced+span-float64(len(t.Cycles)), quantity.Measured, t.From))
 	}
-	if window := (t.Last().Start - t.Cycles[0].Start).Seconds(); t.Gives(recording.HasStart) && window > 0 {
-		s.fill(Duration, Exact(window, t.From))
-		s.fill(CycleInterval, Exact(window/(span-1), t.From))
+	if window := (t.Last().Start - t.Cycles[0].Start).Seconds(); t.Gives(gc.HasStart) && window > 0 {
+		s.fill(Duration, quantity.Exact(window, t.From))
+		s.fill(CycleInterval, quantity.Exact(window/(span-1), t.From))
 	}
 }
 
@@ -56,17 +57,17 @@ func (s *Summary) addCycleCPU(t Timeline) {
 	}
 	s.fill(MarkCPU, t.total(t.timed(mark)))
 	if mark > 0 {
-		s.fill(AssistShare, Exact(assist/mark, t.From))
+		s.fill(AssistShare, quantity.Exact(assist/mark, t.From))
 	}
 	if share, ok := t.capacityShare(); ok {
-		s.fill(CapacityShare, share.AtMost(1))
+		s.fill(CapacityShare, share.Capped(1))
 	}
 }
 
 // capacityShare charges each cycle to the time since the one before it ended.
-func (t Timeline) capacityShare() (Quantity, bool) {
-	if !t.Gives(recording.HasStart) {
-		return Quantity{}, false
+func (t Timeline) capacityShare() (quantity.Quantity, bool) {
+	if !t.Gives(gc.HasStart) {
+		return quantity.Quantity{}, false
 	}
 	var busy, capacity, covered float64
 	for previous, c := range t.ratePairs() {
@@ -85,12 +86,12 @@ func (t Timeline) capacityShare() (Quantity, bool) {
 		}
 	}
 	if capacity <= 0 {
-		return Quantity{}, false
+		return quantity.Quantity{}, false
 	}
-	share := t.timed(busy).Over(Exact(capacity, t.From))
+	share := t.timed(busy).Over(quantity.Exact(capacity, t.From))
 	if t.Span() > len(t.Cycles) {
 		doubt := 1 - min(1, covered/window)
-		share = Between(share.Value, share.Low*(1-doubt/2), share.High*(1+doubt), Estimated, t.From)
+		share = quantity.Between(share.Value, share.Low*(1-doubt/2), share.High*(1+doubt), quantity.Estimated, t.From)
 	}
 	return share, true
 }
@@ -98,26 +99,26 @@ func (t Timeline) capacityShare() (Quantity, bool) {
 // shareAcrossGaps is the capacity share where most cycles are missing. Those
 // that were read give a cycle's price, and the runtime's running percentage,
 // which counts them all, bounds the result.
-func (t Timeline) shareAcrossGaps(window float64) (Quantity, bool) {
+func (t Timeline) shareAcrossGaps(window float64) (quantity.Quantity, bool) {
 	var price float64
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
 		price += c.BusyCPU().Seconds() / float64(max(1, c.Procs)) / float64(len(t.Cycles))
 	}
-	share := roughly(price*float64(t.Span()-1)/window, 2, t.From)
+	share := quantity.Roughly(price*float64(t.Span()-1)/window, 2, t.From)
 	sampled := len(t.Cycles) >= TrendCycles
-	spent := func(c *recording.Cycle, extra float64) float64 {
+	spent := func(c *gc.Cycle, extra float64) float64 {
 		return (float64(c.LifetimePercent) + extra) / 100 * c.End().Seconds()
 	}
 	first, last := &t.Cycles[0], t.Last()
 	low, high := max(0, spent(last, 0)-spent(first, 1))/window, (spent(last, 1)-spent(first, 0))/window
-	if !t.Gives(recording.HasPercent) || high <= 0 || high-low > max(0.02, low/2) {
+	if !t.Gives(gc.HasPercent) || high <= 0 || high-low > max(0.02, low/2) {
 		return share, sampled
 	}
 	if !sampled {
 		share.Value = (low + high) / 2
 	}
-	return Between(clamp(share.Value, low, high), low, high, Estimated, t.From), true
+	return quantity.Between(clamp(share.Value, low, high), low, high, quantity.Estimated, t.From), true
 }
 
 func (s *Summary) addHeap(t Timeline) {
@@ -129,13 +130,13 @@ func (s *Summary) addHeap(t Timeline) {
 	s.fill(LiveHeap, t.live(last.Live()))
 	s.fill(LivePeak, t.live(live))
 	s.fill(HeapPeak, t.rounded(heap))
-	if last.Gives(recording.HasGoal) && last.Goal < recording.NoGoal {
+	if last.Gives(gc.HasGoal) && last.Goal < gc.NoGoal {
 		s.fill(HeapGoal, t.rounded(last.Goal))
 	}
-	if last.Gives(recording.HasRoots) {
+	if last.Gives(gc.HasRoots) {
 		s.fill(Stacks, t.rounded(last.Stacks))
 	}
-	if t.Uptime && last.Gives(recording.HasStart) {
+	if t.Uptime && last.Gives(gc.HasStart) {
 		s.addGrowth(len(t.Cycles), func(i int) (float64, float64) {
 			return t.Cycles[i].Start.Seconds(), float64(t.Cycles[i].Live())
 		}, t.From)
@@ -157,8 +158,8 @@ func (s *Summary) addAllocation(t Timeline) {
 	}
 	// On a steady heap the rounding errs the same way in every cycle.
 	doubt := max(0.04*sum, pairs*float64(t.Step)/2)
-	q := Between(sum, max(0, sum-doubt), sum+doubt, Estimated, t.From)
-	timed := t.Gives(recording.HasStart) && seconds > 0
+	q := quantity.Between(sum, max(0, sum-doubt), sum+doubt, quantity.Estimated, t.From)
+	timed := t.Gives(gc.HasStart) && seconds > 0
 	if timed {
 		s.fill(AllocationRate, q.Times(timedSum/max(sum, 1)/seconds))
 	}
@@ -177,24 +178,24 @@ func (s *Summary) addAllocation(t Timeline) {
 }
 
 // total scales a sum over the cycles read to the whole window.
-func (t Timeline) total(sum Quantity) Quantity {
+func (t Timeline) total(sum quantity.Quantity) quantity.Quantity {
 	return scaleUp(sum, float64(t.Span())/float64(len(t.Cycles)))
 }
 
 // scaleUp extends a sum to parts that were not seen. They may have added
 // nothing, or twice their share.
-func scaleUp(sum Quantity, factor float64) Quantity {
+func scaleUp(sum quantity.Quantity, factor float64) quantity.Quantity {
 	if factor <= 1 {
 		return sum
 	}
-	return Between(sum.Value*factor, sum.Low, sum.High*(2*factor-1), Estimated, sum.From)
+	return quantity.Between(sum.Value*factor, sum.Low, sum.High*(2*factor-1), quantity.Estimated, sum.From)
 }
 
-func (t Timeline) rounded(size units.Bytes) Quantity {
-	return Between(float64(size), float64(size), float64(size+t.Step), Measured, t.From)
+func (t Timeline) rounded(size units.Bytes) quantity.Quantity {
+	return quantity.Between(float64(size), float64(size), float64(size+t.Step), quantity.Measured, t.From)
 }
 
 // live is a live heap worked out from three rounded sizes. It is never nothing.
-func (t Timeline) live(size units.Bytes) Quantity {
-	return Between(float64(max(size, t.Step/2)), float64(max(0, size-t.Step)), float64(size+2*t.Step), Estimated, t.From)
+func (t Timeline) live(size units.Bytes) quantity.Quantity {
+	return quantity.Between(float64(max(size, t.Step/2)), float64(max(0, size-t.Step)), float64(size+2*t.Step), quantity.Estimated, t.From)
 }

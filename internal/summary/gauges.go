@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // addCounterHeap adds the sizes that scrapes give. w may be nil.
@@ -15,7 +17,7 @@ func (s *Summary) addCounterHeap(scrapes []recording.Scrape, w *counterWindow) {
 	}
 	s.addLastSizes(scrapes)
 	// Cycles show the setting and the live heap better than counters do.
-	if !s.Timeline.Gives(recording.HasHeap) {
+	if !s.Timeline.Gives(gc.HasHeap) {
 		s.guessSetting(scrapes, w)
 	}
 	s.addLiveHeap(scrapes, w)
@@ -28,31 +30,31 @@ func (s *Summary) addCounterHeap(scrapes []recording.Scrape, w *counterWindow) {
 // ObjectsToMark is the count of heap objects as it would be at the default
 // GOGC. Counters include garbage, which under a high GOGC is most of the heap,
 // and costs nothing to mark.
-func (s *Summary) ObjectsToMark() (Quantity, bool) {
-	objects, ok := s.Get(HeapObjects)
+func (s *Summary) ObjectsToMark() (quantity.Quantity, bool) {
+	objects, ok := s.Lookup(HeapObjects)
 	if live := s.Value(LiveHeap); live > 0 && s.countedHeap > 2*live {
 		objects = objects.Times(2 * live / s.countedHeap)
-		objects.Basis = Estimated
+		objects.Basis = quantity.Estimated
 	}
 	return objects, ok
 }
 
 func (s *Summary) addLastSizes(scrapes []recording.Scrape) {
 	size := func(key Key, field func(*recording.Scrape) *units.Bytes) {
-		if value, from := latest(scrapes, field); value != nil && *value < recording.NoGoal {
-			s.fill(key, Exact(float64(*value), from))
+		if value, from := latest(scrapes, field); value != nil && *value < gc.NoGoal {
+			s.fill(key, quantity.Exact(float64(*value), from))
 		}
 	}
 	count := func(key Key, field func(*recording.Scrape) *int64) {
 		if value, from := latest(scrapes, field); value != nil {
-			s.fill(key, Exact(float64(*value), from))
+			s.fill(key, quantity.Exact(float64(*value), from))
 		}
 	}
 	count(HeapObjects, func(c *recording.Scrape) *int64 { return c.HeapObjects })
 	count(Goroutines, func(c *recording.Scrape) *int64 { return c.Goroutines })
-	if goal, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.Goal }); goal != nil && *goal < recording.NoGoal &&
+	if goal, from := latest(scrapes, func(c *recording.Scrape) *units.Bytes { return c.Goal }); goal != nil && *goal < gc.NoGoal &&
 		(!s.Timeline.Uptime || !s.Has(HeapGoal)) {
-		s.Set(HeapGoal, Exact(float64(*goal), from)) // a trace ends sooner
+		s.Set(HeapGoal, quantity.Exact(float64(*goal), from)) // a trace ends sooner
 	}
 	size(MarkedLast, marked)
 	size(Stacks, func(c *recording.Scrape) *units.Bytes { return c.ScanStacks })
@@ -91,7 +93,7 @@ func (w *counterWindow) perCycle() (float64, bool) {
 	}
 	allocated, ok := rise(w.first.Allocated, w.last.Allocated)
 	forced, _ := rise(w.first.ForcedCycles, w.last.ForcedCycles)
-	timer := !w.first.LastGC.IsZero() && w.last.LastGC.Sub(w.first.LastGC).Seconds() > 0.8*periodicSeconds*w.cycles()
+	timer := !w.first.LastGC.IsZero() && w.last.LastGC.Sub(w.first.LastGC).Seconds() > 0.8*gc.TimerSeconds*w.cycles()
 	return allocated / w.cycles(), ok && forced < w.cycles()/5 && !timer
 }
 
@@ -117,13 +119,13 @@ func (s *Summary) guessSetting(scrapes []recording.Scrape, w *counterWindow) {
 		return
 	}
 	goal := float64(*c.Goal)
-	if *c.Goal >= recording.NoGoal {
-		s.fill(GOGC, Between(GOGCOff, GOGCOff, GOGCOff, Estimated, from))
-		s.fill(MemoryLimit, Between(-1, -1, -1, Estimated, from))
+	if *c.Goal >= gc.NoGoal {
+		s.fill(GOGC, quantity.Between(gc.Off, gc.Off, gc.Off, quantity.Estimated, from))
+		s.fill(MemoryLimit, quantity.Between(-1, -1, -1, quantity.Estimated, from))
 		return
 	}
 	if gogc, ok := gogcOfSmallestGoal(c, w); ok {
-		s.fill(GOGC, Between(gogc, gogc, gogc, Estimated, "the heap goal in "+from))
+		s.fill(GOGC, quantity.Between(gogc, gogc, gogc, quantity.Estimated, "the heap goal in "+from))
 		return
 	}
 	most := markedAtMost(c)
@@ -134,17 +136,17 @@ func (s *Summary) guessSetting(scrapes []recording.Scrape, w *counterWindow) {
 	live = sizeOr(marked(c), live)
 	switch gogc := 100 * (goal - live) / (live + rootsAtMost(c)/2); {
 	case gogc >= 50 && gogc <= 175:
-		s.fill(GOGC, Between(DefaultGOGC, DefaultGOGC, DefaultGOGC, Assumed, "the default"))
+		s.fill(GOGC, quantity.Between(gc.DefaultGOGC, gc.DefaultGOGC, gc.DefaultGOGC, quantity.Assumed, "the default"))
 		s.note("These counters do not give GOGC. They are consistent with the default of 100, which is assumed; pass --gogc if it is another.")
-	case gogc < 20 && !s.Runtime.Before(FirstWithLimit):
+	case gogc < 20 && !s.Runtime.Before(gc.FirstWithLimit):
 		// Hardly anyone sets GOGC so low, but a limit that is too tight looks the same.
-		s.fill(GOGC, Between(DefaultGOGC, DefaultGOGC, DefaultGOGC, Assumed, "the default"))
-		limit := LimitForGoal(goal, sizeOr(c.StackInUse, 0))
-		s.fill(MemoryLimit, Between(math.Round(limit/mib)*mib, goal/2, 1.4*limit, Estimated, "the heap goal in "+from))
+		s.fill(GOGC, quantity.Between(gc.DefaultGOGC, gc.DefaultGOGC, gc.DefaultGOGC, quantity.Assumed, "the default"))
+		limit := gc.LimitForGoal(goal, sizeOr(c.StackInUse, 0))
+		s.fill(MemoryLimit, quantity.Between(math.Round(limit/mib)*mib, goal/2, 1.4*limit, quantity.Estimated, "the heap goal in "+from))
 		s.note("The heap goal leaves almost no room above the live heap, which is taken for a memory limit. Pass --gogc and --memlimit to be sure.")
 	default:
 		round := max(5, 5*math.Round(gogc/5))
-		s.fill(GOGC, Between(round, math.Round(round/2), 4*round, Estimated, "the heap goal in "+from))
+		s.fill(GOGC, quantity.Between(round, math.Round(round/2), 4*round, quantity.Estimated, "the heap goal in "+from))
 		s.note("These counters do not give GOGC, and the heap goal does not fit the default, so it is a rough estimate. Pass --gogc and --memlimit.")
 	}
 }
@@ -153,15 +155,15 @@ func (s *Summary) guessSetting(scrapes []recording.Scrape, w *counterWindow) {
 // its being round to the byte. The heap must be tiny enough for that too.
 func gogcOfSmallestGoal(c *recording.Scrape, w *counterWindow) (float64, bool) {
 	goal := float64(*c.Goal)
-	gogc := math.Round(100 * goal / MinimumHeap)
-	if goal != math.Floor(MinimumHeap*gogc/100) {
+	gogc := math.Round(100 * goal / gc.MinimumHeap)
+	if goal != math.Floor(gc.MinimumHeap*gogc/100) {
 		return 0, false
 	}
 	mostLive := goal / (1 + gogc/100)
 	if perCycle, ok := w.perCycle(); ok {
 		return gogc, perCycle >= 0.8*(goal-mostLive)
 	}
-	return gogc, gogc == DefaultGOGC || markedAtMost(c) <= mostLive || c.Cycles != nil && *c.Cycles == 0
+	return gogc, gogc == gc.DefaultGOGC || markedAtMost(c) <= mostLive || c.Cycles != nil && *c.Cycles == 0
 }
 
 // rootsAtMost allows 2 MiB for globals, which no default exporter gives.
@@ -170,23 +172,23 @@ func rootsAtMost(c *recording.Scrape) float64 {
 }
 
 // liveHeap works back from a scrape's goal to the heap that the last cycle marked.
-func (s *Summary) liveHeap(c *recording.Scrape, w *counterWindow) (Quantity, bool) {
+func (s *Summary) liveHeap(c *recording.Scrape, w *counterWindow) (quantity.Quantity, bool) {
 	// What is allocated during marking counts as marked, reachable or not.
 	const reachable = 0.6
 	from, most := string(c.From), markedAtMost(c)
 	if size := sizeOr(marked(c), 0); size > 0 {
-		return Between(size, reachable*size, size, Estimated, from), true
+		return quantity.Between(size, reachable*size, size, quantity.Estimated, from), true
 	}
-	if most >= float64(recording.NoGoal) {
-		return Quantity{}, false
+	if most >= float64(gc.NoGoal) {
+		return quantity.Quantity{}, false
 	}
-	gogc, known := s.Get(GOGC)
+	gogc, known := s.Lookup(GOGC)
 	if c.GOGC != nil {
-		gogc, known = Exact(float64(*c.GOGC), from), true
+		gogc, known = quantity.Exact(float64(*c.GOGC), from), true
 	}
-	goal := sizeOr(c.Goal, float64(recording.NoGoal))
-	if !known || goal >= float64(recording.NoGoal) || c.Cycles != nil && *c.Cycles == 0 {
-		return Between(most, 0, most, Estimated, "the heap's size in "+from), true
+	goal := sizeOr(c.Goal, float64(gc.NoGoal))
+	if !known || goal >= float64(gc.NoGoal) || c.Cycles != nil && *c.Cycles == 0 {
+		return quantity.Between(most, 0, most, quantity.Estimated, "the heap's size in "+from), true
 	}
 	from = "the heap goal in " + from
 	// This inverts goal = marked + (marked + roots) × GOGC ÷ 100.
@@ -201,12 +203,12 @@ func (s *Summary) liveHeap(c *recording.Scrape, w *counterWindow) (Quantity, boo
 		if perCycle, ok := w.perCycle(); ok {
 			value = clamp(goal-perCycle/roomUsed, max(low, most/20), most)
 		}
-		return Between(value, reachable*low, most, Estimated, from), true
-	case goal <= MinimumHeap*gogc.Value/100+1:
+		return quantity.Between(value, reachable*low, most, quantity.Estimated, from), true
+	case goal <= gc.MinimumHeap*gogc.Value/100+1:
 		high := invert(gogc.Value, 0)
-		return Between(high/2, 0, high, Estimated, from), true
+		return quantity.Between(high/2, 0, high, quantity.Estimated, from), true
 	}
-	live := Between(invert(gogc.Value, roots/2), reachable*invert(gogc.High, roots), invert(gogc.Low, 0), Estimated, from)
+	live := quantity.Between(invert(gogc.Value, roots/2), reachable*invert(gogc.High, roots), invert(gogc.Low, 0), quantity.Estimated, from)
 	if gogc.From == "the default" {
 		live.High = most
 	}
@@ -223,9 +225,9 @@ func (s *Summary) heldByLimit(c *recording.Scrape) bool {
 	if limit < 0 {
 		return false
 	}
-	room := GoalUnderLimit(limit, sizeOr(c.StackInUse, 0))
+	room := gc.GoalUnderLimit(limit, sizeOr(c.StackInUse, 0))
 	if overhead := less(less(c.Sys, c.HeapIdle), c.HeapAlloc); overhead != nil {
-		room = min(room, limitHeadroom*(limit-float64(*overhead)))
+		room = min(room, gc.LimitHeadroom*(limit-float64(*overhead)))
 	}
 	return float64(*c.Goal) >= 0.9*room
 }
@@ -237,7 +239,7 @@ func (s *Summary) addLiveHeap(scrapes []recording.Scrape, w *counterWindow) {
 	}
 	type reading struct{ uptime, live float64 }
 	var series []reading
-	var last, peak Quantity
+	var last, peak quantity.Quantity
 	var previous *recording.Scrape
 	start := started(scrapes)
 	for i := range scrapes {
@@ -269,8 +271,8 @@ func (s *Summary) addLiveHeap(scrapes []recording.Scrape, w *counterWindow) {
 		tracedMarked = max(tracedMarked, float64(s.Timeline.Cycles[i].Marked))
 	}
 	// The heap may have grown since the trace ended.
-	for key, counted := range map[Key]Quantity{LiveHeap: last, LivePeak: peak} {
-		if traced, ok := s.Get(key); !ok || counted.Low > traced.High || counted.Value > 1.1*tracedMarked {
+	for key, counted := range map[Key]quantity.Quantity{LiveHeap: last, LivePeak: peak} {
+		if traced, ok := s.Lookup(key); !ok || counted.Low > traced.High || counted.Value > 1.1*tracedMarked {
 			s.Set(key, counted)
 		}
 	}
@@ -280,23 +282,23 @@ func (s *Summary) addLiveHeap(scrapes []recording.Scrape, w *counterWindow) {
 // addPeaks allows for what happened between the scrapes.
 func (s *Summary) addPeaks(scrapes []recording.Scrape, w *counterWindow) {
 	var heap, goal float64
-	var rss Quantity
+	var rss quantity.Quantity
 	collected := w == nil || w.cycles() > 0 // otherwise the heap only rose
 	for i := range scrapes {
 		c := &scrapes[i]
 		heap = max(heap, sizeOr(c.HeapAlloc, 0))
 		untouched := 0.0
-		if c.Goal != nil && *c.Goal < recording.NoGoal {
+		if c.Goal != nil && *c.Goal < gc.NoGoal {
 			goal = max(goal, float64(*c.Goal))
 		}
 		if collected {
 			untouched = max(0, goal-sizeOr(c.HeapAlloc, 0)-sizeOr(less(c.HeapIdle, c.HeapReleased), 0))
 		}
 		if size := sizeOr(c.PeakRSS, 0); size > rss.Value {
-			rss = Exact(size, string(c.From))
+			rss = quantity.Exact(size, string(c.From))
 		}
 		if size := sizeOr(c.RSS, 0); size > rss.Value {
-			rss = Between(size, size, size+untouched, Measured, string(c.From))
+			rss = quantity.Between(size, size, size+untouched, quantity.Measured, string(c.From))
 		}
 	}
 	if rss.Value > 0 {
@@ -305,14 +307,14 @@ func (s *Summary) addPeaks(scrapes []recording.Scrape, w *counterWindow) {
 	if heap == 0 || s.Timeline.Uptime {
 		return
 	}
-	peak := Exact(heap, string(scrapes[len(scrapes)-1].From))
+	peak := quantity.Exact(heap, string(scrapes[len(scrapes)-1].From))
 	if collected {
 		peak.High = max(heap, 1.1*goal)
 	}
 	if perCycle, ok := w.perCycle(); ok {
-		peak.Value, peak.Basis = max(heap, min(goal, s.Value(LivePeak)+perCycle)), Estimated
+		peak.Value, peak.Basis = max(heap, min(goal, s.Value(LivePeak)+perCycle)), quantity.Estimated
 	}
-	if traced, ok := s.Get(HeapPeak); !ok || peak.Value > traced.Value {
+	if traced, ok := s.Lookup(HeapPeak); !ok || peak.Value > traced.Value {
 		s.Set(HeapPeak, peak)
 	}
 }

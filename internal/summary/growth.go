@@ -5,7 +5,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // TrendCycles is the fewest readings that can show a trend.
@@ -55,9 +57,9 @@ func (s *Summary) addGrowth(n int, at series, from string) {
 		}
 	}
 	if steady {
-		s.fill(LiveGrowth, Between(slope, slope/2, slope*1.5, Estimated, from))
+		s.fill(LiveGrowth, quantity.Between(slope, slope/2, slope*1.5, quantity.Estimated, from))
 	} else {
-		s.fill(LiveGrowth, Between(slope, -math.Abs(slope), math.Abs(slope), Estimated, from))
+		s.fill(LiveGrowth, quantity.Between(slope, -math.Abs(slope), math.Abs(slope), quantity.Estimated, from))
 	}
 }
 
@@ -85,7 +87,7 @@ func fitRise(from, to int, at series) (slope float64, steady bool) {
 	large := rise >= smallestRise && (rising == last && rise >= 0.03*levels[0] || rising == last-1 && rise >= 0.1*levels[0])
 	// One jump fails the first test, a cache that is filling up the second, and
 	// one that is emptied now and then the others.
-	even := Median(steps) >= 0.3*slope && between(last-2, last) >= 0.4*slope && levels[last] >= 0.98*slices.Max(levels[:]) && fall <= rise/3
+	even := stats.Median(steps) >= 0.3*slope && between(last-2, last) >= 0.4*slope && levels[last] >= 0.98*slices.Max(levels[:]) && fall <= rise/3
 	distinct := rise >= 6*jitter(from, to, at, slope)/math.Sqrt(float64((to-from)/TrendCycles))
 	return slope, large && even && distinct && !levelledOff(from, to, at, slope)
 }
@@ -135,7 +137,7 @@ func medianLive(from, to int, at series) float64 {
 	for i := range lives {
 		_, lives[i] = at(from + i)
 	}
-	return Median(lives)
+	return stats.Median(lives)
 }
 
 // jitter is how far a usual reading is from where the one before it points.
@@ -147,5 +149,8 @@ func jitter(from, to int, at series, slope float64) float64 {
 		now, live := at(i)
 		misses = append(misses, math.Abs(live-before-slope*(now-then)))
 	}
-	return Median(misses)
+	if misses == nil {
+		return 0
+	}
+	return stats.Median(misses)
 }

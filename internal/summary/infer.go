@@ -4,32 +4,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 const (
-	mib = float64(units.MiB)
-	// MinimumHeap is the smallest heap goal at GOGC=100. It scales with GOGC.
-	MinimumHeap = 4 * mib
-	// Under a limit the goal is what is left after the runtime's own memory and
-	// 3% of headroom. The overheads are fitted to programs run under known limits.
-	limitHeadroom, heapOverhead, baseOverhead = 0.97, 1.04, 5 * mib
-
+	mib                     = float64(units.MiB)
 	earlyGoals, recentGoals = 200, 2000
 	// Above this, a goal is more likely to come from GOGC=off under a limit.
 	likelyGOGC = 10000
 )
-
-// GoalUnderLimit is the heap goal that a memory limit leaves room for.
-func GoalUnderLimit(limit, stacks float64) float64 {
-	return limitHeadroom * (limit - baseOverhead - stacks) / heapOverhead
-}
-
-// LimitForGoal is the inverse of GoalUnderLimit.
-func LimitForGoal(goal, stacks float64) float64 {
-	return goal*heapOverhead/limitHeadroom + baseOverhead + stacks
-}
 
 // A sighting is one heap goal, and what it says of GOGC.
 type sighting struct {
@@ -42,7 +28,7 @@ type sighting struct {
 
 // A settingFit is the setting that explains a timeline's heap goals best.
 type settingFit struct {
-	gogc, limit Quantity
+	gogc, limit quantity.Quantity
 	varies      bool
 }
 
@@ -51,23 +37,23 @@ func (f settingFit) limited() bool { return f.limit.Value > 0 }
 func (f settingFit) allows(gogc int) bool { return f.gogc.Value == float64(gogc) }
 
 // inferSetting tries a few settings against the goals. The expected one wins a tie.
-func inferSetting(t Timeline, runtime Runtime, expected Setting) (settingFit, bool) {
-	if !t.Gives(recording.HasHeap | recording.HasGoal) {
+func inferSetting(t Timeline, runtime gc.Version, expected gc.Setting) (settingFit, bool) {
+	if !t.Gives(gc.HasHeap | gc.HasGoal) {
 		return settingFit{}, false
 	}
-	noLimit := Between(-1, -1, -1, Assumed, "no sign of one in "+t.From)
-	if t.Last().Goal >= recording.NoGoal {
-		return settingFit{gogc: Between(GOGCOff, GOGCOff, GOGCOff, Estimated, t.From), limit: noLimit}, true
+	noLimit := quantity.Between(-1, -1, -1, quantity.Assumed, "no sign of one in "+t.From)
+	if t.Last().Goal >= gc.NoGoal {
+		return settingFit{gogc: quantity.Between(gc.Off, gc.Off, gc.Off, quantity.Estimated, t.From), limit: noLimit}, true
 	}
 	sightings := sightGoals(t, true)
 	if len(sightings) == 0 {
 		return settingFit{}, false
 	}
-	mayLimit := !runtime.Before(FirstWithLimit)
+	mayLimit := !runtime.Before(gc.FirstWithLimit)
 	best := bestTrial(sightings, expected, mayLimit)
 	// Allowing for Go 1.7 and older admits a higher GOGC, which is believed only
 	// where the later formula fails.
-	if !t.Gives(recording.HasRoots) && !runtime.Before(8) && best.gogc != float64(expected.GOGC) {
+	if !t.Gives(gc.HasRoots) && !runtime.Before(8) && best.gogc != float64(expected.GOGC) {
 		later := sightGoals(t, false)
 		if tr := bestTrial(later, expected, mayLimit); tr.explains(later) >= 0.8 {
 			best, sightings = tr, later
@@ -83,12 +69,12 @@ func inferSetting(t Timeline, runtime Runtime, expected Setting) (settingFit, bo
 	}
 	fit.gogc = best.gogcQuantity(t.From)
 	if best.cap > 0 {
-		limit := LimitForGoal(best.cap, float64(t.Last().Stacks))
+		limit := gc.LimitForGoal(best.cap, float64(t.Last().Stacks))
 		low := best.cap
 		if best.allStarved {
 			low /= 2 // the goal never falls below the live heap, however low the limit
 		}
-		fit.limit = Between(math.Round(limit/mib)*mib, low, 1.4*limit, Estimated, t.From)
+		fit.limit = quantity.Between(math.Round(limit/mib)*mib, low, 1.4*limit, quantity.Estimated, t.From)
 	}
 	return fit, true
 }
@@ -103,7 +89,7 @@ func sightGoals(t Timeline, mayBeGo7 bool) (sightings []sighting) {
 	}
 	for _, part := range parts {
 		for previous, c := range part.Pairs() {
-			if c.Gives(recording.HasGoal) && c.Goal > 0 && c.Goal < recording.NoGoal {
+			if c.Gives(gc.HasGoal) && c.Goal > 0 && c.Goal < gc.NoGoal {
 				sightings = append(sightings, sightGoal(previous, c, float64(t.Step), mayBeGo7))
 			}
 		}
@@ -112,15 +98,15 @@ func sightGoals(t Timeline, mayBeGo7 bool) (sightings []sighting) {
 }
 
 // sightGoal inverts goal = max(marked + (marked + roots) × g, 4 MiB × g).
-func sightGoal(previous, c *recording.Cycle, step float64, mayBeGo7 bool) sighting {
+func sightGoal(previous, c *gc.Cycle, step float64, mayBeGo7 bool) sighting {
 	goal, marked := float64(c.Goal), float64(previous.Marked)
 	// Go 1.19 prints more stack than it counts.
 	rootsLow, rootsHigh := float64(previous.Stacks/2+previous.Globals), float64(previous.Stacks+previous.Globals)+2*step
 	slack, push, least := 0.002*goal, 0.0, marked
 	switch {
-	case step == 0 && !c.Gives(recording.HasRoots):
+	case step == 0 && !c.Gives(gc.HasRoots):
 		rootsHigh = 2*mib + 0.05*marked
-	case !c.Gives(recording.HasRoots):
+	case !c.Gives(gc.HasRoots):
 		rootsHigh, slack = 0, 0.02*goal
 		if mayBeGo7 {
 			least = float64(previous.Live()) // its goal left out what was allocated during marking
@@ -130,7 +116,7 @@ func sightGoal(previous, c *recording.Cycle, step float64, mayBeGo7 bool) sighti
 		}
 	}
 	percent := func(goal, marked, roots float64) float64 {
-		return 100 * max(0, min((goal-marked)/max(marked+roots, 1), goal/MinimumHeap))
+		return 100 * max(0, min((goal-marked)/max(marked+roots, 1), goal/gc.MinimumHeap))
 	}
 	return sighting{
 		goal:    goal + step/2,
@@ -150,10 +136,10 @@ type trial struct {
 	score     float64
 }
 
-func bestTrial(sightings []sighting, expected Setting, mayLimit bool) trial {
+func bestTrial(sightings []sighting, expected gc.Setting, mayLimit bool) trial {
 	third := (len(sightings) + 2) / 3
-	candidates := []float64{float64(expected.GOGC), DefaultGOGC}
-	if expected.GOGC == GOGCOff {
+	candidates := []float64{float64(expected.GOGC), gc.DefaultGOGC}
+	if expected.GOGC == gc.Off {
 		candidates[0] = math.Inf(1)
 	}
 	for _, part := range [][]sighting{sightings, sightings[:min(third, TrendCycles)], sightings[len(sightings)-third:]} {
@@ -175,7 +161,7 @@ func bestTrial(sightings []sighting, expected Setting, mayLimit bool) trial {
 			tr.score -= 0.1 * float64(len(sightings))
 		}
 		tr.score -= 0.5 * float64(len(sightings)) * (1 - tr.explains(sightings))
-		if tr.cap > 0 && expected.Limit == NoLimit {
+		if tr.cap > 0 && expected.Limit == gc.NoLimit {
 			tr.score -= 0.9
 		}
 		if tr.score > best.score && (tr.cap > 0 || !math.IsInf(gogc, 1)) {
@@ -196,9 +182,10 @@ func try(gogc float64, sightings []sighting, mayLimit bool) trial {
 		}
 	}
 	if mayLimit && len(held)+len(starved) >= min(2, len(sightings)) {
-		tr.cap, tr.allStarved = Median(held), len(held) == 0
-		if tr.allStarved {
+		if tr.allStarved = len(held) == 0; tr.allStarved {
 			tr.cap = slices.Min(starved)
+		} else {
+			tr.cap = stats.Median(held)
 		}
 	}
 	var lows, highs []float64
@@ -237,15 +224,15 @@ func (tr trial) explains(sightings []sighting) (share float64) {
 	return share
 }
 
-func (tr trial) gogcQuantity(from string) Quantity {
+func (tr trial) gogcQuantity(from string) quantity.Quantity {
 	gogc := tr.gogc
 	if math.IsInf(gogc, 1) {
-		gogc = GOGCOff
+		gogc = gc.Off
 	}
 	if tr.high == 0 {
-		return Between(gogc, gogc, gogc, Assumed, "no goal in "+from+" shows it")
+		return quantity.Between(gogc, gogc, gogc, quantity.Assumed, "no goal in "+from+" shows it")
 	}
-	return Between(gogc, math.Ceil(tr.low), math.Floor(tr.high), Estimated, from)
+	return quantity.Between(gogc, math.Ceil(tr.low), math.Floor(tr.high), quantity.Estimated, from)
 }
 
 // commonGOGC is the roundest GOGC among those that most sightings allow.

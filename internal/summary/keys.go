@@ -2,9 +2,9 @@ package summary
 
 import (
 	"slices"
-	"strconv"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
 )
 
 // A Key names a quantity of the summary. Keys are promised to users' scripts.
@@ -55,22 +55,10 @@ const (
 	BytesPerRequest    Key = "allocated_bytes_per_request"
 )
 
-// A Unit says how a key's values are read and printed.
-type Unit int
-
-// The units.
-const (
-	UnitCount Unit = iota
-	UnitSeconds
-	UnitBytes
-	UnitByteRate
-	UnitShare
-)
-
 // Info describes a key.
 type Info struct {
 	Key     Key
-	Unit    Unit
+	Unit    quantity.Unit
 	Label   string // for a table row
 	Meaning string // for the reference
 	Hint    string // how to get it, as an instruction without a full stop
@@ -87,46 +75,46 @@ const (
 )
 
 var coreKeys = []Info{
-	{CyclesRead, UnitCount, "Records read", "Complete log records read", hintLog},
-	{Cycles, UnitCount, "Collections", "Cycles in the window, gaps in the log included", hintLog},
-	{ForcedCycles, UnitCount, "Forced collections", "Started by runtime.GC and its kin; not the two-minute timer", "add a GODEBUG=gctrace=1 log, or /debug/vars"},
-	{Duration, UnitSeconds, "Duration", "The window; in a log alone, from the first cycle's start to the last one's", hintWindow},
-	{CycleInterval, UnitSeconds, "Mean pace", "Mean time between cycle starts", hintWindow},
-	{PauseMax, UnitSeconds, "Longest pause", "Longest single GC pause", hintLog},
-	{PauseTotal, UnitSeconds, "Total pause", "All GC pauses", hintLog},
-	{MarkCPU, UnitSeconds, "Mark CPU", "Assist, background and idle marking", hintLog},
-	{AssistShare, UnitShare, "Assists, of marking", "Marking done by the program's own goroutines ÷ all marking", hintLog},
-	{CapacityShare, UnitShare, "GC, of CPU capacity", "Non-idle GC time in the window ÷ (wall time × GOMAXPROCS)", hintLog},
-	{LifetimeShare, UnitShare, "GC, of capacity since start", "The runtime's own percentage: the same, but since the process began", "add a GODEBUG=gctrace=1 log, or /debug/vars"},
-	{UsedCPUShare, UnitShare, "GC, of CPU used", "GC CPU ÷ the CPU that the process used", "run it as gctriage analyze -- COMMAND, or add a CPU profile"},
-	{ProfileMarkShare, UnitShare, "Marking, of CPU profile", "Background workers and assists ÷ the CPU profile", hintProfile},
-	{ProfileMemoryShare, UnitShare, "Memory work, of CPU profile", "Marking, sweeping, scavenging, barriers and allocation ÷ the CPU profile", hintProfile},
-	{ProcessCPU, UnitSeconds, "Process CPU", "User and system time in the window", hintProcess},
-	{Procs, UnitCount, "GOMAXPROCS", "Processors that Go schedules on", hintLog},
-	{CPUQuota, UnitCount, "CPU quota", "The container's CPU limit, in cores", hintChild},
-	{CPUWaitShare, UnitShare, "Waiting for a CPU", "Time that threads waited for a CPU ÷ time that they were runnable", hintChild},
-	{ThrottledShare, UnitShare, "Throttled", "Throttled periods ÷ all periods of the container's CPU quota", hintChild},
-	{Allocated, UnitBytes, "Allocated", "Allocated in the window", hintWindow},
-	{AllocationRate, UnitByteRate, "Allocation rate", "Allocated ÷ time", hintWindow},
-	{MarkedLast, UnitBytes, "Last marked heap", "The last record's figure for marked heap", hintLog},
-	{LiveHeap, UnitBytes, "Live heap", "Marked heap at the end, less what was allocated during marking", hintLog},
-	{LivePeak, UnitBytes, "Peak live heap", "The largest live heap in the window", hintLog},
-	{LiveGrowth, UnitByteRate, "Live heap growth", "Slope of the live heap after warm-up; low is above 0 only for a steady rise", "record eight or more cycles, a minute or more after start-up"},
-	{HeapGoal, UnitBytes, "Heap goal", "The last heap size that the collector aimed for", hintLog},
-	{HeapPeak, UnitBytes, "Peak heap", "The largest heap seen, garbage included", hintLog},
-	{HeapObjects, UnitCount, "Heap objects", "Objects in the heap at the end", "add a heap profile or /metrics"},
-	{HeapIdle, UnitBytes, "Idle heap", "Empty heap pages not yet returned to the system", hintCounters},
-	{Stacks, UnitBytes, "Stacks", "Goroutine stacks at the end", "add a GC log from Go 1.18 or later, or /metrics"},
-	{RuntimeMemory, UnitBytes, "Go's memory", "What the runtime holds from the system, less what it returned", hintCounters},
-	{PeakRSS, UnitBytes, "Peak RSS", "The largest resident set seen", hintProcess},
-	{FileRSS, UnitBytes, "Mapped files", "The part of RSS that is mapped files, which no memory limit counts", hintChild},
-	{GOGC, UnitCount, "GOGC", "The setting in force; -1 is off", "pass --gogc"},
-	{MemoryLimit, UnitBytes, "GOMEMLIMIT", "The limit in force; -1 is none", "pass --memlimit"},
-	{MemoryBudget, UnitBytes, "Memory budget", "What the process may use: --memory, or its container's limit", "pass --memory with the container's limit"},
-	{Requests, UnitCount, "Requests", "Units of work done in the recording", hintRequests},
-	{RequestRate, UnitCount, "Requests/s", "Requests ÷ duration", hintRequests},
-	{RequestsPerCycle, UnitCount, "Requests per collection", "Requests ÷ cycles", hintRequests},
-	{BytesPerRequest, UnitBytes, "Allocated per request", "Allocated ÷ requests", hintRequests},
+	{CyclesRead, quantity.Count, "Records read", "Complete log records read", hintLog},
+	{Cycles, quantity.Count, "Collections", "Cycles in the window, gaps in the log included", hintLog},
+	{ForcedCycles, quantity.Count, "Forced collections", "Started by runtime.GC and its kin; not the two-minute timer", "add a GODEBUG=gctrace=1 log, or /debug/vars"},
+	{Duration, quantity.Seconds, "Duration", "The window; in a log alone, from the first cycle's start to the last one's", hintWindow},
+	{CycleInterval, quantity.Seconds, "Mean pace", "Mean time between cycle starts", hintWindow},
+	{PauseMax, quantity.Seconds, "Longest pause", "Longest single GC pause", hintLog},
+	{PauseTotal, quantity.Seconds, "Total pause", "All GC pauses", hintLog},
+	{MarkCPU, quantity.Seconds, "Mark CPU", "Assist, background and idle marking", hintLog},
+	{AssistShare, quantity.Share, "Assists, of marking", "Marking done by the program's own goroutines ÷ all marking", hintLog},
+	{CapacityShare, quantity.Share, "GC, of CPU capacity", "Non-idle GC time in the window ÷ (wall time × GOMAXPROCS)", hintLog},
+	{LifetimeShare, quantity.Share, "GC, of capacity since start", "The runtime's own percentage: the same, but since the process began", "add a GODEBUG=gctrace=1 log, or /debug/vars"},
+	{UsedCPUShare, quantity.Share, "GC, of CPU used", "GC CPU ÷ the CPU that the process used", "run it as gctriage analyze -- COMMAND, or add a CPU profile"},
+	{ProfileMarkShare, quantity.Share, "Marking, of CPU profile", "Background workers and assists ÷ the CPU profile", hintProfile},
+	{ProfileMemoryShare, quantity.Share, "Memory work, of CPU profile", "Marking, sweeping, scavenging, barriers and allocation ÷ the CPU profile", hintProfile},
+	{ProcessCPU, quantity.Seconds, "Process CPU", "User and system time in the window", hintProcess},
+	{Procs, quantity.Count, "GOMAXPROCS", "Processors that Go schedules on", hintLog},
+	{CPUQuota, quantity.Count, "CPU quota", "The container's CPU limit, in cores", hintChild},
+	{CPUWaitShare, quantity.Share, "Waiting for a CPU", "Time that threads waited for a CPU ÷ time that they were runnable", hintChild},
+	{ThrottledShare, quantity.Share, "Throttled", "Throttled periods ÷ all periods of the container's CPU quota", hintChild},
+	{Allocated, quantity.Bytes, "Allocated", "Allocated in the window", hintWindow},
+	{AllocationRate, quantity.ByteRate, "Allocation rate", "Allocated ÷ time", hintWindow},
+	{MarkedLast, quantity.Bytes, "Last marked heap", "The last record's figure for marked heap", hintLog},
+	{LiveHeap, quantity.Bytes, "Live heap", "Marked heap at the end, less what was allocated during marking", hintLog},
+	{LivePeak, quantity.Bytes, "Peak live heap", "The largest live heap in the window", hintLog},
+	{LiveGrowth, quantity.ByteRate, "Live heap growth", "Slope of the live heap after warm-up; low is above 0 only for a steady rise", "record eight or more cycles, a minute or more after start-up"},
+	{HeapGoal, quantity.Bytes, "Heap goal", "The last heap size that the collector aimed for", hintLog},
+	{HeapPeak, quantity.Bytes, "Peak heap", "The largest heap seen, garbage included", hintLog},
+	{HeapObjects, quantity.Count, "Heap objects", "Objects in the heap at the end", "add a heap profile or /metrics"},
+	{HeapIdle, quantity.Bytes, "Idle heap", "Empty heap pages not yet returned to the system", hintCounters},
+	{Stacks, quantity.Bytes, "Stacks", "Goroutine stacks at the end", "add a GC log from Go 1.18 or later, or /metrics"},
+	{RuntimeMemory, quantity.Bytes, "Go's memory", "What the runtime holds from the system, less what it returned", hintCounters},
+	{PeakRSS, quantity.Bytes, "Peak RSS", "The largest resident set seen", hintProcess},
+	{FileRSS, quantity.Bytes, "Mapped files", "The part of RSS that is mapped files, which no memory limit counts", hintChild},
+	{GOGC, quantity.Count, "GOGC", "The setting in force; -1 is off", "pass --gogc"},
+	{MemoryLimit, quantity.Bytes, "GOMEMLIMIT", "The limit in force; -1 is none", "pass --memlimit"},
+	{MemoryBudget, quantity.Bytes, "Memory budget", "What the process may use: --memory, or its container's limit", "pass --memory with the container's limit"},
+	{Requests, quantity.Count, "Requests", "Units of work done in the recording", hintRequests},
+	{RequestRate, quantity.Count, "Requests/s", "Requests ÷ duration", hintRequests},
+	{RequestsPerCycle, quantity.Count, "Requests per collection", "Requests ÷ cycles", hintRequests},
+	{BytesPerRequest, quantity.Bytes, "Allocated per request", "Allocated ÷ requests", hintRequests},
 }
 
 // Keys describes every key, in the order of the JSON report.
@@ -145,28 +133,10 @@ func (k Key) Info() Info {
 // Format prints one of the key's values for a reader.
 func (k Key) Format(value float64) string {
 	switch {
-	case k == GOGC && value < 0:
-		return "off"
 	case k == GOGC:
-		return strconv.Itoa(int(value))
+		return gc.FormatGOGC(int(value))
 	case k == MemoryLimit && value < 0:
 		return "none"
 	}
 	return k.Info().Unit.Format(value)
-}
-
-// Format prints a value of the unit for a reader.
-func (u Unit) Format(value float64) string {
-	switch u {
-	case UnitSeconds:
-		return units.Seconds(value)
-	case UnitBytes:
-		return units.Bytes(value).String()
-	case UnitByteRate:
-		return units.Bytes(value).String() + "/s"
-	case UnitShare:
-		return units.Percent(value)
-	default:
-		return units.Number(value)
-	}
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 const fromLog = "gctrace"
@@ -19,14 +21,14 @@ func (s *Summary) addLog(log *recording.Log, opts Options) error {
 	if err != nil {
 		return err
 	}
-	s.Runtime.narrow(log.Releases)
+	s.Runtime = s.Runtime.Within(log.Releases)
 	t := Timeline{Cycles: cycles, From: fromLog, Step: recording.LogStep, Uptime: true}
-	if wall, ok := s.Get(Duration); ok {
+	if wall, ok := s.Lookup(Duration); ok {
 		t.TailSeconds = new(max(0, wall.Value-t.Last().End().Seconds()))
 	}
 	s.allowForClock(&t)
 	s.Timeline = t
-	s.fill(CyclesRead, Exact(float64(len(cycles)), fromLog))
+	s.fill(CyclesRead, quantity.Exact(float64(len(cycles)), fromLog))
 	s.addTimeline(t)
 	s.addUsedShare(t)
 	s.addBusyStretch(t)
@@ -39,9 +41,9 @@ func (s *Summary) addLog(log *recording.Log, opts Options) error {
 	s.fill(MarkedLast, t.rounded(marked))
 	s.fill(LiveHeap, t.live(marked))
 	// The percentage divides by the uptime, so it is no better than that.
-	if t.Gives(recording.HasPercent | recording.HasStart) {
+	if t.Gives(gc.HasPercent | gc.HasStart) {
 		share := float64(t.Last().LifetimePercent) / 100
-		s.fill(LifetimeShare, Between(share, share, share+0.01, Measured, fromLog).AtMost(1))
+		s.fill(LifetimeShare, quantity.Between(share, share, share+0.01, quantity.Measured, fromLog).Capped(1))
 	}
 	s.noteWideMachine()
 	if missing := t.Span() - len(cycles); missing > 0 {
@@ -71,7 +73,7 @@ func (s *Summary) MarkCores() float64 {
 // addLogEnd adds what a log tells only of its last moment.
 func (s *Summary) addLogEnd(log *recording.Log) {
 	if log.Objects != nil {
-		s.fill(HeapObjects, Exact(float64(*log.Objects), fromLog))
+		s.fill(HeapObjects, quantity.Exact(float64(*log.Objects), fromLog))
 	}
 	if held := log.Retained; held != nil {
 		s.fill(HeapIdle, s.Timeline.rounded(held.Idle))
@@ -80,15 +82,15 @@ func (s *Summary) addLogEnd(log *recording.Log) {
 }
 
 // selectWindow keeps the cycles that began within --since and --until.
-func selectWindow(cycles []recording.Cycle, opts Options) ([]recording.Cycle, error) {
+func selectWindow(cycles []gc.Cycle, opts Options) ([]gc.Cycle, error) {
 	if !opts.windowed() {
 		return cycles, nil
 	}
-	if !cycles[0].Gives(recording.HasStart) {
+	if !cycles[0].Gives(gc.HasStart) {
 		return nil, fmt.Errorf("this log has no usable uptimes, as before Go 1.5; leave out --since and --until")
 	}
 	firstFrom := func(at time.Duration) int {
-		if i := slices.IndexFunc(cycles, func(c recording.Cycle) bool { return c.Start >= at }); i >= 0 {
+		if i := slices.IndexFunc(cycles, func(c gc.Cycle) bool { return c.Start >= at }); i >= 0 {
 			return i
 		}
 		return len(cycles)

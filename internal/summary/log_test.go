@@ -11,12 +11,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/summary"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func summarizeLog(t *testing.T, item evidence.Item, opts summary.Options) *summary.Summary {
@@ -39,7 +41,7 @@ func mustBuild(t *testing.T, rec *recording.Recording, opts summary.Options) *su
 
 func wantNear(t *testing.T, s *summary.Summary, key summary.Key, want, tolerance float64) {
 	t.Helper()
-	if q, ok := s.Get(key); !ok || math.Abs(q.Value-want) > tolerance*math.Abs(want) {
+	if q, ok := s.Lookup(key); !ok || math.Abs(q.Value-want) > tolerance*math.Abs(want) {
 		t.Errorf("%s: %s = %v (known: %v), want %v within %v", s.Name, key, q.Value, ok, want, tolerance)
 	}
 }
@@ -81,7 +83,7 @@ gc 2553 @8.452s 14%: 0.004+0.33+0.051 ms clock, 0.056+0.12/0.56/0.94+0.61 ms cpu
 	wantNear(t, s, summary.LifetimeShare, 0.14, 0)
 	// All of the 14% of 8.45 s was spent in these 5.27 s.
 	wantNear(t, s, summary.CapacityShare, 0.23, 0.03)
-	if q, _ := s.Get(summary.PauseTotal); q.Basis != summary.Estimated {
+	if q, _ := s.Lookup(summary.PauseTotal); q.Basis != quantity.Estimated {
 		t.Errorf("a total over missing cycles is %s", q.Basis)
 	}
 	for _, key := range []summary.Key{summary.Allocated, summary.PeakRSS, summary.UsedCPUShare, summary.HeapObjects} {
@@ -177,9 +179,9 @@ func TestAChildThatNeverCollected(t *testing.T) {
 func TestGOGCOfAnOlderGoThatAllocatesMuchWhileMarking(t *testing.T) {
 	for _, gogc := range []float64{200, 400, 800} {
 		rec := fixture.Service{GOGC: gogc, Rate: 600, Price: 100 * time.Millisecond, Noise: 0.05}.Recording()
-		rec.Log.Releases = recording.Releases{Oldest: 6, Newest: 17}
+		rec.Log.Releases = gc.Releases{Oldest: 6, Newest: 17}
 		for i := range rec.Log.Cycles {
-			rec.Log.Cycles[i].Has &^= recording.HasRoots
+			rec.Log.Cycles[i].Has &^= gc.HasRoots
 		}
 		wantNear(t, mustBuild(t, rec, summary.Options{}), summary.GOGC, gogc, 0)
 	}
@@ -199,7 +201,7 @@ func logOf(t *testing.T, line func(i int) (uptime float64, times string)) *summa
 func wantAbsent(t *testing.T, s *summary.Summary, keys ...summary.Key) {
 	t.Helper()
 	for _, key := range keys {
-		if q, ok := s.Get(key); ok {
+		if q, ok := s.Lookup(key); ok {
 			t.Errorf("%s = %+v, want unknown", key, q)
 		}
 	}
@@ -221,7 +223,7 @@ func TestACoarseClocksZerosAreUnknown(t *testing.T) {
 		}
 		return float64(i+1) / 100, zeroTimes
 	})
-	if q, _ := s.Get(summary.MarkCPU); q.Basis != summary.Estimated || q.Low > 0 || q.High < 0.04 {
+	if q, _ := s.Lookup(summary.MarkCPU); q.Basis != quantity.Estimated || q.Low > 0 || q.High < 0.04 {
 		t.Errorf("one tick of marking gives %+v", q)
 	}
 }
@@ -241,7 +243,7 @@ func TestTheWaitForTheFirstCycleDilutesNoRate(t *testing.T) {
 func TestASampledLogKeepsItsShare(t *testing.T) {
 	rec := fixture.Service{Cycles: 400}.Recording()
 	whole := mustBuild(t, rec, summary.Options{}).Value(summary.CapacityShare)
-	rec.Log.Cycles = slices.DeleteFunc(rec.Log.Cycles, func(c recording.Cycle) bool { return c.Number%10 != 0 })
+	rec.Log.Cycles = slices.DeleteFunc(rec.Log.Cycles, func(c gc.Cycle) bool { return c.Number%10 != 0 })
 	wantNear(t, mustBuild(t, rec, summary.Options{}), summary.CapacityShare, whole, 0.02)
 }
 

@@ -4,8 +4,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 const (
@@ -24,17 +25,17 @@ func telling(p *recording.CPUProfile) bool {
 
 // profileShare is a part of the profile, with Wilson's 95% interval for the
 // chance of sampling.
-func profileShare(p *recording.CPUProfile, part time.Duration) Quantity {
+func profileShare(p *recording.CPUProfile, part time.Duration) quantity.Quantity {
 	const z = 1.96
 	share, n := part.Seconds()/p.Total.Seconds(), float64(max(1, p.Samples))
 	centre := (share + z*z/(2*n)) / (1 + z*z/n)
 	margin := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n)) / (1 + z*z/n)
-	return Between(share, max(0, centre-margin), centre+margin, Measured, fromCPUProfile).AtMost(1)
+	return quantity.Between(share, max(0, centre-margin), centre+margin, quantity.Measured, fromCPUProfile).Capped(1)
 }
 
 // coresUsed is the profile's CPU per second, as an estimate for another window.
-func coresUsed(p *recording.CPUProfile) Quantity {
-	return roughly(p.Total.Seconds()/p.Duration.Seconds(), 1.3, fromCPUProfile)
+func coresUsed(p *recording.CPUProfile) quantity.Quantity {
+	return quantity.Roughly(p.Total.Seconds()/p.Duration.Seconds(), 1.3, fromCPUProfile)
 }
 
 func (s *Summary) addCPUShares(p *recording.CPUProfile) {
@@ -62,12 +63,12 @@ func (s *Summary) addCPUShares(p *recording.CPUProfile) {
 		return
 	}
 	// Rare cycles can fall outside the profile, or fill it.
-	if cycles, ok := s.Get(Cycles); ok && s.Has(Duration) && cycles.Value > 0 && cycles.Value*p.Duration.Seconds() < s.Value(Duration) && p.Duration > 0 {
+	if cycles, ok := s.Lookup(Cycles); ok && s.Has(Duration) && cycles.Value > 0 && cycles.Value*p.Duration.Seconds() < s.Value(Duration) && p.Duration > 0 {
 		s.note("Cycles came further apart than the CPU profile is long, so its shares depend on whether it caught one.")
 	}
 	s.fill(UsedCPUShare, profileShare(p, p.Marking()))
 	if marking := p.Marking(); marking.Seconds()/p.Total.Seconds()*float64(p.Samples) >= tellingSamples/2 {
-		s.fill(AssistShare, roughly(p.Assists.Seconds()/marking.Seconds(), 1.5, fromCPUProfile).AtMost(1))
+		s.fill(AssistShare, quantity.Roughly(p.Assists.Seconds()/marking.Seconds(), 1.5, fromCPUProfile).Capped(1))
 	}
 	if tracing := p.Tracing.Seconds() / p.Total.Seconds(); tracing >= 0.05 {
 		s.note("An execution trace was running, and took %s of the CPU profile. The other shares are that much too low.", units.Percent(tracing))
@@ -79,28 +80,28 @@ func (s *Summary) addProfileTotals(cpu *recording.CPUProfile, allocs *allocation
 	if allocs != nil && allocs.bytes() > 0 {
 		// It runs from cycle to cycle, not between the times that it was asked for.
 		q := sampled(float64(allocs.total.Bytes), allocs.rate)
-		s.fill(Allocated, Between(q.Value, 0.9*q.Low, 1.1*q.High, Estimated, q.From))
+		s.fill(Allocated, quantity.Between(q.Value, 0.9*q.Low, 1.1*q.High, quantity.Estimated, q.From))
 		if allocs.seconds == 0 {
 			return
 		}
-		s.fill(Duration, Exact(allocs.seconds, fromHeapProfile))
+		s.fill(Duration, quantity.Exact(allocs.seconds, fromHeapProfile))
 	}
 	if cpu == nil || cpu.Duration == 0 {
 		return
 	}
-	used := Exact(cpu.Total.Seconds(), fromCPUProfile)
+	used := quantity.Exact(cpu.Total.Seconds(), fromCPUProfile)
 	if s.Has(Duration) {
 		used = coresUsed(cpu).Times(s.Value(Duration))
 	}
-	s.fill(Duration, Exact(cpu.Duration.Seconds(), fromCPUProfile))
+	s.fill(Duration, quantity.Exact(cpu.Duration.Seconds(), fromCPUProfile))
 	s.fill(ProcessCPU, used)
 	if telling(cpu) {
-		s.fill(MarkCPU, product(profileShare(cpu, cpu.Marking()), used, fromCPUProfile))
+		s.fill(MarkCPU, quantity.Product(profileShare(cpu, cpu.Marking()), used, fromCPUProfile))
 	}
 }
 
 // sampled gives a heap profile's bytes two standard deviations either way.
-func sampled(bytes float64, rate units.Bytes) Quantity {
+func sampled(bytes float64, rate units.Bytes) quantity.Quantity {
 	doubt := 2 * math.Sqrt(bytes*float64(rate))
-	return Between(bytes, max(0, bytes-doubt), bytes+doubt, Estimated, fromHeapProfile)
+	return quantity.Between(bytes, max(0, bytes-doubt), bytes+doubt, quantity.Estimated, fromHeapProfile)
 }

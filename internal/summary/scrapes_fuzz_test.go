@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/memstats"
@@ -53,9 +54,9 @@ func FuzzScrapes(f *testing.F) {
 				t.Fatal(err)
 			}
 			for _, info := range summary.Keys() {
-				q, known := s.Get(info.Key)
+				q, known := s.Lookup(info.Key)
 				signed := info.Key == summary.GOGC || info.Key == summary.MemoryLimit || info.Key == summary.LiveGrowth
-				if known && (q.Low > q.Value || q.Value > q.High || q.Low < 0 && !signed || info.Unit == summary.UnitShare && q.High > 1 || q.From == "") {
+				if known && (q.Low > q.Value || q.Value > q.High || q.Low < 0 && !signed || info.Unit == quantity.Share && q.High > 1 || q.From == "") {
 					t.Errorf("%s: got %+v", info.Key, q)
 				}
 			}

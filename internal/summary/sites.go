@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/blame"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/srcfile"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/sites/blame"
+	"github.com/gctriage/gctriage/internal/sites/srcfile"
 )
 
 // maxSites bounds each list. Shares are of all sites, listed or not.
@@ -127,7 +128,7 @@ func (s *Summary) addHolding(owner *blame.Owner, heaps []recording.HeapProfile) 
 		live := sampled(float64(total.Bytes), last.Rate)
 		s.fill(LiveHeap, live)
 		// A sample of a small object stands for thousands, so counts are rougher.
-		s.fill(HeapObjects, roughly(float64(total.Objects), 2*live.High/live.Value-1, fromHeapProfile))
+		s.fill(HeapObjects, quantity.Roughly(float64(total.Objects), 2*live.High/live.Value-1, fromHeapProfile))
 	}
 }
 

@@ -4,8 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // heapAt is a sample from a line of main.go. Sizes are MiB.
@@ -43,9 +44,9 @@ func TestTwoSnapshots(t *testing.T) {
 	wantSites(t, "allocating", s.Sites, Site{Line: 2, Share: 0.75}, Site{Line: 3, Share: 0.25})
 	wantSites(t, "holding", s.Holders, Site{Line: 1, Share: 0.9}, Site{Line: 3, Share: 0.1})
 	wantSites(t, "grown", s.Grown, Site{Line: 3, Share: 1})
-	wantNear(t, s, Allocated, 400*mib, 0, Estimated)
-	wantNear(t, s, ProfilerAllocated, 50*mib, 0, Estimated)
-	wantNear(t, s, LiveHeap, 1012*mib, 0, Estimated)
+	wantNear(t, s, Allocated, 400*mib, 0, quantity.Estimated)
+	wantNear(t, s, ProfilerAllocated, 50*mib, 0, quantity.Estimated)
+	wantNear(t, s, LiveHeap, 1012*mib, 0, quantity.Estimated)
 	wantUnknown(t, s, Cycles, Duration)
 	if *s.Sites[0].BytesPerRequest != 3*mib || len(s.Stacks) != 2 || s.Stacks[0].Allocated.Bytes != 300*units.MiB {
 		t.Errorf("got %v a request, and stacks %+v", *s.Sites[0].BytesPerRequest, s.Stacks)
@@ -57,7 +58,7 @@ func TestDeltaProfile(t *testing.T) {
 	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{delta}}, Options{})
 	wantSites(t, "grown", s.Grown, Site{Line: 2, Share: 1})
 	wantSites(t, "holding", s.Holders) // differences are not what is held
-	wantNear(t, s, AllocationRate, 8*mib, 0, Estimated)
+	wantNear(t, s, AllocationRate, 8*mib, 0, quantity.Estimated)
 	wantUnknown(t, s, LiveHeap, HeapObjects)
 }
 
@@ -91,7 +92,7 @@ func TestSmallCPUProfiles(t *testing.T) {
 	few := &recording.CPUProfile{Duration: time.Minute, Samples: 4, Total: 40 * time.Millisecond, Workers: 20 * time.Millisecond}
 	s = summarise(t, &recording.Recording{CPU: few}, Options{})
 	wantUnknown(t, s, UsedCPUShare, MarkCPU)
-	if q, _ := s.Get(ProfileMarkShare); q.Value != 0.5 || q.Low > 0.2 || q.High < 0.8 {
+	if q, _ := s.Lookup(ProfileMarkShare); q.Value != 0.5 || q.Low > 0.2 || q.High < 0.8 {
 		t.Errorf("got %+v, want a half with a wide range", q)
 	}
 }

@@ -3,8 +3,9 @@ package summary
 import (
 	"math"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // The keys that only counters, traces and profiles fill.
@@ -28,17 +29,17 @@ const (
 )
 
 var sourceKeys = []Info{
-	{ProfileWorkerShare, UnitShare, "Workers, of CPU profile", "Background marking, idle workers included ÷ the CPU profile", hintProfile},
-	{ProfileAssistShare, UnitShare, "Assists, of CPU profile", "Marking by the program's own goroutines ÷ the CPU profile", hintProfile},
-	{ProfileSweepShare, UnitShare, "Sweeping, of CPU profile", "Sweeping ÷ the CPU profile", hintProfile},
-	{ProfileScavengeShare, UnitShare, "Scavenging, of CPU profile", "Returning memory to the system ÷ the CPU profile", hintProfile},
-	{ProfileBarrierShare, UnitShare, "Barriers, of CPU profile", "Write barriers ÷ the CPU profile", hintProfile},
-	{ProfileAllocationShare, UnitShare, "Allocation, of CPU profile", "The allocator, less the assists and sweeping within it ÷ the CPU profile", hintProfile},
-	{ProfileAllocated, UnitBytes, "Allocated, in profile", "What the allocation profile holds, less the profiler's own; the sites' shares divide by it", hintAllocs},
-	{ProfilerAllocated, UnitBytes, "Profiler's own", "What profiling and tracing allocated, which the sites leave out", hintAllocs},
-	{OtherPauseMax, UnitSeconds, "Longest other pause", "Longest stop-the-world in the trace that was not the collector's", hintTrace},
-	{OtherPauseTotal, UnitSeconds, "Other pauses", "All such pauses in the trace", hintTrace},
-	{Goroutines, UnitCount, "Goroutines", "Goroutines at the end", "add /metrics"},
+	{ProfileWorkerShare, quantity.Share, "Workers, of CPU profile", "Background marking, idle workers included ÷ the CPU profile", hintProfile},
+	{ProfileAssistShare, quantity.Share, "Assists, of CPU profile", "Marking by the program's own goroutines ÷ the CPU profile", hintProfile},
+	{ProfileSweepShare, quantity.Share, "Sweeping, of CPU profile", "Sweeping ÷ the CPU profile", hintProfile},
+	{ProfileScavengeShare, quantity.Share, "Scavenging, of CPU profile", "Returning memory to the system ÷ the CPU profile", hintProfile},
+	{ProfileBarrierShare, quantity.Share, "Barriers, of CPU profile", "Write barriers ÷ the CPU profile", hintProfile},
+	{ProfileAllocationShare, quantity.Share, "Allocation, of CPU profile", "The allocator, less the assists and sweeping within it ÷ the CPU profile", hintProfile},
+	{ProfileAllocated, quantity.Bytes, "Allocated, in profile", "What the allocation profile holds, less the profiler's own; the sites' shares divide by it", hintAllocs},
+	{ProfilerAllocated, quantity.Bytes, "Profiler's own", "What profiling and tracing allocated, which the sites leave out", hintAllocs},
+	{OtherPauseMax, quantity.Seconds, "Longest other pause", "Longest stop-the-world in the trace that was not the collector's", hintTrace},
+	{OtherPauseTotal, quantity.Seconds, "Other pauses", "All such pauses in the trace", hintTrace},
+	{Goroutines, quantity.Count, "Goroutines", "Goroutines at the end", "add /metrics"},
 }
 
 // addSources adds counters, a trace and profiles. Totals such as cycles and
@@ -81,24 +82,14 @@ func (s *Summary) noteOtherWindow(w *counterWindow) {
 
 func (s *Summary) addReleases(rec *recording.Recording) {
 	for i := range rec.Scrapes {
-		s.Runtime.named(rec.Scrapes[i].GoVersion)
+		s.named(rec.Scrapes[i].GoVersion)
 	}
 	if rec.Trace != nil {
-		s.Runtime.narrow(rec.Trace.Releases)
+		s.Runtime = s.Runtime.Within(rec.Trace.Releases)
 	}
 	if rec.CPU != nil {
-		s.Runtime.narrow(rec.CPU.Releases)
+		s.Runtime = s.Runtime.Within(rec.CPU.Releases)
 	}
-}
-
-// product multiplies quantities that are not negative.
-func product(a, b Quantity, from string) Quantity {
-	return Quantity{a.Value * b.Value, a.Low * b.Low, a.High * b.High, Estimated, from}
-}
-
-// roughly is an estimate that may be out by a factor either way.
-func roughly(value, factor float64, from string) Quantity {
-	return Between(value, value/factor, value*factor, Estimated, from)
 }
 
 func clamp(value, low, high float64) float64 { return max(low, min(value, high)) }

@@ -7,11 +7,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Options are what the user said about a recording. Zero means not said.
@@ -30,7 +33,7 @@ func (o Options) windowed() bool { return o.Since > 0 || o.Until > 0 }
 // A Summary is what is known of one process in one window.
 type Summary struct {
 	Name     string
-	Runtime  Runtime
+	Runtime  gc.Version
 	Timeline Timeline
 	// Busy is set where most cycles fall in a small part of the window.
 	Busy *Stretch
@@ -44,7 +47,7 @@ type Summary struct {
 	Tracing
 	Notes []string
 
-	values map[Key]Quantity
+	values map[Key]quantity.Quantity
 	// countedHeap is the size of the heap, garbage included, that HeapObjects
 	// is of; 0 where those are all live.
 	countedHeap float64
@@ -52,7 +55,7 @@ type Summary struct {
 
 // New returns a summary in which everything is unknown.
 func New(name string) *Summary {
-	return &Summary{Name: name, values: map[Key]Quantity{}}
+	return &Summary{Name: name, values: map[Key]quantity.Quantity{}}
 }
 
 // Build summarises a recording. It fails only where the window holds nothing.
@@ -77,14 +80,14 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 	return s, nil
 }
 
-// Get returns a quantity, and whether it is known.
-func (s *Summary) Get(key Key) (Quantity, bool) {
+// Lookup is on its way out: use Get.
+func (s *Summary) Lookup(key Key) (quantity.Quantity, bool) {
 	q, ok := s.values[key]
 	return q, ok
 }
 
-// Quantity returns a quantity, or nil where it is unknown.
-func (s *Summary) Quantity(key Key) *Quantity {
+// Get returns a copy of a quantity, or nil where it is unknown.
+func (s *Summary) Get(key Key) *quantity.Quantity {
 	if q, ok := s.values[key]; ok {
 		return &q
 	}
@@ -113,16 +116,24 @@ func (s *Summary) Text(key Key) string {
 	return key.Format(s.Value(key))
 }
 
+// With returns a summary that has q for a key, and is otherwise the same.
+func (s *Summary) With(key Key, q quantity.Quantity) *Summary {
+	other := *s
+	other.values = maps.Clone(s.values)
+	other.Set(key, q)
+	return &other
+}
+
 // Set records a quantity over any other. One that is not finite, as after a
 // division by nothing, is dropped.
-func (s *Summary) Set(key Key, q Quantity) {
-	if q.finite() {
+func (s *Summary) Set(key Key, q quantity.Quantity) {
+	if q.Finite() {
 		s.values[key] = q
 	}
 }
 
 // fill records a quantity unless a better source gave it already.
-func (s *Summary) fill(key Key, q Quantity) {
+func (s *Summary) fill(key Key, q quantity.Quantity) {
 	if !s.Has(key) {
 		s.Set(key, q)
 	}
@@ -136,7 +147,7 @@ func (s *Summary) note(format string, args ...any) {
 func (s *Summary) MarshalJSON() ([]byte, error) {
 	out := bytes.NewBufferString("{")
 	for i, info := range Keys() {
-		value, err := json.Marshal(s.Quantity(info.Key))
+		value, err := json.Marshal(s.Get(info.Key))
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +162,7 @@ func (s *Summary) MarshalJSON() ([]byte, error) {
 
 func (s *Summary) addOptions(opts Options) {
 	given := func(key Key, value float64, flag string) {
-		s.Set(key, Between(value, value, value, Assumed, flag))
+		s.Set(key, quantity.Between(value, value, value, quantity.Assumed, flag))
 	}
 	if opts.Memory > 0 {
 		given(MemoryBudget, float64(opts.Memory), "--memory")
@@ -162,9 +173,9 @@ func (s *Summary) addOptions(opts Options) {
 	if opts.MemoryLimit != nil {
 		given(MemoryLimit, float64(*opts.MemoryLimit), "--memlimit")
 	}
-	s.Runtime.named(opts.GoVersion)
+	s.named(opts.GoVersion)
 	if opts.Requests > 0 {
-		s.Set(Requests, Exact(opts.Requests, "--requests"))
+		s.Set(Requests, quantity.Exact(opts.Requests, "--requests"))
 	}
 }
 
@@ -181,7 +192,13 @@ func (s *Summary) derive() {
 			s.fill(r.key, s.values[r.dividend].Over(s.values[r.divisor]))
 		}
 	}
-	if live, ok := s.Get(LiveHeap); ok {
+	if live, ok := s.Lookup(LiveHeap); ok {
 		s.fill(LivePeak, live)
+	}
+}
+
+func (s *Summary) named(version string) {
+	if v := gc.ParseVersion(version); s.Runtime.Name == "" && v.Name != "" {
+		s.Runtime = v
 	}
 }

@@ -2,17 +2,17 @@ package summary
 
 import (
 	"iter"
-	"slices"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A Timeline is the window's cycles, from the source that shows them best. It
 // is empty where there are only counters: cycles are never invented.
 type Timeline struct {
-	Cycles []recording.Cycle
+	Cycles []gc.Cycle
 	From   string
 	// Step is how far sizes may have been rounded down.
 	Step units.Bytes
@@ -26,12 +26,12 @@ type Timeline struct {
 }
 
 // Gives reports whether there are cycles, and they have the fields.
-func (t Timeline) Gives(fields recording.Fields) bool {
+func (t Timeline) Gives(fields gc.Fields) bool {
 	return len(t.Cycles) > 0 && t.Last().Gives(fields)
 }
 
 // Last is the last cycle of a timeline that is not empty.
-func (t Timeline) Last() *recording.Cycle { return &t.Cycles[len(t.Cycles)-1] }
+func (t Timeline) Last() *gc.Cycle { return &t.Cycles[len(t.Cycles)-1] }
 
 // FromStart reports whether the timeline begins with the process's first cycle.
 func (t Timeline) FromStart() bool {
@@ -48,9 +48,9 @@ func (t Timeline) Span() int {
 
 // Pairs yields each cycle whose predecessor is known, after that predecessor.
 // It bridges no gap. The process's first cycle follows an empty one at time 0.
-func (t Timeline) Pairs() iter.Seq2[*recording.Cycle, *recording.Cycle] {
-	return func(yield func(previous, cycle *recording.Cycle) bool) {
-		if t.FromStart() && !yield(&recording.Cycle{Has: t.Cycles[0].Has}, &t.Cycles[0]) {
+func (t Timeline) Pairs() iter.Seq2[*gc.Cycle, *gc.Cycle] {
+	return func(yield func(previous, cycle *gc.Cycle) bool) {
+		if t.FromStart() && !yield(&gc.Cycle{Has: t.Cycles[0].Has}, &t.Cycles[0]) {
 			return
 		}
 		for i := 1; i < len(t.Cycles); i++ {
@@ -63,7 +63,7 @@ func (t Timeline) Pairs() iter.Seq2[*recording.Cycle, *recording.Cycle] {
 
 // ratePairs are the Pairs that rates come from. A long wait for the first cycle,
 // as in a server before its load, is no part of a window that begins with it.
-func (t Timeline) ratePairs() iter.Seq2[*recording.Cycle, *recording.Cycle] {
+func (t Timeline) ratePairs() iter.Seq2[*gc.Cycle, *gc.Cycle] {
 	waited := t.FromStart() && t.TailSeconds == nil && len(t.Cycles) >= TrendCycles &&
 		t.Cycles[0].Start > (t.Last().Start-t.Cycles[0].Start)/4
 	t.Uptime = t.Uptime && !waited
@@ -76,18 +76,18 @@ func (t Timeline) Recent(n int) Timeline {
 	return t
 }
 
-// Median is the middle value of a measure of the cycles; 0 without any.
-func (t Timeline) Median(measure func(*recording.Cycle) float64) float64 {
+// Median is the middle value of a measure over a timeline that is not empty.
+func (t Timeline) Median(measure func(*gc.Cycle) float64) float64 {
 	values := make([]float64, len(t.Cycles))
 	for i := range t.Cycles {
 		values[i] = measure(&t.Cycles[i])
 	}
-	return Median(values)
+	return stats.Median(values)
 }
 
 // Peaks cuts the cycles into at most n equal runs, and gives the largest value
 // of a measure in each.
-func (t Timeline) Peaks(n int, measure func(*recording.Cycle) float64) []float64 {
+func (t Timeline) Peaks(n int, measure func(*gc.Cycle) float64) []float64 {
 	peaks := make([]float64, min(n, len(t.Cycles)))
 	for i := range t.Cycles {
 		run := i * len(peaks) / len(t.Cycles)
@@ -96,18 +96,9 @@ func (t Timeline) Peaks(n int, measure func(*recording.Cycle) float64) []float64
 	return peaks
 }
 
-// Median sorts values and returns the middle one; 0 without any.
-func Median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
 // Allocation is what the program allocated between the ends of two cycles in
 // a row. Rounding cancels out, but for the first cycle of all.
-func (t Timeline) Allocation(previous, cycle *recording.Cycle) units.Bytes {
+func (t Timeline) Allocation(previous, cycle *gc.Cycle) units.Bytes {
 	if t.Uptime && cycle.Number == 1 {
 		return cycle.HeapEnd + t.Step/2
 	}

@@ -5,8 +5,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 const fromTrace = "trace"
@@ -57,17 +60,17 @@ type OtherPause struct {
 // it, as the runtime's counter does.
 func (s *Summary) addTraceTotals(t *recording.Trace, cpu *recording.CPUProfile) {
 	seconds, forced := t.Duration.Seconds(), forcedIn(t)
-	s.fill(Duration, Exact(seconds, fromTrace))
-	s.fill(Cycles, Exact(float64(t.Ended), fromTrace))
-	s.fill(ForcedCycles, Between(forced, forced, forced+float64(t.Ended-len(t.Cycles)), Measured, fromTrace))
-	s.fill(PauseMax, Exact(t.Pauses.Longest.Seconds(), fromTrace))
-	s.fill(PauseTotal, Exact(t.Pauses.Total.Seconds(), fromTrace))
-	s.fill(MarkCPU, Exact((t.AssistCPU+t.BackgroundCPU+t.IdleCPU).Seconds(), fromTrace))
-	s.fill(CapacityShare, Exact((t.PauseCPU+t.AssistCPU+t.BackgroundCPU).Seconds()/t.Capacity.Seconds(), fromTrace).AtMost(1))
+	s.fill(Duration, quantity.Exact(seconds, fromTrace))
+	s.fill(Cycles, quantity.Exact(float64(t.Ended), fromTrace))
+	s.fill(ForcedCycles, quantity.Between(forced, forced, forced+float64(t.Ended-len(t.Cycles)), quantity.Measured, fromTrace))
+	s.fill(PauseMax, quantity.Exact(t.Pauses.Longest.Seconds(), fromTrace))
+	s.fill(PauseTotal, quantity.Exact(t.Pauses.Total.Seconds(), fromTrace))
+	s.fill(MarkCPU, quantity.Exact((t.AssistCPU+t.BackgroundCPU+t.IdleCPU).Seconds(), fromTrace))
+	s.fill(CapacityShare, quantity.Exact((t.PauseCPU+t.AssistCPU+t.BackgroundCPU).Seconds()/t.Capacity.Seconds(), fromTrace).Capped(1))
 	if t.Allocated != nil {
 		// The heap is counted a span at a time, as processors take them.
 		size := float64(*t.Allocated)
-		s.fill(Allocated, Between(size, 0.95*size, 1.05*size, Measured, fromTrace))
+		s.fill(Allocated, quantity.Between(size, 0.95*size, 1.05*size, quantity.Measured, fromTrace))
 	}
 	if telling(cpu) && cpu.Duration > 0 {
 		s.fill(ProcessCPU, coresUsed(cpu).Times(seconds))
@@ -80,7 +83,7 @@ func (s *Summary) addTraceTotals(t *recording.Trace, cpu *recording.CPUProfile) 
 
 func forcedIn(t *recording.Trace) (forced float64) {
 	for i := range t.Cycles {
-		if t.Cycles[i].Trigger == recording.Forced {
+		if t.Cycles[i].Trigger == gc.Forced {
 			forced++
 		}
 	}
@@ -92,15 +95,15 @@ func (s *Summary) addTrace(t *recording.Trace) {
 	if t == nil {
 		return
 	}
-	s.fill(Procs, Exact(float64(t.Procs), fromTrace))
+	s.fill(Procs, quantity.Exact(float64(t.Procs), fromTrace))
 	if marking := t.AssistCPU + t.BackgroundCPU + t.IdleCPU; marking > 0 {
-		s.fill(AssistShare, Exact(t.AssistCPU.Seconds()/marking.Seconds(), fromTrace))
+		s.fill(AssistShare, quantity.Exact(t.AssistCPU.Seconds()/marking.Seconds(), fromTrace))
 	}
 	if len(s.Timeline.Cycles) == 0 && len(t.Cycles) > 0 {
 		s.Timeline = Timeline{Cycles: t.Cycles, From: fromTrace}
-		if s.Timeline.Gives(recording.HasHeap) {
+		if s.Timeline.Gives(gc.HasHeap) {
 			s.addHeap(s.Timeline)
-			s.fill(MarkedLast, Exact(float64(s.Timeline.Last().Marked), fromTrace))
+			s.fill(MarkedLast, quantity.Exact(float64(s.Timeline.Last().Marked), fromTrace))
 		}
 	}
 	s.addTraceHeap(t)
@@ -123,27 +126,27 @@ func (s *Summary) addTraceHeap(t *recording.Trace) {
 	if !s.Timeline.Uptime {
 		s.HeapSeries = t.Heap
 		peak := slices.MaxFunc(t.Heap, func(a, b recording.HeapPoint) int { return cmp.Compare(a.Heap, b.Heap) })
-		s.Set(HeapPeak, Exact(float64(peak.Heap), fromTrace))
+		s.Set(HeapPeak, quantity.Exact(float64(peak.Heap), fromTrace))
 	}
 	goal := t.Heap[len(t.Heap)-1].Goal
-	if goal > 0 && goal < recording.NoGoal {
-		s.fill(HeapGoal, Exact(float64(goal), fromTrace))
+	if goal > 0 && goal < gc.NoGoal {
+		s.fill(HeapGoal, quantity.Exact(float64(goal), fromTrace))
 	}
 	if !t.GOGCOff {
 		return
 	}
-	s.fill(GOGC, Exact(GOGCOff, fromTrace))
+	s.fill(GOGC, quantity.Exact(gc.Off, fromTrace))
 	// With GOGC off, only a limit starts a cycle of its own accord.
 	var ends []float64
 	for i := range t.Cycles {
-		if c := &t.Cycles[i]; c.Trigger == recording.Paced && c.Gives(recording.HasHeap) {
+		if c := &t.Cycles[i]; c.Trigger == gc.Paced && c.Gives(gc.HasHeap) {
 			ends = append(ends, float64(c.HeapEnd))
 		}
 	}
 	if len(ends) > 0 {
-		end := Median(ends)
-		limit := LimitForGoal(end, 0)
-		s.fill(MemoryLimit, Between(math.Round(limit/mib)*mib, 0.9*end, 1.5*limit, Estimated, fromTrace))
+		end := stats.Median(ends)
+		limit := gc.LimitForGoal(end, 0)
+		s.fill(MemoryLimit, quantity.Between(math.Round(limit/mib)*mib, 0.9*end, 1.5*limit, quantity.Estimated, fromTrace))
 	}
 }
 
@@ -158,8 +161,8 @@ func (s *Summary) addOtherPauses(t *recording.Trace) {
 		s.OtherPauses = append(s.OtherPauses, OtherPause{p.Reason, p.Count, p.Total.Seconds(), p.Longest.Seconds()})
 		total, longest = total+p.Total.Seconds(), max(longest, p.Longest.Seconds())
 	}
-	s.fill(OtherPauseTotal, Exact(total, fromTrace))
-	s.fill(OtherPauseMax, Exact(longest, fromTrace))
+	s.fill(OtherPauseTotal, quantity.Exact(total, fromTrace))
+	s.fill(OtherPauseMax, quantity.Exact(longest, fromTrace))
 	// Under a thousandth of the time, they are nobody's problem.
 	if total > t.Pauses.Total.Seconds() && total > t.Duration.Seconds()/1000 {
 		worst := s.OtherPauses[0]

@@ -1,8 +1,9 @@
 package summary
 
 import (
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 const (
@@ -16,7 +17,7 @@ func (s *Summary) addUsage(rec *recording.Recording, opts Options) {
 	if u == nil {
 		return
 	}
-	s.Runtime.named(u.GoVersion)
+	s.named(u.GoVersion)
 	fillFrom(s, PeakRSS, u.PeakRSS, fromUsage)
 	fillFrom(s, FileRSS, u.FileRSS, fromUsage)
 	fillFrom(s, CPUWaitShare, u.WaitShare, "schedstat")
@@ -24,27 +25,27 @@ func (s *Summary) addUsage(rec *recording.Recording, opts Options) {
 	fillFrom(s, CPUQuota, u.CPUQuota, fromCgroup)
 	fillFrom(s, MemoryBudget, u.MemoryBudget, fromCgroup)
 	if opts.windowed() && rec.Log != nil {
-		if rss, ok := s.Get(PeakRSS); ok {
-			s.Set(PeakRSS, Between(rss.Value, 0, rss.Value, Estimated, fromUsage))
+		if rss, ok := s.Lookup(PeakRSS); ok {
+			s.Set(PeakRSS, quantity.Between(rss.Value, 0, rss.Value, quantity.Estimated, fromUsage))
 		}
 		s.note("Peak RSS and contention are of the whole run. Process CPU cannot be cut to the window, and is left out.")
 		return
 	}
-	s.fill(Duration, Exact(u.Wall.Seconds(), fromUsage))
-	s.fill(ProcessCPU, Exact(u.CPU.Seconds(), fromUsage))
+	s.fill(Duration, quantity.Exact(u.Wall.Seconds(), fromUsage))
+	s.fill(ProcessCPU, quantity.Exact(u.CPU.Seconds(), fromUsage))
 	if rec.Log != nil || !u.Traced {
 		return
 	}
 	// A Go program that printed nothing under gctrace=1 never collected.
 	for _, key := range []Key{CyclesRead, Cycles, ForcedCycles, PauseMax, PauseTotal, MarkCPU, CapacityShare, UsedCPUShare} {
-		s.fill(key, Exact(0, fromLog))
+		s.fill(key, quantity.Exact(0, fromLog))
 	}
 	s.note("No collection ran: the program allocated little, or has the collector off.")
 }
 
 func fillFrom[T float64 | units.Bytes](s *Summary, key Key, value *T, from string) {
 	if value != nil {
-		s.fill(key, Exact(float64(*value), from))
+		s.fill(key, quantity.Exact(float64(*value), from))
 	}
 }
 
@@ -64,5 +65,5 @@ func (s *Summary) addUsedShare(t Timeline) {
 	if s.Value(MarkCPU) < slice*s.Value(Cycles) {
 		share = logged
 	}
-	s.fill(UsedCPUShare, Between(share, 0.75*onCPU, logged*logTimeLoss, Estimated, t.From+", "+fromUsage).AtMost(1))
+	s.fill(UsedCPUShare, quantity.Between(share, 0.75*onCPU, logged*logTimeLoss, quantity.Estimated, t.From+", "+fromUsage).Capped(1))
 }

@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
-
-// periodicSeconds is the longest that the runtime goes without a cycle, unless
-// GOGC is off.
-const periodicSeconds = 120
 
 // A counterWindow is the time between two scrapes.
 type counterWindow struct {
@@ -164,53 +162,53 @@ func (w *counterWindow) ringPace() (pace, span float64, ok bool) {
 // duration is the window's length. Files carry no clock, so it is then worked
 // out from when cycles ended. guess is what the rates in other sources suggest,
 // or 0; procs is 0 where unknown.
-func (w *counterWindow) duration(guess, procs float64) (Quantity, bool) {
+func (w *counterWindow) duration(guess, procs float64) (quantity.Quantity, bool) {
 	if !w.first.Taken.IsZero() && w.last.Taken.After(w.first.Taken) {
 		seconds := w.last.Taken.Sub(w.first.Taken).Seconds()
 		if w.lifetime { // the start time is good to a second
-			return Between(seconds, max(seconds/2, seconds-1), seconds+1, Measured, w.from), true
+			return quantity.Between(seconds, max(seconds/2, seconds-1), seconds+1, quantity.Measured, w.from), true
 		}
-		return Exact(seconds, w.from), true
+		return quantity.Exact(seconds, w.from), true
 	}
 	cycles := w.cycles()
 	pace, span, ringed := w.ringPace()
 	// The window opened after this time, and before the next cycle ended.
 	opened := cmp.Or(w.first.LastGC, started(w.all))
 	if cycles == 0 || w.last.LastGC.IsZero() {
-		return roughly(guess, 1.5, "rates in other sources"), guess > 0
+		return quantity.Roughly(guess, 1.5, "rates in other sources"), guess > 0
 	}
 	if opened.IsZero() {
 		// Only the ring tells, and it may not reach back to the start.
-		high := span + (cycles-span/pace+1)*min(periodicSeconds, 10*pace)
-		return Between(cycles*pace, span, high, Estimated, "times of cycles in "+w.from), ringed
+		high := span + (cycles-span/pace+1)*min(gc.TimerSeconds, 10*pace)
+		return quantity.Between(cycles*pace, span, high, quantity.Estimated, "times of cycles in "+w.from), ringed
 	}
 	between := w.last.LastGC.Sub(opened).Seconds()
 	if between <= 0 {
-		return Quantity{}, false
+		return quantity.Quantity{}, false
 	}
 	mean := between / cycles
-	value, low, high := between, span, between+min(periodicSeconds, 3*mean)
+	value, low, high := between, span, between+min(gc.TimerSeconds, 3*mean)
 	if cpu, ok := riseSeconds(w.first.ProcessCPU, w.last.ProcessCPU); ok && procs > 0 {
 		low = max(low, cpu/procs)
 	}
 	switch {
 	case w.lifetime:
 		// The process may have been quiet since, until the timer was due.
-		low, high = max(low, between/2, between-1), between+periodicSeconds
+		low, high = max(low, between/2, between-1), between+gc.TimerSeconds
 	case ringed && span >= (cycles-1.5)*pace:
 		value = min(cycles*pace, high)
 	case w.keptPace(mean):
-		low = max(low, between-min(periodicSeconds, 3*mean))
+		low = max(low, between-min(gc.TimerSeconds, 3*mean))
 	default:
 		// Load may have begun only as the window opened, long after the last cycle.
-		low = max(low, between-periodicSeconds)
+		low = max(low, between-gc.TimerSeconds)
 		value = cmp.Or(guess, value)
 	}
 	if low <= 0 {
 		low = min(value, between) / 10
 	}
 	high = max(high, low)
-	return Between(clamp(value, low, high), low, high, Estimated, "times of cycles in "+w.from), true
+	return quantity.Between(clamp(value, low, high), low, high, quantity.Estimated, "times of cycles in "+w.from), true
 }
 
 // keptPace reports whether the process had been collecting at much the window's

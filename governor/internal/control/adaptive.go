@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 const (

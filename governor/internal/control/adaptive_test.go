@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {

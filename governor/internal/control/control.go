@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // The runtime's own values for a knob that is switched off.

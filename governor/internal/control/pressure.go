@@ -3,7 +3,7 @@ package control
 import (
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // Level is how short of memory the process is.

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 func alarmed(m moment) bool { return m.Alarm }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 func stages(h history) (gogcs []int) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/governor/internal/control"
-	"github.com/gctriage/gctriage/internal/cgroup"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/cgroup"
 )
 
 // Indexes into Probe.values.

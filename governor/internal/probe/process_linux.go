@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/procfile"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/procfile"
 )
 
 // userHz is the unit of times in /proc, on every architecture that Go runs on.

@@ -5,7 +5,7 @@ package probe
 import (
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 type process struct{}

@@ -28,7 +28,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A Command says what to run.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // script runs text in a shell, where "$@" is the given command.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // programs are what the test binary does when it is run as "BINARY act NAME".

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // An exchange is the private directory through which the caller and its

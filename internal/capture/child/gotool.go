@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/safetext"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
 // valueFlags are the flags of go run that take the next word as their value.

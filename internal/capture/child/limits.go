@@ -1,8 +1,8 @@
 package child
 
 import (
-	"github.com/gctriage/gctriage/internal/cgroup"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sys/cgroup"
 )
 
 // limits watches the cgroup, which the command shares with the monitor.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/usage"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A sampler has nothing to read on a system without /proc.

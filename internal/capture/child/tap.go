@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/evidence"
-	"github.com/gctriage/gctriage/internal/httpclient"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
 const (

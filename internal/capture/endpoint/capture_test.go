@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/evidence"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 )
 
 const (

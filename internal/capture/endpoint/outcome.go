@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/evidence"
-	"github.com/gctriage/gctriage/internal/httpclient"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
 var sources = []*source{metrics, vars, memStats, heap, trace, cpu}

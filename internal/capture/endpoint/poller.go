@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/evidence"
-	"github.com/gctriage/gctriage/internal/httpclient"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
 // A Poller reads a service's counters again and again, from the cheapest

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/httpclient"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
 const (

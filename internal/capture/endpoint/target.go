@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/httpclient"
+	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
 // Options say where a service is and how to observe it.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/evidence"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 )
 
 // Version is the newest format, and the one that Write writes.

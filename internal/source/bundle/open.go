@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gctriage/gctriage/internal/evidence"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 )
 
 var errNotBundle = errors.New("a zip file, but not a gctriage bundle; unzip it and give the files in it")

@@ -5,8 +5,9 @@ import (
 	"io"
 
 	"github.com/gctriage/gctriage/gctrace"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A Collector reads the logs of one report, in any order, and sorts their
@@ -35,7 +36,7 @@ type file struct {
 
 // An entry is a cycle as it was found.
 type entry struct {
-	recording.Cycle
+	gc.Cycle
 	writer
 	// The releases that fit its shape and the lines around it.
 	oldest, newest uint8
@@ -233,13 +234,13 @@ func (s *fileSink) cycle(at sighting, state *originState, r *gctrace.Record) err
 	return nil
 }
 
-func (e *entry) narrow(releases recording.Releases) {
+func (e *entry) narrow(releases gc.Releases) {
 	both := narrow(e.releases(), releases)
 	e.oldest, e.newest = uint8(both.Oldest), uint8(both.Newest)
 }
 
-func (e *entry) releases() recording.Releases {
-	return recording.Releases{Oldest: int(e.oldest), Newest: int(e.newest)}
+func (e *entry) releases() gc.Releases {
+	return gc.Releases{Oldest: int(e.oldest), Newest: int(e.newest)}
 }
 
 func (s *fileSink) suffix(at sighting) {

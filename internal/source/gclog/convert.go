@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/gctriage/gctriage/gctrace"
-	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // noGoal is above any real heap, at 256 TiB, and below what GOGC=off prints.
@@ -15,8 +15,8 @@ func size(n gctrace.MiB) units.Bytes { return units.Bytes(min(n, noGoal)) * unit
 
 // Convert gives a log's record as a cycle. A record of Go 1.3 or 1.4 comes
 // without HasHeap, since only the next record says what it marked.
-func Convert(c *gctrace.Cycle) recording.Cycle {
-	cycle := recording.Cycle{
+func Convert(c *gctrace.Cycle) gc.Cycle {
+	cycle := gc.Cycle{
 		Start:            c.Start,
 		SweepTermination: c.SweepTermination,
 		Mark:             c.Mark,
@@ -36,25 +36,25 @@ func Convert(c *gctrace.Cycle) recording.Cycle {
 		LifetimePercent:  uint8(min(c.Percent, 100)),
 	}
 	if c.Fields.Has(gctrace.HasStart) {
-		cycle.Has |= recording.HasStart
+		cycle.Has |= gc.HasStart
 	}
 	if c.Fields.Has(gctrace.HasCPU) && c.Procs > 0 {
-		cycle.Has |= recording.HasCPU | recording.HasPercent
+		cycle.Has |= gc.HasCPU | gc.HasPercent
 	}
 	if c.Fields.Has(gctrace.HasMarked) {
-		cycle.Has |= recording.HasHeap
+		cycle.Has |= gc.HasHeap
 	}
 	if c.Fields.Has(gctrace.HasGoal) {
-		cycle.Has |= recording.HasGoal
+		cycle.Has |= gc.HasGoal
 	}
 	if c.Fields.Has(gctrace.HasRoots) {
-		cycle.Has |= recording.HasRoots
+		cycle.Has |= gc.HasRoots
 	}
 	if c.Goal >= noGoal {
-		cycle.Goal = recording.NoGoal
+		cycle.Goal = gc.NoGoal
 	}
 	if c.Forced {
-		cycle.Trigger = recording.Forced
+		cycle.Trigger = gc.Forced
 	}
 	if stoppedThroughout(c) {
 		cycle.AssistCPU, cycle.BackgroundCPU, cycle.IdleCPU = 0, 0, 0
@@ -69,8 +69,8 @@ func stoppedThroughout(c *gctrace.Cycle) bool {
 }
 
 // releasesOf gives the releases that print a record's shape.
-func releasesOf(r *gctrace.Record) recording.Releases {
-	span := func(oldest, newest int) recording.Releases { return recording.Releases{Oldest: oldest, Newest: newest} }
+func releasesOf(r *gctrace.Record) gc.Releases {
+	span := func(oldest, newest int) gc.Releases { return gc.Releases{Oldest: oldest, Newest: newest} }
 	switch r.Kind {
 	case gctrace.KindCycle:
 		switch c := &r.Cycle; {
@@ -111,12 +111,12 @@ func releasesOf(r *gctrace.Record) recording.Releases {
 		}
 		return span(14, 20)
 	}
-	return recording.Releases{}
+	return gc.Releases{}
 }
 
 // narrow gives the releases in both spans, or a where they have none in common.
-func narrow(a, b recording.Releases) recording.Releases {
-	both := recording.Releases{Oldest: max(a.Oldest, b.Oldest), Newest: a.Newest}
+func narrow(a, b gc.Releases) gc.Releases {
+	both := gc.Releases{Oldest: max(a.Oldest, b.Oldest), Newest: a.Newest}
 	if a.Newest == 0 || b.Newest != 0 && b.Newest < a.Newest {
 		both.Newest = b.Newest
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcword"
 )
 
 // A table is a log exported as CSV, as its header describes it.

@@ -3,7 +3,7 @@ package gclog
 import (
 	"bytes"
 
-	"github.com/gctriage/gctriage/internal/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcword"
 )
 
 // A channel is one program's output within a log.

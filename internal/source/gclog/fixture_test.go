@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/gctrace"
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
 )
 
 // printed rounds a time in milliseconds as the runtime does.
@@ -54,9 +54,9 @@ func simulate(seed uint64, n int) []string {
 	return lines
 }
 
-func cyclesOf(t testing.TB, lines []string) []recording.Cycle {
+func cyclesOf(t testing.TB, lines []string) []gc.Cycle {
 	t.Helper()
-	var cycles []recording.Cycle
+	var cycles []gc.Cycle
 	for _, line := range lines {
 		var r gctrace.Record
 		if err := r.Parse([]byte(line)); err != nil {

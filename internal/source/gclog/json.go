@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gctriage/gctriage/gctrace"
-	"github.com/gctriage/gctriage/internal/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcword"
 )
 
 // An object gathers one log entry from JSON. Fields count wherever they are

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 const (
@@ -27,7 +27,7 @@ type run struct {
 	hint uint16
 	// length counts the cycles, and hinted those that came with hint.
 	length, hinted int
-	last           recording.Cycle
+	last           gc.Cycle
 	// growth is the last goal ÷ the heap marked before it, or 0.
 	growth float64
 	// boot is when the process began, on the clock of its lanes.
@@ -57,7 +57,7 @@ type lanes struct {
 
 // place returns the run that c belongs to, or nil if c repeats a cycle. A run
 // of length 1 is new.
-func (l *lanes) place(c *recording.Cycle, hint uint16) *run {
+func (l *lanes) place(c *gc.Cycle, hint uint16) *run {
 	best, bestCost := -1, math.Inf(1)
 	repeated := false
 	print := fingerprint(c)
@@ -96,14 +96,14 @@ func (l *lanes) place(c *recording.Cycle, hint uint16) *run {
 func differ(a, b uint16) bool { return a != b && a != 0 && b != 0 }
 
 // follows reports whether one process can have printed a and later b.
-func follows(a, b *recording.Cycle) bool {
-	const shape = ^(recording.HasStart | recording.HasHeap)
-	timed := a.Gives(recording.HasStart) && b.Gives(recording.HasStart)
+func follows(a, b *gc.Cycle) bool {
+	const shape = ^(gc.HasStart | gc.HasHeap)
+	timed := a.Gives(gc.HasStart) && b.Gives(gc.HasStart)
 	return a.Number < b.Number && a.Has&shape == b.Has&shape && (!timed || a.Start <= b.Start)
 }
 
 // cost says how badly c fits as the next cycle of r; it is infinite if it cannot be.
-func (l *lanes) cost(r *run, c *recording.Cycle, hint uint16) float64 {
+func (l *lanes) cost(r *run, c *gc.Cycle, hint uint16) float64 {
 	last := &r.last
 	if !follows(last, c) {
 		return math.Inf(1)
@@ -112,7 +112,7 @@ func (l *lanes) cost(r *run, c *recording.Cycle, hint uint16) float64 {
 	// All processes age alike, so c must be later than the other runs' cycles.
 	const slack = 20 * time.Millisecond
 	late := l.now - (r.boot + c.End())
-	stale := r.superseded && (late > slack || !c.Gives(recording.HasStart))
+	stale := r.superseded && (late > slack || !c.Gives(gc.HasStart))
 	if stale && !next || r.superseded && c.Number-last.Number > smallGap {
 		return math.Inf(1)
 	}
@@ -126,11 +126,11 @@ func (l *lanes) cost(r *run, c *recording.Cycle, hint uint16) float64 {
 	add(stale, 3)
 	add(hint != r.hint, 1)
 	add(differ(hint, r.hint), 20)
-	add(c.Procs != last.Procs && c.Gives(recording.HasCPU), 4)
-	add(c.Start+time.Millisecond < last.End() && c.Gives(recording.HasStart), 4)
+	add(c.Procs != last.Procs && c.Gives(gc.HasCPU), 4)
+	add(c.Start+time.Millisecond < last.End() && c.Gives(gc.HasStart), 4)
 	add(c.Globals != last.Globals, 4)
 	add(math.Abs(float64(c.LifetimePercent)-float64(last.LifetimePercent)) > 1+100/float64(c.Number), 1)
-	if next && c.Gives(recording.HasHeap) {
+	if next && c.Gives(gc.HasHeap) {
 		add(c.HeapStart < last.Marked, 4)
 		if growth := growthOf(last, c); growth > 0 {
 			const usual = 2 // GOGC=100
@@ -141,14 +141,14 @@ func (l *lanes) cost(r *run, c *recording.Cycle, hint uint16) float64 {
 	return cost + 0.1*(1-1/(1+late.Abs().Seconds()))
 }
 
-func growthOf(last, c *recording.Cycle) float64 {
-	if c.Number != last.Number+1 || !c.Gives(recording.HasGoal|recording.HasHeap) {
+func growthOf(last, c *gc.Cycle) float64 {
+	if c.Number != last.Number+1 || !c.Gives(gc.HasGoal|gc.HasHeap) {
 		return 0
 	}
 	return float64(c.Goal+units.MiB) / float64(last.Marked+units.MiB)
 }
 
-func (l *lanes) start(c *recording.Cycle, hint uint16, after *run) *run {
+func (l *lanes) start(c *gc.Cycle, hint uint16, after *run) *run {
 	r := &run{hint: hint, boot: l.now - c.End(), after: after}
 	if after != nil {
 		r.afterLength = after.length
@@ -170,7 +170,7 @@ func (l *lanes) start(c *recording.Cycle, hint uint16, after *run) *run {
 	return r
 }
 
-func (r *run) add(c *recording.Cycle, hint uint16, print uint32) {
+func (r *run) add(c *gc.Cycle, hint uint16, print uint32) {
 	if r.length > 0 {
 		r.growth = growthOf(&r.last, c)
 	}
@@ -181,7 +181,7 @@ func (r *run) add(c *recording.Cycle, hint uint16, print uint32) {
 	r.prints[c.Number%uint32(len(r.prints))] = print
 }
 
-func fingerprint(c *recording.Cycle) uint32 {
+func fingerprint(c *gc.Cycle) uint32 {
 	sum := uint64(c.Number)
 	for _, v := range [...]int64{
 		int64(c.Start), int64(c.SweepTermination), int64(c.Mark), int64(c.MarkTermination),

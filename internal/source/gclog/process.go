@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A Process is the log of one process lifetime.
@@ -49,7 +50,7 @@ func (c *Collector) fileOf(i index) *file {
 }
 
 func (c *Collector) process(ch *chain) Process {
-	log := &recording.Log{Cycles: make([]recording.Cycle, len(ch.entries))}
+	log := &recording.Log{Cycles: make([]gc.Cycle, len(ch.entries))}
 	var lost damage
 	var lostIn string
 	mended := 0
@@ -58,9 +59,9 @@ func (c *Collector) process(ch *chain) Process {
 		cycle := &log.Cycles[n]
 		*cycle = e.Cycle
 		if e.suffixed&f.order != 0 {
-			cycle.Trigger = recording.Forced
-		} else if e.timer&f.order != 0 && cycle.Trigger == recording.Paced {
-			cycle.Trigger = recording.Periodic
+			cycle.Trigger = gc.Forced
+		} else if e.timer&f.order != 0 && cycle.Trigger == gc.Paced {
+			cycle.Trigger = gc.Periodic
 		}
 		if e.mended {
 			mended++
@@ -109,7 +110,7 @@ func (x *extra) apply(log *recording.Log, n int, order direction) {
 	if n > 0 && log.Cycles[n-1].Number+1 == log.Cycles[n].Number {
 		before := &log.Cycles[n-1]
 		before.HeapStart, before.Marked = before.HeapEnd, *x.previousMarked
-		before.Has |= recording.HasHeap
+		before.Has |= gc.HasHeap
 	}
 }
 

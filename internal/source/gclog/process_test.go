@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // sideBySide merges the lines of processes that began together, as time would.
@@ -130,10 +131,10 @@ func TestGo14LendsMarkedHeapToTheCycleBefore(t *testing.T) {
 	}
 	for _, rows := range [][]string{lines, reversed(lines)} {
 		log := collect(t, join(rows))[0].Log
-		if c := log.Cycles[0]; !c.Gives(recording.HasHeap) || c.HeapEnd != 40*units.MiB || c.Marked != 21*units.MiB {
+		if c := log.Cycles[0]; !c.Gives(gc.HasHeap) || c.HeapEnd != 40*units.MiB || c.Marked != 21*units.MiB {
 			t.Errorf("first cycle %+v, want 40 MiB of which 21 marked", c)
 		}
-		if log.Cycles[2].Gives(recording.HasHeap) || log.LastMarked != 22*units.MiB || *log.Objects != 500 {
+		if log.Cycles[2].Gives(gc.HasHeap) || log.LastMarked != 22*units.MiB || *log.Objects != 500 {
 			t.Errorf("got %+v, want the last cycle's marked heap unknown, 22 MiB last printed, and 500 objects", log)
 		}
 		if want := (recording.Retained{InUse: 40 * units.MiB, Idle: 25 * units.MiB}); log.Retained == nil || *log.Retained != want {
@@ -150,7 +151,7 @@ func TestConvert(t *testing.T) {
 	if c := cycles[0]; c.MarkCPU() != 0 {
 		t.Errorf("a forced cycle of Go 1.8 kept the mark time of the one before: %+v", c)
 	}
-	if c := cycles[1]; c.MarkCPU() == 0 || c.Goal != recording.NoGoal {
+	if c := cycles[1]; c.MarkCPU() == 0 || c.Goal != gc.NoGoal {
 		t.Errorf("got %+v, want mark time and no goal", c)
 	}
 }
@@ -158,7 +159,7 @@ func TestConvert(t *testing.T) {
 func TestReleases(t *testing.T) {
 	const old = "gc 3 @1.000s 2%: 0.05+3+14 ms clock, 0.10+1/12/3+28 ms cpu, 8->8->4 MB, 9 MB goal, 2 P\n"
 	current := join(simulate(1, 1))
-	for text, want := range map[string]recording.Releases{
+	for text, want := range map[string]gc.Releases{
 		old:                            {Oldest: 6, Newest: 17},
 		old + "scvg3: 1 MB released\n": {Oldest: 6, Newest: 12},
 		current:                        {Oldest: 18},

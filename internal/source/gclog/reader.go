@@ -11,7 +11,7 @@ import (
 	"errors"
 
 	"github.com/gctriage/gctriage/gctrace"
-	"github.com/gctriage/gctriage/internal/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcword"
 )
 
 // A sink receives what a reader finds.

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
 )
 
 // maxStretches bounds the runs in all logs before they are stitched.
@@ -25,9 +25,9 @@ type chain struct {
 	mixed         bool
 }
 
-func (c *Collector) first(ch *chain) *recording.Cycle { return &c.at(ch.entries[0]).Cycle }
+func (c *Collector) first(ch *chain) *gc.Cycle { return &c.at(ch.entries[0]).Cycle }
 
-func (c *Collector) last(ch *chain) *recording.Cycle {
+func (c *Collector) last(ch *chain) *gc.Cycle {
 	return &c.at(ch.entries[len(ch.entries)-1]).Cycle
 }
 
@@ -258,7 +258,7 @@ func (c *Collector) interlock(a, b *chain) bool {
 		if !follows(before, cycle) || at < len(a.entries) && !follows(cycle, &c.at(a.entries[at]).Cycle) {
 			return false
 		}
-		touch = touch || before.Number+1 == cycle.Number && (before.Procs == cycle.Procs || !cycle.Gives(recording.HasCPU))
+		touch = touch || before.Number+1 == cycle.Number && (before.Procs == cycle.Procs || !cycle.Gives(gc.HasCPU))
 		if at == len(a.entries) {
 			break
 		}
@@ -271,5 +271,5 @@ func (c *Collector) interlock(a, b *chain) bool {
 func (c *Collector) bridges(a, b *chain) bool {
 	last, first := c.last(a), c.first(b)
 	return a.closes && b.opens && a.writer == b.writer && follows(last, first) && last.Globals == first.Globals &&
-		(last.Procs == first.Procs || !first.Gives(recording.HasCPU)) && !slices.Contains(a.files, b.files[0])
+		(last.Procs == first.Procs || !first.Gives(gc.HasCPU)) && !slices.Contains(a.files, b.files[0])
 }

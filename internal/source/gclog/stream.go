@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/gctriage/gctriage/gctrace"
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/source/textenc"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // An Event is a cycle that a Stream has read.
@@ -14,12 +14,12 @@ type Event struct {
 	// Process differs for each process lifetime: "web-1", "web-1, run 2",
 	// "run 2". It is empty for the first, where the log names none.
 	Process string
-	Cycle   recording.Cycle
+	Cycle   gc.Cycle
 	// Text is the cycle's line, unwrapped and repaired, without a last newline.
 	// Before it stands the line "GC forced" if the timer started the cycle.
 	Text string
 	// Releases and LastMarked are as in a Log that had only this line.
-	Releases   recording.Releases
+	Releases   gc.Releases
 	LastMarked units.Bytes
 }
 
@@ -80,9 +80,9 @@ func (s *Stream) release() {
 	if s.holding {
 		s.holding = false
 		switch e := &s.held; {
-		case e.Cycle.Trigger == recording.Periodic:
+		case e.Cycle.Trigger == gc.Periodic:
 			e.Text = "GC forced\n" + e.Text
-		case e.Cycle.Trigger == recording.Forced && !strings.HasSuffix(e.Text, ")"):
+		case e.Cycle.Trigger == gc.Forced && !strings.HasSuffix(e.Text, ")"):
 			e.Text += " " + forcedSuffix
 		}
 		s.emit(s.held)
@@ -101,8 +101,8 @@ func (s *Stream) record(at sighting, r *gctrace.Record) error {
 		return nil
 	}
 	s.held = Event{Cycle: Convert(&r.Cycle), Text: string(at.text), Releases: releasesOf(r), LastMarked: size(max(r.Cycle.Marked, r.Cycle.PreviousMarked))}
-	if origin.timer && s.held.Cycle.Trigger == recording.Paced {
-		s.held.Cycle.Trigger = recording.Periodic
+	if origin.timer && s.held.Cycle.Trigger == gc.Paced {
+		s.held.Cycle.Trigger = gc.Periodic
 	}
 	origin.timer = false
 	run := origin.place(&s.held.Cycle, at.hint)
@@ -125,7 +125,7 @@ func (s *Stream) record(at sighting, r *gctrace.Record) error {
 
 func (s *Stream) suffix(at sighting) {
 	if s.holding && at.writer == s.heldBy {
-		s.held.Cycle.Trigger = recording.Forced
+		s.held.Cycle.Trigger = gc.Forced
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
 )
 
 // stream writes text in pieces of size, and returns the lines of each process.
@@ -62,7 +62,7 @@ func TestStreamReportsAtOnce(t *testing.T) {
 	var events []Event
 	s := NewStream(func(e Event) { events = append(events, e) })
 	fmt.Fprint(s, "GC forced\n", a[0], "\n")
-	if len(events) != 1 || events[0].Cycle.Trigger != recording.Periodic || events[0].Text != "GC forced\n"+a[0] || events[0].Releases.Oldest != 18 {
+	if len(events) != 1 || events[0].Cycle.Trigger != gc.Periodic || events[0].Text != "GC forced\n"+a[0] || events[0].Releases.Oldest != 18 {
 		t.Fatalf("got %+v, want the periodic cycle", events)
 	}
 	fmt.Fprint(s, a[1][:30], "\n", a[2], "hello\n (forced)\n")

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
 )
 
 func ownJSON() string { return `{"level":"info","msg":"12 ms to serve","n":42}` }
@@ -144,7 +144,7 @@ func TestTimerBelongsToTheNextCycle(t *testing.T) {
 	for _, w := range wrappings {
 		for _, rows := range [][]string{w.rows(lines), reversed(w.rows(lines))} {
 			for _, c := range collect(t, w.file(rows))[0].Log.Cycles {
-				if got, want := c.Trigger == recording.Periodic, c.Number == 4; got != want {
+				if got, want := c.Trigger == gc.Periodic, c.Number == 4; got != want {
 					t.Errorf("%s: cycle %d periodic = %v, want %v", w.name, c.Number, got, want)
 				}
 			}

@@ -9,8 +9,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A Reading is what one file holds.
@@ -86,8 +87,8 @@ func (s *stats) scrape(from recording.Exporter) recording.Scrape {
 		StackInUse:   known[units.Bytes](s.StackInuse),
 		PeakRSS:      known[units.Bytes](s.maxRSS),
 	}
-	if s.NextGC != nil && *s.NextGC >= uint64(recording.NoGoal) {
-		scrape.Goal = new(recording.NoGoal)
+	if s.NextGC != nil && *s.NextGC >= uint64(gc.NoGoal) {
+		scrape.Goal = new(gc.NoGoal)
 	}
 	if f := s.GCCPUFraction; f != nil && *f >= 0 && *f <= 1 {
 		scrape.GCCPUFraction = f

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 )
@@ -85,7 +86,7 @@ func TestRingWraps(t *testing.T) {
 		}
 		s := mustRead(t, data).Scrapes[0]
 		first, last := s.RecentPauses[0], s.RecentPauses[255]
-		if first.Pause != 45 || last.Pause != 300 || !last.End.Equal(time.Unix(300, 0)) || *s.Goal != recording.NoGoal {
+		if first.Pause != 45 || last.Pause != 300 || !last.End.Equal(time.Unix(300, 0)) || *s.Goal != gc.NoGoal {
 			t.Errorf("got first %v, last %v, goal %v", first, last, *s.Goal)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A reply is about 6 KiB, plus whatever the program publishes.

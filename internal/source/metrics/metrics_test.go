@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func mustRead(t *testing.T, text string) []recording.Scrape {
@@ -61,7 +62,7 @@ go_memstats_heap_objects NaN
 go_memstats_sys_bytes +Inf
 process_resident_memory_bytes -5
 `)[0]
-	if *s.GOGC != recording.Off || *s.MemoryLimit != recording.NoLimit || *s.Goal != recording.NoGoal {
+	if *s.GOGC != gc.Off || *s.MemoryLimit != gc.NoLimit || *s.Goal != gc.NoGoal {
 		t.Errorf("got GOGC %v, limit %v, goal %v", *s.GOGC, *s.MemoryLimit, *s.Goal)
 	}
 	if !s.LastGC.IsZero() || s.RecentPauseMax != nil || s.GCCPUFraction != nil || s.HeapObjects != nil || s.Sys != nil || s.RSS != nil {

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // The series whose labels carry part of their meaning.
@@ -132,7 +133,7 @@ func convert(get lookup) recording.Scrape {
 
 		HeapAlloc:   get.bytes("go_memstats_heap_alloc_bytes", "go_memstats_alloc_bytes", "go_memory_classes_heap_objects_bytes"),
 		HeapObjects: get.count("go_memstats_heap_objects", "go_gc_heap_objects_objects"),
-		Goal:        get.boundless(recording.NoGoal, "go_memstats_next_gc_bytes", "go_gc_heap_goal_bytes"),
+		Goal:        get.boundless(gc.NoGoal, "go_memstats_next_gc_bytes", "go_gc_heap_goal_bytes"),
 		Marked:      get.bytes("go_gc_heap_live_bytes"),
 		ScanHeap:    get.bytes("go_gc_scan_heap_bytes"),
 		ScanStacks:  get.bytes("go_gc_scan_stack_bytes"),
@@ -148,7 +149,7 @@ func convert(get lookup) recording.Scrape {
 		RSS:          get.bytes("process_resident_memory_bytes"),
 		PeakRSS:      get.bytes("process_resident_memory_peak_bytes"),
 
-		MemoryLimit: get.boundless(recording.NoLimit, "go_gc_gomemlimit_bytes", "go_memlimit_bytes"),
+		MemoryLimit: get.boundless(gc.NoLimit, "go_gc_gomemlimit_bytes", "go_memlimit_bytes"),
 		Goroutines:  get.count("go_goroutines", "go_sched_goroutines_goroutines"),
 		Budget:      get.bytes("gctriage_governor_budget_bytes"),
 	}
@@ -156,7 +157,7 @@ func convert(get lookup) recording.Scrape {
 	s.Governed = active == 1
 	// GOGC=off is -1 read as unsigned.
 	if percent, ok := get("go_gc_gogc_percent"); ok && (percent < 0 || percent > math.MaxInt32) {
-		s.GOGC = new(recording.Off)
+		s.GOGC = new(gc.Off)
 	} else if ok && !math.IsNaN(percent) {
 		s.GOGC = new(int(percent))
 	}
@@ -207,7 +208,7 @@ func (get lookup) time(name string) time.Time {
 // boundless reads a size for which the runtime writes "none" as a huge number.
 func (get lookup) boundless(none units.Bytes, names ...string) *units.Bytes {
 	for _, name := range names {
-		if value, ok := get(name); ok && value >= float64(recording.NoGoal) {
+		if value, ok := get(name); ok && value >= float64(gc.NoGoal) {
 			return &none
 		}
 	}

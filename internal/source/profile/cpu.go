@@ -8,6 +8,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
@@ -143,8 +144,8 @@ func charge(cpu *recording.CPUProfile, w work, spent time.Duration) {
 	}
 }
 
-func releases(functions []*pprof.Function) recording.Releases {
-	var r recording.Releases
+func releases(functions []*pprof.Function) gc.Releases {
+	var r gc.Releases
 	for _, f := range functions {
 		r.Oldest = max(r.Oldest, introduced[f.Name])
 		if last, ok := retired[f.Name]; ok && (r.Newest == 0 || last < r.Newest) {
@@ -152,7 +153,7 @@ func releases(functions []*pprof.Function) recording.Releases {
 		}
 	}
 	if r.Newest != 0 && r.Newest < r.Oldest { // merged from several programs
-		return recording.Releases{}
+		return gc.Releases{}
 	}
 	return r
 }

@@ -6,8 +6,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func readHeap(p *pprof.Profile) Profile {

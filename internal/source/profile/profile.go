@@ -12,8 +12,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // A profile is decoded whole. Those of large services stay under 20 MiB, with

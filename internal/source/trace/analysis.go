@@ -11,8 +11,8 @@ import (
 
 	xtrace "golang.org/x/exp/trace"
 
-	"github.com/gctriage/gctriage/internal/mmu"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/trace/mmu"
 )
 
 // longestTrace is far above real use. A later time can only come from damage,

@@ -5,14 +5,14 @@ import (
 
 	xtrace "golang.org/x/exp/trace"
 
-	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/base/gc"
 )
 
 // A cycle is one under way. Its events come in this order: marking begins, the
 // first pause, the second pause begins, the heap falls to what was marked,
 // marking ends, the next goal is set, the second pause ends.
 type cycle struct {
-	recording.Cycle
+	gc.Cycle
 	spentBefore    [activities]time.Duration
 	pauseCPUBefore time.Duration
 	marked         bool
@@ -21,28 +21,28 @@ type cycle struct {
 func (a *analysis) beginCycle(stack xtrace.Stack) {
 	a.settle()
 	c := &cycle{spentBefore: a.spent, pauseCPUBefore: a.trace.PauseCPU}
-	c.Start, c.Trigger, c.Has = a.now, trigger(stack), recording.HasStart|recording.HasCPU
+	c.Start, c.Trigger, c.Has = a.now, trigger(stack), gc.HasStart|gc.HasCPU
 	if a.heap.known {
 		c.HeapStart = a.heap.size
-		c.Has |= recording.HasHeap
+		c.Has |= gc.HasHeap
 	}
 	if a.heap.goal > 0 {
 		c.Goal = a.heap.goal
-		c.Has |= recording.HasGoal
+		c.Has |= gc.HasGoal
 	}
 	a.cycle = c
 }
 
-func trigger(stack xtrace.Stack) recording.Trigger {
+func trigger(stack xtrace.Stack) gc.Trigger {
 	for frame := range stack.Frames() {
 		switch frame.Func {
 		case "runtime.GC", "runtime/debug.FreeOSMemory", "runtime/debug.freeOSMemory":
-			return recording.Forced
+			return gc.Forced
 		case "runtime.forcegchelper":
-			return recording.Periodic
+			return gc.Periodic
 		}
 	}
-	return recording.Paced
+	return gc.Paced
 }
 
 func (a *analysis) endMarking() {
@@ -50,9 +50,9 @@ func (a *analysis) endMarking() {
 	before, marked := a.heap.collected()
 	if c := a.cycle; c != nil {
 		c.HeapEnd, c.Marked, c.marked = max(before, c.HeapStart), marked, true
-		if !c.Gives(recording.HasHeap) && before > 0 {
+		if !c.Gives(gc.HasHeap) && before > 0 {
 			c.HeapStart = a.heap.first // the trace's first size came during this cycle
-			c.Has |= recording.HasHeap
+			c.Has |= gc.HasHeap
 		}
 	}
 }

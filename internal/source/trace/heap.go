@@ -3,8 +3,9 @@ package trace
 import (
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // maxSlots bounds the series. Each slot gives up to two points.
@@ -42,7 +43,7 @@ func (h *heap) setSize(at time.Duration, bytes uint64) {
 }
 
 func (h *heap) setGoal(at time.Duration, bytes uint64) {
-	h.goal, h.off = units.Bytes(min(bytes, uint64(recording.NoGoal))), bytes == 0
+	h.goal, h.off = units.Bytes(min(bytes, uint64(gc.NoGoal))), bytes == 0
 	if n := len(h.slots); n > 0 && h.slots[n-1].low.Heap == h.size {
 		// The goal follows the fall at a cycle's end, and belongs with that point.
 		h.slots[n-1].low.At, h.slots[n-1].low.Goal = at, h.goal

@@ -12,8 +12,9 @@ import (
 
 	xtrace "golang.org/x/exp/trace"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // The decoder holds one generation, about a second, at a time. Traces from
@@ -29,7 +30,7 @@ const headerSize = 16
 var header = regexp.MustCompile(`^go (\d+)\.(\d+) trace\x00`)
 
 // formats maps the version in a header to the releases that write it.
-var formats = map[int]recording.Releases{
+var formats = map[int]gc.Releases{
 	11: {Oldest: 11, Newest: 18},
 	19: {Oldest: 19, Newest: 20},
 	21: {Oldest: 21, Newest: 22}, // 1.22 with GOEXPERIMENT=noexectracer2

@@ -15,9 +15,10 @@ import (
 
 	xtrace "golang.org/x/exp/trace"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 func mustRead(t *testing.T, data []byte) *recording.Trace {
@@ -58,7 +59,7 @@ func TestAgreesWithMemStats(t *testing.T) {
 				t.Errorf("got releases %+v", r)
 			}
 			for i, c := range got.Cycles {
-				if forced := i == len(got.Cycles)-1; (c.Trigger == recording.Forced) != forced {
+				if forced := i == len(got.Cycles)-1; (c.Trigger == gc.Forced) != forced {
 					t.Errorf("cycle %d: got trigger %d; only the last is forced", c.Number, c.Trigger)
 				}
 				// The program keeps 6.1 MiB, and the tracer of later releases 2 MiB.

@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // version rises only when a key changes its meaning. Readers pass over keys

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/units"
 )
 
 // Bundles hold this form, so every later release must read it.

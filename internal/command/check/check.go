@@ -1,0 +1,103 @@
+package check
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A Result is a budget held against every process of a report.
+type Result struct {
+	Schema    int       `json:"schema"`
+	Passed    bool      `json:"passed"`
+	Processes []Process `json:"processes"`
+	Notes     []string  `json:"notes"`
+}
+
+// A Process is the result for one process.
+type Process struct {
+	Name   string  `json:"name"`
+	Passed bool    `json:"passed"`
+	Checks []Check `json:"checks"`
+	// Findings are those at or above the budget's severity.
+	Findings []rules.Finding `json:"findings"`
+	// Undecided says why the findings could not be held against the budget.
+	Undecided string `json:"undecided,omitempty"`
+}
+
+// A Check is one limit, held against its quantity.
+type Check struct {
+	Limit
+	Actual *quantity.Quantity `json:"actual"`
+	Passed bool               `json:"passed"`
+	// Reason says why there is no quantity, or why the result is in doubt.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Check holds each process to the budget. What cannot be measured fails: a
+// gate that passes blind guards nothing.
+func (b Budget) Check(r report.Report) *Result {
+	result := &Result{Schema: report.Schema, Passed: true, Notes: []string{}}
+	if len(r.Processes) > 1 && r.Processes[0].Summary.Has(summary.Requests) {
+		result.Notes = append(result.Notes, report.RequestsRemark)
+	}
+	for _, p := range r.Processes {
+		checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}}
+		for _, limit := range b.Limits {
+			checked.Checks = append(checked.Checks, limit.check(p.Summary))
+		}
+		if b.FailOn != "" {
+			for _, f := range p.Findings {
+				if f.Severity.AtLeast(b.FailOn) {
+					checked.Findings = append(checked.Findings, f)
+				}
+			}
+			if p.Verdict == report.Unknown && len(checked.Findings) == 0 {
+				checked.Undecided = p.Headline + " Record for longer, or add a GC log."
+			}
+		}
+		checked.Passed = len(checked.Findings) == 0 && checked.Undecided == "" &&
+			!slices.ContainsFunc(checked.Checks, func(c Check) bool { return !c.Passed })
+		result.Passed = result.Passed && checked.Passed
+		result.Processes = append(result.Processes, checked)
+	}
+	return result
+}
+
+func (l Limit) check(s *summary.Summary) Check {
+	c := Check{Limit: l, Actual: s.Get(l.Key)}
+	if c.Actual == nil {
+		hint := l.Key.Info().Hint
+		if l.Key == summary.BytesPerRequest && s.Has(summary.Requests) {
+			hint = summary.Allocated.Info().Hint
+		} else if l.Key == summary.RequestsPerCycle && s.Has(summary.Requests) {
+			hint = "no cycle was seen; record for longer"
+		}
+		c.Reason = "cannot be measured from this source: " + hint
+		return c
+	}
+	holds := func(value float64) bool {
+		if value < 0 && (l.Key == summary.GOGC || l.Key == summary.MemoryLimit) {
+			value = math.Inf(1) // off, or no limit
+		}
+		// Sums of printed decimals may miss an equal limit by a rounding error.
+		slack := 1e-9 * l.Value
+		return l.Bound == Max && value <= l.Value+slack || l.Bound == Min && value >= l.Value-slack
+	}
+	c.Passed = holds(c.Actual.Value)
+	if c.Actual.Basis != quantity.Measured && holds(c.Actual.Low) != holds(c.Actual.High) {
+		c.Reason = "a close call: the limit is within the estimate's range"
+	}
+	// These are not scaled up over a log's gaps, so a pass is of what was read.
+	partial := s.Has(summary.CyclesRead) && s.Value(summary.CyclesRead) < s.Value(summary.Cycles) &&
+		slices.Contains([]summary.Key{summary.PauseMax, summary.ForcedCycles, summary.LivePeak, summary.HeapPeak}, l.Key)
+	if partial && c.Passed && l.Bound == Max {
+		c.Reason = fmt.Sprintf("the log holds only %s of its %s cycles, and the rest may break the limit", s.Text(summary.CyclesRead), s.Text(summary.Cycles))
+	}
+	return c
+}

@@ -1,0 +1,87 @@
+package check
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+)
+
+const (
+	fileVersion = 1
+	// maxFileSize is a thousand times a budget with every key.
+	maxFileSize = 1 << 20
+	fileShape   = `{"version": 1, "max": {"pause_max_seconds": "5ms"}}`
+)
+
+// file is the stored form. Later versions must keep reading this one.
+type file struct {
+	Version int                        `json:"version"`
+	Max     map[string]json.RawMessage `json:"max"`
+	Min     map[string]json.RawMessage `json:"min"`
+	FailOn  string                     `json:"fail_on"`
+}
+
+// Load reads a budget file.
+func Load(path string) (Budget, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Budget{}, fmt.Errorf("%w; check the path after --budget", err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return Budget{}, fmt.Errorf("%w; give a JSON file after --budget", err)
+	}
+	b, err := parseFile(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if err != nil {
+		return Budget{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return b, nil
+}
+
+func parseFile(data []byte) (b Budget, err error) {
+	if len(data) > maxFileSize {
+		return b, errors.New("a budget file may be 1 MiB at most; check that this is the right file")
+	}
+	// The version comes first, since a newer one may hold keys unknown here.
+	var f file
+	syntaxErr := json.Unmarshal(data, &f)
+	if f.Version > fileVersion {
+		return b, fmt.Errorf("budget format version %d is newer than this gctriage reads; upgrade gctriage", f.Version)
+	}
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	if err = syntaxErr; err == nil {
+		err = strict.Decode(&f)
+	}
+	if err != nil {
+		return b, fmt.Errorf("not a budget (%w); write it like %s", err, fileShape)
+	}
+	if f.FailOn != "" {
+		if b.FailOn, err = ParseSeverity(f.FailOn); err != nil {
+			return b, err
+		}
+	}
+	for _, side := range []struct {
+		bound  Bound
+		values map[string]json.RawMessage
+	}{{Max, f.Max}, {Min, f.Min}} {
+		for _, key := range slices.Sorted(maps.Keys(side.values)) {
+			var text string
+			if json.Unmarshal(side.values[key], &text) != nil {
+				text = string(side.values[key]) // a plain number
+			}
+			limit, err := ParseLimit(side.bound, key, text)
+			if err != nil {
+				return b, err
+			}
+			b.Add(limit)
+		}
+	}
+	return b, nil
+}

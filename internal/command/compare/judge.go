@@ -1,0 +1,225 @@
+package compare
+
+import (
+	"math"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A noise is how much a kind of figure varies between runs of the same thing,
+// as ratios. They come from repeated runs of real programs on a shared machine.
+type noise struct {
+	// same is the most that counts as no change.
+	same float64
+	// repeated is the least change that counts with several runs, and single with one.
+	repeated, single float64
+	// floor is the least difference that counts, in the key's unit.
+	floor float64
+	// timed figures vary too much for one run to show anything by itself.
+	timed bool
+}
+
+const (
+	// A time that changes by this ratio is beyond what a busy machine explains.
+	overwhelming = 4
+	// A busy machine stretches a few pauses without bound, but not the usual one.
+	usualPauseRatio = 10
+)
+
+var (
+	counts  = noise{same: 1.05, repeated: 1.05, single: 1.15}
+	sizes   = noise{same: 1.05, repeated: 1.10, single: 1.7, floor: float64(4 * units.MiB)}
+	times   = noise{same: 1.02, repeated: 1.05, single: 1.5, timed: true}
+	extreme = noise{same: 1.02, repeated: 1.5, single: 3, floor: 0.001, timed: true}
+)
+
+// A measure is a row of the table.
+type measure struct {
+	key   summary.Key
+	noise noise
+	// total figures grow with the work done.
+	total, moreIsBetter bool
+	// blind figures are seen only at cycles, so a log of few cycles misses some.
+	blind bool
+}
+
+var measures = []measure{
+	{key: summary.RequestRate, noise: times, moreIsBetter: true},
+	{key: summary.Duration, noise: times, total: true},
+	{key: summary.LifetimeShare, noise: times},
+	{key: summary.CapacityShare, noise: times},
+	{key: summary.UsedCPUShare, noise: times},
+	{key: summary.ProfileMemoryShare, noise: times},
+	{key: summary.Cycles, noise: counts, total: true},
+	{key: summary.CycleInterval, noise: noise{same: 1.1, repeated: 1.1, single: 1.5, timed: true}, moreIsBetter: true},
+	{key: summary.RequestsPerCycle, noise: counts, moreIsBetter: true},
+	{key: summary.PauseMax, noise: extreme},
+	{key: summary.PauseTotal, noise: noise{same: 1.02, repeated: 1.25, single: 1.5, timed: true}, total: true},
+	{key: summary.MarkCPU, noise: times, total: true},
+	{key: summary.ProcessCPU, noise: times, total: true},
+	{key: summary.Allocated, noise: counts, total: true, blind: true},
+	{key: summary.BytesPerRequest, noise: counts, blind: true},
+	{key: summary.LiveHeap, noise: noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}, blind: true},
+	{key: summary.HeapPeak, noise: noise{same: 1.05, repeated: 1.1, single: 2, floor: sizes.floor}, blind: true},
+	{key: summary.HeapObjects, noise: noise{same: 1.05, repeated: 1.25, single: 2.5, floor: 50_000}},
+	{key: summary.PeakRSS, noise: sizes},
+}
+
+type judge struct {
+	before, after        Side
+	repeated, perRequest bool
+	// sameWork says that both sides allocated alike, so totals can be compared.
+	sameWork bool
+	// counted holds the results that counts gave, which can vouch for a time.
+	counted map[Result]bool
+}
+
+func newJudge(before, after Side) *judge {
+	j := &judge{before: before, after: after, counted: map[Result]bool{}}
+	j.repeated = len(before.Runs) > 1 && len(after.Runs) > 1
+	j.perRequest = before.values(summary.Requests, "") != nil && after.values(summary.Requests, "") != nil
+	if b, a := before.quantity(summary.Allocated), after.quantity(summary.Allocated); b != nil && a != nil {
+		j.sameWork = !j.beyondDoubt(measure{key: summary.Allocated, blind: true}, b.Value, a.Value) || factor(b.Value, a.Value) <= counts.single
+	}
+	for _, m := range measures {
+		if row := (Row{Result: Inconclusive}); !m.noise.timed && (m.noise == counts || m.key == summary.HeapObjects) {
+			j.decide(m, &row)
+			j.counted[row.Result] = true
+		}
+	}
+	return j
+}
+
+func (j *judge) decide(m measure, row *Row) {
+	var per summary.Key
+	if m.total && j.perRequest {
+		per = summary.Requests
+	}
+	row.Result, row.Change, row.P = j.weigh(m, per)
+	// A log's length says how long somebody recorded, not how long the work took.
+	if m.key == summary.Duration && !j.perRequest && row.Result != Same && (!j.before.ranToItsEnd() || !j.after.ranToItsEnd()) {
+		row.Result = Inconclusive
+	}
+	if !m.total || j.perRequest || j.sameWork || row.Result == Same {
+		return
+	}
+	// The work is unknown, so a total may differ just because one side ran longer.
+	if rate, _, _ := j.weigh(m, summary.Duration); rate != row.Result {
+		row.Result = Inconclusive
+	}
+}
+
+func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *float64) {
+	before, after := j.before.values(m.key, per), j.after.values(m.key, per)
+	if before == nil || after == nil {
+		return Inconclusive, nil, nil
+	}
+	test := stats.Compare(before, after)
+	b, a := test.Before.Center, test.After.Center
+	// A percentage that was rounded down to nothing is no base for a ratio.
+	rounded := m.key == summary.LifetimeShare
+	if b > 0 && (a > 0 || !rounded) {
+		change = new(a/b - 1)
+	}
+	direction, ratio := Better, factor(b, a)
+	if a > b != m.moreIsBetter {
+		direction = Worse
+	}
+	shown := math.Abs(a-b) >= m.noise.floor
+	if j.repeated {
+		// Many rows are tested at once, so a bare 5% would often fire by chance.
+		apart := test.Before.High < test.After.Low || test.After.High < test.Before.Low
+		shown = shown && ratio >= m.noise.repeated && test.Differs() && (apart || *test.P < stats.Alpha/10)
+		if m.blind || rounded {
+			shown = shown && j.beyondDoubt(m, b, a)
+		}
+	} else {
+		shown = shown && ratio >= m.noise.single && (!m.noise.timed || j.counted[direction] || j.standsAlone(m, ratio, direction)) && j.beyondDoubt(m, b, a)
+	}
+	switch {
+	case shown:
+		return direction, change, test.P
+	case ratio <= m.noise.same:
+		return Same, change, test.P
+	}
+	return Inconclusive, change, test.P
+}
+
+// standsAlone reports whether one run's time changed too much to need a count
+// that agrees.
+func (j *judge) standsAlone(m measure, ratio float64, direction Result) bool {
+	before, after := j.before.Runs[0].Summary, j.after.Runs[0].Summary
+	if min(before.Value(summary.Cycles), after.Value(summary.Cycles)) < summary.TrendCycles {
+		return false
+	}
+	if m.key != summary.PauseMax && m.key != summary.PauseTotal {
+		return ratio >= overwhelming
+	}
+	pause := func(c *gc.Cycle) float64 { return c.Pause().Seconds() }
+	short, long := before.Timeline.Median(pause), after.Timeline.Median(pause)
+	if direction == Better {
+		short, long = long, short
+	}
+	return short > 0 && long >= max(usualPauseRatio*short, extreme.floor)
+}
+
+// beyondDoubt reports whether two values differ by more than their own ranges,
+// and than the chance of where the last cycles happened to fall.
+func (j *judge) beyondDoubt(m measure, before, after float64) bool {
+	bounds := func(side Side, value float64) (low, high float64) {
+		q, cycles := side.quantity(m.key), side.quantity(summary.Cycles)
+		if q.Value == 0 {
+			return 0, q.High
+		}
+		low, high = value*q.Low/q.Value, value*q.High/q.Value
+		if cycles == nil || cycles.Value == 0 {
+			return low, high
+		}
+		switch t := side.Runs[0].Summary.Timeline; {
+		case m.key == summary.Cycles || m.key == summary.RequestsPerCycle:
+			chance := 1 / math.Sqrt(cycles.Value)
+			return low * (1 - chance/2), high * (1 + chance)
+		case m.blind && t.Uptime && (t.TailSeconds == nil || m.noise != counts):
+			return low, high * (1 + 4/cycles.Value)
+		}
+		return low, high
+	}
+	beforeLow, beforeHigh := bounds(j.before, before)
+	afterLow, afterHigh := bounds(j.after, after)
+	if m.key == summary.LifetimeShare {
+		// Neighbouring whole percents may be a hair apart.
+		return 1.001*beforeHigh < afterLow || 1.001*afterHigh < beforeLow
+	}
+	return beforeHigh <= afterLow || afterHigh <= beforeLow
+}
+
+// factor is the larger value divided by the smaller.
+func factor(a, b float64) float64 {
+	if a == b {
+		return 1
+	}
+	return max(a, b) / min(a, b)
+}
+
+func (j *judge) notes() []string {
+	notes := []string{}
+	if !j.repeated {
+		notes = append(notes, "One run a side allows no test of significance, since a run's cycles are not independent. "+
+			"Large changes in counts are called, and times only where a count agrees or the change is vast. Five runs a side would settle the rest.")
+	} else if min(len(j.before.Runs), len(j.after.Runs)) < 5 {
+		notes = append(notes, "Values are medians. With fewer than five runs a side, only large changes can show.")
+	}
+	b, a := j.before.quantity(summary.Requests), j.after.quantity(summary.Requests)
+	switch {
+	case j.perRequest && b.Value != a.Value:
+		notes = append(notes, "The sides served different numbers of requests, so the change in each total is per request.")
+	case !j.perRequest && j.sameWork:
+		notes = append(notes, "Both sides allocated about as much, so they are taken to have done the same work.")
+	case !j.perRequest:
+		notes = append(notes, "The work done is unknown, so a total counts only where its rate per second agrees. Pass --requests to compare by work.")
+	}
+	return notes
+}

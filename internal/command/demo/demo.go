@@ -1,0 +1,98 @@
+// Package demo reproduces classic GC problems in real child processes,
+// diagnoses them as analyze would, and cures them. Nothing is canned.
+package demo
+
+import (
+	"context"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/command/compare"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A Demo is one problem and its cure.
+type Demo struct {
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	Story string `json:"story"`
+	run   func(context.Context, *lab, *Result) error
+}
+
+// All lists the demos. The first is the one that runs without a name.
+func All() []Demo { return []Demo{quick, allocations, objects, smallHeap, redis, spikes} }
+
+// Options say how to run a demo.
+type Options struct {
+	// Command starts the service package: a spec in JSON is appended to it.
+	Command []string
+	// Redis is a real server's host:port; empty for the embedded responder.
+	Redis    string
+	Progress func(status string)
+}
+
+// A Result is what a demo measured.
+type Result struct {
+	Schema int `json:"schema"`
+	Demo
+	// Diagnosis is the analysis of the sick version.
+	Diagnosis *report.Process `json:"diagnosis"`
+	Stages    []*Stage        `json:"stages"`
+	// Figures has a value for each stage.
+	Figures []Figure `json:"figures"`
+	// Comparison is of the sick version and the cure; nil if none was called for.
+	Comparison *compare.Comparison `json:"comparison"`
+	// Outcome says what the figures show.
+	Outcome []string `json:"outcome"`
+}
+
+// A Figure is one row of the table of stages. An unknown value is nil.
+type Figure struct {
+	Key    summary.Key          `json:"key"`
+	Label  string               `json:"label"`
+	Unit   quantity.Unit        `json:"-"`
+	Values []*quantity.Quantity `json:"values"`
+	// Predicted is what the model expected of the last stage, if it was asked.
+	Predicted *quantity.Quantity `json:"predicted,omitempty"`
+}
+
+// Run carries the demo out.
+func (d Demo) Run(ctx context.Context, opts Options) (*Result, error) {
+	r := &Result{Schema: report.Schema, Demo: d}
+	if err := d.run(ctx, &lab{opts}, r); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// conclude names the sick stage and its cure.
+func (r *Result) conclude(sick, cured *Stage) (err error) {
+	r.Diagnosis = &sick.Process
+	r.Comparison, err = compare.Compare(
+		compare.Side{Name: sick.Name, Runs: []report.Process{sick.Process}},
+		compare.Side{Name: cured.Name, Runs: []report.Process{cured.Process}})
+	return err
+}
+
+// addFigure adds a row that value works out for each stage.
+func (r *Result) addFigure(key summary.Key, label string, unit quantity.Unit, value func(*Stage) *quantity.Quantity) {
+	figure := Figure{Key: key, Label: label, Unit: unit}
+	for _, stage := range r.Stages {
+		figure.Values = append(figure.Values, value(stage))
+	}
+	r.Figures = append(r.Figures, figure)
+}
+
+// addKeys adds rows from the stages' summaries.
+func (r *Result) addKeys(keys ...summary.Key) {
+	for _, key := range keys {
+		r.addFigure(key, key.Info().Label, key.Info().Unit, func(s *Stage) *quantity.Quantity { return s.Process.Summary.Get(key) })
+	}
+}
+
+func measured(value float64, from string) *quantity.Quantity { return new(quantity.Exact(value, from)) }
+
+// ratio divides one stage's figure by another's.
+func ratio(key summary.Key, a, b *Stage) float64 {
+	return a.Process.Summary.Value(key) / b.Process.Summary.Value(key)
+}

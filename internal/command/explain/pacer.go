@@ -1,0 +1,72 @@
+package explain
+
+import (
+	"strconv"
+
+	"github.com/gctriage/gctriage/gctrace"
+	"github.com/gctriage/gctriage/internal/base/units"
+)
+
+func (e *Explanation) pacerStart(p *gctrace.PacerStart) {
+	e.Subject = "The pacer's plan, as a cycle begins"
+	e.add(units.Number(p.AssistRatio), "Bytes of marking that a goroutine owes for each byte that it allocates.")
+	e.add(sizeText(p.Scan), "The part of the heap that holds pointers.")
+	e.add(sizeText(p.Heap), "The heap now.")
+	e.add(sizeText(p.Goal), "The heap goal, by which marking should end.")
+	e.add(strconv.Itoa(p.DedicatedWorkers), "Workers that mark without a break.")
+	e.add(units.Percent(p.FractionalGoal), "The share of each processor's time that makes up the rest of a quarter.")
+}
+
+func (e *Explanation) pacerEnd(p *gctrace.PacerEnd) {
+	e.Subject = "The pacer's result, as marking ends"
+	e.add(units.Percent(p.Utilization), "The collector's share of the processors while it marked. Above a quarter, assists did the rest.")
+	e.add(units.Percent(p.GoalUtilization), "The share that it aimed for.")
+	e.add(bytesText(p.WorkBytes), "All that was scanned.")
+	e.add(bytesText(p.TriggerBytes), "The heap as the cycle began.")
+	e.add(bytesText(p.HeapBytes), "The heap as marking ended.")
+	e.add(bytesText(p.GoalBytes), "The heap goal.")
+	if p.Legacy {
+		e.add(bytesText(p.PreviousMarkedBytes), "What the previous cycle marked (H_m_prev).")
+		e.add(units.Number(p.TriggerGrowth), "Growth over that at which the cycle began (h_t).")
+		e.add(units.Number(p.HeapGrowth), "Growth as marking ended (h_a).")
+		e.add(units.Number(p.GoalGrowth), "Growth at the goal (h_g): about GOGC ÷ 100.")
+		return
+	}
+	e.add(bytesText(p.StackWorkBytes), "Of the scan: goroutine stacks.")
+	e.add(bytesText(p.GlobalsWorkBytes), "Of the scan: global variables.")
+	e.add(bytesText(p.ExpectedWorkBytes), "The scan that the pacer had expected.")
+	e.add(units.Number(p.ConsMark), "Its estimate of allocation speed ÷ marking speed. The higher, the earlier cycles begin.")
+}
+
+func (e *Explanation) sweep(s *gctrace.Sweep) {
+	e.Subject = "The end of sweeping"
+	e.add(sizeText(s.Heap), "The heap as the last span was swept.")
+	e.add(sizeText(s.Allocated), "What was allocated meanwhile.")
+	e.add(units.Count(s.Pages), "Pages of 8 KiB swept.")
+	e.add(units.Number(s.PagesPerByte), "Pages that a goroutine had to sweep for each byte that it allocated.")
+}
+
+func (e *Explanation) scavenge(s *gctrace.Scavenge) {
+	e.Subject = "The scavenger, which returns memory to the system"
+	for _, f := range []struct {
+		has            gctrace.Fields
+		value, meaning string
+	}{
+		{gctrace.HasGeneration, units.Count(s.Generation), "The scavenger's round."},
+		{gctrace.HasWork, bytesText(s.WorkBytes), "Returned since the last such line."},
+		{gctrace.HasEager, bytesText(s.EagerBytes), "Of that, returned by allocating goroutines, which delays them."},
+		{gctrace.HasSpans, sizeText(s.InUse), "Spans that hold objects."},
+		{gctrace.HasSpans, sizeText(s.Idle), "Empty spans, returned ones too."},
+		{gctrace.HasSpans, sizeText(s.Sys), "Both together."},
+		{gctrace.HasReleased, bytesText(s.ReleasedBytes), "What stands returned now."},
+		{gctrace.HasSpans, sizeText(s.Consumed), "What the heap still holds from the system."},
+		{gctrace.HasUtilization, strconv.Itoa(s.Percent) + "%", "The share of the retained heap that is in use."},
+	} {
+		if s.Fields.Has(f.has) {
+			e.add(f.value, f.meaning)
+		}
+	}
+	if s.Forced {
+		e.add("forced", "The program called debug.FreeOSMemory.")
+	}
+}

@@ -1,0 +1,188 @@
+// Package fleet ranks the Go services that a Prometheus server knows of. PromQL
+// picks each service's telling instances and finds its peaks; their readings
+// then go through the same summary, rules and model as any other recording.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// Options say which services to survey, and when.
+type Options struct {
+	// By are the labels whose values name a service.
+	By    []string
+	Match promapi.Selector
+	// The window ends at End, or if that is zero at the server's present time.
+	Window time.Duration
+	End    time.Time
+	// Memory is the budget of a service for which the server has none.
+	Memory units.Bytes
+	Goal   model.Goal
+}
+
+// A Result is the survey. It is the JSON schema of fleet.
+type Result struct {
+	Schema        int       `json:"schema"`
+	Server        string    `json:"server"`
+	End           time.Time `json:"end"`
+	WindowSeconds float64   `json:"window_seconds"`
+	Totals        Totals    `json:"totals"`
+	// Services come most to gain first.
+	Services []Service `json:"processes"`
+	// Warnings are the server's own; Notes include them.
+	Warnings []string `json:"warnings"`
+	Notes    []string `json:"notes"`
+}
+
+// Totals add up the services to tune. Those at risk need another cure first,
+// and are left out. The sums are nil where there is nothing to tune.
+type Totals struct {
+	Services    int                `json:"services"`
+	Instances   int                `json:"instances"`
+	AtRisk      int                `json:"at_risk"`
+	ToTune      int                `json:"to_tune"`
+	CoresSaved  *quantity.Quantity `json:"cores_saved"`
+	MemoryAdded *quantity.Quantity `json:"memory_added_bytes"`
+}
+
+// A Service is the analysis of one instance, sized by the peaks of them all.
+type Service struct {
+	report.Process
+	Labels map[string]string `json:"labels"`
+	// Instances usually ran at once. Instance is the one that the summary is of.
+	Instances int       `json:"instances"`
+	Instance  string    `json:"instance"`
+	Outliers  []Outlier `json:"outliers"`
+	// Risks are the findings that put the service at risk.
+	Risks []string `json:"risks"`
+	// CoresSaved and MemoryAdded are what the recommendation changes over all
+	// instances. They are nil without one, and either may be negative.
+	CoresSaved  *quantity.Quantity `json:"cores_saved"`
+	MemoryAdded *quantity.Quantity `json:"memory_added_bytes"`
+	// KubernetesEnv is the recommendation as a container's env; may be empty.
+	KubernetesEnv string `json:"kubernetes_env,omitempty"`
+}
+
+// An Outlier is an instance that stands out from its service.
+type Outlier struct {
+	Instance string `json:"instance"`
+	// Measure is "peak heap goal" or "cycle rate".
+	Measure     string  `json:"measure"`
+	TimesMedian float64 `json:"times_median"`
+}
+
+// AtRisk reports whether the service is thrashing, growing or near its limit.
+func (s *Service) AtRisk() bool { return len(s.Risks) > 0 }
+
+// ToTune reports whether a setting is all that the service needs.
+func (s *Service) ToTune() bool { return !s.AtRisk() && s.Recommendation != nil }
+
+// Survey queries the server and judges every service.
+func Survey(ctx context.Context, client *promapi.Client, options Options) (Result, error) {
+	c := &collector{
+		client: client, scope: scope{by: options.By, match: options.Match, window: options.Window}, end: options.End,
+		services: map[string]*service{}, versions: map[string][]goVersion{},
+	}
+	if err := c.collect(ctx); errors.Is(err, promapi.ErrTooBig) {
+		return Result{}, fmt.Errorf("%s: %w; ask for less with --match or a shorter --window, or raise the limit", client.Name, err)
+	} else if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", client.Name, err)
+	}
+	r := Result{
+		Schema: report.Schema, Server: client.Name, End: c.end.UTC(), WindowSeconds: options.Window.Seconds(),
+		Warnings: append([]string{}, client.Warnings...), Notes: []string{},
+	}
+	for _, s := range c.ordered {
+		judged, err := c.assess(s, options)
+		if err != nil {
+			return Result{}, err
+		}
+		s.instances = nil // most of the memory
+		if len(r.Warnings) > 0 {
+			judged.Notes.Add(report.OnInput, "The server warned that its answer may be partial, so instances or peaks may be missing.")
+		}
+		r.Services = append(r.Services, judged)
+	}
+	slices.SortStableFunc(r.Services, func(a, b Service) int {
+		return cmp.Or(cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)), cmp.Compare(urgency(b.Verdict), urgency(a.Verdict)))
+	})
+	r.total()
+	r.remark(c)
+	return r, nil
+}
+
+func (s *Service) gain(goal model.Goal) float64 {
+	switch {
+	case goal == model.GoalMemory && s.MemoryAdded != nil:
+		return max(0, -s.MemoryAdded.Value)
+	case s.CoresSaved != nil:
+		return max(0, s.CoresSaved.Value)
+	}
+	return 0
+}
+
+func urgency(v report.Verdict) int {
+	return slices.Index([]report.Verdict{report.Unknown, report.Healthy, report.Attention, report.Critical}, v)
+}
+
+func (r *Result) total() {
+	t := &r.Totals
+	for i := range r.Services {
+		s := &r.Services[i]
+		t.Services, t.Instances = t.Services+1, t.Instances+s.Instances
+		if s.AtRisk() {
+			t.AtRisk++
+		}
+		if s.ToTune() {
+			t.ToTune++
+			t.CoresSaved, t.MemoryAdded = add(t.CoresSaved, s.CoresSaved), add(t.MemoryAdded, s.MemoryAdded)
+		}
+	}
+}
+
+func add(sum, q *quantity.Quantity) *quantity.Quantity {
+	if sum == nil || q == nil {
+		return cmp.Or(sum, q)
+	}
+	return new(quantity.Between(sum.Value+q.Value, sum.Low+q.Low, sum.High+q.High, quantity.Predicted, "the services to tune"))
+}
+
+func (r *Result) remark(c *collector) {
+	for _, warning := range r.Warnings {
+		r.Notes = append(r.Notes, "The server warned, so its answer may be partial: "+warning)
+	}
+	r.Notes = append(r.Notes, c.notes...)
+	if covered := c.data.end.Sub(c.data.start()); covered < c.scope.window*3/4 {
+		r.Notes = append(r.Notes, fmt.Sprintf("The server has data for no more than %s of the window.", units.Seconds(covered.Seconds())))
+	}
+	var guessed, unbudgeted int
+	for i := range r.Services {
+		s := r.Services[i].Summary
+		if q, _ := s.Lookup(summary.MarkCPU); s.Has(summary.Cycles) && q.Basis != quantity.Measured {
+			guessed++
+		}
+		if !s.Has(summary.MemoryBudget) {
+			unbudgeted++
+		}
+	}
+	if guessed > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("GC CPU is estimated for %s, since client_golang's default metrics have none; the live heap is estimated from the heap goal. "+
+			"Export the runtime's /cpu/classes and /gc/heap/live, or confirm with gctriage analyze on one instance.", units.Plural(guessed, "service")))
+	}
+	if unbudgeted > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("No container memory limit was found for %s, so OOM risk is unchecked there, and any setting assumes some spare memory. "+
+			"Pass --memory, or scrape kube-state-metrics or cAdvisor.", units.Plural(unbudgeted, "service")))
+	}
+}

@@ -1,0 +1,198 @@
+package tune
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/child"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/load"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A Target is the command to tune.
+type Target struct {
+	Args []string
+	// Input, if set, is a regular file that every run reads from its start.
+	Input *os.File
+	// Stdout and Stderr get the output of the first run alone.
+	Stdout, Stderr io.Writer
+	// Server is nil for a program that runs to its end.
+	Server *Server
+}
+
+// stopGrace is short, since a server is stopped some thirty times.
+const stopGrace = 2 * time.Second
+
+// A bench runs a target as a child process.
+type bench struct {
+	Target
+	memory units.Bytes
+	server *serverLoad // nil for a batch program
+}
+
+func newBench(ctx context.Context, target Target, memory units.Bytes) (*bench, error) {
+	if err := child.Check(target.Args); err != nil {
+		return nil, err
+	}
+	b := &bench{Target: target, memory: memory}
+	if target.Server == nil {
+		return b, nil
+	}
+	var err error
+	if b.server, err = newServerLoad(*target.Server); err != nil {
+		return nil, err
+	}
+	if load.IsReady(ctx, target.Server.Ready) {
+		return nil, errors.New("something already answers at the --ready URL; stop it, since tune starts the server itself")
+	}
+	return b, nil
+}
+
+func (b *bench) run(ctx context.Context, t trial) (observation, error) {
+	var complaint lastWords
+	c := child.Command{Args: b.Args, Stderr: &complaint, MaxRSS: b.memory, Grace: stopGrace}
+	o := observation{name: filepath.Base(b.Args[0]), values: map[Metric]float64{}}
+	o.declared = gc.FromEnv(os.Getenv("GOGC"), os.Getenv("GOMEMLIMIT"))
+	if t.setting != nil {
+		c.Env, o.declared = t.setting.Env(), *t.setting
+	}
+	if t.pilot && b.Stderr != nil {
+		c.Stdout, c.Stderr = b.Stdout, io.MultiWriter(&complaint, b.Stderr)
+	}
+	if b.Input != nil {
+		if _, err := b.Input.Seek(0, io.SeekStart); err != nil {
+			return o, fmt.Errorf("cannot read standard input again: %w", err)
+		}
+		c.Stdin = b.Input
+	}
+	p, err := child.Start(context.WithoutCancel(ctx), c)
+	if err != nil {
+		return o, err
+	}
+	// A run that is given up has nothing to finish, and may have hung.
+	defer context.AfterFunc(ctx, p.Kill)()
+	var w window
+	if b.server != nil {
+		w = b.server.drive(ctx, p)
+		p.Stop()
+	}
+	r, err := p.Wait()
+	if err != nil {
+		return o, err
+	}
+	defer r.Close()
+
+	switch {
+	case r.OverBudget:
+		o.failure = overBudget
+	case ctx.Err() != nil && r.Stopped && !w.complete:
+		o.failure, o.reason = unfinished, w.problem
+	case w.exited, b.server == nil && r.Err() != nil:
+		o.failure, o.reason = crashed, strings.TrimSpace(r.Exit.String()+" "+w.problem)+complaint.quote()
+	case b.server != nil && !w.complete:
+		o.failure, o.reason = crashed, w.problem
+	}
+	return o, b.measure(context.WithoutCancel(ctx), &o, r, w)
+}
+
+// measure fills in an observation. The figures of several programs, as under
+// go test, are put together.
+func (b *bench) measure(ctx context.Context, o *observation, r *child.Result, w window) error {
+	o.name = cmp.Or(r.Evidence.Name, o.name)
+	var cycles []gc.Cycle
+	for _, program := range r.Programs {
+		u := program.Usage
+		o.values[CPU] += max(u.CPU, time.Microsecond).Seconds()
+		o.values[Duration] += u.Wall.Seconds()
+		if u.PeakRSS != nil {
+			o.values[PeakRSS] = max(o.values[PeakRSS], float64(*u.PeakRSS))
+		}
+		for _, rec := range recordingsOf(ctx, program) {
+			s, err := summary.Build(rec, summary.Options{Memory: b.memory})
+			if err != nil {
+				return err
+			}
+			if rec.Log != nil {
+				cycles = append(cycles, rec.Log.Cycles...)
+			}
+			if o.summary == nil || s.Value(summary.MarkCPU) > o.summary.Value(summary.MarkCPU) {
+				o.summary, o.declared = s, gc.FromEnv(u.GOGC, u.GOMEMLIMIT)
+			}
+		}
+	}
+	if o.summary == nil {
+		if o.failure != noFailure {
+			return nil
+		}
+		return errors.New(cmp.Or(strings.Join(r.Evidence.Notes, " "), "the command ran no Go program; give the program itself, or go run or go test"))
+	}
+	if w.complete {
+		cycles = cycles[min(w.firstCycle, len(cycles)):min(w.endCycle, len(cycles))]
+		o.requests = w.requests
+		maps.Copy(o.values, w.values)
+	}
+	o.values[Cycles], o.values[MarkCPU], o.values[PauseMax] = float64(len(cycles)), 0, 0
+	for _, c := range cycles {
+		o.values[MarkCPU] += c.MarkCPU().Seconds()
+		o.values[PauseMax] = max(o.values[PauseMax], c.LongestPause().Seconds())
+	}
+	return nil
+}
+
+// recordingsOf gives nothing for a program whose collections could not be seen.
+func recordingsOf(ctx context.Context, p child.Program) (recordings []*recording.Recording) {
+	if p.Log != nil {
+		// The lines are whole, so the one failure is a log without a cycle.
+		recordings, _ = source.Read(ctx, evidence.Set{Items: []evidence.Item{*p.Log}})
+	}
+	if len(recordings) == 0 && p.Usage.Traced {
+		recordings = []*recording.Recording{{Name: p.Name}}
+	}
+	if len(recordings) == 1 {
+		recordings[0].Usage = &p.Usage
+	}
+	return recordings
+}
+
+// lastWords keeps the end of a command's output, to say why it failed.
+type lastWords struct{ tail []byte }
+
+func (l *lastWords) Write(p []byte) (int, error) {
+	const keep = 16 << 10
+	if l.tail = append(l.tail, p...); len(l.tail) > 2*keep {
+		l.tail = l.tail[:copy(l.tail, l.tail[len(l.tail)-keep:])]
+	}
+	return len(p), nil
+}
+
+// quote gives the line that explains most, ready to end a sentence.
+func (l *lastWords) quote() string {
+	lines := strings.Split(string(bytes.TrimSpace(l.tail)), "\n")
+	line := lines[len(lines)-1]
+	if i := slices.IndexFunc(lines, func(line string) bool {
+		return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
+	}); i >= 0 {
+		line = lines[i]
+	} else if len(lines) > 1 && strings.HasPrefix(line, "exit status ") {
+		line = lines[len(lines)-2] // the last is go run's
+	}
+	if line == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.160s", strings.TrimSpace(line))
+}

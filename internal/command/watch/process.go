@@ -1,0 +1,100 @@
+package watch
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/html"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/rules"
+)
+
+// A process is what is kept of one lifetime: a log's cycles, or a URL's readings.
+type process struct {
+	id        int
+	key, name string
+	// heard and analysed are the feed's count when it last spoke, and when it
+	// was last analysed.
+	heard, analysed int64
+	// forgot says that the window has moved past the first thing heard.
+	forgot bool
+	notes  []string
+
+	// cycles and their lines only grow at the end and shrink at the start, so
+	// that an analysis can go on reading them without a copy.
+	cycles     []gc.Cycle
+	lines      []string
+	releases   gc.Releases
+	lastMarked units.Bytes
+
+	readings []reading
+	heaps    []heapProfile
+
+	result    *report.Process
+	announced map[string]rules.Severity // by rule
+}
+
+func (p *process) recording() *recording.Recording {
+	rec := &recording.Recording{Name: p.name}
+	if len(p.cycles) > 0 {
+		rec.Log = &recording.Log{Cycles: slices.Clip(p.cycles), Releases: p.releases, LastMarked: p.lastMarked}
+	}
+	for i := range p.readings {
+		rec.Scrapes = append(rec.Scrapes, *p.readings[i].scrape)
+	}
+	for _, heap := range p.endHeaps() {
+		rec.Heaps = append(rec.Heaps, heap.profile)
+	}
+	return rec
+}
+
+// endHeaps are the two profiles whose difference is the window's allocation.
+func (p *process) endHeaps() []heapProfile {
+	if len(p.heaps) <= 2 {
+		return p.heaps
+	}
+	return []heapProfile{p.heaps[0], p.heaps[len(p.heaps)-1]}
+}
+
+func (p *process) items() (items []evidence.Item) {
+	if lines := p.lines; len(lines) > 0 {
+		items = append(items, evidence.Item{Name: p.name, Open: func() (io.ReadCloser, error) {
+			return io.NopCloser(strings.NewReader(strings.Join(lines, "\n") + "\n")), nil
+		}})
+	}
+	for _, r := range p.readings {
+		items = append(items, r.item)
+	}
+	for _, heap := range p.endHeaps() {
+		items = append(items, heap.item)
+	}
+	return items
+}
+
+// adopt takes a new analysis, and returns what is news in it. A finding is news
+// once for each severity that it reaches, however often it comes and goes.
+func (p *process) adopt(result *report.Process) (news []html.Event) {
+	if result == nil {
+		return nil
+	}
+	subject := ""
+	if p.id > 1 || p.key != "" {
+		subject = p.name
+	}
+	if p.result == nil && p.id > 1 {
+		news = append(news, html.Event{Process: subject, Text: "A new process has appeared."})
+	}
+	p.result = result
+	for _, f := range result.Findings {
+		if before, known := p.announced[f.Rule]; !known || !before.AtLeast(f.Severity) {
+			p.announced[f.Rule] = f.Severity
+			news = append(news, html.Event{Process: subject, Rule: f.Rule, Severity: f.Severity, Text: f.Message})
+		}
+	}
+	return news
+}

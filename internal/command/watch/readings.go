@@ -1,0 +1,164 @@
+package watch
+
+import (
+	"bytes"
+	"cmp"
+	"compress/flate"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// Limits on readings, for all processes together. Beyond them older readings are
+// thinned out, which costs no totals, since counters only rise.
+const (
+	maxReadings     = 900
+	maxReadingBytes = 16 * units.MiB
+)
+
+// A reading is one reply with counters.
+type reading struct {
+	scrape *recording.Scrape
+	notes  []string
+	item   evidence.Item
+	size   units.Bytes // of the item as it is held
+}
+
+type heapProfile struct {
+	of      *process
+	profile recording.HeapProfile
+	item    evidence.Item
+}
+
+var packer = struct {
+	sync.Mutex
+	*flate.Writer
+}{}
+
+// packed holds an item compressed, since it is only needed again for a bundle.
+func packed(item evidence.Item) (evidence.Item, units.Bytes, error) {
+	from, err := item.Open()
+	if err != nil {
+		return item, 0, err
+	}
+	defer from.Close()
+	packer.Lock()
+	defer packer.Unlock()
+	if packer.Writer == nil { // it is a megabyte, so there is only one
+		packer.Writer, _ = flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	}
+	var buffer bytes.Buffer
+	packer.Reset(&buffer)
+	_, err = io.Copy(packer.Writer, from)
+	err = cmp.Or(err, packer.Close())
+	data := bytes.Clone(buffer.Bytes())
+	item.Open = func() (io.ReadCloser, error) { return flate.NewReader(bytes.NewReader(data)), nil }
+	return item, units.Bytes(len(data)), err
+}
+
+// newest is the process that appeared last, of a Watcher that has one.
+func (w *Watcher) newest() *process {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.processes[len(w.processes)-1]
+}
+
+func (w *Watcher) addReading(r reading) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var p *process
+	if len(w.processes) == 0 {
+		p = w.begin("")
+	} else if p = w.processes[len(w.processes)-1]; !p.goesOnWith(r) {
+		p.heaps = p.endHeaps()
+		p = w.begin(fmt.Sprintf("run %d", w.appeared+1))
+	}
+	p.readings, p.notes = append(p.readings, r), r.notes
+	w.hear(p)
+	for len(p.readings) > 2 && r.scrape.Taken.Sub(p.readings[1].scrape.Taken) >= w.Window {
+		p.readings, p.forgot = slices.Delete(p.readings, 0, 1), true
+	}
+	for w.thinReadings() {
+	}
+}
+
+func (p *process) goesOnWith(r reading) bool {
+	return len(recording.Lifetimes([]recording.Scrape{*p.readings[len(p.readings)-1].scrape, *r.scrape})) == 1
+}
+
+// thinReadings drops one reading if there are too many, and reports whether it did.
+func (w *Watcher) thinReadings() bool {
+	count, size, largest := 0, units.Bytes(0), w.processes[0]
+	for _, p := range w.processes {
+		for _, r := range p.readings {
+			size += r.size
+		}
+		if count += len(p.readings); len(p.readings) > len(largest.readings) {
+			largest = p
+		}
+	}
+	if count <= maxReadings && size <= maxReadingBytes {
+		return false
+	}
+	i := leastMissed(largest.readings)
+	if i < 0 {
+		return false
+	}
+	largest.readings, largest.analysed = slices.Delete(largest.readings, i, i+1), 0
+	return true
+}
+
+// leastMissed is the reading that leaves the smallest gap for its age, or -1.
+// The first, the last and those with a peak of memory stay.
+func leastMissed(readings []reading) int {
+	var peaks []int
+	for _, gauge := range []func(*recording.Scrape) *units.Bytes{
+		func(s *recording.Scrape) *units.Bytes { return s.RSS },
+		func(s *recording.Scrape) *units.Bytes { return s.HeapAlloc },
+		func(s *recording.Scrape) *units.Bytes { return cmp.Or(s.Marked, s.Goal) },
+	} {
+		at, highest := 0, units.Bytes(0)
+		for i, r := range readings {
+			if value := gauge(r.scrape); value != nil && *value > highest {
+				at, highest = i, *value
+			}
+		}
+		peaks = append(peaks, at)
+	}
+	best, least, end := -1, math.Inf(1), readings[len(readings)-1].scrape.Taken
+	for i := 1; i < len(readings)-1; i++ {
+		gap, age := readings[i+1].scrape.Taken.Sub(readings[i-1].scrape.Taken), end.Sub(readings[i].scrape.Taken)
+		if loss := gap.Seconds() / math.Sqrt(1+max(0, age.Seconds())); loss < least && !slices.Contains(peaks, i) {
+			best, least = i, loss
+		}
+	}
+	return best
+}
+
+// keptProfiles is how many heap profiles span the window, so that one is
+// always near its start.
+const keptProfiles = 4
+
+func (w *Watcher) addHeap(heap heapProfile) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p := w.processes[len(w.processes)-1]
+	if heap.of != p {
+		return
+	}
+	heaps := slices.Clone(p.heaps)
+	if n := len(heaps); n >= 2 && heaps[n-1].item.Taken.Sub(heaps[n-2].item.Taken) < w.Window/keptProfiles {
+		heaps = heaps[:n-1]
+	}
+	for len(heaps) > 1 && heap.item.Taken.Sub(heaps[0].item.Taken) > w.Window {
+		heaps = heaps[1:]
+	}
+	p.heaps = append(heaps, heap)
+	w.hear(p)
+}

@@ -1,0 +1,91 @@
+package watch
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/html"
+)
+
+// A feed is how the source has been speaking.
+type feed struct {
+	count int64
+	last  time.Time
+	// patience is the longest silence that is still normal for it.
+	patience time.Duration
+	// every is the time between readings; zero for a log.
+	every time.Duration
+	// problem is why nothing comes, where that is known.
+	problem error
+	ended   bool
+}
+
+const (
+	leastPatience = 5 * time.Second
+	// The runtime collects at least every two minutes, unless GOGC is off.
+	mostPatience = 150 * time.Second
+	// A silence is stale once it is this many of the source's usual intervals.
+	missedIntervals = 4
+)
+
+// fail notes why the source gives nothing now.
+func (w *Watcher) fail(problem error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.feed.problem = problem
+}
+
+// checkSilence updates the state, and returns the news of a change. The caller
+// holds mu.
+func (w *Watcher) checkSilence() []html.Event {
+	before := w.state
+	switch f := &w.feed; {
+	case before == html.Finished:
+	case f.ended:
+		w.state = html.Ended
+	case f.count == 0:
+		w.state = html.Waiting
+	case w.now().Sub(f.last) > f.patience:
+		w.state = html.Stale
+	default:
+		w.state = html.Live
+	}
+	switch {
+	case w.state == before:
+	case w.state == html.Stale, w.state == html.Ended:
+		return []html.Event{{Text: w.status()}}
+	case before == html.Stale:
+		return []html.Event{{Text: "Data is coming again."}}
+	}
+	return nil
+}
+
+// status says in a sentence how the source is doing. The caller holds mu.
+func (w *Watcher) status() string {
+	f := &w.feed
+	silence := units.Seconds(w.now().Sub(f.last).Round(time.Second).Seconds())
+	switch {
+	case w.state == html.Finished:
+		return "The watch is over, and its final report is in the terminal."
+	case w.state == html.Ended && f.problem != nil:
+		return fmt.Sprintf("The input broke off: %v. Ctrl-C prints the final report.", f.problem)
+	case w.state == html.Ended:
+		return "The input has ended. Ctrl-C prints the final report."
+	case w.state == html.Stale && f.problem != nil:
+		return fmt.Sprintf("The data is stale: nothing for %s (%v). Still trying.", silence, f.problem)
+	case w.state == html.Stale && f.every > 0:
+		return fmt.Sprintf("The data is stale: no answer for %s. Still trying.", silence)
+	case w.state == html.Stale:
+		return fmt.Sprintf("The data is stale: no GC line for %s. The process is idle, stuck or gone.", silence)
+	case f.problem != nil:
+		return fmt.Sprintf("The last try failed (%v). Still trying.", f.problem)
+	case f.every > 0:
+		return "Read every " + units.Seconds(f.every.Seconds()) + "."
+	case w.state == html.Waiting:
+		return "No GC line has come yet. The program must run with GODEBUG=gctrace=1, and collect."
+	case w.now().Sub(f.last) >= 2*time.Second:
+		return "The last collection was " + silence + " ago."
+	}
+	return "Collections show as they end."
+}

@@ -1,0 +1,57 @@
+package document
+
+import (
+	"strings"
+	"testing"
+)
+
+const hostile = "\x1b[2J<script>[a](b)|```\n# x"
+
+func hostileDocument() Document {
+	long := strings.Repeat("word 12 MiB ", 30) + strings.Repeat("x", 200)
+	return Document{
+		Title{hostile + long, "critical", Bad, hostile}, Heading(hostile), Paragraph("1. " + hostile + long), Bullets{hostile + long},
+		Field{Label: "Cause", Lines: []string{hostile + long}},
+		Table{Header: []string{hostile, "n", "b"}, Align: "lrl", Rows: [][]string{{long, "1", hostile + long}}},
+	}
+}
+
+func TestTextFitsAndIsInert(t *testing.T) {
+	var out strings.Builder
+	if err := hostileDocument().Text(&out, false); err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.SplitSeq(out.String(), "\n") {
+		if width(line) > pageWidth || strings.Contains(line, "\x1b") || strings.HasPrefix(line, "# x") || strings.HasPrefix(line, "MiB") {
+			t.Errorf("line %q", line)
+		}
+	}
+}
+
+func TestMarkdownIsInert(t *testing.T) {
+	var out strings.Builder
+	if err := append(hostileDocument(), Code{Lines: []string{"```"}}).Markdown(&out); err != nil {
+		t.Fatal(err)
+	}
+	text, code, _ := strings.Cut(out.String(), "````\n")
+	for _, markup := range []string{"\x1b", "<script>", "[a](b)", ")|", "```", "\n# x", "\n1. "} {
+		if strings.Contains(text, markup) {
+			t.Errorf("%q survives in:\n%s", markup, text)
+		}
+	}
+	if code != "```\n````\n" {
+		t.Errorf("the fence does not hold: %q", code)
+	}
+}
+
+func TestColourOnlyWhenStyled(t *testing.T) {
+	for _, styled := range []bool{true, false} {
+		var out strings.Builder
+		if err := (Document{Title{"app", "healthy", Good, "Fine."}}).Text(&out, styled); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(out.String(), "\x1b[1;32mHEALTHY") != styled {
+			t.Errorf("styled %v: %q", styled, out.String())
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package html
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/html/chart"
+	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// An explorerView is the what-if grid with every position and word worked out,
+// so that the script only looks them up.
+type explorerView struct {
+	plot
+	ID   string
+	Data explorerData
+	// Chosen is what shows before a slider has moved.
+	Chosen    cellData
+	Start     chart.Cell
+	Now, Best *cellData
+	Steps     []stepView
+	Budget    *tick
+	// Rows are the recording's own figures, in the order of a cell's.
+	Rows []figure
+	// Crowded and BestShift, in pixels, keep the marks' labels apart and in the plot.
+	Crowded   bool
+	BestShift int
+	// Asked says that the user named settings to predict, whose table is then open.
+	Asked bool
+}
+
+type stepView struct {
+	spot
+	Label string
+}
+
+type explorerData struct {
+	GOGCs  []string     `json:"gogcs"`
+	Limits []string     `json:"limits"`
+	Curves []string     `json:"curves"` // by limit
+	Cells  [][]cellData `json:"cells"`
+	// Named has the cells "now" and "best", each as a limit and a GOGC.
+	Named map[string][2]int `json:"named"`
+	// Warnings are shared by the cells, which name them by index.
+	Warnings []string `json:"warnings"`
+}
+
+type cellData struct {
+	Setting string `json:"setting"`
+	// Figures are collections, mark CPU and peak memory: each a value, and its range.
+	Figures [3][2]string `json:"figures"`
+	// At is the point, and Box its range: x, y, width and height.
+	At       [2]string `json:"at"`
+	Box      [4]string `json:"box"`
+	Warnings []int     `json:"warnings,omitempty"`
+}
+
+const offChart = "The point lies off the chart, and is drawn at its edge."
+
+func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
+	if w == nil {
+		return nil
+	}
+	v := &explorerView{plot: plot{w.Memory, w.CPU}, ID: id, Start: w.Now, Asked: w.Asked}
+	v.Rows = []figure{
+		{Label: "Collections", Value: p.Summary.Text(summary.Cycles)},
+		{Label: "Mark CPU", Value: summary.MarkCPU.Format(p.Model.MarkCPU().Value)},
+		{Label: "Peak memory", Value: p.Summary.Text(summary.PeakRSS)},
+	}
+	if p.Model.MarkCPU().Basis != quantity.Measured {
+		v.Rows[1].Value = "about " + v.Rows[1].Value
+	}
+	for _, gogc := range w.GOGCs {
+		v.Data.GOGCs = append(v.Data.GOGCs, summary.GOGC.Format(float64(gogc)))
+	}
+	for i, row := range w.Grid {
+		var cells []cellData
+		for j := range row {
+			cells = append(cells, v.cell(&row[j]))
+		}
+		v.Data.Limits = append(v.Data.Limits, summary.MemoryLimit.Format(float64(w.Limits[i])))
+		v.Data.Cells, v.Data.Curves = append(v.Data.Cells, cells), append(v.Data.Curves, v.curve(row))
+	}
+	v.Now = &v.Data.Cells[w.Now.Limit][w.Now.GOGC]
+	v.Data.Named = map[string][2]int{"now": {w.Now.Limit, w.Now.GOGC}}
+	if w.Best != nil {
+		v.Data.Named["best"] = [2]int{w.Best.Limit, w.Best.GOGC}
+		now, best := v.place(w.At(w.Now)), v.place(w.At(*w.Best))
+		v.Crowded, v.BestShift = now.near(best), 40
+		if best.X > 0.6 {
+			v.BestShift = -32
+		}
+		v.Start, v.Best = *w.Best, &v.Data.Cells[w.Best.Limit][w.Best.GOGC]
+	}
+	v.Chosen = v.Data.Cells[v.Start.Limit][v.Start.GOGC]
+	if w.Budget > 0 {
+		v.Budget = &tick{w.Memory.Place(w.Budget), units.Bytes(w.Budget).String()}
+	}
+	v.labelSteps(w)
+	return v
+}
+
+// curve joins the predictions that lie within the plot.
+func (v *explorerView) curve(row []model.Prediction) string {
+	var spots []spot
+	for _, p := range row {
+		if p.SustainedRSS != nil {
+			at := v.place(&p)
+			at.Y = 1 - min(p.MarkCPU.Value/v.y.Max, 100) // so that it leaves the plot at its own slope
+			spots = append(spots, at)
+		}
+	}
+	return line(spots)
+}
+
+// labelSteps names the doublings of GOGC along the curve without a limit, where
+// they have room.
+func (v *explorerView) labelSteps(w *chart.WhatIf) {
+	taken := []spot{v.place(w.At(w.Now))}
+	if w.Best != nil {
+		taken = append(taken, v.place(w.At(*w.Best)))
+	}
+	for _, p := range w.Grid[len(w.Grid)-1] {
+		at := v.place(&p)
+		if slices.Contains(gc.Doublings(gc.HighestStep), p.Setting.GOGC) && at.Y > 0.05 && !slices.ContainsFunc(taken, at.near) {
+			v.Steps, taken = append(v.Steps, stepView{at, summary.GOGC.Format(float64(p.Setting.GOGC))}), append(taken, at)
+		}
+	}
+}
+
+func (v *explorerView) cell(p *model.Prediction) cellData {
+	at := v.place(p)
+	from, to := v.spot(p.PeakRSS.Low, p.MarkCPU.High), v.spot(p.PeakRSS.High, p.MarkCPU.Low)
+	figure := func(key summary.Key, q quantity.Quantity) [2]string {
+		return [2]string{key.Format(q.Value), q.Range(key)}
+	}
+	c := cellData{
+		Setting: p.Setting.String(),
+		Figures: [3][2]string{figure(summary.Cycles, p.Cycles), figure(summary.MarkCPU, p.MarkCPU), figure(summary.PeakRSS, p.PeakRSS)},
+		At:      [2]string{percent(at.X), percent(at.Y)},
+		Box:     [4]string{percent(from.X), percent(from.Y), percent(to.X - from.X), percent(to.Y - from.Y)},
+	}
+	warnings := p.Warnings
+	if p.MarkCPU.Value > v.y.Max || p.PeakRSS.Value > v.x.Max || p.PeakRSS.Value < v.x.Min {
+		warnings = append(slices.Clone(warnings), offChart)
+	}
+	for _, warning := range warnings {
+		i := slices.Index(v.Data.Warnings, warning)
+		if i < 0 {
+			i, v.Data.Warnings = len(v.Data.Warnings), append(v.Data.Warnings, warning)
+		}
+		c.Warnings = append(c.Warnings, i)
+	}
+	return c
+}
+
+// Unlimited is the curve that GOGC alone draws.
+func (v *explorerView) Unlimited() string { return v.Data.Curves[len(v.Data.Curves)-1] }
+
+// LastGOGC and LastLimit are the sliders' highest positions.
+func (v *explorerView) LastGOGC() int  { return len(v.Data.GOGCs) - 1 }
+func (v *explorerView) LastLimit() int { return len(v.Data.Limits) - 1 }
+
+func (v *explorerView) place(p *model.Prediction) spot {
+	return v.spot(p.PeakRSS.Value, p.MarkCPU.Value)
+}
+
+// near reports whether labels at the two spots would touch.
+func (s spot) near(other spot) bool {
+	return math.Abs(s.X-other.X) < 0.12 && math.Abs(s.Y-other.Y) < 0.1
+}

@@ -1,0 +1,158 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/html/chart"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+type histogramView struct {
+	Caption string
+	Rows    []bucketView
+}
+
+type bucketView struct {
+	chart.Bucket
+	Label string
+	Share float64
+}
+
+func viewHistogram(h chart.Histogram) histogramView {
+	v := histogramView{Caption: h.Caption}
+	for _, b := range h.Buckets {
+		label := "up to " + units.Seconds(b.To)
+		if math.IsInf(b.To, 1) {
+			label = "over " + units.Seconds(b.From)
+		} else if b.From > 0 {
+			label = cmp.Or(quantity.Quantity{Low: b.From, High: b.To}.Range(summary.PauseMax), label)
+		}
+		if b.Count > 0 {
+			b.Length = max(b.Length, 0.008) // one long pause must show beside a million short ones
+		}
+		v.Rows = append(v.Rows, bucketView{b, label, float64(b.Count) / float64(h.Total)})
+	}
+	return v
+}
+
+type mmuView struct {
+	plot
+	STW, All string
+	Points   []mmuPoint
+}
+
+type mmuPoint struct {
+	STW, All spot
+	Label    string
+}
+
+func viewMMU(curve []summary.MMU) *mmuView {
+	if len(curve) == 0 {
+		return nil
+	}
+	v := &mmuView{}
+	v.x, v.y = chart.MMUAxes(curve)
+	var stw, all []spot
+	for _, p := range curve {
+		point := mmuPoint{v.spot(p.WindowSeconds, p.STW), v.spot(p.WindowSeconds, p.All), fmt.Sprintf(
+			"Worst %s: %s counting pauses, %s with workers and assists", units.Seconds(p.WindowSeconds), units.Percent(p.STW), units.Percent(p.All))}
+		v.Points, stw, all = append(v.Points, point), append(stw, point.STW), append(all, point.All)
+	}
+	v.STW, v.All = line(stw), line(all)
+	return v
+}
+
+const (
+	flameRow = 20 // pixels
+	// longestName keeps generic instantiations from filling the page.
+	longestName = 160
+)
+
+type flameView struct {
+	ID     string
+	Height int
+	Boxes  []boxView
+}
+
+type boxView struct {
+	chart.Box
+	Y            int
+	Label, Title string
+}
+
+func viewFlame(id string, f chart.Flame) *flameView {
+	if len(f.Boxes) == 0 {
+		return nil
+	}
+	v := &flameView{ID: id, Height: f.Depth * flameRow}
+	for _, b := range f.Boxes {
+		box := boxView{b, b.Depth * flameRow, shortName(b.Function), clip(b.Function)}
+		if b.Depth == 0 {
+			box.Label, box.Title = "all: "+b.Bytes.String(), "all"
+		}
+		box.Title += fmt.Sprintf(": %v, %s", b.Bytes, units.Percent(b.Width))
+		if b.Folded > 0 {
+			box.Label, box.Title = "… "+box.Label, box.Title+"; reached through "+units.Plural(b.Folded, "more call")
+		}
+		v.Boxes = append(v.Boxes, box)
+	}
+	return v
+}
+
+// shortName drops a function's import path and its type arguments.
+func shortName(function string) string {
+	if open, end := strings.Index(function, "["), strings.LastIndex(function, "]"); open >= 0 && end > open {
+		function = function[:open] + "[…]" + function[end+1:]
+	}
+	return clip(function[strings.LastIndex(function, "/")+1:])
+}
+
+func clip(name string) string {
+	if runes := []rune(name); len(runes) > longestName {
+		return string(runes[:longestName]) + "…"
+	}
+	return name
+}
+
+// After the first few sites, only those with a share worth a look are listed.
+const firstSites, shownSites, leastShare = 3, 10, 0.01
+
+type siteTable struct {
+	ID, Title string
+	Sites     []siteView
+	// Sourced says that some site has the text of its line.
+	Sourced bool
+}
+
+type siteView struct {
+	summary.Site
+	Place, Calls, PerRequest string
+}
+
+func viewSites(id, title string, sites []summary.Site) []siteTable {
+	if len(sites) == 0 {
+		return nil
+	}
+	table := siteTable{ID: id, Title: title}
+	for i, site := range sites[:min(shownSites, len(sites))] {
+		if i >= firstSites && site.Share < leastShare {
+			break
+		}
+		v := siteView{Site: site, Place: fmt.Sprintf("%s:%d", path.Base(site.File), site.Line), Calls: shortName(site.Function)}
+		if site.Callee != "" {
+			v.Calls += " → " + shortName(site.Callee)
+		}
+		if site.BytesPerRequest != nil {
+			v.PerRequest = units.Bytes(*site.BytesPerRequest).String()
+		}
+		v.Share = min(1, max(0, v.Share))
+		table.Sites, table.Sourced = append(table.Sites, v), table.Sourced || site.Source != ""
+	}
+	return []siteTable{table}
+}

@@ -1,0 +1,247 @@
+package model
+
+import (
+	"sort"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A point is the program as one recorded cycle saw it. Sizes are bytes.
+type point struct {
+	at      float64 // bytes allocated before it: the model's clock
+	seconds float64
+	live    float64
+	roots   float64
+	// The rest is per byte of live heap and roots, so that it follows their size.
+	cost   float64 // seconds of marking
+	black  float64 // allocation during marking, had no assist held it back
+	runway float64 // how far before the goal the runtime would start marking
+}
+
+// A workload is what the program did, apart from any setting.
+type workload struct {
+	points []point
+	forced []float64 // the clock at each forced cycle
+	total  float64   // the clock at the end of the last recorded cycle
+	// guessed says that total follows from the count of cycles, and is no measurement.
+	guessed bool
+	// whole says that the workload begins with the process, on an empty heap.
+	// Otherwise it is a stretch of a process that was running and runs on.
+	whole bool
+	// tails are the amounts that may have been allocated after the last cycle,
+	// smallest first.
+	tails []float64
+	// peakMarked is the largest marked heap, which averaging must not hide.
+	peakMarked, peakRoots float64
+	// fragmentation is 0 where the recorded limit was inferred from the goals,
+	// and so allows for it already; otherwise 1.
+	fragmentation float64
+}
+
+const (
+	// maxPoints bounds the model's memory; longer timelines are averaged.
+	maxPoints = 20000
+	// neighbours is how many cycles on each side smooth a noisy figure.
+	neighbours = 2
+	// runwayCaution stands for the runtime's planning by its worst recent cycle.
+	// Taking the worst logged one would pick up the log's rounding instead.
+	runwayCaution = 1.2
+	// backgroundShare is the share of the processors that marks without assists.
+	backgroundShare = 0.25
+	// leastAllocation keeps the clock moving where a log rounds to nothing.
+	leastAllocation = 64 << 10
+	tailGuesses     = 11
+)
+
+// replayed reconstructs the workload from its cycles.
+func replayed(s *summary.Summary) (workload, bool) {
+	t := s.Timeline
+	if !t.Gives(gc.HasHeap|gc.HasCPU|gc.HasStart) || 2*len(t.Cycles) < t.Span() {
+		return workload{}, false
+	}
+	var sum, pairs float64
+	for previous, c := range t.Pairs() {
+		sum, pairs = sum+float64(t.Allocation(previous, c)), pairs+1
+	}
+	if pairs == 0 {
+		return workload{}, false
+	}
+	w := workload{whole: t.FromStart(), fragmentation: 1}
+	if limit, _ := s.Lookup(summary.MemoryLimit); limit.Basis == quantity.Estimated {
+		w.fragmentation = 0
+	}
+	stride := (len(t.Cycles) + maxPoints - 1) / maxPoints
+	var mean point
+	var lost float64
+	for i := range t.Cycles {
+		c := &t.Cycles[i]
+		switch {
+		case i == 0 && w.whole:
+			w.total = float64(t.Allocation(nil, c))
+		case i > 0 && c.Number == t.Cycles[i-1].Number+1:
+			w.total += max(leastAllocation, float64(t.Allocation(&t.Cycles[i-1], c))+float64(t.Step)/2-lost)
+		case i > 0:
+			w.total += max(leastAllocation, sum/pairs) * float64(c.Number-t.Cycles[i-1].Number)
+		}
+		lost = roundedOff(t, i, s.Setting())
+		p := observe(c, float64(t.Step))
+		p.live += lost
+		p.at = w.total - float64(max(0, c.HeapEnd-c.HeapStart))
+		if c.Trigger == gc.Forced {
+			w.forced = append(w.forced, p.at)
+		}
+		w.peakMarked = max(w.peakMarked, float64(c.Marked+t.Step/2))
+		w.peakRoots = max(w.peakRoots, p.roots)
+		mean = mix(mean, p, 1/float64(i%stride+1))
+		if i%stride == stride-1 || i == len(t.Cycles)-1 {
+			w.points = append(w.points, mean)
+		}
+	}
+	w.points = perLiveByte(w.points)
+	w.tails = guessTails(s, w)
+	return w, true
+}
+
+// roundedOff is what a log dropped from cycle i's marked heap. On a heap of a
+// few MiB that matters, and the next goal, a multiple of it, narrows it down.
+func roundedOff(t summary.Timeline, i int, setting gc.Setting) float64 {
+	c, step := &t.Cycles[i], float64(t.Step)
+	if i+1 == len(t.Cycles) || setting.GOGC <= 0 || setting.Limit != gc.NoLimit || !c.Gives(gc.HasRoots) {
+		return step / 2
+	}
+	goal, growth := float64(t.Cycles[i+1].Goal), float64(setting.GOGC)/100
+	lost := func(goal float64) float64 {
+		return min(max((goal-growth*observe(c, step).roots)/(1+growth)-float64(c.Marked), 0), step)
+	}
+	low, high := lost(goal), lost(goal+step)
+	if goal <= gc.MinimumHeap*growth {
+		low = 0
+	}
+	if high == 0 || low == step {
+		return step / 2 // that goal came from something else
+	}
+	return (low + high) / 2
+}
+
+// observe gives a cycle's point, with its cost, black and runway still absolute.
+func observe(c *gc.Cycle, step float64) point {
+	p := point{
+		seconds: c.Start.Seconds(),
+		live:    float64(c.Live()),
+		cost:    c.MarkCPU().Seconds(),
+	}
+	if c.Gives(gc.HasRoots) {
+		p.roots = float64(c.Stacks+c.Globals) + step/4
+	}
+	during := float64(max(0, c.HeapEnd-c.HeapStart))
+	capacity := max(c.Mark.Seconds()*float64(c.Procs), 1e-6)
+	busy := min(backgroundShare+c.AssistCPU.Seconds()/capacity, 0.9)
+	idle := min(c.IdleCPU.Seconds()/capacity, 1-busy)
+	// This is the runtime's own ratio of allocation to marking, in bytes.
+	rate := during * (busy + idle) / (1 - busy)
+	p.runway = rate * (1 - backgroundShare) / backgroundShare
+	p.black = rate * (1 - backgroundShare) / (backgroundShare + idle)
+	return p
+}
+
+// perLiveByte smooths the points' absolute figures and divides them by size.
+func perLiveByte(raw []point) []point {
+	points := make([]point, len(raw))
+	for i, p := range raw {
+		var size, cost, black, runway float64
+		for _, near := range raw[max(0, i-neighbours):min(len(raw), i+neighbours+1)] {
+			size, cost, black, runway = size+near.size(), cost+near.cost, black+near.black, runway+near.runway
+		}
+		p.cost, p.black, p.runway = cost/size, black/size, runwayCaution*runway/size
+		if i > 0 {
+			p.at = max(p.at, points[i-1].at+1)
+		}
+		points[i] = p
+	}
+	return points
+}
+
+// guessTails covers the allocation that no cycle recorded. It is less than the
+// room below the next goal, and the wall time may say how much less.
+func guessTails(s *summary.Summary, w workload) []float64 {
+	if !w.whole {
+		return []float64{0}
+	}
+	t, last := s.Timeline, w.points[len(w.points)-1]
+	marked := float64(t.Last().Marked + t.Step/2)
+	room := s.Setting().Goal(marked, last.roots, s.Value(summary.Stacks)) - marked
+	low, high := 0.0, min(room, 4*w.total)
+	if t.TailSeconds != nil {
+		expected := *t.TailSeconds * w.total / max(t.Last().End().Seconds(), 1e-3)
+		low, high = min(0.6*expected, room/2), min(1.4*expected, room)
+	}
+	tails := make([]float64, tailGuesses)
+	for i := range tails {
+		tails[i] = low + (high-low)*float64(i)/(tailGuesses-1)
+	}
+	return tails
+}
+
+// steady stands for a process of which only totals are known.
+func steady(s *summary.Summary, cyclePrice float64) workload {
+	p := point{live: s.Value(summary.LiveHeap), roots: s.Value(summary.Stacks)}
+	peak := max(p.live, s.Value(summary.LivePeak))
+	if t := s.Timeline; t.Gives(gc.HasHeap) {
+		p.live = t.Median(func(c *gc.Cycle) float64 { return float64(c.Marked + t.Step/2) })
+		peak = max(peak, p.live)
+	}
+	p.cost = cyclePrice / p.size()
+	room := max(s.Setting().Goal(p.live, p.roots, p.roots)-p.live, 0.05*p.live)
+	total := min(room, 1<<50) * max(s.Value(summary.Cycles), 1)
+	// Counters give the allocation, which is less than that: cycles often end
+	// short of their goal, and far short where the timer or the program starts them.
+	allocated, known := s.Lookup(summary.Allocated)
+	counted := known && len(s.Timeline.Cycles) == 0
+	if counted || known && allocated.Value < total/2 {
+		total = max(allocated.Value, leastAllocation)
+	}
+	end := p
+	end.at, end.seconds = total, s.Value(summary.Duration)
+	w := workload{points: []point{p, end}, total: total, guessed: !counted, tails: []float64{0}, peakMarked: peak, peakRoots: p.roots}
+	for i, n := 0.0, min(s.Value(summary.ForcedCycles), maxPoints); i < n; i++ {
+		w.forced = append(w.forced, total*(i+1)/n)
+	}
+	return w
+}
+
+// fragmentation is the room in spans that survivors keep partly empty, which a
+// limit counts against the heap. Dear marking is the sign of small objects.
+func (p point) fragmentation() float64 {
+	const smallObjects, share, most = 0.2e-3 / mib, 0.25, 16 * mib
+	if p.cost < smallObjects {
+		return 0
+	}
+	return min(share*p.live, most)
+}
+
+func (p point) size() float64 { return max(p.live+p.roots, leastAllocation) }
+
+// mix goes the given share of the way from a to b.
+func mix(a, b point, share float64) point {
+	part := func(a, b float64) float64 { return a + (b-a)*share }
+	return point{
+		part(a.at, b.at), part(a.seconds, b.seconds), part(a.live, b.live), part(a.roots, b.roots),
+		part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
+	}
+}
+
+// pointWhere interpolates the program's state where a rising measure, its
+// clock or its time, has a value. It holds still beyond the ends.
+func (w *workload) pointWhere(measure func(*point) float64, value float64) point {
+	i := sort.Search(len(w.points), func(i int) bool { return measure(&w.points[i]) > value })
+	if i == 0 || i == len(w.points) {
+		return w.points[max(0, i-1)]
+	}
+	a, b := &w.points[i-1], &w.points[i]
+	return mix(*a, *b, (value-measure(a))/(measure(b)-measure(a)))
+}
+
+func byClock(p *point) float64   { return p.at }
+func bySeconds(p *point) float64 { return p.seconds }

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// A Topic is what a note casts doubt on, which decides where it is shown.
+type Topic int
+
+// The topics, in the order in which JSON lists their notes.
+const (
+	// OnAdvice belongs beside the recommendation, or says why there is none.
+	OnAdvice Topic = iota
+	// OnInput is a doubt about the sources. It holds for every figure, so each
+	// command that shows figures must show it too.
+	OnInput
+	// OnAnalysis qualifies the findings or the predictions.
+	OnAnalysis
+	// OnWhatIf repeats the warning of a prediction that the user asked for.
+	OnWhatIf
+)
+
+// A Note is a doubt or a caveat, as whole sentences.
+type Note struct {
+	Topic Topic
+	Text  string
+}
+
+// MarshalJSON gives the text alone.
+func (n Note) MarshalJSON() ([]byte, error) { return json.Marshal(n.Text) }
+
+// Notes are all of a process's doubts and caveats, by topic.
+type Notes []Note
+
+// Add puts a note after the others of its topic.
+func (n *Notes) Add(topic Topic, format string, args ...any) {
+	at := len(*n)
+	for at > 0 && (*n)[at-1].Topic > topic {
+		at--
+	}
+	// Clipped, since copies of a process share the list.
+	*n = slices.Insert(slices.Clip(*n), at, Note{topic, fmt.Sprintf(format, args...)})
+}
+
+// On gives the text of the notes on some topics.
+func (n Notes) On(topics ...Topic) (texts []string) {
+	for _, note := range n {
+		if slices.Contains(topics, note.Topic) {
+			texts = append(texts, note.Text)
+		}
+	}
+	return texts
+}
+
+// Caveats are the notes that belong beside the recommendation.
+func (n Notes) Caveats() []string { return n.On(OnAdvice) }
+
+// Remarks are the notes that a report lists on their own.
+func (n Notes) Remarks() []string { return n.On(OnInput, OnAnalysis) }

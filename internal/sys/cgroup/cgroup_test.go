@@ -1,0 +1,111 @@
+package cgroup
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+)
+
+func openFixture(t *testing.T, name string) (g *Group, root string) {
+	t.Helper()
+	archive, err := txtar.ParseFile(filepath.Join("testdata", name+".txtar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree, err := txtar.FS(archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	root = t.TempDir()
+	if err := os.CopyFS(root, tree); err != nil {
+		t.Fatal(err)
+	}
+	if g, err = Open(root); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(g.Close)
+	return g, root
+}
+
+func TestLayouts(t *testing.T) {
+	for _, test := range []struct {
+		layout            string
+		memory            Memory
+		cpu               CPU
+		memoryErr, cpuErr error
+	}{
+		{layout: "v2-container", memory: Memory{512 * units.MiB, 300000, 112345}, cpu: CPU{1.5, 120, 30, 2500 * time.Millisecond}},
+		{layout: "v2-nested", memory: Memory{256 * units.MiB, 9000, 8000}, cpu: CPU{0.5, 10, 9, time.Millisecond}},
+		{layout: "v2-high", memory: Memory{400 * units.MiB, 2000, 1000}},
+		{layout: "v2-remounted", memory: Memory{100 * units.MiB, 2000, 1000}, cpuErr: ErrUnavailable},
+		{layout: "v2-outside", memoryErr: ErrUnavailable, cpuErr: ErrUnavailable},
+		{layout: "v1-docker", memory: Memory{256 * units.MiB, 9000, 4500}, cpu: CPU{0.25, 50, 40, 3 * time.Second}},
+		{layout: "v1-unlimited", memory: Memory{0, 2000, 1000}},
+		{layout: "hybrid", memory: Memory{128 * units.MiB, 2000, 1000}, cpu: CPU{2, 7, 0, 0}},
+	} {
+		t.Run(test.layout, func(t *testing.T) {
+			g, _ := openFixture(t, test.layout)
+			if got, err := g.Memory(); got != test.memory || !errors.Is(err, test.memoryErr) {
+				t.Errorf("Memory() = %+v, %v; want %+v, %v", got, err, test.memory, test.memoryErr)
+			}
+			if got, err := g.MemoryLimit(); got != test.memory.Limit || !errors.Is(err, test.memoryErr) {
+				t.Errorf("MemoryLimit() = %v, %v; want %v, %v", got, err, test.memory.Limit, test.memoryErr)
+			}
+			if got, err := g.CPU(); got != test.cpu || !errors.Is(err, test.cpuErr) {
+				t.Errorf("CPU() = %+v, %v; want %+v, %v", got, err, test.cpu, test.cpuErr)
+			}
+			if n := testing.AllocsPerRun(10, func() { _, _ = g.Memory(); _, _ = g.CPU() }); n != 0 {
+				t.Errorf("reading allocates %v times, want 0", n)
+			}
+		})
+	}
+}
+
+func TestResizeIsSeen(t *testing.T) {
+	g, root := openFixture(t, "v2-container")
+	for _, test := range []struct {
+		contents string
+		want     units.Bytes
+		wantErr  string
+	}{
+		{contents: "1073741824\n", want: units.GiB},
+		{contents: "max\n"},
+		{contents: "", wantErr: "memory.max: unexpected contents"},
+		{contents: "MB\n", wantErr: `unexpected contents "MB\n"`},
+		{contents: "1048576\n", want: units.MiB},
+	} {
+		if err := os.WriteFile(filepath.Join(root, "sys/fs/cgroup/memory.max"), []byte(test.contents), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		got, err := g.MemoryLimit()
+		if got != test.want || (err == nil) != (test.wantErr == "") || err != nil && !strings.Contains(err.Error(), test.wantErr) {
+			t.Errorf("memory.max %q: got %v, %v; want %v, %q", test.contents, got, err, test.want, test.wantErr)
+		}
+	}
+}
+
+func TestSystemWithoutCgroups(t *testing.T) {
+	if _, err := Open(t.TempDir()); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("got %v, want ErrUnavailable", err)
+	}
+}
+
+func FuzzLocate(f *testing.F) {
+	f.Add("0::/a:b/c\n", "30 24 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n")
+	f.Add("4:memory:/../x\n", "30 24 0:26 /.. /m rw - cgroup none rw,memory\n - \n")
+	f.Fuzz(func(t *testing.T, membership, mountinfo string) {
+		dirs := locate("memory", membership, parseMounts(mountinfo)).dirs
+		for _, dir := range dirs {
+			if point := dirs[len(dirs)-1]; point != "." && !strings.HasPrefix(dir, point) {
+				t.Errorf("%q is outside its mount point %q", dir, point)
+			}
+		}
+	})
+}
