@@ -125,7 +125,7 @@ func TestCrashLoopIsBounded(t *testing.T) {
 	}
 	final, _ := r.Report()
 	if len(final.Processes) != maxProcesses || len(r.events) != maxEvents || !strings.Contains(strings.Join(final.Processes[0].Notes.Remarks(), ""), "128 other processes") {
-		t.Errorf("%d processes and %d events, with notes %q", len(final.Processes), len(r.events), final.Processes[0].Notes)
+		t.Errorf("%d processes and %d events, with notes %q", len(final.Processes), len(r.events), final.Processes[0].Notes.Remarks())
 	}
 }
 
@@ -136,7 +136,7 @@ func TestWindowMovesOn(t *testing.T) {
 	r.write("", 2, 100)
 	final, _ := r.Report()
 	if p := final.Processes[0]; p.Verdict != report.Healthy || !slices.Contains(p.Notes.Remarks(), "This covers the last 31 cycles, since watch forgets what is older.") {
-		t.Errorf("%s, with notes %q; want the early pause forgotten, and a note that says so", p.Verdict, p.Notes)
+		t.Errorf("%s, with notes %q; want the early pause forgotten, and a note that says so", p.Verdict, p.Notes.Remarks())
 	}
 }
 
