@@ -43,7 +43,7 @@ func guessPrice(s *summary.Summary) quantity.Quantity {
 	const fixed, perObject, perByte = 1.5e-3, 60e-9, 1e-3 / mib
 	price := fixed + perByte*s.Value(summary.LiveHeap)
 	guess := quantity.Between(price, price/20, price*3, quantity.Estimated, "the live heap's size")
-	if objects, ok := s.ObjectsToMark(); ok {
+	if objects := s.ObjectsToMark(); objects != nil {
 		price = fixed + perObject*objects.Value
 		guess = quantity.Between(price, price/5, price*3, quantity.Estimated, "the count of heap objects")
 	}

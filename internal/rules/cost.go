@@ -66,7 +66,7 @@ func assess(s *summary.Summary, model *model.Model) *Cost {
 		if all := seconds * s.Value(summary.Procs); all > 0 && s.Value(summary.MarkCPU) >= allMarkingMatters*all {
 			cost.Matters = true
 		}
-		if s.MarkCores() >= churnCores && s.Has(summary.LivePeak) && s.Value(summary.LivePeak) <= float64(smallHeap) {
+		if s.MarkCores().AtLeast(churnCores) && s.Has(summary.LivePeak) && s.Value(summary.LivePeak) <= float64(smallHeap) {
 			cost.Matters = true
 		}
 	} else if process, ok := s.Lookup(summary.ProcessCPU); ok && process.Value > 0 && guessable {

@@ -33,12 +33,12 @@ const (
 
 func checkCostlyMark(in *input) *Finding {
 	price, priced := in.cyclePrice()
-	objects, _ := in.ObjectsToMark()
+	objects := in.ObjectsToMark()
 	// Before Go 1.5 all marking was in the pause, where any such price hurts.
 	matters := in.costly() || in.Runtime.Before(5)
 	dear := price >= veryDearCycle || matters && price >= dearCycle
 	if !priced {
-		dear = objects.Value >= veryManyObjects || matters && objects.Value >= manyObjects
+		dear = objects.AtLeast(veryManyObjects) || matters && objects.AtLeast(manyObjects)
 	}
 	if !dear || in.Has(summary.LivePeak) && in.Value(summary.LivePeak) < dearHeap {
 		return nil

@@ -1,11 +1,8 @@
 package summary
 
 import (
-	"math"
-
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // A Stretch is a part of the window, in process uptime.
@@ -20,10 +17,12 @@ type Stretch struct {
 // one is a burst that nobody would tune for.
 const busyCycles, busyTime, busySeconds = 0.75, 0.2, 5
 
-func (s *Summary) addBusyStretch(t Timeline) {
+// busyStretch is the shortest stretch of a log that holds most cycles, if it is busy.
+func (c *chooser) busyStretch() *Stretch {
+	t := c.logged
 	n := int(busyCycles * float64(len(t.Cycles)))
 	if n < 2*TrendCycles || !t.Gives(gc.HasStart|gc.HasCPU) {
-		return
+		return nil
 	}
 	length := func(first int) float64 { return (t.Cycles[first+n-1].End() - t.Cycles[first].Start).Seconds() }
 	best := 0
@@ -34,11 +33,9 @@ func (s *Summary) addBusyStretch(t Timeline) {
 	}
 	busy := Timeline{Cycles: t.Cycles[best : best+n], From: t.From, Step: t.Step, Tick: t.Tick}
 	from, to := busy.Cycles[0].Start.Seconds(), busy.Last().End().Seconds()
-	share, ok := busy.capacityShare()
-	if !ok || to-from > busyTime*s.Value(Duration) || to-from < busySeconds || to < 2*warmUpSeconds {
-		return
+	share, warmedUp := busy.capacityShare(), to >= 2*warmUpSeconds
+	if share == nil || !warmedUp || to-from < busySeconds || !c.get(Duration).AtLeast((to-from)/busyTime) {
+		return nil
 	}
-	s.Busy = &Stretch{from, to, (to - from) / float64(busy.Span()), share.Capped(1)}
-	s.note("Three quarters of the cycles fall in a busy stretch of %s, so means over the whole window understate it. See it alone with --since %.0fs --until %.0fs.",
-		units.Seconds(to-from), math.Floor(from), math.Ceil(to))
+	return &Stretch{from, to, (to - from) / float64(busy.Span()), share.Capped(1)}
 }

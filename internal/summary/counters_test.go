@@ -241,7 +241,7 @@ func TestGarbageIsNotCountedAsObjectsToMark(t *testing.T) {
 	s := summarise(t, roomy.pair(func(c *recording.Scrape) {
 		c.GOGC, c.HeapObjects = new(1600), new(int64(*c.HeapAlloc/100))
 	}), Options{})
-	if q, ok := s.ObjectsToMark(); !ok || q.Value < 1e6 || q.Value > 2.2e6 {
+	if q := s.ObjectsToMark(); !q.AtLeast(1e6) || q.Value > 2.2e6 {
 		t.Errorf("of %v objects, a million of them live, got %+v", s.Value(HeapObjects), q)
 	}
 }

@@ -1,73 +1,129 @@
 package summary
 
 import (
+	"math"
+	"slices"
+	"time"
+
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
-// addTimeline fills what a series of cycles gives, whatever its source.
-func (s *Summary) addTimeline(t Timeline) {
-	if len(t.Cycles) == 0 {
-		return
-	}
-	s.addCounts(t)
-	if procs := t.Last().Procs; procs > 0 {
-		s.fill(Procs, quantity.Exact(float64(procs), t.From))
-	}
-	if t.Gives(gc.HasCPU) {
-		s.addCycleCPU(t)
-	}
-	if t.Gives(gc.HasHeap) {
-		s.addHeap(t)
-		s.addAllocation(t)
-	}
-}
+const (
+	// A log rounds times down to two digits, which loses about this much in a sum.
+	logTimeLoss = 1.04
+	// coarsestTick is the default step of the clock on Windows.
+	coarsestTick = 15625 * time.Microsecond
+	// fewCycles is the fewest over which a share is more than the luck of where a
+	// recording began and ended.
+	fewCycles = 3
+)
 
-func (s *Summary) addCounts(t Timeline) {
-	var forced, pauses, longest float64
+// withClock recognises a clock that steps more slowly than a pause lasts. No
+// real cycle pauses for no time, so where a quarter seem to, zeros are unknowns.
+func (t Timeline) withClock() Timeline {
+	if !t.Gives(gc.HasCPU) || 4*countUnpaused(t.Cycles) < len(t.Cycles) {
+		return t
+	}
+	t.Tick = coarsestTick
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
-		pauses += c.Pause().Seconds()
-		longest = max(longest, c.LongestPause().Seconds())
-		if c.Trigger == gc.Forced {
-			forced++
+		for _, d := range [...]time.Duration{c.SweepTermination, c.Mark, c.MarkTermination} {
+			if d > 0 {
+				t.Tick = min(t.Tick, d)
+			}
 		}
 	}
-	span := float64(t.Span())
-	s.fill(Cycles, quantity.Exact(span, t.From))
-	if pauses > 0 || t.Tick == 0 {
-		s.fill(PauseMax, t.timedOnce(longest))
-		s.fill(PauseTotal, t.total(t.timed(pauses)))
+	if !slices.ContainsFunc(t.Cycles, func(c gc.Cycle) bool { return c.MarkCPU() > 0 }) {
+		t.Cycles = slices.Clone(t.Cycles)
+		for i := range t.Cycles {
+			t.Cycles[i].Has &^= gc.HasCPU | gc.HasPercent
+		}
 	}
-	if t.Uptime { // only a log labels forced cycles
-		s.fill(ForcedCycles, quantity.Between(forced, forced, forced+span-float64(len(t.Cycles)), quantity.Measured, t.From))
-	}
-	if window := (t.Last().Start - t.Cycles[0].Start).Seconds(); t.Gives(gc.HasStart) && window > 0 {
-		s.fill(Duration, quantity.Exact(window, t.From))
-		s.fill(CycleInterval, quantity.Exact(window/(span-1), t.From))
-	}
+	return t
 }
 
-func (s *Summary) addCycleCPU(t Timeline) {
-	var mark, assist float64
+func countUnpaused(cycles []gc.Cycle) (n int) {
+	for i := range cycles {
+		if cycles[i].Pause() == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func countForced(cycles []gc.Cycle) (n float64) {
+	for i := range cycles {
+		if cycles[i].Trigger == gc.Forced {
+			n++
+		}
+	}
+	return n
+}
+
+// timed is a sum of a log's times.
+func (t Timeline) timed(seconds float64) quantity.Quantity {
+	if t.Tick == 0 {
+		return quantity.Between(seconds, seconds, seconds*logTimeLoss, quantity.Measured, t.From)
+	}
+	// It counts the ticks that happened to fall in those phases, so two standard
+	// deviations of that count are allowed.
+	doubt := 2 * math.Sqrt(seconds*t.Tick.Seconds())
+	return quantity.Between(seconds, max(0, seconds-doubt), seconds*logTimeLoss+doubt, quantity.Estimated, t.From)
+}
+
+// timedOnce is the time of a single phase.
+func (t Timeline) timedOnce(seconds float64) quantity.Quantity {
+	if t.Tick > 0 {
+		return quantity.Around(seconds, t.Tick.Seconds(), t.From)
+	}
+	return t.timed(seconds)
+}
+
+// rounded is a size as the timeline's source gives it.
+func (t Timeline) rounded(size units.Bytes) quantity.Quantity {
+	return quantity.Between(float64(size), float64(size), float64(size+t.Step), quantity.Measured, t.From)
+}
+
+// live is a live heap worked out from three rounded sizes. It is never nothing.
+func (t Timeline) live(size units.Bytes) quantity.Quantity {
+	low, high := float64(max(0, size-t.Step)), float64(size+2*t.Step)
+	return quantity.Between(float64(max(size, t.Step/2)), low, high, quantity.Estimated, t.From)
+}
+
+// scaleUp extends a sum to parts that were not seen. They may have added
+// nothing, or twice their share.
+func scaleUp(sum quantity.Quantity, factor float64) quantity.Quantity {
+	if factor <= 1 {
+		return sum
+	}
+	return quantity.Between(sum.Value*factor, sum.Low, sum.High*(2*factor-1), quantity.Estimated, sum.From)
+}
+
+// offerHeap offers the sizes of a timeline that has them, whatever its source.
+func offerHeap(o *offers, t Timeline) {
+	var live, heap units.Bytes
 	for i := range t.Cycles {
-		mark += t.Cycles[i].MarkCPU().Seconds()
-		assist += t.Cycles[i].AssistCPU.Seconds()
+		live, heap = max(live, t.Cycles[i].Live()), max(heap, t.Cycles[i].HeapEnd)
 	}
-	s.fill(MarkCPU, t.total(t.timed(mark)))
-	if mark > 0 {
-		s.fill(AssistShare, quantity.Exact(assist/mark, t.From))
+	last := t.Last()
+	o.at(LiveHeap, t.live(last.Live()))
+	o.at(LivePeak, t.live(live))
+	o.at(HeapPeak, t.rounded(heap))
+	if last.Gives(gc.HasGoal) && last.Goal < gc.NoGoal {
+		o.at(HeapGoal, t.rounded(last.Goal))
 	}
-	if share, ok := t.capacityShare(); ok {
-		s.fill(CapacityShare, share.Capped(1))
+	if last.Gives(gc.HasRoots) {
+		o.at(Stacks, t.rounded(last.Stacks))
 	}
 }
 
-// capacityShare charges each cycle to the time since the one before it ended.
-func (t Timeline) capacityShare() (quantity.Quantity, bool) {
+// capacityShare charges each cycle of a log to the time since the one before
+// it ended. It is nil where no such time is known.
+func (t Timeline) capacityShare() *quantity.Quantity {
 	if !t.Gives(gc.HasStart) {
-		return quantity.Quantity{}, false
+		return nil
 	}
 	var busy, capacity, covered float64
 	for previous, c := range t.ratePairs() {
@@ -81,121 +137,46 @@ func (t Timeline) capacityShare() (quantity.Quantity, bool) {
 	}
 	window := (t.Last().End() - t.Cycles[0].End()).Seconds()
 	if covered < window/2 {
-		if share, ok := t.shareAcrossGaps(window); ok {
-			return share, true
+		if share := t.shareAcrossGaps(window); share != nil {
+			return share
 		}
 	}
 	if capacity <= 0 {
-		return quantity.Quantity{}, false
+		return nil
 	}
-	share := t.timed(busy).Over(quantity.Exact(capacity, t.From))
+	share := t.timed(busy).Times(1 / capacity)
 	if t.Span() > len(t.Cycles) {
-		doubt := 1 - min(1, covered/window)
-		share = quantity.Between(share.Value, share.Low*(1-doubt/2), share.High*(1+doubt), quantity.Estimated, t.From)
+		unseen := 1 - min(1, covered/window)
+		share = quantity.Between(share.Value, share.Low*(1-unseen/2), share.High*(1+unseen), quantity.Estimated, t.From)
 	}
-	return share, true
+	return &share
 }
 
 // shareAcrossGaps is the capacity share where most cycles are missing. Those
 // that were read give a cycle's price, and the runtime's running percentage,
 // which counts them all, bounds the result.
-func (t Timeline) shareAcrossGaps(window float64) (quantity.Quantity, bool) {
+func (t Timeline) shareAcrossGaps(window float64) *quantity.Quantity {
 	var price float64
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
 		price += c.BusyCPU().Seconds() / float64(max(1, c.Procs)) / float64(len(t.Cycles))
 	}
 	share := quantity.Roughly(price*float64(t.Span()-1)/window, 2, t.From)
-	sampled := len(t.Cycles) >= TrendCycles
-	spent := func(c *gc.Cycle, extra float64) float64 {
-		return (float64(c.LifetimePercent) + extra) / 100 * c.End().Seconds()
+	priced := len(t.Cycles) >= TrendCycles
+	spent := func(c *gc.Cycle, roundedOff float64) float64 {
+		return (float64(c.LifetimePercent) + roundedOff) / 100 * c.End().Seconds()
 	}
 	first, last := &t.Cycles[0], t.Last()
 	low, high := max(0, spent(last, 0)-spent(first, 1))/window, (spent(last, 1)-spent(first, 0))/window
-	if !t.Gives(gc.HasPercent) || high <= 0 || high-low > max(0.02, low/2) {
-		return share, sampled
+	// Each end is rounded to a percent, so two points is the narrowest usual range.
+	const narrow = 0.02
+	switch bounded := t.Gives(gc.HasPercent) && high > 0 && high-low <= max(narrow, low/2); {
+	case bounded && priced:
+		return new(quantity.Between(clamp(share.Value, low, high), low, high, quantity.Estimated, t.From))
+	case bounded:
+		return new(quantity.Between((low+high)/2, low, high, quantity.Estimated, t.From))
+	case priced:
+		return &share
 	}
-	if !sampled {
-		share.Value = (low + high) / 2
-	}
-	return quantity.Between(clamp(share.Value, low, high), low, high, quantity.Estimated, t.From), true
-}
-
-func (s *Summary) addHeap(t Timeline) {
-	var live, heap units.Bytes
-	for i := range t.Cycles {
-		live, heap = max(live, t.Cycles[i].Live()), max(heap, t.Cycles[i].HeapEnd)
-	}
-	last := t.Last()
-	s.fill(LiveHeap, t.live(last.Live()))
-	s.fill(LivePeak, t.live(live))
-	s.fill(HeapPeak, t.rounded(heap))
-	if last.Gives(gc.HasGoal) && last.Goal < gc.NoGoal {
-		s.fill(HeapGoal, t.rounded(last.Goal))
-	}
-	if last.Gives(gc.HasRoots) {
-		s.fill(Stacks, t.rounded(last.Stacks))
-	}
-	if t.Uptime && last.Gives(gc.HasStart) {
-		s.addGrowth(len(t.Cycles), func(i int) (float64, float64) {
-			return t.Cycles[i].Start.Seconds(), float64(t.Cycles[i].Live())
-		}, t.From)
-	}
-}
-
-func (s *Summary) addAllocation(t Timeline) {
-	var sum, pairs, timedSum, seconds float64
-	for previous, c := range t.Pairs() {
-		sum += float64(t.Allocation(previous, c))
-		pairs++
-	}
-	for previous, c := range t.ratePairs() {
-		timedSum += float64(t.Allocation(previous, c))
-		seconds += (c.End() - previous.End()).Seconds()
-	}
-	if pairs == 0 {
-		return
-	}
-	// On a steady heap the rounding errs the same way in every cycle.
-	doubt := max(0.04*sum, pairs*float64(t.Step)/2)
-	q := quantity.Between(sum, max(0, sum-doubt), sum+doubt, quantity.Estimated, t.From)
-	timed := t.Gives(gc.HasStart) && seconds > 0
-	if timed {
-		s.fill(AllocationRate, q.Times(timedSum/max(sum, 1)/seconds))
-	}
-	intervals := float64(t.Span() - 1)
-	if t.FromStart() {
-		intervals++
-	}
-	q = scaleUp(q, intervals/pairs)
-	if t.TailSeconds != nil && timed {
-		// No cycle followed, so the tail was smaller than the room left.
-		room := max(float64(t.Last().HeapEnd-t.Last().Marked), sum/pairs)
-		tail := sum / seconds * *t.TailSeconds
-		q.Value, q.High = q.Value+min(tail, room), q.High+min(2*tail, 2*room+float64(t.Last().Marked))
-	}
-	s.fill(Allocated, q)
-}
-
-// total scales a sum over the cycles read to the whole window.
-func (t Timeline) total(sum quantity.Quantity) quantity.Quantity {
-	return scaleUp(sum, float64(t.Span())/float64(len(t.Cycles)))
-}
-
-// scaleUp extends a sum to parts that were not seen. They may have added
-// nothing, or twice their share.
-func scaleUp(sum quantity.Quantity, factor float64) quantity.Quantity {
-	if factor <= 1 {
-		return sum
-	}
-	return quantity.Between(sum.Value*factor, sum.Low, sum.High*(2*factor-1), quantity.Estimated, sum.From)
-}
-
-func (t Timeline) rounded(size units.Bytes) quantity.Quantity {
-	return quantity.Between(float64(size), float64(size), float64(size+t.Step), quantity.Measured, t.From)
-}
-
-// live is a live heap worked out from three rounded sizes. It is never nothing.
-func (t Timeline) live(size units.Bytes) quantity.Quantity {
-	return quantity.Between(float64(max(size, t.Step/2)), float64(max(0, size-t.Step)), float64(size+2*t.Step), quantity.Estimated, t.From)
+	return nil
 }

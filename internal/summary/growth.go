@@ -19,16 +19,28 @@ const (
 	youngSeconds               = 45
 	// A rise must stand clear of a log's rounding.
 	smallestRise = float64(4 * units.MiB)
+	// It must also be this share of the heap: less where every step of it rises,
+	// and more where one does not.
+	unbrokenRise, brokenRise = 0.03, 0.1
+	// The usual step, and the last ones, keep these shares of the mean slope.
+	usualStep, lastSteps = 0.3, 0.4
+	// It ends within this share of its highest point.
+	nearTop = 0.98
+	// A rise that begins late ends this far above everything before it.
+	lateRise = 1.2
+	// clearOfNoise is how many standard errors make a difference real. It is high,
+	// since readings near each other are far from independent.
+	clearOfNoise = 6
 )
 
 // A series gives reading i as process uptime in seconds, and live bytes.
 type series func(i int) (uptime, live float64)
 
-// addGrowth fits the live heap's slope after warm-up. The range's low end is
-// above zero only for a steady rise that has not levelled off.
-func (s *Summary) addGrowth(n int, at series, from string) {
+// fitGrowth is the live heap's slope after warm-up, or nil with too few readings.
+// The range's low end is above zero only for a steady rise that has not levelled off.
+func fitGrowth(n int, at series, from string) *quantity.Quantity {
 	if n < TrendCycles {
-		return
+		return nil
 	}
 	end, level := at(n - 1)
 	first := 0
@@ -38,7 +50,7 @@ func (s *Summary) addGrowth(n int, at series, from string) {
 		}
 	}
 	if end < youngSeconds || n-first < TrendCycles {
-		return
+		return nil
 	}
 	slope, steady := fitRise(first, n, at)
 	// A leak may begin late. So that an ordinary swing does not count, a later
@@ -49,7 +61,7 @@ func (s *Summary) addGrowth(n int, at series, from string) {
 			_, live := at(seen)
 			highest = max(highest, live)
 		}
-		if began, _ := at(start); end-began < youngSeconds || level < 1.2*highest {
+		if began, _ := at(start); end-began < youngSeconds || level < lateRise*highest {
 			break
 		}
 		if late, ok := fitRise(start, n, at); ok {
@@ -57,10 +69,9 @@ func (s *Summary) addGrowth(n int, at series, from string) {
 		}
 	}
 	if steady {
-		s.fill(LiveGrowth, quantity.Between(slope, slope/2, slope*1.5, quantity.Estimated, from))
-	} else {
-		s.fill(LiveGrowth, quantity.Between(slope, -math.Abs(slope), math.Abs(slope), quantity.Estimated, from))
+		return new(quantity.Around(slope, slope/2, from))
 	}
+	return new(quantity.Between(slope, -math.Abs(slope), math.Abs(slope), quantity.Estimated, from))
 }
 
 // fitRise cuts readings into blocks and compares their medians, which ignores
@@ -84,12 +95,13 @@ func fitRise(from, to int, at series) (slope float64, steady bool) {
 		fall = max(fall, levels[b]-levels[b+1])
 	}
 	slope, rise := between(0, last), levels[last]-levels[0]
-	large := rise >= smallestRise && (rising == last && rise >= 0.03*levels[0] || rising == last-1 && rise >= 0.1*levels[0])
+	large := rising == last && rise >= unbrokenRise*levels[0] || rising == last-1 && rise >= brokenRise*levels[0]
 	// One jump fails the first test, a cache that is filling up the second, and
 	// one that is emptied now and then the others.
-	even := stats.Median(steps) >= 0.3*slope && between(last-2, last) >= 0.4*slope && levels[last] >= 0.98*slices.Max(levels[:]) && fall <= rise/3
-	distinct := rise >= 6*jitter(from, to, at, slope)/math.Sqrt(float64((to-from)/TrendCycles))
-	return slope, large && even && distinct && !levelledOff(from, to, at, slope)
+	even := stats.Median(steps) >= usualStep*slope && between(last-2, last) >= lastSteps*slope &&
+		levels[last] >= nearTop*slices.Max(levels[:]) && fall <= rise/3
+	noise := clearOfNoise * jitter(from, to, at, slope) / math.Sqrt(float64((to-from)/TrendCycles))
+	return slope, large && even && rise >= max(smallestRise, noise) && !levelledOff(from, to, at, slope)
 }
 
 // levelledOff reports whether a rise has stopped. It cuts by time, because
@@ -108,6 +120,7 @@ func levelledOff(from, to int, at series, slope float64) bool {
 		now, _ := at((middle + high - 1) / 2)
 		return medianLive(middle, high, at) - medianLive(low, middle, at), slope * (now - then)
 	}
+	// A stretch is flat if it rose by less than this share of what the slope says.
 	const fewest, flat = 4, 0.35
 	for _, length := range []float64{(end - began) / 4, (end - began) / 8} {
 		low := indexAt(end - length)
@@ -115,7 +128,7 @@ func levelledOff(from, to int, at series, slope float64) bool {
 			continue
 		}
 		rose, expected := gain(low, to)
-		noise := max(mib, 6*jitter(low, to, at, 0)/math.Sqrt(float64(to-low)))
+		noise := max(mib, clearOfNoise*jitter(low, to, at, 0)/math.Sqrt(float64(to-low)))
 		levelled := rose < flat*expected && expected-rose > noise
 		steep := false
 		for stop := end - length; levelled && stop-length >= began; stop -= length / 4 {

@@ -1,27 +1,35 @@
 // Package summary reduces a recording to named quantities. It is the only
 // place that chooses between sources: rules and the model see its result, and
 // never ask which format a number came from.
+//
+// Each source makes offers from its own data alone, in a from_*.go file. The
+// table in precedence.go lists, for each key, whose offer is taken first, and
+// how the key is derived from other keys where no source offers it. Those
+// derivations are in derive_*.go. Once all is chosen, notes.go says what is
+// doubtful about the result.
 package summary
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sites"
 )
 
 // Options are what the user said about a recording. Zero means not said.
 type Options struct {
 	Memory       units.Bytes
-	GOGC         *int         // GOGCOff for off
-	MemoryLimit  *units.Bytes // NoLimit for none
+	GOGC         *int         // gc.Off for off
+	MemoryLimit  *units.Bytes // gc.NoLimit for none
 	Requests     float64
 	Since, Until time.Duration // in process uptime
 	GoVersion    string        // such as "go1.26"
@@ -30,175 +38,144 @@ type Options struct {
 
 func (o Options) windowed() bool { return o.Since > 0 || o.Until > 0 }
 
-// A Summary is what is known of one process in one window.
+// A Summary is what is known of one process. It is not changed once built.
 type Summary struct {
-	Name     string
-	Runtime  gc.Version
+	Name    string
+	Runtime gc.Version
+	// Window is the stretch of time that every total covers.
+	Window   Window
 	Timeline Timeline
 	// Busy is set where most cycles fall in a small part of the window.
 	Busy *Stretch
-	// SelfTuned says that the heap goals contradict the child's environment:
-	// the program sets GOGC or the limit itself.
+	// SelfTuned says that the program sets GOGC or the limit itself.
 	SelfTuned bool
 	// Governed says that the governor package steers the process.
 	Governed bool
 	Readings Readings
-	Profiles
+	sites.Lists
 	Tracing
+	// Notes are doubts about the input and the figures, as whole sentences.
 	Notes []string
 
-	values map[Key]quantity.Quantity
+	chosen map[Key]offer
+	// lengths has the windows whose source timed them.
+	lengths map[Window]time.Duration
 	// countedHeap is the size of the heap, garbage included, that HeapObjects
 	// is of; 0 where those are all live.
 	countedHeap float64
 }
 
-// New returns a summary in which everything is unknown.
-func New(name string) *Summary {
-	return &Summary{Name: name, values: map[Key]quantity.Quantity{}}
-}
-
-// Build summarises a recording. It fails only where the window holds nothing.
+// Build summarises a recording. It fails where --since and --until select
+// nothing, or --src cannot be read.
 func Build(rec *recording.Recording, opts Options) (*Summary, error) {
-	s := New(rec.Name)
-	s.Notes = slices.Clone(rec.Notes)
-	s.Readings = readingsOf(rec.Scrapes)
-	s.addOptions(opts)
-	// The first source to give a key keeps it, so the better ones come first.
-	s.addUsage(rec, opts)
-	if err := s.addLog(rec.Log, opts); err != nil {
-		return nil, fmt.Errorf("%s: %w", rec.Name, err)
-	}
-	if err := s.addSources(rec, opts); err != nil {
+	in, err := prepare(rec, opts)
+	if err != nil {
 		return nil, err
 	}
-	s.addSetting(rec.Usage)
-	s.derive()
-	if opts.windowed() && rec.Log == nil {
-		s.note("--since and --until select cycles from a GC log. There is none here, so everything was used.")
+	c := newChooser(in)
+	s := &Summary{
+		Name: rec.Name, Runtime: c.provenRuntime(), Window: c.window, Timeline: c.timeline,
+		Busy: c.busyStretch(), SelfTuned: c.overridden() || c.retuned(), Governed: governed(rec.Scrapes),
+		Readings: readingsOf(rec.Scrapes), Lists: c.sitesPerRequest(), Tracing: tracingOf(rec.Trace, c.timeline),
+		chosen: map[Key]offer{}, lengths: in.lengths(), countedHeap: c.countedHeap(),
 	}
+	for _, info := range keys {
+		if o := c.choose(info.Key); o != nil {
+			s.chosen[info.Key] = *o
+		}
+	}
+	s.Notes = notesOn(c, s)
 	return s, nil
-}
-
-// Lookup is on its way out: use Get.
-func (s *Summary) Lookup(key Key) (quantity.Quantity, bool) {
-	q, ok := s.values[key]
-	return q, ok
 }
 
 // Get returns a copy of a quantity, or nil where it is unknown.
 func (s *Summary) Get(key Key) *quantity.Quantity {
-	if q, ok := s.values[key]; ok {
-		return &q
+	if o, ok := s.chosen[key]; ok {
+		return &o.Quantity
 	}
 	return nil
 }
 
 // Has reports whether all of the keys are known.
 func (s *Summary) Has(keys ...Key) bool {
-	for _, key := range keys {
-		if _, ok := s.values[key]; !ok {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(keys, func(key Key) bool { return s.Get(key) == nil })
 }
-
-// Value returns the value of a key that the caller knows to be there, or
-// whose absence it means to treat as nothing.
-func (s *Summary) Value(key Key) float64 { return s.values[key].Value }
 
 // Text prints a key's value for a reader, or "unknown".
 func (s *Summary) Text(key Key) string {
-	if !s.Has(key) {
-		return "unknown"
+	if q := s.Get(key); q != nil {
+		return key.Format(q.Value)
 	}
-	return key.Format(s.Value(key))
+	return "unknown"
 }
 
-// With returns a summary that has q for a key, and is otherwise the same.
+// With returns a summary that has q for a key, and is otherwise the same. No
+// other key is derived again. The zero Summary knows nothing, and may start one.
 func (s *Summary) With(key Key, q quantity.Quantity) *Summary {
 	other := *s
-	other.values = maps.Clone(s.values)
-	other.Set(key, q)
+	other.chosen = map[Key]offer{}
+	maps.Copy(other.chosen, s.chosen)
+	other.chosen[key] = offer{Quantity: q}
 	return &other
 }
 
-// Set records a quantity over any other. One that is not finite, as after a
-// division by nothing, is dropped.
-func (s *Summary) Set(key Key, q quantity.Quantity) {
-	if q.Finite() {
-		s.values[key] = q
+// WindowOf is the window that a key's figure covers. It is the summary's own
+// for all but some shares and counts that only another source gives: those
+// must be shown apart from the totals, and not be added to them.
+func (s *Summary) WindowOf(key Key) Window { return cmp.Or(s.chosen[key].window, s.Window) }
+
+// Describe names a window for a reader, with its length where that is known.
+func (s *Summary) Describe(w Window) string {
+	if length := s.lengths[w]; length > 0 {
+		return w.String() + ", " + units.Seconds(length.Seconds())
 	}
+	return w.String()
 }
 
-// fill records a quantity unless a better source gave it already.
-func (s *Summary) fill(key Key, q quantity.Quantity) {
-	if !s.Has(key) {
-		s.Set(key, q)
-	}
+// Setting is the setting in force, with the default for a part that is unknown.
+func (s *Summary) Setting() gc.Setting {
+	return settingOver(gc.Default, s.Get(GOGC), s.Get(MemoryLimit))
 }
 
-func (s *Summary) note(format string, args ...any) {
-	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+// Growing reports whether the live heap rises steadily, as in a leak.
+func (s *Summary) Growing() bool {
+	growth := s.Get(LiveGrowth)
+	return growth != nil && growth.Low > 0
+}
+
+// MarkCores is how many processors marking keeps busy on average. It is nil
+// where there are too few cycles for an average.
+func (s *Summary) MarkCores() *quantity.Quantity {
+	if !s.Get(Cycles).AtLeast(TrendCycles) {
+		return nil
+	}
+	return divide(s.Get(MarkCPU), s.Get(Duration))
+}
+
+// OnCPU is the share of MarkCPU that was work, and not waiting for a CPU.
+func (s *Summary) OnCPU() float64 { return onCPU(s.Get(MarkCPU), s.Get(Cycles), s.Get(CPUWaitShare)) }
+
+// ObjectsToMark is HeapObjects as it would be at the default GOGC, where the
+// heap is twice the live heap. Counters include garbage, which under a high
+// GOGC is most of the heap, and costs nothing to mark.
+func (s *Summary) ObjectsToMark() *quantity.Quantity {
+	objects, live := s.Get(HeapObjects), s.Get(LiveHeap)
+	if objects != nil && live.Above(0) && s.countedHeap > 2*live.Value {
+		*objects = objects.Times(2 * live.Value / s.countedHeap)
+		objects.Basis = quantity.Estimated
+	}
+	return objects
 }
 
 // MarshalJSON writes every key in a fixed order, the unknown ones as null.
 func (s *Summary) MarshalJSON() ([]byte, error) {
-	out := bytes.NewBufferString("{")
-	for i, info := range Keys() {
+	var members []string
+	for _, info := range keys {
 		value, err := json.Marshal(s.Get(info.Key))
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 {
-			out.WriteByte(',')
-		}
-		fmt.Fprintf(out, "%q:%s", info.Key, value)
+		members = append(members, fmt.Sprintf("%q:%s", info.Key, value))
 	}
-	out.WriteByte('}')
-	return out.Bytes(), nil
-}
-
-func (s *Summary) addOptions(opts Options) {
-	given := func(key Key, value float64, flag string) {
-		s.Set(key, quantity.Between(value, value, value, quantity.Assumed, flag))
-	}
-	if opts.Memory > 0 {
-		given(MemoryBudget, float64(opts.Memory), "--memory")
-	}
-	if opts.GOGC != nil {
-		given(GOGC, float64(*opts.GOGC), "--gogc")
-	}
-	if opts.MemoryLimit != nil {
-		given(MemoryLimit, float64(*opts.MemoryLimit), "--memlimit")
-	}
-	s.named(opts.GoVersion)
-	if opts.Requests > 0 {
-		s.Set(Requests, quantity.Exact(opts.Requests, "--requests"))
-	}
-}
-
-// derive fills the ratios that no source gave directly.
-func (s *Summary) derive() {
-	for _, r := range []struct{ key, dividend, divisor Key }{
-		{CycleInterval, Duration, Cycles},
-		{AllocationRate, Allocated, Duration},
-		{RequestRate, Requests, Duration},
-		{RequestsPerCycle, Requests, Cycles},
-		{BytesPerRequest, Allocated, Requests},
-	} {
-		if s.Has(r.dividend) && s.Value(r.divisor) > 0 {
-			s.fill(r.key, s.values[r.dividend].Over(s.values[r.divisor]))
-		}
-	}
-	if live, ok := s.Lookup(LiveHeap); ok {
-		s.fill(LivePeak, live)
-	}
-}
-
-func (s *Summary) named(version string) {
-	if v := gc.ParseVersion(version); s.Runtime.Name == "" && v.Name != "" {
-		s.Runtime = v
-	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }

@@ -46,6 +46,11 @@ func Roughly(value, factor float64, from string) Quantity {
 	return Between(value, value/factor, value*factor, Estimated, from)
 }
 
+// Around is an estimate that may be out by an amount either way, but is not negative.
+func Around(value, doubt float64, from string) Quantity {
+	return Between(value, max(0, value-doubt), value+doubt, Estimated, from)
+}
+
 // Product is the estimate that multiplies two quantities that are not negative.
 func Product(a, b Quantity, from string) Quantity {
 	return Quantity{a.Value * b.Value, a.Low * b.Low, a.High * b.High, Estimated, from}

@@ -1,0 +1,118 @@
+package summary
+
+import (
+	"math"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sites"
+)
+
+const (
+	fromCPUProfile  = "cpu profile"
+	fromHeapProfile = "heap profile"
+)
+
+// leastSamples is half a second of CPU. With fewer, one cycle more or less
+// decides the collector's share.
+const leastSamples = 50
+
+// enoughSamples reports whether a profile is large enough to base other figures on.
+func enoughSamples(p *recording.CPUProfile) bool {
+	return p != nil && p.Total > 0 && p.Samples >= leastSamples
+}
+
+func cpuProfileOffers(p *recording.CPUProfile) (o offers) {
+	if p == nil {
+		return o
+	}
+	o.window = OfCPUProfile
+	if p.Duration > 0 {
+		o.over(Duration, quantity.Exact(p.Duration.Seconds(), fromCPUProfile))
+		o.over(ProcessCPU, quantity.Exact(p.Total.Seconds(), fromCPUProfile))
+	}
+	for key, part := range map[Key]time.Duration{
+		ProfileMarkShare:       p.Marking(),
+		ProfileMemoryShare:     p.MemoryManagement(),
+		ProfileWorkerShare:     p.Workers,
+		ProfileAssistShare:     p.Assists,
+		ProfileSweepShare:      p.Sweeping,
+		ProfileScavengeShare:   p.Scavenging,
+		ProfileBarrierShare:    p.Barriers,
+		ProfileAllocationShare: p.Allocation,
+	} {
+		o.over(key, profileShare(p, part))
+	}
+	if !enoughSamples(p) {
+		return o
+	}
+	marking := profileShare(p, p.Marking())
+	o.over(UsedCPUShare, marking)
+	if marking.Value*float64(p.Samples) >= leastSamples/2 {
+		o.over(AssistShare, quantity.Roughly(p.Assists.Seconds()/p.Marking().Seconds(), rough, fromCPUProfile).Capped(1))
+	}
+	return o
+}
+
+// profileShare is a part of the profile, with Wilson's 95% interval for the
+// chance of sampling. Of an empty profile it is not finite.
+func profileShare(p *recording.CPUProfile, part time.Duration) quantity.Quantity {
+	const z = 1.96
+	share, n := part.Seconds()/p.Total.Seconds(), float64(max(1, p.Samples))
+	centre := (share + z*z/(2*n)) / (1 + z*z/n)
+	margin := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n)) / (1 + z*z/n)
+	return quantity.Between(share, max(0, centre-margin), centre+margin, quantity.Measured, fromCPUProfile).Capped(1)
+}
+
+func heapProfileOffers(found sites.Result) (o offers) {
+	if held := found.InUse; held != nil {
+		live := sampled(held.Bytes, found.InUseRate)
+		o.at(LiveHeap, live)
+		// A sample of a small object stands for thousands, so counts are rougher.
+		o.at(HeapObjects, quantity.Roughly(float64(held.Objects), 2*live.High/live.Value-1, fromHeapProfile))
+	}
+	a := found.Allocations
+	if a == nil || a.All() == 0 {
+		return o
+	}
+	o.window = OfHeapProfile
+	// It runs from cycle to cycle, not between the times that it was asked for.
+	const shifted = 0.1
+	q := sampled(a.Program, a.Rate)
+	o.over(Allocated, quantity.Between(q.Value, (1-shifted)*q.Low, (1+shifted)*q.High, q.Basis, q.From))
+	if a.Length > 0 {
+		o.over(Duration, quantity.Exact(a.Length.Seconds(), fromHeapProfile))
+	}
+	if a.Program > 0 {
+		o.over(ProfileAllocated, q)
+		o.over(ProfilerAllocated, sampled(a.Profiler, a.Rate))
+	}
+	return o
+}
+
+// sampled gives a heap profile's bytes two standard deviations either way.
+func sampled(size, rate units.Bytes) quantity.Quantity {
+	return quantity.Around(float64(size), 2*math.Sqrt(float64(size)*float64(rate)), fromHeapProfile)
+}
+
+// sitesPerRequest gives each allocating site its part of BytesPerRequest. The
+// profile's window need not be that of the requests, but its mix holds.
+func (c *chooser) sitesPerRequest() sites.Lists {
+	lists, perRequest := c.profiled.Lists, c.get(BytesPerRequest)
+	if perRequest == nil || lists.Sites == nil {
+		return lists
+	}
+	// Only the profile's own total leaves out what the profiler allocated.
+	whole := c.profiled.Allocations.All()
+	if c.came(Allocated, heapProfile) {
+		whole = c.profiled.Allocations.Program
+	}
+	scale := perRequest.Value / float64(whole)
+	for i := range lists.Sites {
+		site := &lists.Sites[i]
+		site.BytesPerRequest, site.ObjectsPerRequest = new(float64(site.Bytes)*scale), new(float64(site.Objects)*scale)
+	}
+	return lists
+}

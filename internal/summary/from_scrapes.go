@@ -1,0 +1,161 @@
+package summary
+
+import (
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// scrapeOffers is what a process's counters say: its last state, and the totals
+// of w, which may be nil.
+func scrapeOffers(all []recording.Scrape, w *counterWindow) (o offers) {
+	for i := range all {
+		offerState(&o, &all[i])
+	}
+	// Stacks as they were scanned replace stacks as they were reserved.
+	for i := range all {
+		exactly(o.at, Stacks, all[i].ScanStacks, string(all[i].From))
+	}
+	offerPeakRSS(&o, all, w)
+	if w == nil {
+		return o
+	}
+	if o.window = OfScrapes; w.lifetime {
+		o.window = OfLifetime
+	}
+	exactly(o.over, Cycles, rise(w.first.Cycles, w.last.Cycles), w.from)
+	exactly(o.over, Allocated, rise(w.first.Allocated, w.last.Allocated), w.from)
+	exactly(o.over, ProcessCPU, riseSeconds(w.first.ProcessCPU, w.last.ProcessCPU), w.from)
+	if other := w.having(func(s *recording.Scrape) bool { return s.ForcedCycles != nil }); other != nil {
+		if forced := rise(other.first.ForcedCycles, other.last.ForcedCycles); forced != nil {
+			o.over(ForcedCycles, quantity.Exact(min(*forced, w.cycles()), other.from))
+		}
+	}
+	offerRequests(&o, w)
+	offerPauses(&o, w)
+	if w.idle() {
+		o.over(MarkCPU, quantity.Exact(0, w.from))
+		o.over(CapacityShare, quantity.Exact(0, w.from))
+	} else if spent := w.classes(); spent != nil {
+		mark := (spent.Assist + spent.Background + spent.IdleMark).Seconds()
+		o.over(MarkCPU, quantity.Exact(mark, w.from))
+		o.over(AssistShare, quantity.Exact(spent.Assist.Seconds()/mark, w.from))
+		if spent.Total != nil {
+			o.over(CapacityShare, quantity.Exact(busyIn(spent)/spent.Total.Seconds(), w.from).Capped(1))
+		}
+	}
+	return o
+}
+
+// offerState offers what one scrape shows, over what earlier ones did.
+func offerState(o *offers, s *recording.Scrape) {
+	from := string(s.From)
+	exactly(o.at, GOGC, s.GOGC, from)
+	exactly(o.at, MemoryLimit, s.MemoryLimit, from)
+	exactly(o.at, Procs, s.Procs, from)
+	exactly(o.at, LifetimeShare, s.GCCPUFraction, from)
+	exactly(o.at, HeapObjects, s.HeapObjects, from)
+	exactly(o.at, Goroutines, s.Goroutines, from)
+	exactly(o.at, MarkedLast, markedHeap(s), from)
+	exactly(o.at, Stacks, s.StackInUse, from)
+	exactly(o.at, HeapIdle, less(s.HeapIdle, s.HeapReleased), from)
+	exactly(o.at, RuntimeMemory, less(s.Sys, s.HeapReleased), from)
+	exactly(o.at, HeapGoal, s.Goal, from)
+	exactly(o.at, MemoryBudget, s.Budget, "the governor's "+from)
+	// These values stand for none.
+	if s.Goal != nil && *s.Goal >= gc.NoGoal {
+		delete(o.byKey, HeapGoal)
+	}
+	if s.Budget != nil && *s.Budget <= 0 {
+		delete(o.byKey, MemoryBudget)
+	}
+}
+
+// offerPeakRSS allows for the heap's filling to its goal between the scrapes.
+func offerPeakRSS(o *offers, all []recording.Scrape, w *counterWindow) {
+	var goal, peak float64
+	for i := range all {
+		s, untouched := &all[i], 0.0
+		if goal = max(goal, goalOr(s, 0)); w.collected() {
+			untouched = max(0, goal-sizeOr(s.HeapAlloc, 0)-sizeOr(less(s.HeapIdle, s.HeapReleased), 0))
+		}
+		if size := sizeOr(s.PeakRSS, 0); size > peak {
+			peak = size
+			o.at(PeakRSS, quantity.Exact(size, string(s.From)))
+		}
+		if size := sizeOr(s.RSS, 0); size > peak {
+			peak = size
+			o.at(PeakRSS, quantity.Between(size, size, size+untouched, quantity.Measured, string(s.From)))
+		}
+	}
+}
+
+// leastRequests is more than health checks alone would make, beside other work.
+const leastRequests = 100
+
+// offerRequests takes the best of the server's own counters that moved.
+func offerRequests(o *offers, w *counterWindow) {
+	if w.lifetime || w.first.From != w.last.From || w.first.Requests == nil && w.first.Taken.IsZero() {
+		return
+	}
+	for _, after := range w.last.Requests {
+		// A counter with labels is absent until its first request.
+		count := after.Count
+		for _, before := range w.first.Requests {
+			if before.Series == after.Series {
+				count -= before.Count
+			}
+		}
+		if count >= leastRequests {
+			o.over(Requests, quantity.Point(float64(count), quantity.Estimated, after.Series))
+			return
+		}
+	}
+}
+
+func governed(all []recording.Scrape) bool {
+	return slices.ContainsFunc(all, func(s recording.Scrape) bool { return s.Governed })
+}
+
+// latest is the newest scrape that has something, or nil.
+func latest(all []recording.Scrape, has func(*recording.Scrape) bool) *recording.Scrape {
+	for i := range slices.Backward(all) {
+		if has(&all[i]) {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
+// markedHeap is nil before the first cycle, when the runtime reports 0.
+func markedHeap(s *recording.Scrape) *units.Bytes {
+	if s.Marked == nil || *s.Marked == 0 {
+		return nil
+	}
+	return s.Marked
+}
+
+// goalOr is a scrape's heap goal, or a stand-in where it has none.
+func goalOr(s *recording.Scrape, standIn float64) float64 {
+	if s.Goal == nil || *s.Goal >= gc.NoGoal {
+		return standIn
+	}
+	return float64(*s.Goal)
+}
+
+func sizeOr(size *units.Bytes, standIn float64) float64 {
+	if size == nil {
+		return standIn
+	}
+	return float64(*size)
+}
+
+func less(a, b *units.Bytes) *units.Bytes {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(max(0, *a-*b))
+}

@@ -1,0 +1,218 @@
+package summary
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sites"
+)
+
+// A noter lists what is doubtful about a summary, once all of it is chosen.
+type noter struct {
+	*chooser
+	s     *Summary
+	notes []string
+}
+
+func notesOn(c *chooser, s *Summary) []string {
+	n := &noter{chooser: c, s: s, notes: slices.Clone(c.Notes)}
+	n.onUsage()
+	n.onLog()
+	n.onStatedSetting()
+	n.onScrapes()
+	n.onTrace()
+	n.onCPUProfile()
+	n.when(c.setting.doubt != "", "%s", c.setting.doubt)
+	n.onHeapProfile()
+	n.onGoals()
+	n.when(c.opts.windowed() && c.Log == nil,
+		"--since and --until select cycles from a GC log. There is none here, so everything was used.")
+	return n.notes
+}
+
+func (n *noter) add(format string, args ...any) { n.when(true, format, args...) }
+
+func (n *noter) when(holds bool, format string, args ...any) {
+	if holds {
+		n.notes = append(n.notes, fmt.Sprintf(format, args...))
+	}
+}
+
+func (n *noter) onUsage() {
+	n.when(n.Usage != nil && n.cut(),
+		"Peak RSS and contention are of the whole run. Process CPU cannot be cut to the window, and is left out.")
+	n.when(n.came(Cycles, usage), "No collection ran: the program allocated little, or has the collector off.")
+}
+
+func (n *noter) onLog() {
+	t := n.logged
+	if t.Tick > 0 {
+		n.add("The log's clock is too coarse for the collector, as on Windows: %s of %s show no pause. "+
+			"Times are rough or unknown; counts and sizes hold. A CPU profile shows the cost.",
+			units.Count(int64(countUnpaused(t.Cycles))), units.Plural(len(t.Cycles), "cycle"))
+	}
+	if busy := n.s.Busy; busy != nil {
+		n.add("Three quarters of the cycles fall in a busy stretch of %s, so means over the whole window understate it. "+
+			"See it alone with --since %.0fs --until %.0fs.",
+			units.Seconds(busy.ToSeconds-busy.FromSeconds), math.Floor(busy.FromSeconds), math.Ceil(busy.ToSeconds))
+	}
+	// On a wide machine a share that raises no alarm can still be much CPU.
+	const muchCores, smallShare = 0.25, 0.02
+	if cores := n.s.MarkCores(); n.came(MarkCPU, log) && cores.AtLeast(muchCores) {
+		n.when(!n.get(CapacityShare).AtLeast(smallShare) && n.get(ProcessCPU) == nil,
+			"Marking keeps %.2g cores busy. That is little of %s processors, but much if the process uses, "+
+				"or is allowed, only a few. A CPU profile shows which.", cores.Value, n.s.Text(Procs))
+	}
+	missing := t.Span() - len(t.Cycles)
+	n.when(missing > 0, "The log lacks %s of its %s. Totals are scaled up from the rest, "+
+		"and the longest pause may be among the missing.", units.Count(int64(missing)), units.Plural(t.Span(), "cycle"))
+}
+
+func (n *noter) onStatedSetting() {
+	const rounding = 0.01 // as between 1G and 954MiB
+	for _, key := range []Key{GOGC, MemoryLimit} {
+		if given, own := flags.offer(n.chooser, key), scrapes.offer(n.chooser, key); given != nil && own != nil {
+			n.when(math.Abs(given.Value-own.Value) > rounding*math.Abs(own.Value),
+				"The process itself reports %s=%s, so that is used in place of %s.", key.Info().Label, n.s.Text(key), given.From)
+		}
+	}
+	n.when(n.retuned(), "GOGC changed between the scrapes, so the program sets it itself. The report shows the last value.")
+}
+
+func (n *noter) onScrapes() {
+	w := n.counters
+	if w == nil {
+		return
+	}
+	if n.counted() == nil {
+		const alike = 0.05
+		if logged, counted := n.get(Cycles), scrapes.offer(n.chooser, Cycles); logged != nil && counted != nil {
+			n.when(!w.lifetime && math.Abs(counted.Value-logged.Value) > alike*counted.Value,
+				"Totals are of the log, with its %s; %s ran between the scrapes. "+
+					"For that window, leave the log out, or cut it with --since and --until.",
+				units.Plural(int(logged.Value), "cycle"), units.Count(int64(counted.Value)))
+		}
+		return
+	}
+	if n.came(Requests, scrapes) {
+		n.add("Requests are counted by the service's %s. If that is not all of its work, pass --requests.",
+			n.get(Requests).From)
+	}
+	const cure = "Give the service's URL to have the window timed."
+	switch duration := n.get(Duration); {
+	case w.lifetime:
+		n.add("There is one reading of the counters, so totals run from the start of the process. " +
+			"Two readings, some time apart, show how it runs now.")
+	case duration == nil:
+		n.add("Scrapes in files carry no clock, and their cycles do not date these, so rates are unknown. " + cure)
+	case duration.High > 2*duration.Low:
+		n.add("Scrapes in files carry no clock: these may be anywhere from %s to %s apart, and rates are as unsure. "+
+			"Counts and sizes hold. "+cure, units.Seconds(duration.Low), units.Seconds(duration.High))
+	}
+	if cycle := w.last.LimiterCycle; cycle != nil && w.first.Cycles != nil && *cycle > *w.first.Cycles {
+		n.add("The runtime's GC CPU limiter was on in cycle %d: collection had passed half of the CPU, "+
+			"and the heap was let past its goal.", *cycle)
+	}
+}
+
+func (n *noter) onTrace() {
+	t := n.Trace
+	if t == nil {
+		return
+	}
+	n.when(n.window == OfTrace && t.Ended < fewCycles,
+		"The trace holds %s in %s, too few to show the collector's pace. Record for longer, or add /metrics.",
+		units.Plural(t.Ended, "cycle"), units.Seconds(t.Duration.Seconds()))
+	// Under a thousandth of the time, they are nobody's problem.
+	if n.get(OtherPauseTotal).Above(max(t.Pauses.Total, t.Duration/1000).Seconds()) {
+		worst := n.s.OtherPauses[0]
+		n.add("In the trace, the world stopped longer for other reasons than for the collector: %s for %q, %s in all. "+
+			"No GC setting changes those.", units.Plural(worst.Count, "time"), worst.Reason, units.Seconds(worst.Seconds))
+	}
+}
+
+func (n *noter) onCPUProfile() {
+	switch p := n.CPU; {
+	case p == nil:
+	case p.Total == 0:
+		n.add("The CPU profile is empty: the process was idle. Take it under load.")
+	case !enoughSamples(p):
+		n.add("The CPU profile has only %s, so its shares are rough. Take it for longer, or under load.",
+			units.Plural(int(p.Samples), "sample"))
+	default:
+		n.when(p.Duration > 0 && divide(n.get(Duration), n.get(Cycles)).Above(p.Duration.Seconds()),
+			"Cycles came further apart than the CPU profile is long, so its shares depend on whether it caught one.")
+		const muchTracing = 0.05
+		tracing := p.Tracing.Seconds() / p.Total.Seconds()
+		n.when(tracing >= muchTracing, "An execution trace was running, and took %s of the CPU profile. "+
+			"The other shares are that much too low.", units.Percent(tracing))
+	}
+}
+
+// onHeapProfile says how far a profile lags. The runtime publishes samples only
+// as cycles finish, so those since the last one or two are missing.
+func (n *noter) onHeapProfile() {
+	const (
+		cause      = "A heap profile advances only as cycles finish"
+		cure       = cause + ". Take it over a longer window, or fetch heap?gc=1, which forces a cycle."
+		enough     = 10 * sites.FewSamples
+		sameWindow = 0.8
+	)
+	a, allocated := n.profiled.Allocations, n.get(Allocated)
+	switch expected := n.expectedInProfile(); {
+	case a == nil:
+	case a.Program == 0 && allocated.Above(0):
+		n.add("The allocation profile is empty, although %s were allocated (from %s), so the sites are unknown. "+cure,
+			n.s.Text(Allocated), allocated.From)
+	case a.Program == 0:
+		n.add("The allocation profile is empty, which does not mean that nothing was allocated. " + cure)
+	case a.Stalled && a.SinceStart():
+		n.add(cause + ", and this one hardly advanced in the window. " +
+			"The sites count from the start of the process instead, and may be stale.")
+	case expected.Above(2 * sampled(a.All(), a.Rate).High):
+		n.add("The allocation profile is stale: it holds %v of the %v or more that were allocated (from %s). "+cure,
+			a.All(), units.Bytes(expected.Value), expected.From)
+	case a.Program < enough*a.Rate:
+		n.add("The allocation profile has only about %s, so the sites' shares are rough.",
+			units.Plural(int(max(1, a.Program/a.Rate)), "sample"))
+	case a.SinceStart() && n.s.Has(Duration) && !n.timeline.FromStart() && !allocated.AtLeast(sameWindow*float64(a.All())):
+		n.add("The sites count from the start of the process. " +
+			"For the window alone, give two heap profiles, or allocs?seconds=N.")
+	}
+	n.when(n.profiled.MissingFile != "", "None of the sites' files, such as %s, is under %s. "+
+		"Give --src the root of the source that was built.", n.profiled.MissingFile, n.opts.SourceDir)
+}
+
+// expectedInProfile is the least that other sources saw allocated in the time
+// that the allocation profile covers, or nil.
+func (n *noter) expectedInProfile() *quantity.Quantity {
+	a, allocated, duration := n.profiled.Allocations, n.get(Allocated), n.get(Duration)
+	counted := latest(n.Scrapes, func(s *recording.Scrape) bool { return s.Allocated != nil })
+	switch {
+	case a == nil:
+	case a.SinceStart() && counted != nil:
+		return new(quantity.Exact(float64(*counted.Allocated), string(counted.From)))
+	case !a.SinceStart() && allocated != nil && duration != nil && !n.came(Allocated, heapProfile):
+		return new(quantity.Exact(allocated.Low*a.Length.Seconds()/duration.High, allocated.From))
+	}
+	return nil
+}
+
+func (n *noter) onGoals() {
+	fit := n.setting.fit
+	if fit == nil {
+		return
+	}
+	n.when(fit.varies,
+		"The heap goals follow no single setting: it changed while the process ran. The report shows the last one.")
+	if given := stated.offer(n.chooser, GOGC); given != nil && given.Value != fit.gogc.Value {
+		n.add("The heap goals fit GOGC=%s, not the %s that %s gives. Predictions start from %[2]s.",
+			GOGC.Format(fit.gogc.Value), n.s.Text(GOGC), given.From)
+	}
+	n.when(n.overridden(), "The program seems to set GOGC or the memory limit itself. "+
+		"If so, the environment has no effect: change it in the code or its configuration.")
+}
