@@ -27,7 +27,7 @@ var owners = map[string][]string{
 }
 
 // stages are the order in which data flows. No stage links a later one.
-var stages = []string{"internal/recording", "internal/summary", "internal/model", "internal/rules", "internal/report", "internal/render", "internal/cli"}
+var stages = []string{"internal/recording", "internal/summary", "internal/model", "internal/rules", "internal/report", "internal/html", "internal/command", "internal/cli"}
 
 func TestImportRules(t *testing.T) {
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}};{{join .Imports " "}};{{join .Deps " "}}`, module+"...").Output()

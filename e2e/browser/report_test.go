@@ -20,7 +20,6 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/fixture"
-	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -219,7 +218,7 @@ func (s suite) fleet(t *testing.T) {
 		result.Services = append(result.Services, service)
 	}
 	var page bytes.Buffer
-	if err := html.Fleet(&page, result); err != nil {
+	if err := fleet.WritePage(&page, result); err != nil {
 		t.Fatal(err)
 	}
 	b := s.open(t, "file://"+write(t, filepath.Join(t.TempDir(), "fleet.html"), page.Bytes()), narrow)

@@ -3,8 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gctriage/gctriage/internal/html"
-	"github.com/gctriage/gctriage/internal/render"
+	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/report"
 )
 
@@ -29,7 +28,7 @@ the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
 	cmd.Flags().StringVar(&opts.SourceDir, "src", "", "the program's source `directory`, to show and explain allocating lines")
 	g := a.newGatherer(cmd)
 	g.saveFlag(cmd)
-	out := newDocumentOutput(a, cmd, render.Analysis, writers[report.Report]{formatHTML: html.Analysis})
+	out := newDocumentOutput(a, cmd, analyze.Document, writers[report.Report]{formatHTML: analyze.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sources, command, err := splitCommand(cmd, args)
@@ -50,7 +49,7 @@ the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
 		if err != nil {
 			return err
 		}
-		explainSites(cmd.Context(), opts.SourceDir, r)
+		analyze.ExplainSites(cmd.Context(), opts.SourceDir, r)
 		if err := out.write(r); err != nil {
 			return err
 		}

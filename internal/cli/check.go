@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/command/check"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
 )
 
@@ -48,7 +47,7 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	flags.StringVar(&path, "budget", "", "read limits from this JSON `file`; flags override it")
 	g := a.newGatherer(cmd)
 	g.saveFlag(cmd)
-	out := newDocumentOutput(a, cmd, render.Check)
+	out := newDocumentOutput(a, cmd, (*check.Result).Document)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sources, command, err := splitCommand(cmd, args)

@@ -13,8 +13,6 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/command/compare"
-	"github.com/gctriage/gctriage/internal/html"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
 )
 
@@ -52,7 +50,7 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
 		return nil
 	})
 	g := a.newGatherer(cmd)
-	out := newDocumentOutput(a, cmd, render.Comparison, writers[*compare.Comparison]{formatHTML: html.Comparison})
+	out := newDocumentOutput(a, cmd, (*compare.Comparison).Document, writers[*compare.Comparison]{formatHTML: compare.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 2 && named[0] == nil && named[1] == nil {

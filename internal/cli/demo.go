@@ -14,8 +14,6 @@ import (
 
 	"github.com/gctriage/gctriage/internal/command/demo"
 	"github.com/gctriage/gctriage/internal/command/demo/service"
-	"github.com/gctriage/gctriage/internal/html"
-	"github.com/gctriage/gctriage/internal/render"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -39,12 +37,12 @@ loopback. The objects and spikes demos take up to 1 GiB of memory.`,
 	var opts demo.Options
 	list := cmd.Flags().Bool("list", false, "name the demos")
 	cmd.Flags().StringVar(&opts.Redis, "redis", "", "for the redis demo, a real server's `host:port`; its keys are removed afterwards")
-	out := newDocumentOutput(a, cmd, render.Demo, writers[*demo.Result]{formatHTML: html.Demo})
+	out := newDocumentOutput(a, cmd, (*demo.Result).Document, writers[*demo.Result]{formatHTML: demo.WritePage})
 	cmd.AddCommand(a.demoServiceCommand())
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *list {
-			return render.Demos(all).Text(a.stdout, false)
+			return demo.List().Text(a.stdout, false)
 		}
 		chosen := 0
 		if len(args) > 0 {

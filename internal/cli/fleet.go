@@ -13,8 +13,6 @@ import (
 	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
 	"github.com/gctriage/gctriage/internal/document"
-	"github.com/gctriage/gctriage/internal/html"
-	"github.com/gctriage/gctriage/internal/render"
 )
 
 const (
@@ -44,8 +42,8 @@ where the server has them, and from --memory for the other services.`,
 	}
 	var f fleetFlags
 	f.register(cmd)
-	out := newDocumentOutput(a, cmd, func(r fleet.Result) document.Document { return render.Fleet(r, f.top) },
-		writers[fleet.Result]{formatCSV: render.FleetCSV, formatHTML: html.Fleet})
+	out := newDocumentOutput(a, cmd, func(r fleet.Result) document.Document { return r.Document(f.top) },
+		writers[fleet.Result]{formatCSV: fleet.WriteCSV, formatHTML: fleet.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := f.check(args); err != nil {

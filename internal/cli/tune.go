@@ -14,8 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/command/tune"
-	"github.com/gctriage/gctriage/internal/html"
-	"github.com/gctriage/gctriage/internal/render"
 )
 
 const defaultTuneTime = 2 * time.Minute
@@ -41,7 +39,7 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 	goalFlag(cmd, &opts.Goal)
 	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "the longest `duration` to spend")
 	server.register(cmd)
-	out := newDocumentOutput(a, cmd, render.Tuning, writers[*tune.Result]{formatHTML: html.Tuning})
+	out := newDocumentOutput(a, cmd, (*tune.Result).Document, writers[*tune.Result]{formatHTML: tune.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {

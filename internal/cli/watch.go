@@ -16,9 +16,8 @@ import (
 
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/command/watch"
-	"github.com/gctriage/gctriage/internal/html"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
@@ -58,7 +57,7 @@ on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
 	flags.DurationVar(&r.interval, "interval", 0, "how often to read a URL (default: 1s, or less often where a reading stops the world)")
 	r.endpoint.registerAccess(cmd)
 	r.saveFlag(cmd)
-	r.out = newDocumentOutput(a, cmd, render.Analysis, writers[report.Report]{formatHTML: html.Analysis})
+	r.out = newDocumentOutput(a, cmd, analyze.Document, writers[report.Report]{formatHTML: analyze.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sources, command, err := splitCommand(cmd, args)
@@ -109,7 +108,7 @@ func (r *watchRun) check(sources []string) error {
 
 // during serves the page while follow runs, which --duration bounds.
 func (r *watchRun) during(ctx context.Context, follow func(context.Context, *watch.Watcher)) *watch.Watcher {
-	r.config.Announce = func(e html.Event) { r.app.warn("%v", e) }
+	r.config.Announce = func(e watch.Event) { r.app.warn("%v", e) }
 	w := watch.New(r.config)
 	r.server.Serve(w)
 	r.app.warn("watching %s at %s (Ctrl-C prints the final report)", r.config.Name, r.server.URL)
@@ -171,7 +170,7 @@ func (r *watchRun) source(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	explainSites(context.WithoutCancel(ctx), r.config.Options.SourceDir, final)
+	analyze.ExplainSites(context.WithoutCancel(ctx), r.config.Options.SourceDir, final)
 	// Whichever of the two fails, the other is not lost.
 	err = r.out.write(final)
 	if r.savePath != "" {

@@ -1,10 +1,14 @@
 package html
 
 import (
+	"fmt"
+	"strconv"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/document"
 )
 
-func titleOf(d document.Document) string {
+func TitleOf(d document.Document) string {
 	for _, block := range d {
 		if title, ok := block.(document.Title); ok && title.Status != "" {
 			return title.Subject + ": " + title.Status
@@ -38,14 +42,14 @@ func toneClass(tone document.Tone) string {
 	return map[document.Tone]string{document.Plain: "plain", document.Good: "good", document.Doubtful: "doubtful", document.Bad: "bad"}[tone]
 }
 
-// A section is a heading, and the blocks up to the next.
-type section struct{ Heading, Blocks document.Document }
+// A Section is a heading, and the blocks up to the next.
+type Section struct{ Heading, Blocks document.Document }
 
-func sections(d document.Document) (all []section) {
+func Sections(d document.Document) (all []Section) {
 	for _, block := range d {
 		_, opens := block.(document.Heading)
 		if opens || all == nil {
-			all = append(all, section{})
+			all = append(all, Section{})
 		}
 		if last := &all[len(all)-1]; opens {
 			last.Heading.Add(block)
@@ -69,4 +73,23 @@ func halved(d document.Document) (cut document.Document) {
 		cut.Add(first, second)
 	}
 	return cut
+}
+
+// A Cell is a table's text, with the number that it sorts by. That is empty
+// for what is unknown, which sorts last.
+type Cell struct{ Text, Key, Title string }
+
+// QuantityCell marks an estimate with ≈, and gives its range as the title.
+func QuantityCell(unit quantity.Unit, q *quantity.Quantity) Cell {
+	if q == nil {
+		return Cell{Text: "unknown"}
+	}
+	c := Cell{Text: unit.Format(q.Value), Key: strconv.FormatFloat(q.Value, 'g', 6, 64)}
+	if q.Basis == quantity.Estimated {
+		c.Text = "≈" + c.Text
+	}
+	if q.Basis != quantity.Measured && q.Low < q.High {
+		c.Title = fmt.Sprintf("%s, %s to %s", q.Basis, unit.Format(q.Low), unit.Format(q.High))
+	}
+	return c
 }

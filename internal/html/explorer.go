@@ -16,7 +16,7 @@ import (
 // An explorerView is the what-if grid with every position and word worked out,
 // so that the script only looks them up.
 type explorerView struct {
-	plot
+	Plot
 	ID   string
 	Data explorerData
 	// Chosen is what shows before a slider has moved.
@@ -24,7 +24,7 @@ type explorerView struct {
 	Start     chart.Cell
 	Now, Best *cellData
 	Steps     []stepView
-	Budget    *tick
+	Budget    *Tick
 	// Rows are the recording's own figures, in the order of a cell's.
 	Rows []figure
 	// Crowded and BestShift, in pixels, keep the marks' labels apart and in the plot.
@@ -35,7 +35,7 @@ type explorerView struct {
 }
 
 type stepView struct {
-	spot
+	Spot
 	Label string
 }
 
@@ -66,7 +66,7 @@ func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 	if w == nil {
 		return nil
 	}
-	v := &explorerView{plot: plot{w.Memory, w.CPU}, ID: id, Start: w.Now, Asked: w.Asked}
+	v := &explorerView{Plot: Plot{w.Memory, w.CPU}, ID: id, Start: w.Now, Asked: w.Asked}
 	v.Rows = []figure{
 		{Label: "Collections", Value: p.Summary.Text(summary.Cycles)},
 		{Label: "Mark CPU", Value: summary.MarkCPU.Format(p.Model.MarkCPU().Value)},
@@ -91,7 +91,7 @@ func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 	if w.Best != nil {
 		v.Data.Named["best"] = [2]int{w.Best.Limit, w.Best.GOGC}
 		now, best := v.place(w.At(w.Now)), v.place(w.At(*w.Best))
-		v.Crowded, v.BestShift = now.near(best), 40
+		v.Crowded, v.BestShift = now.Near(best), 40
 		if best.X > 0.6 {
 			v.BestShift = -32
 		}
@@ -99,7 +99,7 @@ func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 	}
 	v.Chosen = v.Data.Cells[v.Start.Limit][v.Start.GOGC]
 	if w.Budget > 0 {
-		v.Budget = &tick{w.Memory.Place(w.Budget), units.Bytes(w.Budget).String()}
+		v.Budget = &Tick{w.Memory.Place(w.Budget), units.Bytes(w.Budget).String()}
 	}
 	v.labelSteps(w)
 	return v
@@ -107,11 +107,11 @@ func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 
 // curve joins the predictions that lie within the plot.
 func (v *explorerView) curve(row []model.Prediction) string {
-	var spots []spot
+	var spots []Spot
 	for _, p := range row {
 		if p.SustainedRSS != nil {
 			at := v.place(&p)
-			at.Y = 1 - min(p.MarkCPU.Value/v.y.Max, 100) // so that it leaves the plot at its own slope
+			at.Y = 1 - min(p.MarkCPU.Value/v.Y.Max, 100) // so that it leaves the plot at its own slope
 			spots = append(spots, at)
 		}
 	}
@@ -121,13 +121,13 @@ func (v *explorerView) curve(row []model.Prediction) string {
 // labelSteps names the doublings of GOGC along the curve without a limit, where
 // they have room.
 func (v *explorerView) labelSteps(w *chart.WhatIf) {
-	taken := []spot{v.place(w.At(w.Now))}
+	taken := []Spot{v.place(w.At(w.Now))}
 	if w.Best != nil {
 		taken = append(taken, v.place(w.At(*w.Best)))
 	}
 	for _, p := range w.Grid[len(w.Grid)-1] {
 		at := v.place(&p)
-		if slices.Contains(gc.Doublings(gc.HighestStep), p.Setting.GOGC) && at.Y > 0.05 && !slices.ContainsFunc(taken, at.near) {
+		if slices.Contains(gc.Doublings(gc.HighestStep), p.Setting.GOGC) && at.Y > 0.05 && !slices.ContainsFunc(taken, at.Near) {
 			v.Steps, taken = append(v.Steps, stepView{at, summary.GOGC.Format(float64(p.Setting.GOGC))}), append(taken, at)
 		}
 	}
@@ -135,7 +135,7 @@ func (v *explorerView) labelSteps(w *chart.WhatIf) {
 
 func (v *explorerView) cell(p *model.Prediction) cellData {
 	at := v.place(p)
-	from, to := v.spot(p.PeakRSS.Low, p.MarkCPU.High), v.spot(p.PeakRSS.High, p.MarkCPU.Low)
+	from, to := v.Spot(p.PeakRSS.Low, p.MarkCPU.High), v.Spot(p.PeakRSS.High, p.MarkCPU.Low)
 	figure := func(key summary.Key, q quantity.Quantity) [2]string {
 		return [2]string{key.Format(q.Value), q.Range(key)}
 	}
@@ -146,7 +146,7 @@ func (v *explorerView) cell(p *model.Prediction) cellData {
 		Box:     [4]string{percent(from.X), percent(from.Y), percent(to.X - from.X), percent(to.Y - from.Y)},
 	}
 	warnings := p.Warnings
-	if p.MarkCPU.Value > v.y.Max || p.PeakRSS.Value > v.x.Max || p.PeakRSS.Value < v.x.Min {
+	if p.MarkCPU.Value > v.Y.Max || p.PeakRSS.Value > v.X.Max || p.PeakRSS.Value < v.X.Min {
 		warnings = append(slices.Clone(warnings), offChart)
 	}
 	for _, warning := range warnings {
@@ -166,11 +166,11 @@ func (v *explorerView) Unlimited() string { return v.Data.Curves[len(v.Data.Curv
 func (v *explorerView) LastGOGC() int  { return len(v.Data.GOGCs) - 1 }
 func (v *explorerView) LastLimit() int { return len(v.Data.Limits) - 1 }
 
-func (v *explorerView) place(p *model.Prediction) spot {
-	return v.spot(p.PeakRSS.Value, p.MarkCPU.Value)
+func (v *explorerView) place(p *model.Prediction) Spot {
+	return v.Spot(p.PeakRSS.Value, p.MarkCPU.Value)
 }
 
-// near reports whether labels at the two spots would touch.
-func (s spot) near(other spot) bool {
+// Near reports whether labels at the two spots would touch.
+func (s Spot) Near(other Spot) bool {
 	return math.Abs(s.X-other.X) < 0.12 && math.Abs(s.Y-other.Y) < 0.1
 }

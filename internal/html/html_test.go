@@ -1,14 +1,12 @@
-package html
+package html_test
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	stdhtml "html"
 	"io"
-	"math"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,10 +14,12 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/command/compare"
 	"github.com/gctriage/gctriage/internal/command/demo"
 	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/command/tune"
+	"github.com/gctriage/gctriage/internal/command/watch"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/html/chart"
 	"github.com/gctriage/gctriage/internal/recording"
@@ -29,9 +29,12 @@ import (
 
 const hostile = "\"'></script></title><img src=x onerror=alert(1)>\u202e\x1b[2J{{.}}"
 
+// The bounds that docs/html.md gives for the page of analyze.
+const wholeProcesses, listedProcesses = 4, 500
+
 var churn = fixture.Service{Live: fixture.Steady(8), Rate: 400, Price: 5 * time.Millisecond, Cycles: 300, Noise: 0.2}
 
-func analyze(t testing.TB, recordings ...*recording.Recording) report.Report {
+func reportOn(t testing.TB, recordings ...*recording.Recording) report.Report {
 	t.Helper()
 	r, err := report.Analyze(recordings, report.Options{Options: summary.Options{Memory: 256 * units.MiB}})
 	if err != nil {
@@ -49,7 +52,7 @@ func sick(t *testing.T, name string) report.Report {
 		Stack:     []*recording.Frame{{Function: "strings." + name, File: name}, {Function: "main." + name, File: name, Line: 7}},
 		Allocated: recording.Amount{Bytes: 2 * units.GiB, Objects: 1000},
 	}}}}
-	r := analyze(t, rec)
+	r := reportOn(t, rec)
 	r.Processes[0].Sites[0].Source, r.Processes[0].Sites[0].Explanation = name, name
 	return r
 }
@@ -66,20 +69,22 @@ func pages(t *testing.T, name string) map[string]string {
 	one := quantity.Exact(1, name)
 	measured := map[tune.Metric]quantity.Quantity{tune.CPU: one, tune.PeakRSS: quantity.Exact(5e7, name)}
 	winner := tune.Candidate{Setting: p.Recommendation.Setting, Status: tune.StatusWinner, Reason: name, Measured: measured}
-	watched := Watched{2, p}
+	watched := watch.Watched{ID: 2, Process: p}
 	all := map[string]string{}
 	for kind, write := range map[string]func(io.Writer) error{
-		"analyze": func(w io.Writer) error { return Analysis(w, r) },
-		"several": func(w io.Writer) error { return Analysis(w, report.Report{Processes: []report.Process{*p, *p}}) },
-		"compare": func(w io.Writer) error { return Comparison(w, comparison) },
+		"analyze": func(w io.Writer) error { return analyze.WritePage(w, r) },
+		"several": func(w io.Writer) error {
+			return analyze.WritePage(w, report.Report{Processes: []report.Process{*p, *p}})
+		},
+		"compare": func(w io.Writer) error { return compare.WritePage(w, comparison) },
 		"demo": func(w io.Writer) error {
-			return Demo(w, &demo.Result{
+			return demo.WritePage(w, &demo.Result{
 				Demo: demo.Demo{Title: name, Story: name}, Diagnosis: p, Stages: []*demo.Stage{{Name: name, Process: *p}}, Comparison: comparison,
 				Figures: []demo.Figure{{Label: name, Values: []*quantity.Quantity{&one}}}, Outcome: []string{name},
 			})
 		},
 		"tune": func(w io.Writer) error {
-			return Tuning(w, &tune.Result{
+			return tune.WritePage(w, &tune.Result{
 				Name: name, Metric: tune.CPU, Memory: units.GiB, Outcome: tune.Confirmed, Headline: name, Recommendation: p.Recommendation,
 				Baseline: tune.Candidate{Measured: measured}, Candidates: []tune.Candidate{winner}, Notes: []string{name},
 				Confirmation: &tune.Confirmation{Changes: []tune.Change{{Metric: tune.CPU, Ratio: &one}}},
@@ -87,20 +92,20 @@ func pages(t *testing.T, name string) map[string]string {
 			})
 		},
 		"failed tune": func(w io.Writer) error {
-			return Tuning(w, &tune.Result{Name: name, Outcome: tune.Failed, Runs: []tune.Run{{Failure: name}}})
+			return tune.WritePage(w, &tune.Result{Name: name, Outcome: tune.Failed, Runs: []tune.Run{{Failure: name}}})
 		},
 		"fleet": func(w io.Writer) error {
 			service := fleet.Service{
 				Process: *p, Instance: name, Risks: []string{"oom-risk"}, CoresSaved: &one, MemoryAdded: &one,
 				Outliers: []fleet.Outlier{{Instance: name}}, KubernetesEnv: "# " + name + "\nenv:\n",
 			}
-			return Fleet(w, fleet.Result{Server: name, Services: []fleet.Service{service, {Process: *p}}, Notes: []string{name}})
+			return fleet.WritePage(w, fleet.Result{Server: name, Services: []fleet.Service{service, {Process: *p}}, Notes: []string{name}})
 		},
-		"watch": Watch{
-			Source: name, State: Stale, Status: name, Processes: []Watched{watched}, Shown: &watched, Pinned: true,
-			Events: []Event{{Process: name, Rule: "long-pause", Text: name}},
+		"watch": watch.Snapshot{
+			Source: name, State: watch.Stale, Status: name, Processes: []watch.Watched{watched}, Shown: &watched, Pinned: true,
+			Events: []watch.Event{{Process: name, Rule: "long-pause", Text: name}},
 		}.Write,
-		"waiting": Watch{Source: name, State: Waiting}.Write,
+		"waiting": watch.Snapshot{Source: name, State: watch.Waiting}.Write,
 	} {
 		var out bytes.Buffer
 		if err := write(&out); err != nil {
@@ -197,7 +202,7 @@ func TestMillionCyclesStayUnderTwoMegabytes(t *testing.T) {
 	// Past the finest level's columns, more cycles add nothing to a page.
 	for processes, cycles := range map[int]int{1: 1_000_000, wholeProcesses: 2 * chart.FullDetail} {
 		var out bytes.Buffer
-		if err := Analysis(&out, analyze(t, noisy(processes, cycles)...)); err != nil {
+		if err := analyze.WritePage(&out, reportOn(t, noisy(processes, cycles)...)); err != nil {
 			t.Fatal(err)
 		}
 		t.Logf("%d processes: %d bytes", processes, out.Len())
@@ -215,7 +220,7 @@ func TestCrashLoopShowsTheWorst(t *testing.T) {
 	}
 	recordings[900].Log.Cycles[2].MarkTermination = time.Second
 	var out bytes.Buffer
-	if err := Analysis(&out, analyze(t, recordings...)); err != nil {
+	if err := analyze.WritePage(&out, reportOn(t, recordings...)); err != nil {
 		t.Fatal(err)
 	}
 	page := out.String()
@@ -224,17 +229,10 @@ func TestCrashLoopShowsTheWorst(t *testing.T) {
 	}
 }
 
-func TestRoundedKeepsFiveDigits(t *testing.T) {
-	got, err := json.Marshal(rounded{0, 1, 100, 0.000123456, 30408704, 99999.9, math.NaN()})
-	if want := "[0,1,1e2,12346e-8,30409e3,1e5,null]"; string(got) != want || err != nil {
-		t.Errorf("got %s, %v; want %s", got, err, want)
-	}
-}
-
 func BenchmarkMillionCycles(b *testing.B) {
-	r := analyze(b, noisy(1, 1_000_000)...)
+	r := reportOn(b, noisy(1, 1_000_000)...)
 	for b.Loop() {
-		if err := Analysis(io.Discard, r); err != nil {
+		if err := analyze.WritePage(io.Discard, r); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,6 +1,7 @@
-// Package html writes results as one self-contained page. The page reads
-// without its script, which adds hover values, zoom, sliders and sorting. Like
-// the other renderers it formats and derives nothing: package chart does that.
+// Package html offers what the commands fill their pages with: the frame, a
+// document's blocks, charts, and the view of a process. A page is one file, and
+// reads without its script, which adds hover values, zoom, sliders and sorting.
+// This package formats numbers; package chart derives them.
 package html
 
 import (
@@ -22,21 +23,27 @@ import (
 //go:embed templates assets
 var files embed.FS
 
-// A page is a body, which the named template lays out.
-type page struct {
-	Title  string
-	layout string
-	body   any
+// A Page is the frame around one command's body.
+type Page struct {
+	Title string
 	// Live lets the page ask its own server for updates.
 	Live bool
 }
 
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"at": percent, "kind": kindOf, "tone": toneClass, "line": safetext.Terminal, "sentence": sentence,
-		"share": units.Percent, "count": units.Count, "plural": units.Plural,
-	}).ParseFS(files, "templates/*.html"))
-})
+// A Template lays out a page's body. It is parsed when first used.
+type Template func() *template.Template
+
+// NewTemplate takes the text of a body, which may call the templates of this
+// package. Text that does not parse is a bug, and panics.
+func NewTemplate(body string) Template {
+	return sync.OnceValue(func() *template.Template {
+		t := template.New("body").Funcs(template.FuncMap{
+			"at": percent, "kind": kindOf, "tone": toneClass, "line": safetext.Terminal, "sentence": sentence,
+			"share": units.Percent, "count": units.Count, "plural": units.Plural,
+		})
+		return template.Must(template.Must(t.ParseFS(files, "templates/*.html")).Parse(body))
+	})
+}
 
 // An asset is the page's style or its script.
 type asset struct{ text, hash string }
@@ -61,7 +68,7 @@ func join(pattern, before, after string) func() asset {
 
 // Policy lets nothing run or load but the page's own style and script, should
 // a name ever slip through unescaped.
-func (p page) Policy() string {
+func (p Page) Policy() string {
 	policy := fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", style().hash, script().hash)
 	if p.Live {
 		policy += "; connect-src 'self'"
@@ -69,16 +76,17 @@ func (p page) Policy() string {
 	return policy
 }
 
-func (page) Style() template.CSS { return template.CSS(style().text) }
-func (page) Script() template.JS { return template.JS(script().text) }
+func (Page) Style() template.CSS { return template.CSS(style().text) }
+func (Page) Script() template.JS { return template.JS(script().text) }
 
-func (p page) write(w io.Writer) error {
+// Write writes the page, with a body that t lays out from data.
+func (p Page) Write(w io.Writer, t Template, data any) error {
 	p.Title = safetext.Terminal(p.Title)
 	var out, body bytes.Buffer
-	if err := templates().ExecuteTemplate(&out, "head", p); err != nil {
+	if err := t().ExecuteTemplate(&out, "head", p); err != nil {
 		return err
 	}
-	if err := templates().ExecuteTemplate(&body, p.layout, p.body); err != nil {
+	if err := t().Execute(&body, data); err != nil {
 		return err
 	}
 	// The templates escape markup, but pass characters that hide or reorder text.
@@ -87,7 +95,7 @@ func (p page) write(w io.Writer) error {
 			out.WriteString(safetext.Terminal(string(line)) + "\n")
 		}
 	}
-	if err := templates().ExecuteTemplate(&out, "foot", p); err != nil {
+	if err := t().ExecuteTemplate(&out, "foot", p); err != nil {
 		return err
 	}
 	_, err := out.WriteTo(w)

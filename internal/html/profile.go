@@ -42,13 +42,13 @@ func viewHistogram(h chart.Histogram) histogramView {
 }
 
 type mmuView struct {
-	plot
+	Plot
 	STW, All string
 	Points   []mmuPoint
 }
 
 type mmuPoint struct {
-	STW, All spot
+	STW, All Spot
 	Label    string
 }
 
@@ -57,10 +57,10 @@ func viewMMU(curve []summary.MMU) *mmuView {
 		return nil
 	}
 	v := &mmuView{}
-	v.x, v.y = chart.MMUAxes(curve)
-	var stw, all []spot
+	v.X, v.Y = chart.MMUAxes(curve)
+	var stw, all []Spot
 	for _, p := range curve {
-		point := mmuPoint{v.spot(p.WindowSeconds, p.STW), v.spot(p.WindowSeconds, p.All), fmt.Sprintf(
+		point := mmuPoint{v.Spot(p.WindowSeconds, p.STW), v.Spot(p.WindowSeconds, p.All), fmt.Sprintf(
 			"Worst %s: %s counting pauses, %s with workers and assists", units.Seconds(p.WindowSeconds), units.Percent(p.STW), units.Percent(p.All))}
 		v.Points, stw, all = append(v.Points, point), append(stw, point.STW), append(all, point.All)
 	}

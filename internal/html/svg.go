@@ -22,40 +22,40 @@ func trimmed(value float64, decimals int) string {
 	return strconv.FormatFloat(math.Round(value*scale)/scale, 'f', -1, 64)
 }
 
-// A plot is a pair of axes.
-type plot struct{ x, y chart.Axis }
+// A Plot is a pair of axes.
+type Plot struct{ X, Y chart.Axis }
 
-// A spot is a place in a plot, as shares of its width and height from the top left.
-type spot struct{ X, Y float64 }
+// A Spot is a place in a plot, as shares of its width and height from the top left.
+type Spot struct{ X, Y float64 }
 
-func (p plot) spot(x, y float64) spot { return spot{p.x.Place(x), 1 - p.y.Place(y)} }
+func (p Plot) Spot(x, y float64) Spot { return Spot{p.X.Place(x), 1 - p.Y.Place(y)} }
 
-func (s spot) String() string { return trimmed(canvas*s.X, 1) + " " + trimmed(canvas*s.Y, 1) }
+func (s Spot) String() string { return trimmed(canvas*s.X, 1) + " " + trimmed(canvas*s.Y, 1) }
 
-// A tick is a label at a share of an axis.
-type tick struct {
+// A Tick is a label at a share of an axis.
+type Tick struct {
 	At    float64
 	Label string
 }
 
 // XTicks and YTicks label the axes.
-func (p plot) XTicks() []tick { return ticks(p.x, p.x.Unit.Format) }
+func (p Plot) XTicks() []Tick { return Ticks(p.X, p.X.Unit.Format) }
 
-func (p plot) YTicks() []tick {
-	all := ticks(p.y, p.y.Unit.Format)
+func (p Plot) YTicks() []Tick {
+	all := Ticks(p.Y, p.Y.Unit.Format)
 	for i := range all {
 		all[i].At = 1 - all[i].At
 	}
 	return all
 }
 
-func ticks(axis chart.Axis, format func(float64) string) (all []tick) {
+func Ticks(axis chart.Axis, format func(float64) string) (all []Tick) {
 	for _, value := range axis.Ticks {
 		label := format(value)
 		if value == 0 {
 			label = "0"
 		}
-		all = append(all, tick{axis.Place(value), label})
+		all = append(all, Tick{axis.Place(value), label})
 	}
 	return all
 }
@@ -78,7 +78,7 @@ func clock(unit quantity.Unit) func(float64) string {
 }
 
 // line joins spots. A lone spot shows as a dot.
-func line(spots []spot) string {
+func line(spots []Spot) string {
 	if len(spots) == 0 {
 		return ""
 	}
@@ -91,7 +91,7 @@ func line(spots []spot) string {
 }
 
 // band fills between two lines.
-func band(upper, lower []spot) string {
+func band(upper, lower []Spot) string {
 	lower = slices.Clone(lower)
 	slices.Reverse(lower)
 	return line(slices.Concat(upper, lower)) + "Z"
@@ -99,11 +99,11 @@ func band(upper, lower []spot) string {
 
 // path draws a series before any zoom. base holds the tops of the stack so far,
 // and is raised by a stacked series. assets/timeline.js draws the zoomed view alike.
-func (p plot) path(s chart.Series, base []float64) string {
+func (p Plot) path(s chart.Series, base []float64) string {
 	level := s.Levels[0]
 	stepped := s.Shape == chart.Steps || s.Shape == chart.Stack
 	var d strings.Builder
-	var upper, lower []spot
+	var upper, lower []Spot
 	flush := func() {
 		if len(lower) > 0 {
 			d.WriteString(band(upper, lower))
@@ -124,13 +124,13 @@ func (p plot) path(s chart.Series, base []float64) string {
 		for _, x := range xs {
 			switch {
 			case s.Shape == chart.Spikes:
-				d.WriteString("M" + p.spot(x, 0).String() + "L" + p.spot(x, point.Y).String())
+				d.WriteString("M" + p.Spot(x, 0).String() + "L" + p.Spot(x, point.Y).String())
 			case s.Shape == chart.Stack:
-				upper, lower = append(upper, p.spot(x, base[i]+point.Y)), append(lower, p.spot(x, base[i]))
+				upper, lower = append(upper, p.Spot(x, base[i]+point.Y)), append(lower, p.Spot(x, base[i]))
 			case level.Lows != nil:
-				upper, lower = append(upper, p.spot(x, point.Y)), append(lower, p.spot(x, level.Lows[i]))
+				upper, lower = append(upper, p.Spot(x, point.Y)), append(lower, p.Spot(x, level.Lows[i]))
 			default:
-				upper = append(upper, p.spot(x, point.Y))
+				upper = append(upper, p.Spot(x, point.Y))
 			}
 		}
 		if s.Shape == chart.Stack {

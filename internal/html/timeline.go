@@ -9,10 +9,10 @@ import (
 	"github.com/gctriage/gctriage/internal/rules"
 )
 
-type timelineView struct {
+type TimelineView struct {
 	chart.Timeline
 	ID, Title string
-	XTicks    []tick
+	XTicks    []Tick
 	Views     []panelView
 	// Shared says that other timelines on the page have the same vertical axes,
 	// which a zoom must then leave alone.
@@ -23,7 +23,7 @@ type timelineView struct {
 
 type panelView struct {
 	chart.Panel
-	plot
+	Plot
 	ID, Title string
 	Paths     []pathView
 	Rules     []ruleView
@@ -55,10 +55,10 @@ var panelTitles = map[chart.Subject]string{
 	chart.Heap: "Heap", chart.CPU: "GC CPU", chart.Pauses: "Pauses", chart.Allocation: "Allocation rate", chart.Collections: "Collections",
 }
 
-func viewTimeline(id string, t chart.Timeline) *timelineView {
-	v := &timelineView{Timeline: t, ID: id, Title: "Over time", XTicks: ticks(t.Axis, clock(t.Axis.Unit))}
+func ViewTimeline(id string, t chart.Timeline) *TimelineView {
+	v := &TimelineView{Timeline: t, ID: id, Title: "Over time", XTicks: Ticks(t.Axis, clock(t.Axis.Unit))}
 	for _, p := range t.Panels {
-		view := panelView{Panel: p, plot: plot{t.Axis, p.Axis}, ID: id + "-" + string(p.Subject), Title: panelTitles[p.Subject]}
+		view := panelView{Panel: p, Plot: Plot{t.Axis, p.Axis}, ID: id + "-" + string(p.Subject), Title: panelTitles[p.Subject]}
 		var base []float64
 		for _, s := range p.Series {
 			if s.Shape == chart.Stack && base == nil {
@@ -78,7 +78,7 @@ func viewTimeline(id string, t chart.Timeline) *timelineView {
 }
 
 // mark shades a stretch in one panel, unless it is nearly all of the timeline.
-func (v *timelineView) mark(subject chart.Subject, number int, from, to float64) {
+func (v *TimelineView) mark(subject chart.Subject, number int, from, to float64) {
 	start, end := v.Axis.Place(from), v.Axis.Place(to)
 	for i := range v.Views {
 		if view := &v.Views[i]; view.Subject == subject && end-start < 0.5 {
@@ -124,7 +124,7 @@ var unitNames = map[quantity.Unit]string{
 }
 
 // Data is what the script needs for hover values and zoom.
-func (v *timelineView) Data() timelineData {
+func (v *TimelineView) Data() timelineData {
 	const quanta = 1e7
 	data := timelineData{
 		From: v.Axis.Min, To: v.Axis.Max, Timed: v.Axis.Unit == quantity.Seconds, Flags: v.FromLog, Shared: v.Shared,

@@ -16,7 +16,6 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
 	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
-	"github.com/gctriage/gctriage/internal/render"
 )
 
 const (
@@ -124,7 +123,7 @@ func TestLabelsStayText(t *testing.T) {
 		t.Fatal(err)
 	}
 	var text, markdown, table bytes.Buffer
-	for _, err := range []error{render.Fleet(r, 0).Text(&text, false), render.Fleet(r, 0).Markdown(&markdown), render.FleetCSV(&table, r)} {
+	for _, err := range []error{r.Document(0).Text(&text, false), r.Document(0).Markdown(&markdown), fleet.WriteCSV(&table, r)} {
 		if err != nil {
 			t.Fatal(err)
 		}

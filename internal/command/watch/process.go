@@ -8,7 +8,6 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
-	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -78,7 +77,7 @@ func (p *process) items() (items []evidence.Item) {
 
 // adopt takes a new analysis, and returns what is news in it. A finding is news
 // once for each severity that it reaches, however often it comes and goes.
-func (p *process) adopt(result *report.Process) (news []html.Event) {
+func (p *process) adopt(result *report.Process) (news []Event) {
 	if result == nil {
 		return nil
 	}
@@ -87,13 +86,13 @@ func (p *process) adopt(result *report.Process) (news []html.Event) {
 		subject = p.name
 	}
 	if p.result == nil && p.id > 1 {
-		news = append(news, html.Event{Process: subject, Text: "A new process has appeared."})
+		news = append(news, Event{Process: subject, Text: "A new process has appeared."})
 	}
 	p.result = result
 	for _, f := range result.Findings {
 		if before, known := p.announced[f.Rule]; !known || !before.AtLeast(f.Severity) {
 			p.announced[f.Rule] = f.Severity
-			news = append(news, html.Event{Process: subject, Rule: f.Rule, Severity: f.Severity, Text: f.Message})
+			news = append(news, Event{Process: subject, Rule: f.Rule, Severity: f.Severity, Text: f.Message})
 		}
 	}
 	return news

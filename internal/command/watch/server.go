@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/html"
+	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 )
@@ -82,7 +82,7 @@ func (s *Server) Close() {
 		return
 	}
 	s.watcher.mu.Lock()
-	s.watcher.state = html.Finished
+	s.watcher.state = Finished
 	s.watcher.mu.Unlock()
 	const nextRequest = 1500 * time.Millisecond
 	select {
@@ -100,7 +100,7 @@ func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.page)
 	mux.HandleFunc("GET /bundle.zip", s.bundle)
-	mux.HandleFunc("GET /report.html", s.report("text/html; charset=utf-8", html.Analysis))
+	mux.HandleFunc("GET /report.html", s.report("text/html; charset=utf-8", analyze.WritePage))
 	mux.HandleFunc("GET /report.json", s.report("application/json", func(w io.Writer, r report.Report) error { return json.NewEncoder(w).Encode(r) }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
@@ -131,14 +131,14 @@ func (s *Server) answersTo(host string) bool {
 func (s *Server) page(w http.ResponseWriter, r *http.Request) {
 	s.asked.Store(time.Now().UnixMilli())
 	id, _ := strconv.Atoi(r.URL.Query().Get("process")) // anything else means the newest
-	var view html.Watch
+	var view Snapshot
 	s.send(w, "text/html; charset=utf-8", func(to io.Writer) error {
 		if view = s.watcher.view(id); view.Shown != nil {
 			view.WhatIf = s.grid.of(view.Shown)
 		}
 		return view.Write(to)
 	})
-	if view.State == html.Finished {
+	if view.State == Finished {
 		s.endOnce.Do(func() { close(s.sawEnd) })
 	}
 }

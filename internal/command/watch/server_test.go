@@ -14,7 +14,6 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/endpoint"
 	"github.com/gctriage/gctriage/internal/fixture"
-	"github.com/gctriage/gctriage/internal/html"
 )
 
 func ask(s *Server, method, host, path string) *httptest.ResponseRecorder {
@@ -106,7 +105,7 @@ func TestPollOutlivesARestart(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.Interval = 5 * time.Millisecond
-	w := New(Config{Name: s.Name, Window: time.Hour, Announce: func(html.Event) {}})
+	w := New(Config{Name: s.Name, Window: time.Hour, Announce: func(Event) {}})
 	var skipped atomic.Int64
 	w.now = func() time.Time { return time.Now().Add(time.Duration(skipped.Load())) }
 	ctx, stop := context.WithCancel(t.Context())
@@ -114,20 +113,20 @@ func TestPollOutlivesARestart(t *testing.T) {
 	polling.Go(func() { w.Poll(ctx, s) })
 	defer polling.Wait()
 	defer stop()
-	await := func(what string, done func(html.Watch) bool) {
+	await := func(what string, done func(Snapshot) bool) {
 		t.Helper()
 		eventually(t, what, func() bool { w.Refresh(); return done(w.view(0)) })
 	}
 
-	await("allocation sites", func(v html.Watch) bool { return v.Shown != nil && len(v.Shown.Sites) > 0 })
+	await("allocation sites", func(v Snapshot) bool { return v.Shown != nil && len(v.Shown.Sites) > 0 })
 	started.Store(0)
-	await("stale data", func(v html.Watch) bool {
+	await("stale data", func(v Snapshot) bool {
 		skipped.Add(int64(time.Second))
-		return v.State == html.Stale && strings.Contains(v.Status, "503")
+		return v.State == Stale && strings.Contains(v.Status, "503")
 	})
 	ticks.Store(0)
 	started.Store(time.Now().Unix() - 1)
-	await("the second run", func(v html.Watch) bool {
-		return v.State == html.Live && len(v.Processes) == 2 && strings.HasSuffix(v.Shown.Name, "(run 2)")
+	await("the second run", func(v Snapshot) bool {
+		return v.State == Live && len(v.Processes) == 2 && strings.HasSuffix(v.Shown.Name, "(run 2)")
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/html"
 )
 
 // A feed is how the source has been speaking.
@@ -38,25 +37,25 @@ func (w *Watcher) fail(problem error) {
 
 // checkSilence updates the state, and returns the news of a change. The caller
 // holds mu.
-func (w *Watcher) checkSilence() []html.Event {
+func (w *Watcher) checkSilence() []Event {
 	before := w.state
 	switch f := &w.feed; {
-	case before == html.Finished:
+	case before == Finished:
 	case f.ended:
-		w.state = html.Ended
+		w.state = Ended
 	case f.count == 0:
-		w.state = html.Waiting
+		w.state = Waiting
 	case w.now().Sub(f.last) > f.patience:
-		w.state = html.Stale
+		w.state = Stale
 	default:
-		w.state = html.Live
+		w.state = Live
 	}
 	switch {
 	case w.state == before:
-	case w.state == html.Stale, w.state == html.Ended:
-		return []html.Event{{Text: w.status()}}
-	case before == html.Stale:
-		return []html.Event{{Text: "Data is coming again."}}
+	case w.state == Stale, w.state == Ended:
+		return []Event{{Text: w.status()}}
+	case before == Stale:
+		return []Event{{Text: "Data is coming again."}}
 	}
 	return nil
 }
@@ -66,23 +65,23 @@ func (w *Watcher) status() string {
 	f := &w.feed
 	silence := units.Seconds(w.now().Sub(f.last).Round(time.Second).Seconds())
 	switch {
-	case w.state == html.Finished:
+	case w.state == Finished:
 		return "The watch is over, and its final report is in the terminal."
-	case w.state == html.Ended && f.problem != nil:
+	case w.state == Ended && f.problem != nil:
 		return fmt.Sprintf("The input broke off: %v. Ctrl-C prints the final report.", f.problem)
-	case w.state == html.Ended:
+	case w.state == Ended:
 		return "The input has ended. Ctrl-C prints the final report."
-	case w.state == html.Stale && f.problem != nil:
+	case w.state == Stale && f.problem != nil:
 		return fmt.Sprintf("The data is stale: nothing for %s (%v). Still trying.", silence, f.problem)
-	case w.state == html.Stale && f.every > 0:
+	case w.state == Stale && f.every > 0:
 		return fmt.Sprintf("The data is stale: no answer for %s. Still trying.", silence)
-	case w.state == html.Stale:
+	case w.state == Stale:
 		return fmt.Sprintf("The data is stale: no GC line for %s. The process is idle, stuck or gone.", silence)
 	case f.problem != nil:
 		return fmt.Sprintf("The last try failed (%v). Still trying.", f.problem)
 	case f.every > 0:
 		return "Read every " + units.Seconds(f.every.Seconds()) + "."
-	case w.state == html.Waiting:
+	case w.state == Waiting:
 		return "No GC line has come yet. The program must run with GODEBUG=gctrace=1, and collect."
 	case w.now().Sub(f.last) >= 2*time.Second:
 		return "The last collection was " + silence + " ago."

@@ -5,21 +5,20 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
-	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/html/chart"
 )
 
 // view is the page's content, showing the process with that id or else the newest.
-func (w *Watcher) view(id int) html.Watch {
+func (w *Watcher) view(id int) Snapshot {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	v := html.Watch{Source: w.Name, State: w.state, Status: w.status(), Events: w.events}
+	v := Snapshot{Source: w.Name, State: w.state, Status: w.status(), Events: w.events}
 	for _, p := range slices.Backward(w.processes) {
 		if p.result != nil {
-			v.Processes = append(v.Processes, html.Watched{ID: p.id, Process: p.result})
+			v.Processes = append(v.Processes, Watched{ID: p.id, Process: p.result})
 		}
 	}
-	if i := slices.IndexFunc(v.Processes, func(p html.Watched) bool { return p.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(v.Processes, func(p Watched) bool { return p.ID == id }); i >= 0 {
 		v.Shown, v.Pinned = &v.Processes[i], true
 	} else if len(v.Processes) > 0 {
 		v.Shown = &v.Processes[0]
@@ -45,7 +44,7 @@ type gridKey struct {
 // gridRest is how many times its own cost a grid is kept for.
 const gridRest = 50
 
-func (c *cachedGrid) of(p *html.Watched) *chart.WhatIf {
+func (c *cachedGrid) of(p *Watched) *chart.WhatIf {
 	key := gridKey{id: p.ID, now: p.Summary.Setting()}
 	var best gc.Setting
 	if p.Recommendation != nil {

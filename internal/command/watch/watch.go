@@ -14,7 +14,6 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
-	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -29,7 +28,7 @@ type Config struct {
 	// Window is how much of each process's past is kept, at the most.
 	Window time.Duration
 	// Announce is told of each finding as it arises, and of restarts and silences.
-	Announce func(html.Event)
+	Announce func(Event)
 }
 
 // Limits on what is kept, however long the watch lasts.
@@ -54,13 +53,13 @@ type Watcher struct {
 	processes []*process
 	appeared  int
 	feed      feed
-	state     html.State
-	events    []html.Event
+	state     State
+	events    []Event
 }
 
 // New returns a Watcher that has seen nothing.
 func New(config Config) *Watcher {
-	return &Watcher{Config: config, now: time.Now, state: html.Waiting}
+	return &Watcher{Config: config, now: time.Now, state: Waiting}
 }
 
 // Run refreshes the analysis each second until ctx ends.

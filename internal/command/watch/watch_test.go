@@ -13,9 +13,8 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
-	"github.com/gctriage/gctriage/internal/html"
+	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/source/bundle"
@@ -32,7 +31,7 @@ type rig struct {
 
 func newRig() *rig {
 	r := &rig{clock: time.Unix(1_700_000_000, 0)}
-	r.Watcher = New(Config{Name: "app", Window: time.Hour, Announce: func(e html.Event) {
+	r.Watcher = New(Config{Name: "app", Window: time.Hour, Announce: func(e Event) {
 		r.news = append(r.news, strings.TrimPrefix(e.String(), e.Clock()+" "))
 	}})
 	r.now, r.log = func() time.Time { return r.clock }, r.Log()
@@ -54,7 +53,7 @@ func (r *rig) write(prefix string, from, to int) {
 }
 
 // expect refreshes, and checks that each piece of news begins as given.
-func (r *rig) expect(t *testing.T, state html.State, want ...string) {
+func (r *rig) expect(t *testing.T, state State, want ...string) {
 	t.Helper()
 	r.news = nil
 	r.Refresh()
@@ -77,27 +76,27 @@ func (r *rig) cycles(t *testing.T) (counts []string) {
 
 func TestNewsOfALog(t *testing.T) {
 	r := newRig()
-	r.expect(t, html.Waiting)
+	r.expect(t, Waiting)
 	if _, err := r.Report(); err == nil || !strings.Contains(err.Error(), "gctrace=1") {
 		t.Errorf("with nothing read, the error is %v", err)
 	}
 	r.write("", 1, 20)
-	r.expect(t, html.Live)
+	r.expect(t, Live)
 	fmt.Fprint(r.log, cycle(21, 42, 40))
-	r.expect(t, html.Live, "long-pause (warning): The longest pause was 40 ms")
+	r.expect(t, Live, "long-pause (warning): The longest pause was 40 ms")
 	fmt.Fprint(r.log, cycle(22, 44, 45))
-	r.expect(t, html.Live)
+	r.expect(t, Live)
 	fmt.Fprint(r.log, cycle(23, 46, 300))
-	r.expect(t, html.Live, "long-pause (critical)")
+	r.expect(t, Live, "long-pause (critical)")
 
 	r.clock = r.clock.Add(7 * time.Second)
-	r.expect(t, html.Live)
+	r.expect(t, Live)
 	r.clock = r.clock.Add(2 * time.Second)
-	r.expect(t, html.Stale, "The data is stale: no GC line for 9 s")
-	r.expect(t, html.Stale)
+	r.expect(t, Stale, "The data is stale: no GC line for 9 s")
+	r.expect(t, Stale)
 
 	r.write("", 1, 5)
-	r.expect(t, html.Live, "Data is coming again", "app (run 2): A new process")
+	r.expect(t, Live, "Data is coming again", "app (run 2): A new process")
 	if got, want := r.cycles(t), []string{"app: 23", "app (run 2): 5"}; !slices.Equal(got, want) {
 		t.Errorf("cycles %q, want %q", got, want)
 	}
@@ -185,7 +184,7 @@ func TestBundleGivesTheSameReport(t *testing.T) {
 		}
 		before, _ := r.Report()
 		after, _ := report.Analyze(recordings, r.Options)
-		if render.Analysis(before).Text(&live, false) != nil || render.Analysis(after).Text(&saved, false) != nil || live.String() != saved.String() {
+		if analyze.Document(before).Text(&live, false) != nil || analyze.Document(after).Text(&saved, false) != nil || live.String() != saved.String() {
 			t.Errorf("live:\n%s\nfrom the bundle:\n%s", &live, &saved)
 		}
 	}
@@ -282,7 +281,7 @@ func TestEndOfInputLeavesThePageUp(t *testing.T) {
 		defer close(done)
 		r.Read(ctx, evidence.Bytes("stdin", []byte(cycle(1, 1, 0.01)+strings.TrimSpace(cycle(2, 2, 0.01)))).Open)
 	}()
-	eventually(t, "the end of the input", func() bool { r.Refresh(); return r.view(0).State == html.Ended })
+	eventually(t, "the end of the input", func() bool { r.Refresh(); return r.view(0).State == Ended })
 	stop()
 	<-done
 	if got := r.cycles(t); got[0] != "app: 2" {

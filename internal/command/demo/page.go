@@ -1,21 +1,27 @@
-package html
+package demo
 
 import (
+	_ "embed"
 	"io"
 
-	"github.com/gctriage/gctriage/internal/command/demo"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/html/chart"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
+
+	"github.com/gctriage/gctriage/internal/html"
 )
 
+//go:embed page.html
+var pageText string
+
+var pageTemplate = html.NewTemplate(pageText)
+
 type demoView struct {
-	*demo.Result
-	Process          *processView
+	*Result
+	Process          *html.ProcessView
 	Tables, Compared document.Document
 	Bars             []barsView
-	Sides            []sideView
+	Sides            []html.RunView
 }
 
 // A barsView is one figure, in each stage.
@@ -29,18 +35,18 @@ type barView struct {
 	Length       float64
 }
 
-// Demo writes the page of demo: the sick version's analysis, with the cure's
+// WritePage writes the page: the sick version's analysis, with the cure's
 // charts beside its own.
-func Demo(w io.Writer, r *demo.Result) error {
-	v := demoView{Result: r, Tables: render.DemoStages(r)}
+func WritePage(w io.Writer, r *Result) error {
+	v := demoView{Result: r, Tables: r.stageTable()}
 	runs := []*report.Process{r.Diagnosis}
 	titles := []string{"Over time"}
 	if c := r.Comparison; c != nil {
 		runs, titles = append(runs, &c.After.Runs[0]), []string{r.Diagnosis.Name, c.After.Runs[0].Name}
-		v.Compared = render.ComparisonTables(c)
+		v.Compared = c.Tables()
 	}
-	v.Sides = viewRuns("side", titles, runs)
-	v.Process = viewProcess("sick", r.Diagnosis, chart.NewWhatIf(r.Diagnosis), v.Sides[0].Timeline)
+	v.Sides = html.ViewRuns("side", titles, runs)
+	v.Process = html.ViewProcess("sick", r.Diagnosis, chart.NewWhatIf(r.Diagnosis), v.Sides[0].Timeline)
 	for _, figure := range r.Figures {
 		if figure.Predicted != nil {
 			v.Bars = nil // the table sets predictions beside what was measured
@@ -48,9 +54,9 @@ func Demo(w io.Writer, r *demo.Result) error {
 		}
 		bars := barsView{Label: figure.Label}
 		for i, length := range chart.Lengths(figure.Values) {
-			bars.Rows = append(bars.Rows, barView{r.Stages[i].Process.Name, quantityCell(figure.Unit, figure.Values[i]).Text, length})
+			bars.Rows = append(bars.Rows, barView{r.Stages[i].Process.Name, html.QuantityCell(figure.Unit, figure.Values[i]).Text, length})
 		}
 		v.Bars = append(v.Bars, bars)
 	}
-	return page{Title: r.Title, layout: "demo", body: v}.write(w)
+	return html.Page{Title: r.Title}.Write(w, pageTemplate, v)
 }

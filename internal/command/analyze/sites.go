@@ -1,4 +1,4 @@
-package cli
+package analyze
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 // explainedSites bounds the packages that --src has to compile.
 const explainedSites = 10
 
-// explainSites says, beside each of the largest sites, why its line allocates.
-func explainSites(ctx context.Context, dir string, r report.Report) {
+// ExplainSites says, beside each of the largest sites, why its line allocates.
+func ExplainSites(ctx context.Context, dir string, r report.Report) {
 	for i := range r.Processes {
 		p := &r.Processes[i]
 		if dir == "" || len(p.Sites) == 0 {

@@ -1,4 +1,4 @@
-package render
+package tune
 
 import (
 	"strings"
@@ -8,34 +8,33 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/tune"
 	"github.com/gctriage/gctriage/internal/model"
 )
 
-func TestTuning(t *testing.T) {
+func TestDocument(t *testing.T) {
 	exact := func(value float64) quantity.Quantity { return quantity.Exact(value, "") }
-	figures := func(cycles, cpu float64) map[tune.Metric]quantity.Quantity {
-		return map[tune.Metric]quantity.Quantity{
-			tune.Cycles: exact(cycles), tune.CPU: exact(cpu), tune.Throughput: exact(2500),
+	figures := func(cycles, cpu float64) map[Metric]quantity.Quantity {
+		return map[Metric]quantity.Quantity{
+			Cycles: exact(cycles), CPU: exact(cpu), Throughput: exact(2500),
 		}
 	}
 	setting := gc.Setting{GOGC: 400, Limit: 460 * units.MiB}
-	r := &tune.Result{
-		Name: "api", Outcome: tune.Confirmed, Headline: "It is better.",
+	r := &Result{
+		Name: "api", Outcome: Confirmed, Headline: "It is better.",
 		Recommendation: &model.Prediction{Setting: setting},
-		Confirmation: &tune.Confirmation{Setting: setting, Pairs: 4, Confidence: 0.95, Changes: []tune.Change{
-			{Metric: tune.CPU, Before: exact(2), After: exact(1.8), Ratio: &quantity.Quantity{Value: 0.9, Low: 0.7, High: 1.2}},
-			{Metric: tune.Cycles, Before: exact(40), After: exact(0), Certain: true},
+		Confirmation: &Confirmation{Setting: setting, Pairs: 4, Confidence: 0.95, Changes: []Change{
+			{Metric: CPU, Before: exact(2), After: exact(1.8), Ratio: &quantity.Quantity{Value: 0.9, Low: 0.7, High: 1.2}},
+			{Metric: Cycles, Before: exact(40), After: exact(0), Certain: true},
 		}},
-		Baseline: tune.Candidate{Setting: gc.Setting{GOGC: 100, Limit: gc.NoLimit}, Runs: 5, Measured: figures(40, 2)},
-		Candidates: []tune.Candidate{
-			{Setting: setting, Status: tune.StatusWinner, Runs: 5, Predicted: figures(9, 1.7), Measured: figures(10, 1.8)},
-			{Setting: gc.Setting{GOGC: 800, Limit: setting.Limit}, Status: tune.StatusDisqualified, Reason: "hung\x1b[2J", Runs: 1},
+		Baseline: Candidate{Setting: gc.Setting{GOGC: 100, Limit: gc.NoLimit}, Runs: 5, Measured: figures(40, 2)},
+		Candidates: []Candidate{
+			{Setting: setting, Status: StatusWinner, Runs: 5, Predicted: figures(9, 1.7), Measured: figures(10, 1.8)},
+			{Setting: gc.Setting{GOGC: 800, Limit: setting.Limit}, Status: StatusDisqualified, Reason: "hung\x1b[2J", Runs: 1},
 		},
-		Rollout: []tune.Stage{{Setting: setting, Spacing: new(4.0), MarkShare: new(0.25), RSS: exact(1 << 27)}},
+		Rollout: []Stage{{Setting: setting, Spacing: new(4.0), MarkShare: new(0.25), RSS: exact(1 << 27)}},
 	}
 	var text strings.Builder
-	if err := Tuning(r).Text(&text, false); err != nil {
+	if err := r.Document().Text(&text, false); err != nil {
 		t.Fatal(err)
 	}
 	words := strings.Join(strings.Fields(text.String()), " ")

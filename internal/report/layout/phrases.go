@@ -1,9 +1,10 @@
-package render
+package layout
 
 import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,12 +12,19 @@ import (
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // VerdictTone is the colour of a verdict.
 func VerdictTone(v report.Verdict) document.Tone {
 	return map[report.Verdict]document.Tone{report.Healthy: document.Good, report.Attention: document.Doubtful, report.Critical: document.Bad}[v]
+}
+
+// SeverityTone is the colour of a finding's severity.
+func SeverityTone(s rules.Severity) document.Tone {
+	return map[rules.Severity]document.Tone{rules.Warning: document.Doubtful, rules.Critical: document.Bad}[s]
 }
 
 // CostSentences say what the collector costs, and what that divides by.
@@ -131,4 +139,24 @@ func sparkline(values []float64) string {
 		}
 	}
 	return string(line)
+}
+
+// Marked prints a quantity for a table, with ≈ before one that was not measured.
+func Marked(unit quantity.Unit, q *quantity.Quantity) string {
+	switch {
+	case q == nil:
+		return "unknown"
+	case q.Basis != quantity.Measured:
+		return "≈" + unit.Format(q.Value)
+	}
+	return unit.Format(q.Value)
+}
+
+// Site names an allocating line, and what it calls.
+func Site(file string, line int, function, callee string) string {
+	text := fmt.Sprintf("%s:%d %s", path.Base(file), line, blame.ShortName(function))
+	if callee != "" {
+		text += " → " + blame.ShortName(callee)
+	}
+	return text
 }

@@ -1,4 +1,4 @@
-package render
+package tune
 
 import (
 	"fmt"
@@ -9,20 +9,20 @@ import (
 	"github.com/gctriage/gctriage/internal/document"
 )
 
-// A Snippet is a setting in the form that one place takes.
-type Snippet struct {
+// A snippet is a setting in the form that one place takes.
+type snippet struct {
 	Name string
 	Code document.Code
 }
 
-// Snippets gives a setting that has a limit in whole MiB, ready to paste.
-func Snippets(s gc.Setting) []Snippet {
+// snippets gives a setting that has a limit in whole MiB, ready to paste.
+func snippets(s gc.Setting) []snippet {
 	kubernetes := []string{"env:"}
 	for _, entry := range s.Env() {
 		name, value, _ := strings.Cut(entry, "=")
 		kubernetes = append(kubernetes, "  - name: "+name, fmt.Sprintf("    value: %q", value))
 	}
-	return []Snippet{
+	return []snippet{
 		{"Shell", document.Code{Language: "sh", Lines: []string{"export " + s.String()}}},
 		{"Dockerfile", document.Code{Language: "dockerfile", Lines: []string{"ENV " + s.String()}}},
 		{"Kubernetes", document.Code{Language: "yaml", Lines: kubernetes}},

@@ -1,4 +1,4 @@
-package render
+package fleet
 
 import (
 	"encoding/csv"
@@ -8,19 +8,18 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/safetext"
-	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // A csvRow gathers the header along with the cells, so that they cannot drift apart.
 type csvRow struct{ header, cells []string }
 
-// FleetCSV writes a row for each service. An empty cell is unknown.
-func FleetCSV(w io.Writer, r fleet.Result) error {
+// WriteCSV writes a row for each service. An empty cell is unknown.
+func WriteCSV(w io.Writer, r Result) error {
 	out := csv.NewWriter(w)
 	var records [][]string
 	for i := range r.Services {
-		row := fleetRow(&r.Services[i])
+		row := csvRowOf(&r.Services[i])
 		if i == 0 {
 			records = append(records, row.header)
 		}
@@ -29,7 +28,7 @@ func FleetCSV(w io.Writer, r fleet.Result) error {
 	return out.WriteAll(records)
 }
 
-func fleetRow(s *fleet.Service) (row csvRow) {
+func csvRowOf(s *Service) (row csvRow) {
 	var findings, standingOut []string
 	for _, f := range s.Findings {
 		findings = append(findings, f.Rule)

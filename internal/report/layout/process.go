@@ -1,4 +1,6 @@
-package render
+// Package layout puts one analysed process into words and tables, for every
+// command that shows one. It formats numbers, and derives none.
+package layout
 
 import (
 	"fmt"
@@ -18,48 +20,18 @@ import (
 const (
 	// The first screen has this many lines, and at most this many unknowns.
 	screenLines, firstUnknowns = 24, 2
-	// Beyond this many processes, only the worst are shown whole.
-	wholeProcesses = 8
-	shownSites     = 5
-	sparkWidth     = 40
+	shownSites                 = 5
+	sparkWidth                 = 40
 )
 
-// Analysis lays out the report of analyze.
-func Analysis(r report.Report) (d document.Document) {
-	shown := r.Processes
-	if len(shown) > 1 {
-		overview := document.Table{Header: []string{"Process", "Verdict", "Collections", "Main finding"}, Align: "llrl"}
-		for _, p := range shown {
-			finding := ""
-			if len(p.Findings) > 0 {
-				finding = p.Findings[0].Rule
-			}
-			overview.Rows = append(overview.Rows, []string{p.Name, string(p.Verdict), p.Summary.Text(summary.Cycles), finding})
-		}
-		d.Add(document.Title{Subject: units.Plural(len(shown), "process")}, overview)
-	}
-	if len(shown) > wholeProcesses {
-		shown = slices.Clone(shown)
-		slices.SortStableFunc(shown, func(a, b report.Process) int { return int(VerdictTone(b.Verdict) - VerdictTone(a.Verdict)) })
-		shown = shown[:wholeProcesses]
-		d.Add(document.Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeProcesses)))
-	}
-	for i := range shown {
-		screen, unknown := firstScreen(&shown[i])
-		d.Add(screen...)
-		d.Add(details(&shown[i], unknown)...)
-	}
-	return d
+// Process is the whole report on a process: a first screen, then the details.
+func Process(p *report.Process) document.Document {
+	screen, unknown := firstScreen(p)
+	return append(screen, details(p, unknown)...)
 }
 
-// FirstScreen is the verdict, cost, cause, setting and unknowns of a process.
-func FirstScreen(p *report.Process) document.Document {
-	d, _ := firstScreen(p)
-	return d
-}
-
-// firstScreen also returns the unknowns that it has no room for.
-func firstScreen(p *report.Process) (d document.Document, unknown []string) {
+// Verdict is a process's title, then its cost, cause and setting as fields.
+func Verdict(p *report.Process) (d document.Document) {
 	d.Add(document.Title{Subject: p.Name, Status: string(p.Verdict), Tone: VerdictTone(p.Verdict), Sentence: p.Headline}, document.Field{Label: "Cost", Lines: CostSentences(p)})
 	if leads(p) {
 		f := p.Findings[0]
@@ -82,7 +54,12 @@ func firstScreen(p *report.Process) (d document.Document, unknown []string) {
 	} else if p.Verdict == report.Healthy {
 		d.Add(document.Field{Label: "Setting", Lines: []string{"Leave the collector's settings as they are."}})
 	}
-	unknown = UnknownSentences(p)
+	return d
+}
+
+// firstScreen is the verdict and the unknowns that fit. It also returns the rest.
+func firstScreen(p *report.Process) (d document.Document, unknown []string) {
+	d, unknown = Verdict(p), UnknownSentences(p)
 	for n := min(firstUnknowns, len(unknown)); n > 0; n-- {
 		if with := slices.Concat(d, document.Document{document.Field{Label: "Unknown", Lines: unknown[:n]}}); with.Height() <= screenLines {
 			return with, unknown[n:]
@@ -100,7 +77,7 @@ func details(p *report.Process, unknown []string) (d document.Document) {
 	if len(p.Notes.Remarks()) > 0 {
 		d.Add(document.Heading("Notes"), document.Bullets(p.Notes.Remarks()))
 	}
-	d.Add(otherFindings(p)...)
+	d.Add(OtherFindings(p)...)
 	d.Add(siteTable("Allocation sites, by bytes allocated", p.Sites)...)
 	if p.Shows(rules.LiveObjects) {
 		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
@@ -117,7 +94,8 @@ func details(p *report.Process, unknown []string) (d document.Document) {
 	return d
 }
 
-func otherFindings(p *report.Process) (d document.Document) {
+// OtherFindings lists the findings that Verdict does not give in full.
+func OtherFindings(p *report.Process) (d document.Document) {
 	others := p.Findings
 	if leads(p) {
 		others = others[1:]
@@ -125,14 +103,15 @@ func otherFindings(p *report.Process) (d document.Document) {
 	if len(others) > 0 {
 		var items document.Bullets
 		for _, f := range others {
-			items = append(items, findingText(f))
+			items = append(items, Finding(f))
 		}
 		d.Add(document.Heading("Also found"), items)
 	}
 	return d
 }
 
-func findingText(f rules.Finding) string {
+// Finding is a finding and its advice, as one item of a list.
+func Finding(f rules.Finding) string {
 	return fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice)
 }
 
@@ -142,7 +121,7 @@ func siteTable(heading string, sites []summary.Site) document.Document {
 	}
 	table := document.Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
 	for _, site := range sites[:min(shownSites, len(sites))] {
-		where := siteText(site.File, site.Line, site.Function, site.Callee)
+		where := Site(site.File, site.Line, site.Function, site.Callee)
 		if site.BytesPerRequest != nil {
 			where += fmt.Sprintf(" (%v a request)", units.Bytes(*site.BytesPerRequest))
 		}

@@ -1,80 +1,37 @@
 package html
 
 import (
-	"cmp"
-	"fmt"
-	"io"
-	"slices"
-
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/html/chart"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/report/layout"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// A page shows only the worst few processes whole, and lists no more than
-// anyone would read, so that a crash loop's log still gives a small file.
-const wholeProcesses, listedProcesses = 4, 500
-
-type analysisView struct {
-	Count     int
-	Listed    []listedProcess
-	Processes []*processView
-}
-
-type listedProcess struct {
+type Listed struct {
 	*report.Process
 	// ID is empty where the process is not shown whole.
 	ID string
 }
 
-func (p listedProcess) Tone() document.Tone { return render.VerdictTone(p.Verdict) }
-func (p listedProcess) Collections() string { return p.Summary.Text(summary.Cycles) }
+func (p Listed) Tone() document.Tone { return layout.VerdictTone(p.Verdict) }
+func (p Listed) Collections() string { return p.Summary.Text(summary.Cycles) }
 
-// Analysis writes the page of analyze.
-func Analysis(w io.Writer, r report.Report) error {
-	order := make([]int, len(r.Processes))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(render.VerdictTone(r.Processes[b].Verdict), render.VerdictTone(r.Processes[a].Verdict))
-	})
-	whole := slices.Clone(order[:min(wholeProcesses, len(order))])
-	v := analysisView{Count: len(order)}
-	for _, i := range slices.Sorted(slices.Values(order[:min(listedProcesses, len(order))])) {
-		listed := listedProcess{Process: &r.Processes[i]}
-		if slices.Contains(whole, i) {
-			listed.ID = fmt.Sprintf("p%d", i+1)
-			timeline := viewTimeline(listed.ID+"-time", chart.NewTimeline(listed.Summary, chart.FullDetail/len(whole)))
-			v.Processes = append(v.Processes, viewProcess(listed.ID, listed.Process, chart.NewWhatIf(listed.Process), timeline))
-		}
-		v.Listed = append(v.Listed, listed)
-	}
-	title := units.Plural(v.Count, "process")
-	if v.Count == 1 {
-		title = v.Listed[0].Name + ": " + string(v.Listed[0].Verdict)
-	}
-	return page{Title: title, layout: "analysis", body: v}.write(w)
-}
-
-type processView struct {
-	listedProcess
+type ProcessView struct {
+	Listed
 	Costs, Unknown []string
 	Gain           string
 	Figures        []figure
 	Found          []findingView
-	Timeline       *timelineView
+	Timeline       *TimelineView
 	Explorer       *explorerView
 	Histogram      histogramView
 	Utilization    *mmuView
 	Flame          *flameView
 	SiteTables     []siteTable
 	// The tables that the text report has too.
-	WhatIfs, Traced, Measurements []section
+	WhatIfs, Traced, Measurements []Section
 }
 
 // A figure is one of the few numbers under the verdict.
@@ -89,21 +46,21 @@ type findingView struct {
 	Zoom         *rules.Span
 }
 
-func viewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *timelineView) *processView {
+func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *TimelineView) *ProcessView {
 	s := p.Summary
-	v := &processView{
-		listedProcess: listedProcess{p, id},
-		Costs:         render.CostSentences(p), Unknown: render.UnknownSentences(p), Figures: keyFigures(s),
+	v := &ProcessView{
+		Listed: Listed{p, id},
+		Costs:  layout.CostSentences(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(s),
 		Timeline:  timeline,
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:      viewFlame(id+"-stacks", chart.NewFlame(s)),
 		SiteTables: viewSites(id+"-sites", "Allocation sites", p.Sites),
-		WhatIfs:    sections(render.WhatIfs(p)), Traced: sections(append(render.ProfileSplit(s), render.TraceTables(p)...)),
-		Measurements: sections(halved(render.Measurements(s))),
+		WhatIfs:    Sections(layout.WhatIfs(p)), Traced: Sections(append(layout.ProfileSplit(s), layout.TraceTables(p)...)),
+		Measurements: Sections(halved(layout.Measurements(s))),
 	}
 	if p.Recommendation != nil {
-		v.Gain = render.GainSentence(p, p.Recommendation)
+		v.Gain = layout.GainSentence(p, p.Recommendation)
 	}
 	if s.Busy != nil && v.Timeline.FromCycles {
 		v.Timeline.Busy = &rules.Span{FromSeconds: s.Busy.FromSeconds, ToSeconds: s.Busy.ToSeconds}
@@ -138,11 +95,9 @@ var shownIn = map[rules.Aspect]chart.Subject{
 	rules.Pauses:      chart.Pauses,
 }
 
-var severityTones = map[rules.Severity]document.Tone{rules.Warning: document.Doubtful, rules.Critical: document.Bad}
-
 // link points a finding at the best thing on the page that shows it.
-func (v *processView) link(number int, f rules.Finding) findingView {
-	found := findingView{Finding: f, Number: number, Tone: severityTones[f.Severity]}
+func (v *ProcessView) link(number int, f rules.Finding) findingView {
+	found := findingView{Finding: f, Number: number, Tone: layout.SeverityTone(f.Severity)}
 	t, subject := v.Timeline, shownIn[f.ShownBy]
 	if subject == chart.CPU && !t.Draws(subject) {
 		subject = chart.Pauses

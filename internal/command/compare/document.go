@@ -1,40 +1,37 @@
-package render
+package compare
 
 import (
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/compare"
 	"github.com/gctriage/gctriage/internal/document"
-	"github.com/gctriage/gctriage/internal/sites/blame"
+	"github.com/gctriage/gctriage/internal/report/layout"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// Comparison lays out the result of compare.
-func Comparison(c *compare.Comparison) document.Document {
-	d := document.Document{ComparisonTitle(c)}
-	d.Add(ComparisonTables(c)...)
+// Document lays out the comparison.
+func (c *Comparison) Document() document.Document {
+	d := document.Document{c.Title()}
+	d.Add(c.Tables()...)
 	if len(c.Notes) > 0 {
 		d.Add(document.Bullets(c.Notes))
 	}
 	return d
 }
 
-// ComparisonTitle says in a sentence which way things went.
-func ComparisonTitle(c *compare.Comparison) document.Title {
-	name := func(side compare.Side) string {
+// Title says in a sentence which way things went.
+func (c *Comparison) Title() document.Title {
+	name := func(side Side) string {
 		if len(side.Runs) > 1 {
 			return fmt.Sprintf("%s (%d runs)", side.Name, len(side.Runs))
 		}
 		return side.Name
 	}
 	title := document.Title{Subject: name(c.Before) + " → " + name(c.After)}
-	better, worse := len(c.With(compare.Better)), len(c.With(compare.Worse))
+	better, worse := len(c.With(Better)), len(c.With(Worse))
 	switch {
 	case better > 0 && worse > 0:
 		title.Status, title.Tone = "mixed", document.Doubtful
@@ -42,7 +39,7 @@ func ComparisonTitle(c *compare.Comparison) document.Title {
 		title.Status, title.Tone = "better", document.Good
 	case worse > 0:
 		title.Status, title.Tone = "worse", document.Bad
-	case len(c.With(compare.Inconclusive)) == 0:
+	case len(c.With(Inconclusive)) == 0:
 		title.Status = "same"
 	default:
 		title.Status = "inconclusive"
@@ -58,16 +55,16 @@ func ComparisonTitle(c *compare.Comparison) document.Title {
 	return title
 }
 
-// ComparisonTables are the rows, and the allocation sites that changed.
-func ComparisonTables(c *compare.Comparison) document.Document {
+// Tables are the rows, and the allocation sites that changed.
+func (c *Comparison) Tables() document.Document {
 	table := document.Table{Header: []string{"", "Before", "After", "Change", "Result"}, Align: "lrrrl"}
 	estimates := false
 	for _, row := range c.Rows {
 		result := string(row.Result)
-		if row.P != nil && row.Result != compare.Same {
+		if row.P != nil && row.Result != Same {
 			result += strings.Replace(fmt.Sprintf(" p=%.3f", *row.P), "=0.000", "<0.001", 1)
 		}
-		table.Rows = append(table.Rows, []string{row.Key.Info().Label, marked(row.Key.Info().Unit, row.Before), marked(row.Key.Info().Unit, row.After), changeText(row.Change), result})
+		table.Rows = append(table.Rows, []string{row.Key.Info().Label, layout.Marked(row.Key.Info().Unit, row.Before), layout.Marked(row.Key.Info().Unit, row.After), changeText(row.Change), result})
 		estimates = estimates || slices.ContainsFunc(table.Rows[len(table.Rows)-1], func(cell string) bool { return strings.HasPrefix(cell, "≈") })
 	}
 	d := document.Document{table}
@@ -85,24 +82,13 @@ func ComparisonTables(c *compare.Comparison) document.Document {
 		return units.Bytes(*bytes).String()
 	}
 	for _, site := range c.Sites {
-		sites.Rows = append(sites.Rows, []string{size(site.Before), size(site.After), siteText(site.File, site.Line, site.Function, site.Callee)})
+		sites.Rows = append(sites.Rows, []string{size(site.Before), size(site.After), layout.Site(site.File, site.Line, site.Function, site.Callee)})
 	}
 	heading := "Allocation sites that changed (estimated bytes)"
 	if c.Sites[0].PerRequest {
 		heading = "Allocation sites that changed (estimated bytes a request)"
 	}
 	return append(d, document.Heading(heading), sites)
-}
-
-// marked prints a quantity for a table, with ≈ before one that was not measured.
-func marked(unit quantity.Unit, q *quantity.Quantity) string {
-	switch {
-	case q == nil:
-		return "unknown"
-	case q.Basis != quantity.Measured:
-		return "≈" + unit.Format(q.Value)
-	}
-	return unit.Format(q.Value)
 }
 
 func changeText(change *float64) string {
@@ -117,12 +103,4 @@ func changeText(change *float64) string {
 		return "÷" + units.Number(1/(1+*change))
 	}
 	return fmt.Sprintf("%+.0f%%", 100**change)
-}
-
-func siteText(file string, line int, function, callee string) string {
-	text := fmt.Sprintf("%s:%d %s", path.Base(file), line, blame.ShortName(function))
-	if callee != "" {
-		text += " → " + blame.ShortName(callee)
-	}
-	return text
 }

@@ -1,14 +1,14 @@
-package render
+package check
 
 import (
 	"fmt"
 
-	"github.com/gctriage/gctriage/internal/command/check"
 	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/report/layout"
 )
 
-// Check lays out the result of check.
-func Check(r *check.Result) (d document.Document) {
+// Document lays out the result.
+func (r *Result) Document() (d document.Document) {
 	for _, p := range r.Processes {
 		title := document.Title{Subject: p.Name, Status: "passed", Tone: document.Good}
 		if !p.Passed {
@@ -30,7 +30,7 @@ func Check(r *check.Result) (d document.Document) {
 			}
 		}
 		for _, f := range p.Findings {
-			reasons = append(reasons, findingText(f))
+			reasons = append(reasons, layout.Finding(f))
 		}
 		if p.Undecided != "" {
 			reasons = append(reasons, p.Undecided)

@@ -1,9 +1,10 @@
-package render
+package layout
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
@@ -15,12 +16,13 @@ func TestUnknownsGiveWayOnAFullFirstScreen(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := &r.Processes[0]
-	for p.Notes = nil; FirstScreen(p).Height() < screenLines || strings.Contains(FirstScreen(p).String(), "\nUnknown"); {
+	screen := func() document.Document { d, _ := firstScreen(p); return d }
+	for p.Notes = nil; screen().Height() < screenLines || strings.Contains(screen().String(), "\nUnknown"); {
 		p.Notes.Add(report.OnAdvice, "A caveat.")
-		if screen := FirstScreen(p); screen.Height() > screenLines {
-			t.Fatalf("the first screen has %d lines:\n%s", screen.Height(), screen.String())
+		if screen().Height() > screenLines {
+			t.Fatalf("the first screen has %d lines:\n%s", screen().Height(), screen())
 		}
-		whole := strings.Join(strings.Fields(Analysis(r).String()), " ")
+		whole := strings.Join(strings.Fields(Process(p).String()), " ")
 		for _, unknown := range UnknownSentences(p) {
 			if n := strings.Count(whole, unknown); n != 1 {
 				t.Fatalf("with %d caveats, %q appears %d times", len(p.Notes.Caveats()), unknown, n)

@@ -1,29 +1,25 @@
-package render
+package demo
 
 import (
-	"github.com/gctriage/gctriage/internal/command/demo"
 	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/report/layout"
 )
 
-// Demo lays out a demo: its story, the diagnosis, the stages and the comparison.
-func Demo(r *demo.Result) document.Document {
+// Document lays out a demo: its story, the diagnosis, the stages and the comparison.
+func (r *Result) Document() document.Document {
 	d := document.Document{document.Title{Subject: r.Title}, document.Paragraph(r.Story)}
-	for _, block := range FirstScreen(r.Diagnosis) {
-		if field, ok := block.(document.Field); !ok || field.Label != "Unknown" {
-			d.Add(block)
-		}
-	}
-	d.Add(otherFindings(r.Diagnosis)...)
-	d.Add(DemoStages(r)...)
+	d.Add(layout.Verdict(r.Diagnosis)...)
+	d.Add(layout.OtherFindings(r.Diagnosis)...)
+	d.Add(r.stageTable()...)
 	if r.Comparison == nil {
 		return d
 	}
-	d.Add(ComparisonTitle(r.Comparison))
-	return append(d, ComparisonTables(r.Comparison)...)
+	d.Add(r.Comparison.Title())
+	return append(d, r.Comparison.Tables()...)
 }
 
-// DemoStages is the table of stages, and what it shows.
-func DemoStages(r *demo.Result) document.Document {
+// stageTable is the table of stages, and what it shows.
+func (r *Result) stageTable() document.Document {
 	table := document.Table{Header: []string{""}, Align: "l"}
 	for _, stage := range r.Stages {
 		table.Header, table.Align = append(table.Header, stage.Name), table.Align+"r"
@@ -36,7 +32,7 @@ func DemoStages(r *demo.Result) document.Document {
 	for _, figure := range r.Figures {
 		row := []string{figure.Label}
 		for _, q := range figure.Values {
-			row = append(row, marked(figure.Unit, q))
+			row = append(row, layout.Marked(figure.Unit, q))
 		}
 		if q := figure.Predicted; q != nil {
 			row = append(row, figure.Key.Format(q.Value), (*q).Range(figure.Key))
@@ -50,10 +46,10 @@ func DemoStages(r *demo.Result) document.Document {
 	return d
 }
 
-// Demos lists the demos.
-func Demos(all []demo.Demo) document.Document {
+// List names the demos.
+func List() document.Document {
 	table := document.Table{Align: "ll"}
-	for _, d := range all {
+	for _, d := range All() {
 		table.Rows = append(table.Rows, []string{d.Name, d.Title})
 	}
 	return document.Document{table}

@@ -1,4 +1,4 @@
-package render
+package fleet
 
 import (
 	"cmp"
@@ -8,16 +8,16 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/report/layout"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// Fleet lays out a survey. Every service at risk is named; otherwise each
+// Document lays out a survey. Every service at risk is named; otherwise each
 // list stops after top services, unless top is 0.
-func Fleet(r fleet.Result, top int) (d document.Document) {
-	var atRisk, toTune, others []*fleet.Service
+func (r Result) Document(top int) (d document.Document) {
+	var atRisk, toTune, others []*Service
 	for i := range r.Services {
 		switch s := &r.Services[i]; {
 		case s.AtRisk():
@@ -28,8 +28,10 @@ func Fleet(r fleet.Result, top int) (d document.Document) {
 			others = append(others, s)
 		}
 	}
-	slices.SortStableFunc(atRisk, func(a, b *fleet.Service) int { return cmp.Compare(VerdictTone(b.Verdict), VerdictTone(a.Verdict)) })
-	shown := func(services []*fleet.Service) []*fleet.Service {
+	slices.SortStableFunc(atRisk, func(a, b *Service) int {
+		return cmp.Compare(layout.VerdictTone(b.Verdict), layout.VerdictTone(a.Verdict))
+	})
+	shown := func(services []*Service) []*Service {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
 	section := func(heading string, table document.Table, all int) {
@@ -41,33 +43,33 @@ func Fleet(r fleet.Result, top int) (d document.Document) {
 		}
 	}
 
-	d.Add(document.Title{Subject: r.Server, Sentence: FleetHeadline(r)})
-	if gain := FleetGain(r.Totals.CoresSaved, r.Totals.MemoryAdded); gain != "" {
+	d.Add(document.Title{Subject: r.Server, Sentence: r.headline()})
+	if gain := gainSentence(r.Totals.CoresSaved, r.Totals.MemoryAdded); gain != "" {
 		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
 	}
 	section("At risk: look at these first", riskTable(atRisk), len(atRisk))
 	section("To tune, most to gain first (predicted, over all instances)", tuneTable(shown(toTune)), len(toTune))
 	section("No setting to change", othersTable(shown(others)), len(others))
-	d.Add(outliers(r.Services, top)...)
+	d.Add(outlierList(r.Services, top)...)
 	if len(r.Notes) > 0 {
 		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
 	}
-	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *fleet.Service) bool { return s.Verdict == report.Healthy })
+	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *Service) bool { return s.Verdict == report.Healthy })
 	for _, s := range slices.Concat(shown(atRisk), shown(toTune), troubled) {
-		d.Add(FleetService(s)...)
+		d.Add(serviceDocument(s)...)
 	}
 	return d
 }
 
-// FleetHeadline counts what a survey found.
-func FleetHeadline(r fleet.Result) string {
+// headline counts what a survey found.
+func (r Result) headline() string {
 	t := r.Totals
 	return fmt.Sprintf("%s, %s, over %s: %s at risk, %s to tune.", units.Plural(t.Services, "service"), units.Plural(t.Instances, "instance"),
 		units.Seconds(r.WindowSeconds), units.Count(int64(t.AtRisk)), units.Count(int64(t.ToTune)))
 }
 
-// FleetGain says what settings are predicted to change; empty without any.
-func FleetGain(cores, memory *quantity.Quantity) string {
+// gainSentence says what settings are predicted to change; empty without any.
+func gainSentence(cores, memory *quantity.Quantity) string {
 	var parts []string
 	say := func(q *quantity.Quantity, key summary.Key, rising, falling string) {
 		switch {
@@ -86,19 +88,16 @@ func FleetGain(cores, memory *quantity.Quantity) string {
 	return "Predicted: tuning " + strings.Join(parts, ", and ") + "."
 }
 
-// FleetService is one service's verdict, setting and env snippet.
-func FleetService(s *fleet.Service) document.Document {
+// serviceDocument is one service's verdict, setting and env snippet.
+func serviceDocument(s *Service) document.Document {
 	// What a scrape cannot show is the same for every service, and is in the notes.
-	d := slices.DeleteFunc(FirstScreen(&s.Process), func(b document.Block) bool {
-		field, ok := b.(document.Field)
-		return ok && field.Label == "Unknown"
-	})
+	d := layout.Verdict(&s.Process)
 	for i, f := range s.Findings {
 		if i > 0 && slices.Contains(s.Risks, f.Rule) {
 			d.Add(document.Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
 		}
 	}
-	if gain := FleetGain(s.CoresSaved, s.MemoryAdded); gain != "" {
+	if gain := gainSentence(s.CoresSaved, s.MemoryAdded); gain != "" {
 		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
 	}
 	if len(s.Notes.Remarks()) > 0 {
@@ -110,7 +109,7 @@ func FleetService(s *fleet.Service) document.Document {
 	return d
 }
 
-func riskTable(services []*fleet.Service) document.Table {
+func riskTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Risk", "Instance", "Peak RSS", "Budget"}, Align: "lllrr"}
 	for _, s := range services {
 		table.Rows = append(table.Rows, []string{
@@ -120,7 +119,7 @@ func riskTable(services []*fleet.Service) document.Table {
 	return table
 }
 
-func tuneTable(services []*fleet.Service) document.Table {
+func tuneTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Cores saved", "Memory added", "Setting"}, Align: "lrrl"}
 	for _, s := range services {
 		cores := "unknown"
@@ -132,24 +131,24 @@ func tuneTable(services []*fleet.Service) document.Table {
 	return table
 }
 
-func othersTable(services []*fleet.Service) document.Table {
+func othersTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"}, Align: "llrrr"}
 	for _, s := range services {
 		table.Rows = append(table.Rows, []string{
-			s.Name, string(s.Verdict), units.Count(int64(s.Instances)), fleetPace(s.Summary), s.Summary.Text(summary.LiveHeap),
+			s.Name, string(s.Verdict), units.Count(int64(s.Instances)), paceText(s.Summary), s.Summary.Text(summary.LiveHeap),
 		})
 	}
 	return table
 }
 
-func fleetPace(s *summary.Summary) string {
+func paceText(s *summary.Summary) string {
 	if s.Has(summary.Cycles) && s.Value(summary.Cycles) == 0 {
 		return "none ran"
 	}
 	return s.Text(summary.CycleInterval)
 }
 
-func outliers(services []fleet.Service, top int) document.Document {
+func outlierList(services []Service, top int) document.Document {
 	var items document.Bullets
 	for i := range services {
 		for _, o := range services[i].Outliers {

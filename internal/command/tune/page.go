@@ -1,18 +1,24 @@
-package html
+package tune
 
 import (
+	_ "embed"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/tune"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/html/chart"
-	"github.com/gctriage/gctriage/internal/render"
 	"github.com/gctriage/gctriage/internal/summary"
+
+	"github.com/gctriage/gctriage/internal/html"
 )
+
+//go:embed page.html
+var pageText string
+
+var pageTemplate = html.NewTemplate(pageText)
 
 type tuningView struct {
 	Title   document.Document
@@ -20,37 +26,37 @@ type tuningView struct {
 	Runs    *runsView
 	Changes *changesView
 	// Sections are the text report's. Snippets are those that are only code.
-	Sections, Snippets []section
+	Sections, Snippets []html.Section
 }
 
-// Tuning writes the page of tune.
-func Tuning(w io.Writer, r *tune.Result) error {
-	d := render.Tuning(r)
+// WritePage writes the page.
+func WritePage(w io.Writer, r *Result) error {
+	d := r.Document()
 	v := tuningView{Title: d[:1], Runs: viewTrials(r), Changes: viewChanges(r.Confirmation)}
 	if r.Recommendation != nil {
 		v.Setting = r.Recommendation.Setting.String()
 	}
-	for _, s := range sections(d[1:]) {
-		if len(s.Blocks) == 1 && kindOf(s.Blocks[0]) == "code" {
+	for _, s := range html.Sections(d[1:]) {
+		if _, isCode := s.Blocks[0].(document.Code); isCode {
 			v.Snippets = append(v.Snippets, s)
 		} else {
 			v.Sections = append(v.Sections, s)
 		}
 	}
-	return page{Title: titleOf(d), layout: "tuning", body: v}.write(w)
+	return html.Page{Title: html.TitleOf(d)}.Write(w, pageTemplate, v)
 }
 
 // A runsView sets the goal's metric against peak memory, for every run.
 type runsView struct {
-	plot
+	html.Plot
 	Metric  string
 	Runs    []pinView
 	Medians []pinView
-	Budget  *tick
+	Budget  *html.Tick
 }
 
 type pinView struct {
-	spot
+	html.Spot
 	Label, Title string
 	// Role is "now" for the baseline, "best" for the winner, or empty.
 	Role string
@@ -59,16 +65,16 @@ type pinView struct {
 }
 
 // viewTrials is nil where no run was measured.
-func viewTrials(r *tune.Result) *runsView {
+func viewTrials(r *Result) *runsView {
 	metric := r.Metric
-	if metric == tune.PeakRSS || metric == "" {
-		metric = tune.CPU // what the memory was paid for with
+	if metric == PeakRSS || metric == "" {
+		metric = CPU // what the memory was paid for with
 	}
-	var runs []tune.Run
+	var runs []Run
 	var sizes []float64
 	highest := 0.0
 	for _, run := range r.Runs {
-		size, sized := run.Values[tune.PeakRSS]
+		size, sized := run.Values[PeakRSS]
 		if value, known := run.Values[metric]; known && sized && run.Failure == "" {
 			runs, sizes, highest = append(runs, run), append(sizes, size), max(highest, value)
 		}
@@ -79,18 +85,18 @@ func viewTrials(r *tune.Result) *runsView {
 	if r.Memory > 0 {
 		sizes = append(sizes, float64(r.Memory))
 	}
-	v := &runsView{plot: plot{chart.MemoryAxis(sizes), chart.FromZero(quantity.Seconds, 1.1*highest, 5)}, Metric: metric.Label()}
+	v := &runsView{Plot: html.Plot{X: chart.MemoryAxis(sizes), Y: chart.FromZero(quantity.Seconds, 1.1*highest, 5)}, Metric: metric.Label()}
 	if r.Memory > 0 {
-		v.Budget = &tick{v.x.Place(float64(r.Memory)), r.Memory.String()}
+		v.Budget = &html.Tick{At: v.X.Place(float64(r.Memory)), Label: r.Memory.String()}
 	}
 	pin := func(what string, size, value float64) pinView {
-		return pinView{spot: v.spot(size, value), Title: fmt.Sprintf("%s: %s, %v", what, metric.Format(value), units.Bytes(size))}
+		return pinView{Spot: v.Spot(size, value), Title: fmt.Sprintf("%s: %s, %v", what, metric.Format(value), units.Bytes(size))}
 	}
 	for _, run := range runs {
-		v.Runs = append(v.Runs, pin(fmt.Sprintf("%v, %s run", run.Setting, run.Phase), run.Values[tune.PeakRSS], run.Values[metric]))
+		v.Runs = append(v.Runs, pin(fmt.Sprintf("%v, %s run", run.Setting, run.Phase), run.Values[PeakRSS], run.Values[metric]))
 	}
-	for i, c := range append([]tune.Candidate{r.Baseline}, r.Candidates...) {
-		size, sized := c.Measured[tune.PeakRSS]
+	for i, c := range append([]Candidate{r.Baseline}, r.Candidates...) {
+		size, sized := c.Measured[PeakRSS]
 		value, known := c.Measured[metric]
 		if !sized || !known {
 			continue
@@ -99,10 +105,10 @@ func viewTrials(r *tune.Result) *runsView {
 		median.Label = summary.GOGC.Format(float64(c.Setting.GOGC))
 		if i == 0 {
 			median.Label, median.Role = "baseline", "now"
-		} else if c.Status == tune.StatusWinner {
+		} else if c.Status == StatusWinner {
 			median.Role = "best"
 		}
-		median.Below = slices.ContainsFunc(v.Medians, func(other pinView) bool { return !other.Below && other.near(median.spot) })
+		median.Below = slices.ContainsFunc(v.Medians, func(other pinView) bool { return !other.Below && other.Near(median.Spot) })
 		v.Medians = append(v.Medians, median)
 	}
 	return v
@@ -111,7 +117,7 @@ func viewTrials(r *tune.Result) *runsView {
 // A changesView draws each confirmed change with its interval.
 type changesView struct {
 	Confidence float64
-	Ticks      []tick
+	Ticks      []html.Tick
 	Rows       []changeView
 }
 
@@ -121,11 +127,11 @@ type changeView struct {
 	Certain, Clipped bool
 }
 
-func viewChanges(c *tune.Confirmation) *changesView {
+func viewChanges(c *Confirmation) *changesView {
 	if c == nil {
 		return nil
 	}
-	changes := slices.DeleteFunc(slices.Clone(c.Changes), func(c tune.Change) bool { return c.Ratio == nil })
+	changes := slices.DeleteFunc(slices.Clone(c.Changes), func(c Change) bool { return c.Ratio == nil })
 	if len(changes) == 0 {
 		return nil
 	}
@@ -134,7 +140,7 @@ func viewChanges(c *tune.Confirmation) *changesView {
 		ratios = append(ratios, change.Ratio.Low, change.Ratio.High)
 	}
 	axis := chart.RatioAxis(ratios)
-	v := &changesView{Confidence: c.Confidence, Ticks: ticks(axis, func(ratio float64) string {
+	v := &changesView{Confidence: c.Confidence, Ticks: html.Ticks(axis, func(ratio float64) string {
 		switch {
 		case ratio < 1:
 			return "÷" + units.Number(1/ratio)

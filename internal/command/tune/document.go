@@ -1,4 +1,4 @@
-package render
+package tune
 
 import (
 	"fmt"
@@ -7,48 +7,47 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/tune"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// OutcomeTone is the colour of an experiment's outcome.
-func OutcomeTone(o tune.Outcome) document.Tone {
+// outcomeTone is the colour of an experiment's outcome.
+func outcomeTone(o Outcome) document.Tone {
 	switch o {
-	case tune.Confirmed, tune.Fits:
+	case Confirmed, Fits:
 		return document.Good
-	case tune.Failed:
+	case Failed:
 		return document.Bad
-	case tune.Inconclusive, tune.NoEffect:
+	case Inconclusive, NoEffect:
 		return document.Doubtful
 	}
 	return document.Plain
 }
 
-// Tuning lays out what tune found.
-func Tuning(r *tune.Result) document.Document {
+// Document lays out what tune found.
+func (r *Result) Document() document.Document {
 	d := document.Document{document.Title{
 		Subject: r.Name, Status: strings.ReplaceAll(string(r.Outcome), "-", " "),
-		Tone: OutcomeTone(r.Outcome), Sentence: r.Headline,
+		Tone: outcomeTone(r.Outcome), Sentence: r.Headline,
 	}}
 	if c := r.Confirmation; c != nil {
 		d.Add(document.Heading(fmt.Sprintf("Baseline against %v, on %s of fresh runs", c.Setting, units.Plural(c.Pairs, "pair"))), changeTable(c))
 	}
 	if len(r.Candidates) > 0 {
-		tried := append([]tune.Candidate{r.Baseline}, r.Candidates...)
+		tried := append([]Candidate{r.Baseline}, r.Candidates...)
 		d.Add(document.Heading(fmt.Sprintf("Predicted / measured, from %s in %s", units.Plural(len(r.Runs), "run"), units.Seconds(r.Elapsed))), candidateTable(tried))
 		if table := loadTable(tried); len(table.Rows) > 0 {
 			d.Add(document.Heading("Under load, after warm-up (medians of the runs)"), table)
 		}
-		d.Add(fates(r.Candidates))
+		d.Add(statusList(r.Candidates))
 	}
 	if r.Recommendation != nil {
-		for _, snippet := range Snippets(r.Recommendation.Setting) {
+		for _, snippet := range snippets(r.Recommendation.Setting) {
 			d.Add(document.Heading(snippet.Name), snippet.Code)
 		}
 	}
 	if len(r.Rollout) > 0 {
-		d.Add(document.Heading("Roll it out in stages (predicted)"), rolloutTable(r.Rollout), document.Paragraph(RolloutAdvice))
+		d.Add(document.Heading("Roll it out in stages (predicted)"), rolloutTable(r.Rollout), document.Paragraph(rolloutAdvice))
 	}
 	if len(r.Notes) > 0 {
 		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
@@ -56,12 +55,12 @@ func Tuning(r *tune.Result) document.Document {
 	return d
 }
 
-// RolloutAdvice goes with the stages of a rollout.
-const RolloutAdvice = "Set the limit with the first stage, and hold each until it has met your heaviest load. " +
+// rolloutAdvice goes with the stages of a rollout.
+const rolloutAdvice = "Set the limit with the first stage, and hold each until it has met your heaviest load. " +
 	"RSS creeps up for a while after a step, which is no leak. " +
 	"Stop at the stage where the gain ends, and go back if RSS passes its range."
 
-func changeTable(c *tune.Confirmation) document.Table {
+func changeTable(c *Confirmation) document.Table {
 	t := document.Table{Header: []string{"", "Baseline", "Tuned", "Change", units.Percent(c.Confidence) + " interval", ""}, Align: "lrrrrl"}
 	for _, change := range c.Changes {
 		size, interval, trust := "", "", "not certain"
@@ -88,7 +87,7 @@ func signedPercent(ratio float64) string {
 	return "+" + units.Percent(ratio-1)
 }
 
-func gogcOf(c tune.Candidate, isBaseline bool) string {
+func gogcOf(c Candidate, isBaseline bool) string {
 	if isBaseline {
 		return "baseline"
 	}
@@ -96,8 +95,8 @@ func gogcOf(c tune.Candidate, isBaseline bool) string {
 }
 
 // candidateTable has the baseline in its first row.
-func candidateTable(tried []tune.Candidate) document.Table {
-	columns := []tune.Metric{tune.Cycles, tune.CPU, tune.PeakRSS}
+func candidateTable(tried []Candidate) document.Table {
+	columns := []Metric{Cycles, CPU, PeakRSS}
 	t := document.Table{Header: []string{"GOGC", "Limit", "Runs"}, Align: "lrrrrr"}
 	for _, m := range columns {
 		t.Header = append(t.Header, m.Label())
@@ -120,24 +119,24 @@ func candidateTable(tried []tune.Candidate) document.Table {
 	return t
 }
 
-func figure(m tune.Metric, figures map[tune.Metric]quantity.Quantity) string {
+func figure(m Metric, figures map[Metric]quantity.Quantity) string {
 	if q, ok := figures[m]; ok {
 		return m.Format(q.Value)
 	}
 	return "-"
 }
 
-func loadTable(tried []tune.Candidate) document.Table {
-	columns := []tune.Metric{tune.Throughput, tune.Errors, tune.LatencyP50, tune.LatencyP99, tune.LatencyMax}
-	columns = slices.DeleteFunc(columns, func(m tune.Metric) bool {
-		return !slices.ContainsFunc(tried, func(c tune.Candidate) bool { return figure(m, c.Measured) != "-" })
+func loadTable(tried []Candidate) document.Table {
+	columns := []Metric{Throughput, Errors, LatencyP50, LatencyP99, LatencyMax}
+	columns = slices.DeleteFunc(columns, func(m Metric) bool {
+		return !slices.ContainsFunc(tried, func(c Candidate) bool { return figure(m, c.Measured) != "-" })
 	})
 	t := document.Table{Header: []string{"GOGC"}, Align: "l" + strings.Repeat("r", len(columns))}
 	for _, m := range columns {
 		t.Header = append(t.Header, m.Label())
 	}
 	for i, c := range tried {
-		if figure(tune.Throughput, c.Measured) == "-" {
+		if figure(Throughput, c.Measured) == "-" {
 			continue
 		}
 		row := []string{gogcOf(c, i == 0)}
@@ -149,7 +148,7 @@ func loadTable(tried []tune.Candidate) document.Table {
 	return t
 }
 
-func fates(candidates []tune.Candidate) (lines document.Bullets) {
+func statusList(candidates []Candidate) (lines document.Bullets) {
 	for _, c := range candidates {
 		line := fmt.Sprintf("GOGC=%d: %s", c.Setting.GOGC, c.Status)
 		if c.Reason != "" {
@@ -160,7 +159,7 @@ func fates(candidates []tune.Candidate) (lines document.Bullets) {
 	return lines
 }
 
-func rolloutTable(stages []tune.Stage) document.Table {
+func rolloutTable(stages []Stage) document.Table {
 	t := document.Table{Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS once settled"}, Align: "lrrrr"}
 	for i, stage := range stages {
 		spacing, mark := "too long to predict", "-"

@@ -1,0 +1,38 @@
+package compare
+
+import (
+	_ "embed"
+	"fmt"
+	"io"
+
+	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/html"
+	"github.com/gctriage/gctriage/internal/report"
+)
+
+//go:embed page.html
+var pageText string
+
+var pageTemplate = html.NewTemplate(pageText)
+
+// Comparison writes the page of
+func WritePage(w io.Writer, c *Comparison) error {
+	d := c.Document()
+	return html.Page{Title: html.TitleOf(d)}.Write(w, pageTemplate, comparisonView{d, c.viewSides()})
+}
+
+type comparisonView struct {
+	Document document.Document
+	Sides    []html.RunView
+}
+
+// viewSides charts the first run of each side.
+func (c *Comparison) viewSides() []html.RunView {
+	titles := []string{"Before", "After"}
+	for i, side := range []Side{c.Before, c.After} {
+		if len(side.Runs) > 1 {
+			titles[i] += fmt.Sprintf(", the first of %d runs", len(side.Runs))
+		}
+	}
+	return html.ViewRuns("side", titles, []*report.Process{&c.Before.Runs[0], &c.After.Runs[0]})
+}
