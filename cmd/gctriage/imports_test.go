@@ -17,6 +17,8 @@ func within(pkg string, roots ...string) bool {
 // owners says which packages may import each dependency.
 var owners = map[string][]string{
 	"github.com/spf13":                {"internal/cli"},
+	"github.com/jedib0t/go-pretty":    {"internal/document"},
+	"github.com/schollz/progressbar":  {"internal/cli"},
 	"github.com/google/pprof":         {"internal/source/profile"},
 	"github.com/rogpeppe/go-internal": {"internal/command/vet"},
 	"golang.org/x/exp":                {"internal/source/trace"},

@@ -6,48 +6,54 @@ import (
 	"sync"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
+
 	"github.com/gctriage/gctriage/internal/base/safetext"
+	"github.com/gctriage/gctriage/internal/document"
 )
 
 // A progress is one line of status on standard error. A terminal has it
-// redrawn in place; a pipe gets a new line now and then.
+// redrawn in place; a pipe gets a plain line now and then. Any goroutine may
+// call show.
 type progress struct {
 	w        io.Writer
 	terminal bool
+	spinner  *progressbar.ProgressBar
 
 	mu    sync.Mutex
 	shown time.Time
 }
 
 const (
-	progressWidth = 79
+	// statusWidth leaves the spinner and its spaces room in 79 columns: a line
+	// that wraps cannot be redrawn.
+	statusWidth   = 75
 	pipedInterval = 5 * time.Second
-	eraseLine     = "\r\x1b[K"
 )
 
 func (a *app) newProgress() *progress {
-	return &progress{w: a.stderr, terminal: isTerminal(a.stderr)}
+	// Without an interval the spinner turns at each status, and starts no goroutine.
+	spinner := progressbar.NewOptions(-1, progressbar.OptionSetWriter(a.stderr), progressbar.OptionUseANSICodes(true),
+		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetElapsedTime(false))
+	return &progress{w: a.stderr, terminal: isTerminal(a.stderr), spinner: spinner}
 }
 
 func (p *progress) show(status string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	status = safetext.Terminal(status)
-	switch {
-	case p.terminal:
-		fmt.Fprintf(p.w, "%s%.*s", eraseLine, progressWidth, status)
-	case time.Since(p.shown) >= pipedInterval:
-		fmt.Fprintln(p.w, status)
-	default:
-		return
+	if p.terminal {
+		p.spinner.Describe(document.Clip(status, statusWidth))
+	} else if time.Since(p.shown) >= pipedInterval {
+		fmt.Fprintln(p.w, safetext.Terminal(status))
+		p.shown = time.Now()
 	}
-	p.shown = time.Now()
 }
 
+// clear erases the line from a terminal, if one was drawn.
 func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.terminal && !p.shown.IsZero() {
-		fmt.Fprint(p.w, eraseLine)
+	if p.terminal {
+		_ = p.spinner.Clear() // a failure of standard error has nowhere to be told
 	}
 }

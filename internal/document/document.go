@@ -30,6 +30,14 @@ type Title struct {
 	Sentence        string
 }
 
+// Short is the title without its sentence.
+func (t Title) Short() string {
+	if t.Subject == "" || t.Status == "" {
+		return t.Subject + t.Status
+	}
+	return t.Subject + ": " + t.Status
+}
+
 // A Heading opens a section.
 type Heading string
 
@@ -60,5 +68,34 @@ type Table struct {
 	Rows   [][]string
 }
 
-// Add appends blocks.
-func (d *Document) Add(blocks ...Block) { *d = append(*d, blocks...) }
+// Add appends a row, which has a cell for each column.
+func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// Add appends blocks, but not a table, list or field that holds nothing.
+func (d *Document) Add(blocks ...Block) {
+	for _, block := range blocks {
+		if !empty(block) {
+			*d = append(*d, block)
+		}
+	}
+}
+
+// Section puts blocks under a heading. It is nil if they hold nothing.
+func Section(heading string, blocks ...Block) (d Document) {
+	if d.Add(blocks...); d == nil {
+		return nil
+	}
+	return append(Document{Heading(heading)}, d...)
+}
+
+func empty(block Block) bool {
+	switch b := block.(type) {
+	case Table:
+		return len(b.Rows) == 0
+	case Bullets:
+		return len(b) == 0
+	case Field:
+		return b.Code == "" && len(b.Lines) == 0
+	}
+	return false
+}

@@ -8,7 +8,7 @@ import (
 const hostile = "\x1b[2J<script>[a](b)|```\n# x"
 
 func hostileDocument() Document {
-	long := strings.Repeat("word 12 MiB ", 30) + strings.Repeat("x", 200)
+	long := strings.Repeat("word 12 MiB ", 30) + strings.Repeat("x決🚀e\u0301", 50)
 	return Document{
 		Title{hostile + long, "critical", Bad, hostile}, Heading(hostile), Paragraph("1. " + hostile + long), Bullets{hostile + long},
 		Field{Label: "Cause", Lines: []string{hostile + long}},
@@ -25,6 +25,37 @@ func TestTextFitsAndIsInert(t *testing.T) {
 		if width(line) > pageWidth || strings.Contains(line, "\x1b") || strings.HasPrefix(line, "# x") || strings.HasPrefix(line, "MiB") {
 			t.Errorf("line %q", line)
 		}
+	}
+}
+
+func TestColumnsLineUpByCells(t *testing.T) {
+	table := Table{Header: []string{"Name", "n"}, Align: "lr"}
+	for _, name := range []string{"決済サービス", "🚀api", "cafe\u0301", "≈ → ×"} {
+		table.Add(name, "1")
+	}
+	want := "" +
+		"  Name          n\n" +
+		"  決済サービス  1\n" +
+		"  🚀api         1\n" +
+		"  cafe\u0301          1\n" +
+		"  ≈ → ×         1\n"
+	if got := (Document{table}).String(); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestWrappingCountsCells(t *testing.T) {
+	for char, perLine := range map[string]int{"決": 40, "🚀": 40, "e\u0301": 80} {
+		line := strings.Repeat(char, perLine)
+		if got, want := (Document{Paragraph(line + char)}).String(), line+"\n"+char+"\n"; got != want {
+			t.Errorf("%s: got %q, want %q", char, got, want)
+		}
+	}
+}
+
+func TestNothingLeavesNoHeading(t *testing.T) {
+	if d := Section("Notes", Bullets{}, Table{Header: []string{"a"}, Align: "l"}, Field{Label: "b"}); d != nil {
+		t.Errorf("got %q", d)
 	}
 }
 
@@ -47,10 +78,10 @@ func TestMarkdownIsInert(t *testing.T) {
 func TestColourOnlyWhenStyled(t *testing.T) {
 	for _, styled := range []bool{true, false} {
 		var out strings.Builder
-		if err := (Document{Title{"app", "healthy", Good, "Fine."}}).Text(&out, styled); err != nil {
+		if err := (Document{Title{"HEALTHY", "healthy", Good, "Fine."}}).Text(&out, styled); err != nil {
 			t.Fatal(err)
 		}
-		if strings.Contains(out.String(), "\x1b[1;32mHEALTHY") != styled {
+		if strings.Contains(out.String(), "HEALTHY: \x1b[1;32mHEALTHY") != styled {
 			t.Errorf("styled %v: %q", styled, out.String())
 		}
 	}

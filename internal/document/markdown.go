@@ -33,7 +33,7 @@ func prose(s string) string {
 }
 
 func (b Title) markdown(m *markdownWriter) {
-	m.line("## " + safetext.Markdown(strings.Trim(b.Subject+": "+b.Status, ": ")))
+	m.line("## " + safetext.Markdown(b.Short()))
 	if b.Sentence != "" {
 		m.line("\n**" + safetext.Markdown(b.Sentence) + "**")
 	}

@@ -2,12 +2,17 @@ package document
 
 import (
 	"io"
+	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
+// Widths are in a terminal's cells: two for a CJK character or an emoji, and
+// none for a combining mark.
 const (
 	pageWidth  = 80
 	labelWidth = 9
@@ -15,6 +20,10 @@ const (
 	// narrowest is the least that a table's column is wrapped to.
 	narrowest = 12
 )
+
+// Under an East Asian locale the library would count → ≈ × and their like as two
+// cells. A report is often read on another machine, so it must not vary by locale.
+func init() { text.OverrideRuneWidthEastAsianWidth(false) }
 
 // Text writes the document for a terminal of 80 columns, in colour if styled.
 func (d Document) Text(w io.Writer, styled bool) error {
@@ -32,13 +41,14 @@ func (d Document) terminal(styled bool) string {
 	t := &textWriter{styled: styled}
 	for i, block := range d {
 		if i > 0 && !adjoins(d[i-1], block) {
-			t.line("")
+			t.lines("")
 		}
 		block.text(t)
 	}
 	return t.out.String()
 }
 
+// adjoins reports whether two blocks stand without a blank line between.
 func adjoins(previous, next Block) bool {
 	_, heading := previous.(Heading)
 	_, field := previous.(Field)
@@ -51,164 +61,131 @@ type textWriter struct {
 	styled bool
 }
 
-func (t *textWriter) line(s string) { t.out.WriteString(strings.TrimRight(s, " ") + "\n") }
+// lines writes text that is already safe, without spaces at the ends of its lines.
+func (t *textWriter) lines(s string) {
+	for line := range strings.SplitSeq(s, "\n") {
+		t.out.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+}
 
 var toneCodes = map[Tone]string{Plain: "1", Good: "1;32", Doubtful: "1;33", Bad: "1;31"}
 
+// strong makes s safe, and bold in the tone's colour.
 func (t *textWriter) strong(s string, tone Tone) string {
-	if !t.styled || s == "" {
+	if s = safetext.Terminal(s); !t.styled || s == "" {
 		return s
 	}
 	return "\x1b[" + toneCodes[tone] + "m" + s + "\x1b[0m"
 }
 
-// hang writes text wrapped beside a lead of the given width.
-func (t *textWriter) hang(lead string, indent int, text string) {
-	for _, line := range wrap(text, pageWidth-indent) {
-		t.line(lead + line)
-		lead = strings.Repeat(" ", indent)
-	}
+// hang writes safe text, wrapped to the right of a lead.
+func (t *textWriter) hang(lead, s string) {
+	indent := width(lead)
+	t.lines(lead + strings.ReplaceAll(wrap(s, pageWidth-indent), "\n", "\n"+strings.Repeat(" ", indent)))
 }
 
 func (b Title) text(t *textWriter) {
-	status := strings.ToUpper(b.Status)
-	head := strings.TrimPrefix(b.Subject+": "+status, ": ")
-	if status == "" {
-		head = b.Subject
-	}
-	lines := wrap(head, pageWidth)
-	if both := head + ". " + b.Sentence; b.Sentence != "" && width(both) <= pageWidth {
-		lines = wrap(both, pageWidth)
-	} else if b.Sentence != "" {
-		lines = append(lines, wrap(b.Sentence, pageWidth)...)
-	}
-	for _, line := range lines {
-		if status != "" {
-			line = strings.Replace(line, status, t.strong(status, b.Tone), 1)
-		}
-		t.line(line)
+	head := Title{Subject: safetext.Terminal(b.Subject), Status: t.strong(strings.ToUpper(b.Status), b.Tone)}.Short()
+	switch sentence := safetext.Terminal(b.Sentence); {
+	case sentence == "":
+		t.hang("", head)
+	case width(head+". "+sentence) <= pageWidth:
+		t.lines(head + ". " + sentence)
+	default:
+		t.hang("", head)
+		t.hang("", sentence)
 	}
 }
 
-func (b Heading) text(t *textWriter) {
-	for _, line := range wrap(string(b), pageWidth) {
-		t.line(t.strong(line, Plain))
-	}
-}
+func (b Heading) text(t *textWriter) { t.hang("", t.strong(string(b), Plain)) }
 
 func (b Field) text(t *textWriter) {
-	lead := t.strong(b.Label, Plain) + pad(b.Label, labelWidth)
-	blank := strings.Repeat(" ", labelWidth)
+	lead, blank := text.Pad(t.strong(b.Label, Plain), labelWidth, ' '), strings.Repeat(" ", labelWidth)
 	if b.Code != "" {
-		t.line(lead + t.strong(safetext.Terminal(b.Code), Plain))
+		t.lines(lead + t.strong(b.Code, Plain))
 		lead = blank
 	}
 	for _, line := range b.Lines {
-		t.hang(lead, labelWidth, line)
+		t.hang(lead, safetext.Terminal(line))
 		lead = blank
 	}
 }
 
-func (b Paragraph) text(t *textWriter) { t.hang("", 0, string(b)) }
+func (b Paragraph) text(t *textWriter) { t.hang("", safetext.Terminal(string(b))) }
 
 func (b Bullets) text(t *textWriter) {
 	for _, item := range b {
-		t.hang("  - ", 4, item)
+		t.hang("  - ", safetext.Terminal(item))
 	}
 }
 
 func (b Code) text(t *textWriter) {
 	for _, line := range b.Lines {
-		t.line(columnGap + safetext.Terminal(line))
+		t.lines(columnGap + safetext.Terminal(line))
 	}
 }
+
+var alignments = map[byte]text.Align{'l': text.AlignLeft, 'r': text.AlignRight}
 
 func (b Table) text(t *textWriter) {
-	rows := b.Rows
-	if b.Header != nil {
-		rows = append([][]string{b.Header}, rows...)
-	}
-	widths := b.columnWidths(rows)
-	for _, row := range rows {
-		cells, height := make([][]string, len(row)), 1
-		for i, cell := range row {
-			cells[i] = wrap(cell, widths[i])
-			height = max(height, len(cells[i]))
+	w := table.NewWriter()
+	w.SetStyle(table.Style{Box: table.BoxStyle{PaddingLeft: columnGap}})
+	columns := make([]table.ColumnConfig, len(b.Align))
+	for _, cells := range append([][]string{b.Header}, b.Rows...) {
+		var row table.Row
+		for i, cell := range cells {
+			cell = safetext.Terminal(cell)
+			row, columns[i].WidthMax = append(row, cell), min(pageWidth, max(columns[i].WidthMax, width(cell), 1))
 		}
-		for n := range height {
-			var line strings.Builder
-			for i, parts := range cells {
-				part := ""
-				if n < len(parts) {
-					part = parts[n]
-				}
-				if b.Align[i] == 'r' {
-					line.WriteString(columnGap + pad(part, widths[i]) + part)
-				} else {
-					line.WriteString(columnGap + part + pad(part, widths[i]))
-				}
-			}
-			t.line(line.String())
+		if row != nil {
+			w.AppendRow(row)
 		}
 	}
+	for i := range columns {
+		columns[i].Number, columns[i].Align, columns[i].WidthMaxEnforcer = i+1, alignments[b.Align[i]], wrap
+	}
+	w.SetColumnConfigs(fit(columns))
+	t.lines(w.Render())
 }
 
-func (b Table) columnWidths(rows [][]string) []int {
-	widths := make([]int, len(b.Align))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = min(pageWidth, max(widths[i], width(safetext.Terminal(cell)), 1))
-		}
+// fit narrows the widest columns until the table fits the page: those of words
+// first, and those of numbers only if it must.
+func fit(columns []table.ColumnConfig) []table.ColumnConfig {
+	excess := -pageWidth
+	for _, c := range columns {
+		excess += len(columnGap) + c.WidthMax
 	}
-	excess := len(widths)*len(columnGap) - pageWidth
-	for _, w := range widths {
-		excess += w
-	}
-	for _, align := range []byte{'l', 'r'} {
+	for _, align := range []text.Align{text.AlignLeft, text.AlignRight} {
 		for ; excess > 0; excess-- {
-			widest := -1
-			for i, w := range widths {
-				if b.Align[i] == align && w > narrowest && (widest < 0 || w > widths[widest]) {
-					widest = i
+			widest := &table.ColumnConfig{WidthMax: narrowest}
+			for i, c := range columns {
+				if c.Align == align && c.WidthMax > widest.WidthMax {
+					widest = &columns[i]
 				}
 			}
-			if widest < 0 {
+			if widest.WidthMax == narrowest {
 				break
 			}
-			widths[widest]--
+			widest.WidthMax--
 		}
 	}
-	return widths
+	return columns
 }
 
-func width(s string) int { return utf8.RuneCountInString(s) }
+func width(s string) int { return text.StringWidthWithoutEscSequences(s) }
 
-func pad(s string, to int) string { return strings.Repeat(" ", max(0, to-width(s))) }
+// Clip makes s one safe line of at most so many cells.
+func Clip(s string, cells int) string { return text.Trim(safetext.Terminal(s), cells) }
 
-// wrap makes text safe, and breaks it at spaces into one or more lines. A word
-// longer than a line is cut.
-func wrap(text string, limit int) (lines []string) {
-	rest := []rune(safetext.Terminal(text))
-	for len(rest) > limit {
-		cut := limit
-		for cut > 0 && (rest[cut] != ' ' || beforeUnit(rest, cut)) {
-			cut--
-		}
-		if cut == 0 {
-			lines, rest = append(lines, string(rest[:limit])), rest[limit:]
-		} else {
-			lines, rest = append(lines, string(rest[:cut])), rest[cut+1:]
-		}
-	}
-	return append(lines, string(rest))
-}
+// beforeUnit matches the space between a number and its unit.
+var beforeUnit = regexp.MustCompile(`(\d) ((?:\w{0,3}B|s|ms|µs|min|h)(?:/s)?[.,;:)]*(?: |$))`)
 
-// beforeUnit reports whether a space stands between a number and its unit.
-func beforeUnit(text []rune, space int) bool {
-	if text[space-1] < '0' || text[space-1] > '9' {
-		return false
-	}
-	next, _, _ := strings.Cut(string(text[space+1:min(len(text), space+9)]), " ")
-	next = strings.TrimSuffix(strings.TrimRight(next, ".,;:)"), "/s")
-	return strings.HasSuffix(next, "B") || next == "s" || next == "ms" || next == "µs" || next == "min" || next == "h"
+// unbroken stands in for a space at which no line may end. The library breaks
+// even at a no-break space, but not at this, the blank Braille pattern.
+const unbroken = "\u2800"
+
+// wrap breaks safe text at spaces, and cuts a word that is longer than a line.
+func wrap(s string, limit int) string {
+	wrapped := text.WrapSoft(beforeUnit.ReplaceAllString(s, "$1"+unbroken+"$2"), limit)
+	return strings.ReplaceAll(wrapped, unbroken, " ")
 }
