@@ -1,27 +1,25 @@
 // Package model is the what-if model. It replays a recording under any GOGC
 // and memory limit, with bytes allocated as its clock, and recommends a setting.
-// docs/model.md gives the method and its limits.
+// params.go has its constants, and docs/model.md the method and its limits.
 package model
 
 import (
+	"cmp"
+
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-const mib = float64(units.MiB)
-
-// TightLimit is the multiple of the live heap below which a limit makes the
-// collector's work climb steeply, and the model unreliable.
-const TightLimit = 1.5
-
-// A Model predicts one recording's behaviour under other settings.
+// A Model predicts one recording's behaviour under other settings. It is not
+// changed once built.
 type Model struct {
 	summary *summary.Summary
 	work    workload
 	from    string
-	stacks  float64
+	// The recording's figures. Unknown stacks are left out, as rssBase covers the
+	// usual few; unknown forced cycles are taken as paced.
+	cycles, forced, livePeak, stacks float64
 	// markCPU is the recording's, or a guess from the heap's size.
 	markCPU quantity.Quantity
 	guessed bool
@@ -34,46 +32,42 @@ type Model struct {
 	memory  memoryModel
 }
 
-// Needs is the least that a model can be built from.
-var Needs = []summary.Key{summary.Cycles, summary.LiveHeap}
-
-// New builds a model, or returns nil where the summary lacks what it Needs.
+// New builds a model. It returns nil without a count of cycles and a live heap,
+// or where nothing shows how much was allocated.
 func New(s *summary.Summary) *Model {
-	if !s.Has(Needs...) || s.Value(summary.Cycles) == 0 && !s.Has(summary.Allocated) {
+	cycles, live := s.Get(summary.Cycles), s.Get(summary.LiveHeap)
+	if cycles == nil || live == nil || cycles.Value == 0 && !s.Has(summary.Allocated) {
 		return nil
 	}
-	m := &Model{summary: s, stacks: s.Value(summary.Stacks), stretch: 1, cycleFactor: 1, costFactor: onCPU(s)}
-	cycles, _ := s.Lookup(summary.Cycles)
-	price, known := cyclePrice(s)
-	if m.guessed = !known; m.guessed {
-		price = guessPrice(s)
+	m := &Model{
+		summary: s, cycles: cycles.Value, forced: s.Get(summary.ForcedCycles).Or(0),
+		livePeak: s.Get(summary.LivePeak).Or(live.Value), stacks: s.Get(summary.Stacks).Or(0),
+		stretch: 1, cycleFactor: 1, costFactor: 1,
 	}
-	m.markCPU = price.Times(cycles.Value)
+	price := m.recordedPrice()
+	if m.guessed = price == nil; m.guessed {
+		price = new(m.guessPrice(live.Value))
+	}
+	m.markCPU = price.Times(m.cycles)
 
 	var ok bool
-	if m.work, ok = replayed(s); ok {
-		m.from = "replay of " + s.Timeline.From
+	if m.work, ok = m.replayed(); ok {
+		m.from, m.costFactor = "replay of "+s.Timeline.From, m.OnCPU()
+		m.stretch = cmp.Or(m.cycles/float64(s.Timeline.Span()), 1)
 	} else {
-		m.costFactor = 1 // the price allows for waiting already
-		m.work, m.doubt, m.from = steady(s, price.Value), 0.2, "steady state from "+cycles.From
-	}
-	if span := float64(s.Timeline.Span()); ok && cycles.Value > 0 {
-		m.stretch = cycles.Value / span
+		m.from, m.work, m.doubt = "steady state from "+cycles.From, m.steady(live.Value, price.Value), totalsDoubt
 	}
 	recorded := m.work.replay(s.Setting(), m.stacks)
 	// In a short run from start-up a cycle more or less is chance, not bias.
-	if first := recorded[0]; first.cycles > 0 && cycles.Value > 0 && (!m.work.whole || cycles.Value >= calibrationCycles) {
-		m.cycleFactor = cycles.Value / first.cycles
+	if first := recorded[0]; first.cycles > 0 && m.cycles > 0 && (!m.work.whole || m.cycles >= calibrationCycles) {
+		m.cycleFactor = m.cycles / first.cycles
 		if first.markSeconds > 0 {
 			m.costFactor = m.markCPU.Value / first.markSeconds
 		}
 	}
-	m.memory = newMemoryModel(s, &m.work, recorded)
+	m.memory = m.newMemoryModel(recorded)
 	return m
 }
-
-// calibrationCycles is how many cycles it takes for chance to even out.
-const calibrationCycles = 24
 
 // MarkCPU is the marking time under the recorded setting: the summary's, less
 // any long waiting for a CPU, or else a guess with a wide range.
@@ -81,10 +75,6 @@ func (m *Model) MarkCPU() quantity.Quantity { return m.markCPU }
 
 // Guessed reports whether MarkCPU is a guess from the heap's size.
 func (m *Model) Guessed() bool { return m.guessed }
-
-// LeavesOutWaiting reports whether MarkCPU is less than the summary's, which
-// includes waiting for a CPU.
-func (m *Model) LeavesOutWaiting() bool { return !m.guessed && onCPU(m.summary) < 1 }
 
 // Setting is the setting that the recording ran under.
 func (m *Model) Setting() gc.Setting { return m.summary.Setting() }

@@ -40,20 +40,21 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 		setting.Limit = gc.NoLimit
 	}
 	if p.Tight = m.tight(setting); p.Tight {
-		warn("A limit of %v is tight: within 1.5 times the live heap (%s) and the runtime's own memory. "+
-			"The collector may thrash, and the prediction is unreliable, so measure it.", setting.Limit, m.summary.Text(summary.LivePeak))
+		warn("A limit of %v is tight: within %v times the live heap (%s) and the runtime's own memory. "+
+			"The collector may thrash, and the prediction is unreliable, so measure it.",
+			setting.Limit, TightLimit, m.summary.Text(summary.LivePeak))
 	}
 	outcomes := m.work.replay(setting, m.stacks)
 	p.Cycles, p.MarkCPU = m.predictWork(setting, outcomes)
 
 	rss, sustained := m.memory.predict(setting, outcomes)
 	p.PeakRSS = m.predicted(rss.value, rss.low, rss.high)
-	if m.unbounded(setting) {
+	if setting.Unbounded() {
 		warn("With GOGC=off and no limit nothing is collected: memory grows until the process ends or is killed.")
 		return p
 	}
 	p.SustainedRSS = new(m.predicted(sustained.value, sustained.low, sustained.high))
-	if budget, ok := m.summary.Lookup(summary.MemoryBudget); ok && p.Ceiling() > budget.Value {
+	if budget := m.summary.Get(summary.MemoryBudget); budget.Below(p.Ceiling()) {
 		subject := "It"
 		if p.PeakRSS.High < p.Ceiling() {
 			subject = "In a longer run it"
@@ -66,40 +67,42 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 // predictWork turns a replay's outcomes into cycles and marking time, with ranges.
 func (m *Model) predictWork(setting gc.Setting, outcomes []outcome) (cycles, markCPU quantity.Quantity) {
 	middle, least, most := outcomes[len(outcomes)/2], outcomes[0], outcomes[len(outcomes)-1]
-	below, above := 0.8-m.doubt, 1.25+2*m.doubt
+	below, above := fewerCycles-m.doubt, moreCycles+2*m.doubt
 	if m.tight(setting) {
-		below, above = 0.5, 3
+		below, above = fewerWhenTight, moreWhenTight
 	}
 	// In a run with an end, one cycle more or less is chance.
 	slack := 0.0
-	if m.work.whole && !m.unbounded(setting) {
+	if m.work.whole && !setting.Unbounded() {
 		slack = 1
 	}
 	cycleFactor, costFactor := m.corrections(least.cycles)
-	cycles = m.predicted(middle.cycles, max(0, min(least.cycles*below, middle.cycles-slack)), max(most.cycles*above, middle.cycles+slack)).Times(cycleFactor)
+	low, high := max(0, min(least.cycles*below, middle.cycles-slack)), max(most.cycles*above, middle.cycles+slack)
+	cycles = m.predicted(middle.cycles, low, high).Times(cycleFactor)
 
-	// A cycle's price varies by a third between runs, and more if it is a guess.
-	cheap, dear := 0.75, 1.3
+	// A cycle's price varies between runs, and more if it is a guess.
+	cheap, costly := cheaperCycle, costlierCycle
 	if m.markCPU.Value > 0 {
-		cheap, dear = min(cheap, m.markCPU.Low/m.markCPU.Value), max(dear, m.markCPU.High/m.markCPU.Value)
+		cheap, costly = min(cheap, m.markCPU.Low/m.markCPU.Value), max(costly, m.markCPU.High/m.markCPU.Value)
 	}
 	last := m.work.points[len(m.work.points)-1]
 	markCPU = m.predicted(middle.markSeconds, least.markSeconds*below*cheap,
-		max(most.markSeconds*above, middle.markSeconds+slack*last.cost*last.size())*dear).Times(costFactor)
+		max(most.markSeconds*above, middle.markSeconds+slack*last.cost*last.size())*costly).Times(costFactor)
 
-	switch recorded := m.summary.Value(summary.Cycles); {
-	case recorded == 0:
+	switch {
+	case m.cycles == 0:
 	case setting == m.Setting():
 		// For the recorded setting, the recording itself is the best guess.
-		cycles, markCPU = m.predicted(recorded, cycles.Low, cycles.High), m.predicted(m.markCPU.Value, markCPU.Low, markCPU.High)
+		cycles = m.predicted(m.cycles, cycles.Low, cycles.High)
+		markCPU = m.predicted(m.markCPU.Value, markCPU.Low, markCPU.High)
 	case !m.work.whole && middle.cycles < calibrationCycles && markCPU.Value > 0:
 		// Few cycles would sample the recorded prices by chance; the mean is safer.
-		markCPU = markCPU.Times(cycles.Value / recorded * m.markCPU.Value / markCPU.Value)
+		markCPU = markCPU.Times(cycles.Value / m.cycles * m.markCPU.Value / markCPU.Value)
 	}
-	if forced := m.summary.Value(summary.ForcedCycles); cycles.Value < forced && cycles.Value > 0 {
-		cycles, markCPU = cycles.Times(forced/cycles.Value), markCPU.Times(forced/cycles.Value)
+	if cycles.Value < m.forced && cycles.Value > 0 {
+		cycles, markCPU = cycles.Times(m.forced/cycles.Value), markCPU.Times(m.forced/cycles.Value)
 	}
-	if m.work.whole || cycles.Value >= 10 {
+	if m.work.whole || cycles.Value >= wholeCycles {
 		cycles = m.predicted(math.Round(cycles.Value), math.Floor(cycles.Low), math.Ceil(cycles.High))
 	}
 	return cycles, markCPU
@@ -111,7 +114,7 @@ func (m *Model) corrections(cycles float64) (cycleFactor, costFactor float64) {
 	if m.work.guessed {
 		return m.cycleFactor, m.costFactor
 	}
-	weight := min(1, cycles*m.cycleFactor/max(1, m.summary.Value(summary.Cycles)))
+	weight := min(1, cycles*m.cycleFactor/max(1, m.cycles))
 	fade := math.Pow(m.cycleFactor/m.stretch, weight-1)
 	return m.cycleFactor * fade, m.costFactor * fade
 }
@@ -129,22 +132,18 @@ func (m *Model) predicted(value, low, high float64) quantity.Quantity {
 	return quantity.Between(value, low, high, quantity.Predicted, m.from)
 }
 
-func (m *Model) unbounded(setting gc.Setting) bool {
-	return setting.GOGC == gc.Off && setting.Limit == gc.NoLimit
-}
-
 func (m *Model) tight(setting gc.Setting) bool {
 	return setting.Limit != gc.NoLimit && float64(setting.Limit) < m.RoomyLimit(TightLimit)
 }
 
 // RoomyLimit is a multiple of the peak live heap, plus the runtime's own memory.
 func (m *Model) RoomyLimit(multiple float64) float64 {
-	return multiple*m.summary.Value(summary.LivePeak) + gc.LimitForGoal(0, m.stacks)
+	return multiple*m.livePeak + gc.LimitForGoal(0, m.stacks)
 }
 
-// Ladder predicts the usual steps of GOGC, under the recorded limit.
+// Ladder predicts some doublings of GOGC, under the recorded limit.
 func (m *Model) Ladder() (ladder []Prediction) {
-	for _, gogc := range gc.Doublings(1600) {
+	for _, gogc := range gc.Doublings(highestRung) {
 		ladder = append(ladder, m.Predict(gc.Setting{GOGC: gogc, Limit: m.Setting().Limit}))
 	}
 	return ladder

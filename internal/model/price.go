@@ -1,60 +1,49 @@
 package model
 
 import (
+	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// cyclePrice is the marking time of one cycle, where a source gives it.
-func cyclePrice(s *summary.Summary) (price quantity.Quantity, known bool) {
-	cycles := s.Value(summary.Cycles)
-	if q, ok := s.Lookup(summary.MarkCPU); ok && cycles > 0 {
-		if share := onCPU(s); share < 1 {
-			q = quantity.Between(share*q.Value, 0.75*share*q.Low, q.High, quantity.Estimated, q.From)
-		}
-		return q.Times(1 / cycles), true
+// OnCPU is the share of the recorded marking time that predictions start from.
+// They have it taken off already: it is for the recorded times alone.
+func (m *Model) OnCPU() float64 {
+	if share := m.summary.OnCPU(); share <= 1-leastWaiting {
+		return share
 	}
-	if q, ok := s.Lookup(summary.PauseTotal); ok && cycles > 0 && s.Runtime.Before(5) {
-		return q.Times(1 / cycles), true // all marking was in the pause
-	}
-	return quantity.Quantity{}, false
+	return 1
 }
 
-// onCPU is the share of the recorded marking time that was work. The runtime
-// times marking by the wall clock, so on a busy machine it can pass the CPU of
-// the whole process, and a setting would seem to save more than there is.
-func onCPU(s *summary.Summary) float64 {
-	// Below this the correction is within a price's spread between runs.
-	const muchWaiting = 0.3
-	// A cycle shorter than the system's time slice is seldom interrupted: there
-	// the waiting is that of a server's threads as they wake.
-	const timeSlice = 4e-3
-	mark, _ := s.Lookup(summary.MarkCPU)
-	wait, _ := s.Lookup(summary.CPUWaitShare)
-	if mark.Basis != quantity.Measured || wait.Basis != quantity.Measured || wait.Value < muchWaiting || mark.Value < timeSlice*s.Value(summary.Cycles) {
-		return 1
+// recordedPrice is the marking time of one cycle; nil where no source gives it.
+func (m *Model) recordedPrice() *quantity.Quantity {
+	q := m.summary.Get(summary.MarkCPU)
+	if q == nil && m.summary.Runtime.Before(gc.FirstConcurrent) {
+		q = m.summary.Get(summary.PauseTotal) // all marking was in the pause
 	}
-	return max(1-wait.Value, 0.01)
+	if q == nil || m.cycles == 0 {
+		return nil
+	}
+	if share := m.OnCPU(); share < 1 {
+		*q = quantity.Between(share*q.Value, mostWaiting*share*q.Low, q.High, quantity.Estimated, q.From)
+	}
+	return new(q.Times(1 / m.cycles))
 }
 
 // guessPrice goes by what real programs paid per object or byte, since default
 // Prometheus metrics have no GC CPU.
-func guessPrice(s *summary.Summary) quantity.Quantity {
-	const fixed, perObject, perByte = 1.5e-3, 60e-9, 1e-3 / mib
-	price := fixed + perByte*s.Value(summary.LiveHeap)
-	guess := quantity.Between(price, price/20, price*3, quantity.Estimated, "the live heap's size")
-	if objects := s.ObjectsToMark(); objects != nil {
-		price = fixed + perObject*objects.Value
-		guess = quantity.Between(price, price/5, price*3, quantity.Estimated, "the count of heap objects")
+func (m *Model) guessPrice(live float64) quantity.Quantity {
+	price, below, from := fixedPrice+pricePerByte*live, float64(byteGuessBelow), "the live heap's size"
+	if objects := m.summary.ObjectsToMark(); objects != nil {
+		price, below, from = fixedPrice+pricePerObject*objects.Value, objectGuessBelow, "the count of heap objects"
 	}
-	used, ok := s.Lookup(summary.ProcessCPU)
-	cycles := s.Value(summary.Cycles)
-	if !ok || cycles == 0 {
+	guess := quantity.Between(price, price/below, price*guessAbove, quantity.Estimated, from)
+	used := m.summary.Get(summary.ProcessCPU)
+	if used == nil || m.cycles == 0 {
 		return guess
 	}
-	// Marking seldom takes over half of a process's CPU. A guess above that is
-	// known to be too dear, which is no reason to trust it more: its whole range
+	// A guess that is known to be too high is no better for that: its whole range
 	// moves down, and only the process's CPU cuts it short.
-	all := used.Value / cycles
-	return guess.Times(min(1, all/2/price)).Capped(all)
+	all := used.Value / m.cycles
+	return guess.Times(min(1, mostMarkShare*all/price)).Capped(all)
 }

@@ -18,7 +18,7 @@ func TestAGuessTooDearKeepsItsDoubt(t *testing.T) {
 		s.Set(summary.Cycles, quantity.Exact(10, "metrics"))
 		s.Set(summary.HeapObjects, quantity.Exact(1e6, "metrics"))
 		s.Set(summary.ProcessCPU, quantity.Exact(used, "metrics"))
-		if q := guessPrice(s).Times(10); q.High > 1.001*used || q.High < 1.99*q.Value || q.Low > q.Value/4.99 {
+		if q := New(s).guessPrice(100 * mib).Times(10); q.High > 1.001*used || q.High < 1.99*q.Value || q.Low > q.Value/4.99 {
 			t.Errorf("of %v s of CPU, marking is guessed at %+v", used, q)
 		}
 	}
@@ -32,7 +32,7 @@ func TestPredictionsLeaveOutWaitingForACPU(t *testing.T) {
 			s.Set(summary.CPUWaitShare, quantity.Exact(wait, "schedstat"))
 			model := New(s)
 			p := model.Predict(gogc(400))
-			if got := p.MarkCPU.Value / logged.MarkCPU.Value; math.Abs(got-want) > 0.01 || p.Cycles != logged.Cycles || model.LeavesOutWaiting() != (want < 1) {
+			if got := p.MarkCPU.Value / logged.MarkCPU.Value; math.Abs(got-want) > 0.01 || p.Cycles != logged.Cycles || model.OnCPU() < 1 != (want < 1) {
 				t.Errorf("%v a cycle, waiting %v: mark CPU is %v of the log's, want %v; cycles %v, want %v", price, wait, got, want, p.Cycles, logged.Cycles)
 			}
 		}
@@ -43,7 +43,7 @@ func TestSaysWhenGOGCIsUnsafeWithoutItsLimit(t *testing.T) {
 	rec := fixture.Service{Live: fixture.Steady(40), Rate: 300, Price: 50 * time.Millisecond, Procs: 2}.Recording()
 	rec.Log.Releases.Oldest = 26
 	for budget, want := range map[units.Bytes]bool{256 * units.MiB: true, 64 * units.GiB: false} {
-		advice := New(summarize(t, rec, budget)).Recommend(GoalCPU)
+		advice := New(summarize(t, rec, budget)).Recommend(GoalCPU, true)
 		if got := strings.Contains(strings.Join(advice.Notes, " "), "Set both"); advice.Best == nil || got != want {
 			t.Errorf("in %v: %+v", budget, advice)
 		}

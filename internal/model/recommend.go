@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -30,212 +31,141 @@ type Advice struct {
 	Marginal bool
 }
 
-const (
-	// faultSeconds is the price of touching a byte of new memory, as measured in
-	// a virtual machine. It makes big heaps slower; over the first few MiB, the
-	// pauses and barriers that are saved as well outweigh it.
-	faultSeconds, faultsRepaid = 1e-3 / mib, 32 * mib
-	// A doubling of GOGC must save this share of the process's CPU: the knee.
-	doublingPrice = 0.01
-	// Without a measure of the process's CPU, marking is taken to be this share
-	// of it, as in a typical service that is short of heap.
-	assumedMarkShare = 0.15
-	// Without a budget, a process may double, but by no less and no more than this.
-	modestLeast, modestMost = 64 * mib, 256 * mib
-	// leastRoom is the multiple of the live heap below which a limit would
-	// trade an OOM kill for certain thrashing.
-	leastRoom = 1.25
-)
-
 // Recommend finds the knee of the curve for a goal. Its setting stays within
 // the budget at the high bound, and always has a limit beside a raised GOGC.
-func (m *Model) Recommend(goal Goal) Advice {
+// mayRaise is false where the caller knows that a larger heap would do harm.
+func (m *Model) Recommend(goal Goal, mayRaise bool) Advice {
 	now := m.Predict(m.Setting())
 	budget, assumption := m.budget(now)
-	limit := m.limitFor(budget, now)
-	given := m.summary.Has(summary.MemoryBudget)
-	if goal == GoalMemory && !given {
-		limit = now.Setting.Limit // a smaller heap needs no guard made up for it
-	}
-	candidates := m.candidates(limit, budget)
-	overBudget := given && now.Ceiling() > budget && m.nearBudget(now, budget)
+	glimpse := m.cycles <= glimpseCycles && !m.summary.Has(summary.ProcessCPU)
+	candidates := slices.DeleteFunc(m.safeUnder(m.limitFor(goal, budget, now), budget, lowestGOGC),
+		func(p Prediction) bool {
+			return !mayRaise && m.raises(p.Setting.GOGC) || glimpse && p.Setting.GOGC > max(now.Setting.GOGC, gc.DefaultGOGC)
+		})
 
 	var best *Prediction
-	bestScore := 0.0
-	if overBudget {
+	bestScore, endangered := 0.0, m.endangered(now)
+	if endangered {
 		bestScore = math.Inf(-1) // anything that fits beats being killed
 	}
 	for i, p := range candidates {
-		if score := m.score(goal, now, p); score > bestScore && (overBudget || m.worthwhile(goal, now, p)) {
+		if score := m.score(goal, now, p); score > bestScore && (endangered || worthwhile(goal, now, p)) {
 			best, bestScore = &candidates[i], score
 		}
 	}
 	if best == nil {
-		return Advice{Notes: m.whyNone(goal, now, budget, given, len(candidates))}
+		return Advice{Notes: []string{m.whyNone(goal, now, budget, len(candidates) > 0)}}
 	}
 	// A service outlives its recording, so its range covers a full heap.
 	best.PeakRSS.High = best.Ceiling()
-	advice := Advice{Best: best, Marginal: m.marginal(now, *best)}
-	if assumption != "" && best.Ceiling() > now.PeakRSS.High {
-		advice.Notes = append(advice.Notes, assumption)
+	return Advice{Best: best, Notes: m.caveats(now, *best, budget, assumption), Marginal: m.marginal(now, *best)}
+}
+
+// caveats say what a recommended setting rests on.
+func (m *Model) caveats(now, best Prediction, budget float64, assumption string) (notes []string) {
+	runtime, limited := m.summary.Runtime, best.Setting.Limit != gc.NoLimit
+	alone := m.Predict(gc.Setting{GOGC: best.Setting.GOGC, Limit: now.Setting.Limit}).Ceiling()
+	if limited && runtime.Since(gc.FirstWithLimit) && alone > budget && best.Setting.GOGC != now.Setting.GOGC {
+		notes = append(notes, fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(alone)))
 	}
-	switch runtime := m.summary.Runtime; {
-	case limit == gc.NoLimit:
-	case runtime.Before(gc.FirstWithLimit):
-		advice.Notes = append(advice.Notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and this is %v: GOGC alone is sized to fit, and the limit guards nothing until you upgrade.", runtime))
-	case !runtime.Since(gc.FirstWithLimit):
-		advice.Notes = append(advice.Notes, "The runtime may predate Go 1.19, which brought GOMEMLIMIT, so GOGC alone is sized to fit. Pass --go-version if it is newer.")
-	default:
-		if alone := m.Predict(gc.Setting{GOGC: best.Setting.GOGC, Limit: now.Setting.Limit}); alone.Ceiling() > budget && best.Setting.GOGC != now.Setting.GOGC {
-			advice.Notes = slices.Insert(advice.Notes, 0, fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(alone.Ceiling())))
-		}
+	if assumption != "" && best.Ceiling() > now.PeakRSS.High {
+		notes = append(notes, assumption)
+	}
+	if limited && runtime.Before(gc.FirstWithLimit) {
+		notes = append(notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and this is %v: GOGC alone is sized to fit, "+
+			"and the limit guards nothing until you upgrade.", runtime))
+	} else if limited && !runtime.Since(gc.FirstWithLimit) {
+		notes = append(notes, "The runtime may predate Go 1.19, which brought GOMEMLIMIT, so GOGC alone is sized to fit. "+
+			"Pass --go-version if it is newer.")
 	}
 	if !m.memory.measured {
-		advice.Notes = append(advice.Notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
+		notes = append(notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
 	}
-	return advice
+	if best.Tight {
+		notes = append(notes, best.Warnings...)
+	}
+	return notes
 }
 
-// marginal allows for faults that cost a few times faultSeconds, as they can.
+// marginal reports whether costly page faults would cancel a short run's saving.
 func (m *Model) marginal(now, p Prediction) bool {
-	const dearFaults = 4 * faultSeconds
-	grown := p.PeakRSS.Value - now.PeakRSS.Value
-	return m.work.whole && m.summary.Has(summary.ProcessCPU) && grown > faultsRepaid && grown*dearFaults > now.MarkCPU.Value-p.MarkCPU.Value
+	grown, saved := p.PeakRSS.Value-now.PeakRSS.Value, now.MarkCPU.Value-p.MarkCPU.Value
+	timed := m.work.whole && m.summary.Has(summary.ProcessCPU)
+	return timed && grown > faultsRepaid && grown*costlyFaults*FaultSeconds > saved
 }
 
-// nearBudget tells a process that is about to be killed from one whose high
-// bound alone passes the budget.
-func (m *Model) nearBudget(now Prediction, budget float64) bool {
-	return now.SustainedRSS == nil || max(now.SustainedRSS.Value, m.summary.Value(summary.PeakRSS)) > 0.9*budget
-}
-
-func (m *Model) budget(now Prediction) (budget float64, assumption string) {
-	if given, ok := m.summary.Lookup(summary.MemoryBudget); ok {
-		return given.Value, ""
-	}
-	budget = now.PeakRSS.High + min(max(now.PeakRSS.Value, modestLeast), modestMost)
-	if limit := now.Setting.Limit; limit != gc.NoLimit && m.memory.aboveLimit(float64(limit)) < budget {
-		return m.memory.aboveLimit(float64(limit)), "No --memory was given, so the memory limit in force is taken as the budget."
-	}
-	return budget, fmt.Sprintf("No --memory was given, so this assumes that %v is available, and sizes the limit to that. Pass the container's limit.", units.Bytes(budget))
-}
-
-// limitFor leaves a limit that somebody chose, perhaps for memory that no
-// source shows, unless it is too tight or too high.
-func (m *Model) limitFor(budget float64, now Prediction) units.Bytes {
-	limit := now.Setting.Limit
-	if limit != gc.NoLimit && m.memory.aboveLimit(float64(limit)) <= budget && (!now.Tight || !m.summary.Has(summary.MemoryBudget)) {
-		return limit
-	}
-	return units.Bytes(m.memory.limitWithin(budget))
-}
-
-// candidates are the safe settings under a limit.
-func (m *Model) candidates(limit units.Bytes, budget float64) (safe []Prediction) {
-	if limit != gc.NoLimit && float64(limit) < m.RoomyLimit(leastRoom) {
-		return nil
-	}
-	current := m.Setting().GOGC
-	growth, _ := m.summary.Lookup(summary.LiveGrowth)
-	// A cycle or two of an unfinished run may be far from its peak.
-	glimpse := m.summary.Value(summary.Cycles) <= 2 && !m.summary.Has(summary.ProcessCPU)
-	steps := gc.Steps(25)
-	if current > 0 && !slices.Contains(steps, current) {
-		steps = append([]int{current}, steps...)
-	}
-	for _, gogc := range steps {
-		setting := gc.Setting{GOGC: gogc, Limit: limit}
-		// A bigger heap would only bring a leak's end closer.
-		if current != gc.Off && gogc > current && (growth.Low > 0 || limit == gc.NoLimit || m.tight(setting)) {
-			continue
-		}
-		if glimpse && gogc > max(current, gc.DefaultGOGC) {
-			continue
-		}
-		p := m.Predict(setting)
-		if !m.summary.Runtime.Since(gc.FirstWithLimit) {
-			alone := m.Predict(gc.Setting{GOGC: gogc, Limit: gc.NoLimit})
-			p.PeakRSS.High = max(p.PeakRSS.High, alone.Ceiling())
-		}
-		if p.Ceiling() <= budget {
-			safe = append(safe, p)
-		}
-	}
-	return safe
-}
-
-// processCPU is what a saving is weighed against.
-func (m *Model) processCPU() float64 {
+// processCPU is what a saving is weighed against, in seconds.
+func (m *Model) processCPU(goal Goal) float64 {
 	s := m.summary
-	switch {
-	case s.Value(summary.ProcessCPU) > 0:
-		return s.Value(summary.ProcessCPU)
-	case s.Value(summary.ProfileMarkShare) > 0:
-		return m.markCPU.Value / s.Value(summary.ProfileMarkShare)
-	case s.Has(summary.Duration, summary.Procs):
-		return min(m.markCPU.Value/assumedMarkShare, s.Value(summary.Duration)*s.Value(summary.Procs))
+	if used := s.Get(summary.ProcessCPU); used.Above(0) {
+		return used.Value
 	}
-	return m.markCPU.Value / assumedMarkShare
+	used, capacity := m.markCPU.Value/assumedMarkShare, s.Capacity()
+	if share := s.Get(summary.ProfileMarkShare); share.Above(0) {
+		used = m.markCPU.Value / share.Value
+	} else if capacity != nil {
+		used = min(used, capacity.Value)
+	}
+	// Who asks for memory has CPU to spare: half of the processors, it is assumed.
+	if goal == GoalMemory && capacity != nil && !s.Has(summary.ProcessCPU) {
+		used = max(used, capacity.Value/2)
+	}
+	return max(used, time.Microsecond.Seconds())
 }
 
 // score is the gain from a change, as a share of the process's CPU or memory.
 func (m *Model) score(goal Goal, now, p Prediction) float64 {
-	used := max(m.processCPU(), 1e-6)
-	saved := (now.MarkCPU.Value - p.MarkCPU.Value) / used
+	saved := now.MarkCPU.Value - p.MarkCPU.Value
 	if goal == GoalMemory {
-		if s := m.summary; !s.Has(summary.ProcessCPU) && s.Has(summary.Duration, summary.Procs) {
-			saved *= used / max(used, s.Value(summary.Duration)*s.Value(summary.Procs)/2)
+		return 1 - p.PeakRSS.Value/now.PeakRSS.Value + cpuOverMemory*min(saved, 0)/m.processCPU(goal)
+	}
+	// A process that runs on pays for its page faults once in a long life.
+	if m.work.whole {
+		// The peak of a short run depends on where its cycles happen to fall, and
+		// levels off once none does, which would favour a huge GOGC.
+		grown := p.PeakRSS.High - now.PeakRSS.High
+		if now.SustainedRSS != nil {
+			grown = max(grown, p.SustainedRSS.Value-now.SustainedRSS.Value)
 		}
-		// Memory is what was asked for, but a share of CPU is worth two of it.
-		return 1 - p.PeakRSS.Value/now.PeakRSS.Value + 2*min(saved, 0)
-	}
-	// The peak of a short run depends on where its cycles happen to fall, and
-	// levels off once none does, which would favour a huge GOGC.
-	grown := p.PeakRSS.High - now.PeakRSS.High
-	if now.SustainedRSS != nil {
-		grown = max(grown, p.SustainedRSS.Value-now.SustainedRSS.Value)
-	}
-	faults := max(0, grown-faultsRepaid) * faultSeconds / used
-	if !m.work.whole {
-		faults = 0 // paid once in a long life
+		saved -= max(0, grown-faultsRepaid) * FaultSeconds
 	}
 	price := doublingPrice
 	if goal == GoalLatency {
-		price /= 2 // every cycle avoided is pauses and assists avoided too
+		price = doublingPriceForLatency
 	}
-	return saved - faults - price*math.Abs(math.Log2(float64(p.Setting.GOGC)/float64(max(now.Setting.GOGC, gc.DefaultGOGC))))
+	doublings := math.Log2(float64(p.Setting.GOGC) / float64(max(now.Setting.GOGC, gc.DefaultGOGC)))
+	return saved/m.processCPU(goal) - price*math.Abs(doublings)
 }
 
 // worthwhile asks for a gain that stands clear of the model's error.
-func (m *Model) worthwhile(goal Goal, now, p Prediction) bool {
+func worthwhile(goal Goal, now, p Prediction) bool {
 	if goal == GoalMemory {
-		return p.PeakRSS.Value <= min(0.9*now.PeakRSS.Value, now.PeakRSS.Value-2*mib)
+		return p.PeakRSS.Value <= min(worthwhileRSS*now.PeakRSS.Value, now.PeakRSS.Value-leastSaving)
 	}
-	return p.Cycles.Value <= 0.75*now.Cycles.Value && p.MarkCPU.Value <= 0.8*now.MarkCPU.Value
+	return p.Cycles.Value <= worthwhileCycles*now.Cycles.Value && p.MarkCPU.Value <= worthwhileMarking*now.MarkCPU.Value
 }
 
-func (m *Model) whyNone(goal Goal, now Prediction, budget float64, given bool, candidates int) []string {
-	growth, _ := m.summary.Lookup(summary.LiveGrowth)
-	roomy := units.Bytes(m.memory.aboveLimit(m.RoomyLimit(2)))
-	higher := m.Predict(gc.Setting{GOGC: 3 * max(now.Setting.GOGC, gc.DefaultGOGC), Limit: gc.NoLimit})
-	runtime := m.summary.Runtime
-	var why string
+// whyNone says why no setting is recommended. someFit says that some were safe.
+func (m *Model) whyNone(goal Goal, now Prediction, budget float64, someFit bool) string {
+	given, runtime := m.summary.Has(summary.MemoryBudget), m.summary.Runtime
+	mayLackLimit := !runtime.Since(gc.FirstWithLimit) && !runtime.Before(gc.FirstWithLimit)
+	ample := units.Bytes(m.memory.aboveLimit(m.RoomyLimit(AmpleRoom)))
+	higher := m.Predict(gc.Setting{GOGC: higherGOGC * max(now.Setting.GOGC, gc.DefaultGOGC), Limit: gc.NoLimit})
 	switch {
-	case growth.Low > 0 && goal != GoalMemory:
-		why = "No setting cures a heap that keeps growing, and a higher GOGC would run out of memory sooner."
-	case given && candidates == 0 && m.memory.limitWithin(budget) >= m.RoomyLimit(leastRoom) && !runtime.Since(gc.FirstWithLimit) && !runtime.Before(gc.FirstWithLimit):
-		why = "No GOGC alone fits the budget, and the runtime may predate Go 1.19, which brought GOMEMLIMIT. Pass --go-version if it is newer."
-	case given && (candidates == 0 || float64(roomy) > budget):
-		why = fmt.Sprintf("A budget of %v leaves too little room over a live heap of %s for a better setting. Give it %v or more, or keep less in memory.",
-			units.Bytes(budget), m.summary.Text(summary.LivePeak), roomy)
+	case given && !someFit && mayLackLimit && float64(m.memory.limitWithin(budget)) >= m.RoomyLimit(LeastRoom):
+		return "No GOGC alone fits the budget, and the runtime may predate Go 1.19, which brought GOMEMLIMIT. " +
+			"Pass --go-version if it is newer."
+	case given && (!someFit || float64(ample) > budget):
+		return fmt.Sprintf("A budget of %v leaves too little room over a live heap of %s for a better setting. "+
+			"Give it %v or more, or keep less in memory.", units.Bytes(budget), m.summary.Text(summary.LivePeak), ample)
 	case goal == GoalMemory:
-		why = "A lower GOGC would save too little memory for the CPU that it costs."
-	case !given && m.worthwhile(goal, now, higher):
-		why = "Fewer collections need more memory than is safe to assume. Pass --memory with the container's limit to get a setting."
-	case higher.Ceiling() > budget && m.worthwhile(goal, now, higher):
-		why = fmt.Sprintf("No setting within the budget gains enough. %v would, but may need %v.", higher.Setting, units.Bytes(higher.Ceiling()))
-	default:
-		why = "No setting is predicted to gain enough to be worth the change."
+		return "A lower GOGC would save too little memory for the CPU that it costs."
+	case !given && worthwhile(goal, now, higher):
+		return "Fewer collections need more memory than is safe to assume. " +
+			"Pass --memory with the container's limit to get a setting."
+	case higher.Ceiling() > budget && worthwhile(goal, now, higher):
+		return fmt.Sprintf("No setting within the budget gains enough. %v would, but may need %v.",
+			higher.Setting, units.Bytes(higher.Ceiling()))
 	}
-	return []string{why}
+	return "No setting is predicted to gain enough to be worth the change."
 }

@@ -7,17 +7,6 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 )
 
-const (
-	// The runtime starts marking within these shares of the way to the goal.
-	earliestTrigger, latestTrigger = 0.7, 0.95
-	// overshoot is how far past its goal the runtime lets a growing heap go.
-	overshoot = 0.1
-	// timerSeconds is the longest that the runtime goes without a cycle.
-	timerSeconds = 120
-	// These bound a replay's time: beyond them, a step stands for many cycles.
-	maxSteps, stepsPerPoint = 5000, 20
-)
-
 // An outcome is a replay's result. Sizes are bytes of heap.
 type outcome struct {
 	cycles, markSeconds, peakHeap float64
@@ -41,7 +30,8 @@ func (w *workload) replay(setting gc.Setting, stacks float64) []outcome {
 		c := w.nextCycle(setting, stacks, clock, marked, last)
 		for len(outcomes) < len(w.tails) {
 			end := w.total + w.tails[len(outcomes)]
-			if clock+c.allocated <= end {
+			// At absurd sizes a cycle is lost in the clock's rounding, and would repeat for ever.
+			if next := clock + c.allocated; next <= end && next > clock {
 				break
 			}
 			o := sofar
@@ -80,8 +70,10 @@ type cycle struct {
 	markSeconds float64
 }
 
+// nextCycle paces the cycle that follows one which began at last, and left a
+// marked heap. Where nothing starts one, it allocates without end.
 func (w *workload) nextCycle(setting gc.Setting, stacks, clock, marked float64, last point) cycle {
-	goal := setting.Goal(marked, last.roots, stacks+w.fragmentation*last.fragmentation())
+	goal := setting.Goal(marked, last.roots, stacks+w.fragmentation(last))
 	room := goal - marked
 	latest := max(latestTrigger*room, room-gc.MinimumHeap)
 	before := min(max(room-last.runway*last.size(), earliestTrigger*room), latest)
@@ -90,7 +82,7 @@ func (w *workload) nextCycle(setting gc.Setting, stacks, clock, marked float64, 
 		before = min(before, w.forced[i]-clock)
 	}
 	if setting.GOGC != gc.Off {
-		before = min(before, max(0, w.clockAt(last.seconds+timerSeconds)-clock))
+		before = min(before, max(0, w.clockAt(last.seconds+gc.TimerSeconds)-clock))
 	}
 	if math.IsInf(before, 1) {
 		return cycle{allocated: before}

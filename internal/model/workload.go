@@ -2,6 +2,7 @@ package model
 
 import (
 	"sort"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -35,29 +36,14 @@ type workload struct {
 	tails []float64
 	// peakMarked is the largest marked heap, which averaging must not hide.
 	peakMarked, peakRoots float64
-	// fragmentation is 0 where the recorded limit was inferred from the goals,
-	// and so allows for it already; otherwise 1.
-	fragmentation float64
+	// fragments is false where the recorded limit was inferred from the goals,
+	// and so allows for fragmentation already.
+	fragments bool
 }
 
-const (
-	// maxPoints bounds the model's memory; longer timelines are averaged.
-	maxPoints = 20000
-	// neighbours is how many cycles on each side smooth a noisy figure.
-	neighbours = 2
-	// runwayCaution stands for the runtime's planning by its worst recent cycle.
-	// Taking the worst logged one would pick up the log's rounding instead.
-	runwayCaution = 1.2
-	// backgroundShare is the share of the processors that marks without assists.
-	backgroundShare = 0.25
-	// leastAllocation keeps the clock moving where a log rounds to nothing.
-	leastAllocation = 64 << 10
-	tailGuesses     = 11
-)
-
-// replayed reconstructs the workload from its cycles.
-func replayed(s *summary.Summary) (workload, bool) {
-	t := s.Timeline
+// replayed reconstructs the workload from its cycles, if half of them are there.
+func (m *Model) replayed() (workload, bool) {
+	t, setting := m.summary.Timeline, m.Setting()
 	if !t.Gives(gc.HasHeap|gc.HasCPU|gc.HasStart) || 2*len(t.Cycles) < t.Span() {
 		return workload{}, false
 	}
@@ -68,10 +54,7 @@ func replayed(s *summary.Summary) (workload, bool) {
 	if pairs == 0 {
 		return workload{}, false
 	}
-	w := workload{whole: t.FromStart(), fragmentation: 1}
-	if limit, _ := s.Lookup(summary.MemoryLimit); limit.Basis == quantity.Estimated {
-		w.fragmentation = 0
-	}
+	w := workload{whole: t.FromStart(), fragments: !m.summary.Get(summary.MemoryLimit).Is(quantity.Estimated)}
 	stride := (len(t.Cycles) + maxPoints - 1) / maxPoints
 	var mean point
 	var lost float64
@@ -85,7 +68,7 @@ func replayed(s *summary.Summary) (workload, bool) {
 		case i > 0:
 			w.total += max(leastAllocation, sum/pairs) * float64(c.Number-t.Cycles[i-1].Number)
 		}
-		lost = roundedOff(t, i, s.Setting())
+		lost = roundedOff(t, i, setting)
 		p := observe(c, float64(t.Step))
 		p.live += lost
 		p.at = w.total - float64(max(0, c.HeapEnd-c.HeapStart))
@@ -100,7 +83,7 @@ func replayed(s *summary.Summary) (workload, bool) {
 		}
 	}
 	w.points = perLiveByte(w.points)
-	w.tails = guessTails(s, w)
+	w.tails = m.guessTails(w)
 	return w, true
 }
 
@@ -136,8 +119,8 @@ func observe(c *gc.Cycle, step float64) point {
 		p.roots = float64(c.Stacks+c.Globals) + step/4
 	}
 	during := float64(max(0, c.HeapEnd-c.HeapStart))
-	capacity := max(c.Mark.Seconds()*float64(c.Procs), 1e-6)
-	busy := min(backgroundShare+c.AssistCPU.Seconds()/capacity, 0.9)
+	capacity := max(c.Mark*time.Duration(c.Procs), time.Microsecond).Seconds()
+	busy := min(backgroundShare+c.AssistCPU.Seconds()/capacity, mostBusy)
 	idle := min(c.IdleCPU.Seconds()/capacity, 1-busy)
 	// This is the runtime's own ratio of allocation to marking, in bytes.
 	rate := during * (busy + idle) / (1 - busy)
@@ -165,17 +148,17 @@ func perLiveByte(raw []point) []point {
 
 // guessTails covers the allocation that no cycle recorded. It is less than the
 // room below the next goal, and the wall time may say how much less.
-func guessTails(s *summary.Summary, w workload) []float64 {
+func (m *Model) guessTails(w workload) []float64 {
 	if !w.whole {
 		return []float64{0}
 	}
-	t, last := s.Timeline, w.points[len(w.points)-1]
+	t, last := m.summary.Timeline, w.points[len(w.points)-1]
 	marked := float64(t.Last().Marked + t.Step/2)
-	room := s.Setting().Goal(marked, last.roots, s.Value(summary.Stacks)) - marked
-	low, high := 0.0, min(room, 4*w.total)
+	room := m.Setting().Goal(marked, last.roots, m.stacks) - marked
+	low, high := 0.0, min(room, longestTail*w.total)
 	if t.TailSeconds != nil {
-		expected := *t.TailSeconds * w.total / max(t.Last().End().Seconds(), 1e-3)
-		low, high = min(0.6*expected, room/2), min(1.4*expected, room)
+		expected := *t.TailSeconds * w.total / max(t.Last().End(), time.Millisecond).Seconds()
+		low, high = min((1-tailDoubt)*expected, room/2), min((1+tailDoubt)*expected, room)
 	}
 	tails := make([]float64, tailGuesses)
 	for i := range tails {
@@ -185,40 +168,41 @@ func guessTails(s *summary.Summary, w workload) []float64 {
 }
 
 // steady stands for a process of which only totals are known.
-func steady(s *summary.Summary, cyclePrice float64) workload {
-	p := point{live: s.Value(summary.LiveHeap), roots: s.Value(summary.Stacks)}
-	peak := max(p.live, s.Value(summary.LivePeak))
-	if t := s.Timeline; t.Gives(gc.HasHeap) {
+func (m *Model) steady(live, cyclePrice float64) workload {
+	t := m.summary.Timeline
+	p, peak := point{live: live, roots: m.stacks}, max(live, m.livePeak)
+	if t.Gives(gc.HasHeap) {
 		p.live = t.Median(func(c *gc.Cycle) float64 { return float64(c.Marked + t.Step/2) })
 		peak = max(peak, p.live)
 	}
 	p.cost = cyclePrice / p.size()
-	room := max(s.Setting().Goal(p.live, p.roots, p.roots)-p.live, 0.05*p.live)
-	total := min(room, 1<<50) * max(s.Value(summary.Cycles), 1)
+	room := max(m.Setting().Goal(p.live, p.roots, p.roots)-p.live, leastRoomShare*p.live)
+	total := min(room, float64(gc.NoGoal>>10)) * max(m.cycles, 1) // finite, where nothing sets a goal
 	// Counters give the allocation, which is less than that: cycles often end
 	// short of their goal, and far short where the timer or the program starts them.
-	allocated, known := s.Lookup(summary.Allocated)
-	counted := known && len(s.Timeline.Cycles) == 0
-	if counted || known && allocated.Value < total/2 {
+	allocated := m.summary.Get(summary.Allocated)
+	counted := allocated != nil && len(t.Cycles) == 0
+	if counted || allocated.Below(total/2) {
 		total = max(allocated.Value, leastAllocation)
 	}
+	// Without a duration no time passes, and the runtime's timer never fires.
 	end := p
-	end.at, end.seconds = total, s.Value(summary.Duration)
-	w := workload{points: []point{p, end}, total: total, guessed: !counted, tails: []float64{0}, peakMarked: peak, peakRoots: p.roots}
-	for i, n := 0.0, min(s.Value(summary.ForcedCycles), maxPoints); i < n; i++ {
+	end.at, end.seconds = total, m.summary.Get(summary.Duration).Or(0)
+	w := workload{points: []point{p, end}, total: total, guessed: !counted, tails: []float64{0}}
+	w.peakMarked, w.peakRoots = peak, p.roots
+	for i, n := 0.0, min(m.forced, maxPoints); i < n; i++ {
 		w.forced = append(w.forced, total*(i+1)/n)
 	}
 	return w
 }
 
 // fragmentation is the room in spans that survivors keep partly empty, which a
-// limit counts against the heap. Dear marking is the sign of small objects.
-func (p point) fragmentation() float64 {
-	const smallObjects, share, most = 0.2e-3 / mib, 0.25, 16 * mib
-	if p.cost < smallObjects {
+// limit counts against the heap.
+func (w *workload) fragmentation(p point) float64 {
+	if !w.fragments || p.cost < smallObjectPrice {
 		return 0
 	}
-	return min(share*p.live, most)
+	return min(fragmentedShare*p.live, mostFragmented)
 }
 
 func (p point) size() float64 { return max(p.live+p.roots, leastAllocation) }

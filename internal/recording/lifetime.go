@@ -105,7 +105,8 @@ func compareClocks(a, b *Scrape) int {
 	collected := !a.LastGC.IsZero() && !b.LastGC.IsZero()
 	switch {
 	// Replies that are fetched together can arrive in either order.
-	case collected && a.LastGC.Sub(b.LastGC).Abs() >= sameInstant && (!timed || a.Taken.Sub(b.Taken).Abs() < 10*time.Second):
+	case collected && a.LastGC.Sub(b.LastGC).Abs() >= sameInstant &&
+		(!timed || a.Taken.Sub(b.Taken).Abs() < 10*time.Second):
 		return a.LastGC.Compare(b.LastGC)
 	case timed:
 		return a.Taken.Compare(b.Taken)

@@ -44,6 +44,13 @@ func (n *Notes) Add(topic Topic, format string, args ...any) {
 	*n = slices.Insert(slices.Clip(*n), at, Note{topic, fmt.Sprintf(format, args...)})
 }
 
+// AddAll adds notes that are whole already.
+func (n *Notes) AddAll(topic Topic, texts []string) {
+	for _, text := range texts {
+		n.Add(topic, "%s", text)
+	}
+}
+
 // On gives the text of the notes on some topics.
 func (n Notes) On(topics ...Topic) (texts []string) {
 	for _, note := range n {

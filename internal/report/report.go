@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -10,6 +11,7 @@ import (
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -34,9 +36,9 @@ type Process struct {
 	Skipped        []rules.Skip         `json:"skipped"`
 	Recommendation *model.Prediction    `json:"recommendation"`
 	Predictions    []model.Prediction   `json:"predictions"`
-	Sites          []summary.Site       `json:"sites"`
-	Holders        []summary.Site       `json:"live_sites"`
-	Grown          []summary.Site       `json:"grown_sites"`
+	Sites          []sites.Site         `json:"sites"`
+	Holders        []sites.Site         `json:"live_sites"`
+	Grown          []sites.Site         `json:"grown_sites"`
 	MMU            []summary.MMU        `json:"mmu"`
 	Assisted       []summary.Assisted   `json:"assists"`
 	OtherPauses    []summary.OtherPause `json:"other_pauses"`
@@ -112,28 +114,12 @@ func Judge(s *summary.Summary, opts Options) Process {
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
 		Notes: Notes{},
 	}
-	for _, note := range s.Notes {
-		p.Notes.Add(OnInput, "%s", note)
-	}
+	p.Notes.AddAll(OnInput, s.Notes)
 	p.decide()
-	p.predict(opts)
-	p.recommend(opts.Goal)
-	if hot, _ := rules.Hotspots(s.Sites); hot == nil && len(s.Sites) > 0 {
-		p.Notes.Add(OnAnalysis, "No allocation site dominates: the largest makes %s of the bytes, so there is no one line to fix.", units.Percent(s.Sites[0].Share))
-	}
-	for _, prediction := range p.Predictions {
-		for _, warning := range prediction.Warnings {
-			if len(opts.WhatIfs) > 0 {
-				p.Notes.Add(OnWhatIf, "%v: %s", prediction.Setting, warning)
-			}
-		}
-	}
+	p.predict(opts.WhatIfs)
+	p.recommend(cmp.Or(opts.Goal, model.GoalCPU))
+	p.Notes.AddAll(OnAnalysis, result.Notes)
 	return p
-}
-
-// Found reports whether a rule fired.
-func (p *Process) Found(rule string) bool {
-	return slices.ContainsFunc(p.Findings, func(f rules.Finding) bool { return f.Rule == rule })
 }
 
 // Shows reports whether some finding is to be seen in an aspect of the recording.

@@ -24,14 +24,15 @@ func (p *Process) decide() {
 	s := p.Summary
 	read := len(s.Timeline.Cycles)
 	if read > 0 && read < summary.TrendCycles && s.Timeline.Uptime {
-		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for a trend.", units.Plural(read, "cycle"))
+		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for a trend.",
+			units.Plural(read, "cycle"))
 	}
 	switch {
 	case len(p.Findings) > 0 && p.Findings[0].Severity == rules.Critical:
 		p.Verdict, p.Headline = Critical, p.Findings[0].Headline
 	case len(p.Findings) > 0 && p.Findings[0].Severity == rules.Warning:
 		p.Verdict, p.Headline = Attention, p.Findings[0].Headline
-	case p.Cost == nil && s.Has(summary.Cycles) && s.Value(summary.Cycles) == 0:
+	case p.Cost == nil && s.Get(summary.Cycles).AtMost(0):
 		p.Verdict, p.Headline = Healthy, "GC is not your problem: no collection ran in this window."
 	case p.excerpt():
 		p.Verdict, p.Headline = Unknown, "Too few collections were recorded to judge."
@@ -50,5 +51,6 @@ func (p *Process) decide() {
 // say how much time they stand for.
 func (p *Process) excerpt() bool {
 	s := p.Summary
-	return len(s.Timeline.Cycles) > 0 && s.Value(summary.Cycles) < fewestToJudge && !s.Has(summary.UsedCPUShare) && !s.Has(summary.ProcessCPU)
+	return len(s.Timeline.Cycles) > 0 && !s.Get(summary.Cycles).AtLeast(fewestToJudge) &&
+		!s.Has(summary.UsedCPUShare) && !s.Has(summary.ProcessCPU)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -14,41 +15,55 @@ import (
 var allocationHotspot = Rule{
 	ID:       "allocation-hotspot",
 	Headline: "A few lines make most of the garbage.",
-	When:     "Up to three lines allocate half of the bytes or more, and one of them a fifth. It is a warning where GC's CPU matters.",
+	When: "Up to three lines allocate half of the bytes or more, and one of them a fifth. " +
+		"It is a warning where GC's CPU matters.",
 	Why: "Cycles come in proportion to the bytes allocated. " +
 		"Halving the garbage halves the collector's work, with no more memory, and saves the cost of allocating too.",
 	Cure: "Run gctriage vet with the profile: it says why each hot line allocates, and applies the fixes that are safe. " +
-		"Hoist work out of loops, size maps and slices, and reuse buffers. For a Redis client's replies, decode with the resp package.",
+		"Hoist work out of loops, size maps and slices, and reuse buffers. For a Redis client's replies, " +
+		"decode with the resp package.",
 	Traits: Traits{Problem: CPU, ShownBy: Allocation},
 	needs: []need{{
 		met:  func(in *input) bool { return len(in.Sites) > 0 },
 		hint: "add an allocation profile (/debug/pprof/allocs), or give the service's pprof URL",
 	}},
-	check: checkAllocationHotspot,
+	check:     checkAllocationHotspot,
+	otherwise: noteNoHotspot,
 }
 
 const (
-	hotLines              = 3
+	// More lines than this are a rewrite, not a fix.
+	hotLines = 3
+	// Removing them must halve the cycles, and the first be worth starting on.
 	hotShare, hottestLine = 0.5, 0.2
 )
 
-// Hotspots returns the few sites that make most of the garbage, if any do.
-func Hotspots(sites []summary.Site) (hot []summary.Site, share float64) {
-	for i, site := range sites[:min(hotLines, len(sites))] {
-		if share += site.Share; share >= hotShare && sites[0].Share >= hottestLine {
-			return sites[:i+1], share
+// hotspots returns the few sites that make most of the garbage, if any do.
+func hotspots(all []sites.Site) (hot []sites.Site, share float64) {
+	for i, site := range all[:min(hotLines, len(all))] {
+		if share += site.Share; share >= hotShare && all[0].Share >= hottestLine {
+			return all[:i+1], share
 		}
 	}
 	return nil, 0
 }
 
+func noteNoHotspot(in *input) string {
+	if len(in.Sites) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("No allocation site dominates: the largest makes %s of the bytes, so there is no one line to fix.",
+		units.Percent(in.Sites[0].Share))
+}
+
 func checkAllocationHotspot(in *input) *Finding {
-	hot, share := Hotspots(in.Sites)
+	hot, share := hotspots(in.Sites)
 	if hot == nil {
 		return nil
 	}
 	var lines []string
-	advice := "Cut the allocation there before you turn a knob: gctriage vet --profile says why each line allocates, and fixes what is safe."
+	advice := "Cut the allocation there before you turn a knob: gctriage vet --profile says why each line allocates, " +
+		"and fixes what is safe."
 	fromRedis := false
 	for _, site := range hot {
 		lines = append(lines, describeSite(site))
@@ -69,7 +84,7 @@ func checkAllocationHotspot(in *input) *Finding {
 	}
 }
 
-func describeSite(site summary.Site) string {
+func describeSite(site sites.Site) string {
 	detail := units.Percent(site.Share)
 	if site.Callee != "" {
 		detail += ", in " + blame.ShortName(site.Callee)

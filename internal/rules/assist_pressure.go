@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -13,14 +14,16 @@ var assistPressure = Rule{
 	Headline: "Goroutines are drafted into marking, which delays their work.",
 	When: "Assists do 40% or more of the marking, a third or more in two cycles out of three, " +
 		"and come to 2 ms a cycle or 3% of CPU capacity. GC's overall share may be small.",
-	Why: "When allocation outruns the background workers, a goroutine that allocates must stop and mark before it may go on. " +
+	Why: "When allocation outruns the background workers, a goroutine that allocates must stop and mark before " +
+		"it may go on. " +
 		"That time is added to the request that it was serving, and shows as tail latency, not as a pause.",
 	Cure: "Allocate less on the request path, above all in bursts and large blocks. " +
-		"A higher GOGC means fewer cycles in which to be drafted, and lets marking start earlier. More CPU helps the workers keep up.",
-	Traits: Traits{Problem: Latency, ShownBy: Marking},
+		"A higher GOGC means fewer cycles in which to be drafted, and lets marking start earlier. " +
+		"More CPU helps the workers keep up.",
+	Traits: Traits{Problem: Latency, ShownBy: Marking, Setting: Helps},
 	needs: []need{anyOf(summary.AssistShare), {
 		met: func(in *input) bool {
-			return in.Value(summary.Cycles) >= fewestCycles || in.Has(summary.ProfileMarkShare)
+			return in.Get(summary.Cycles).AtLeast(fewestCycles) || in.Has(summary.ProfileMarkShare)
 		},
 		hint: "record three or more cycles",
 	}},
@@ -28,21 +31,21 @@ var assistPressure = Rule{
 }
 
 const (
+	// The pacer aims for no assists at all, so this much means that it cannot keep up.
 	heavyAssists, steadyAssists = 0.4, 1.0 / 3
 	// A cycle over a tiny heap is often all assist, and over before anyone waits.
 	feltAssist, feltAssistShare = 0.002, 0.03
 )
 
 func checkAssistPressure(in *input) *Finding {
-	share := in.Value(summary.AssistShare)
+	share := in.Get(summary.AssistShare).Value
 	if share < heavyAssists {
 		return nil
 	}
-	assists := share * in.Value(summary.MarkCPU)
-	perCycle := assists / max(1, in.Value(summary.Cycles))
-	capacity := in.Value(summary.Duration) * in.Value(summary.Procs)
-	felt := perCycle >= feltAssist || capacity > 0 && assists >= feltAssistShare*capacity ||
-		share*in.Value(summary.ProfileMarkShare) >= usedMatters
+	mark := in.Get(summary.MarkCPU)
+	perCycle := share * mark.Or(0) / max(1, in.Get(summary.Cycles).Or(1))
+	felt := perCycle >= feltAssist || quantity.Ratio(mark, in.Capacity()).AtLeast(feltAssistShare/share) ||
+		in.Get(summary.ProfileMarkShare).AtLeast(usedMatters/share)
 	if t := in.Timeline; t.Gives(gc.HasCPU) {
 		steady := 0
 		for i := range t.Cycles {

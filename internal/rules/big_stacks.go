@@ -11,10 +11,12 @@ import (
 var bigStacks = Rule{
 	ID:       "big-stacks",
 	Headline: "Goroutine stacks are much of what the collector scans.",
-	When:     "Stacks come to 16 MiB or more, and to a third of stacks and live heap together. It is a warning where GC's CPU matters.",
+	When: "Stacks come to 16 MiB or more, and to a third of stacks and live heap together. " +
+		"It is a warning where GC's CPU matters.",
 	Why: "Every cycle suspends each goroutine in turn and scans its stack. " +
 		"Stacks also count toward the heap goal and the memory limit, but appear in no heap profile.",
-	Cure:   "Take a goroutine profile. Bound the number of goroutines, end those that leak, and move deep recursion or large local arrays off the stack.",
+	Cure: "Take a goroutine profile. Bound the number of goroutines, end those that leak, " +
+		"and move deep recursion or large local arrays off the stack.",
 	Traits: Traits{Problem: CPU, ShownBy: Marking},
 	needs:  []need{anyOf(summary.Stacks), anyOf(summary.LiveHeap)},
 	check:  checkBigStacks,
@@ -22,12 +24,13 @@ var bigStacks = Rule{
 
 const (
 	// Some thousands of ordinary goroutines.
-	muchStack      = float64(16 * units.MiB)
+	muchStack = float64(16 * units.MiB)
+	// Halving them then takes a sixth off what every cycle scans.
 	muchStackShare = 1.0 / 3
 )
 
 func checkBigStacks(in *input) *Finding {
-	stacks, live := in.Value(summary.Stacks), float64(in.typicalLive())
+	stacks, live := in.stacks(), float64(in.typicalLive())
 	if t := in.Timeline; t.Gives(gc.HasRoots) {
 		stacks = t.Median(func(c *gc.Cycle) float64 { return float64(c.Stacks) })
 	}
@@ -35,8 +38,9 @@ func checkBigStacks(in *input) *Finding {
 		return nil
 	}
 	return &Finding{
-		Severity: in.warnIfCostly(),
-		Message:  fmt.Sprintf("Goroutine stacks come to %v, beside a live heap of %v.", units.Bytes(stacks), units.Bytes(live)),
+		Severity: in.byCost().atMost(Warning),
+		Message: fmt.Sprintf("Goroutine stacks come to %v, beside a live heap of %v.",
+			units.Bytes(stacks), units.Bytes(live)),
 		Evidence: in.evidence(summary.Stacks, summary.LiveHeap),
 		Advice:   "Take a goroutine profile: look for leaked or unbounded goroutines, and for deep recursion.",
 		Span:     in.whole(),

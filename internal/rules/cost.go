@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -18,7 +20,9 @@ type Cost struct {
 	Matters bool `json:"matters"`
 	// Unsure says that it is a guess whose range reaches what would matter.
 	Unsure bool `json:"-"`
-	severe bool
+	// Guessed says that no source times the collector, so the share is the model's guess.
+	Guessed bool `json:"-"`
+	severe  bool
 	// busy is set where the share is of that stretch alone.
 	busy *summary.Stretch
 }
@@ -36,53 +40,55 @@ const (
 	churnCores = 0.5
 	// A large share of nearly nothing is no problem.
 	negligibleCores = 0.01
+	// Sweeping and allocating cost about twice as much again as marking, so a
+	// smaller share matters where this much of a CPU profile is memory work, or
+	// the share of capacity matters too.
+	usedMayMatter, memoryWorkMatters = 0.025, 0.20
 )
 
-func assess(s *summary.Summary, model *model.Model) *Cost {
-	seconds := s.Value(summary.Duration)
-	// A few cycles at start-up say nothing of what a guessed price adds up to.
-	guessable := model != nil && (s.Value(summary.Cycles) >= summary.TrendCycles || s.Has(summary.Duration))
+// assess takes the cost from the best figure that there is, or returns nil.
+func assess(s *summary.Summary, m *model.Model) *Cost {
+	used, capacity, lifetime := s.Get(summary.UsedCPUShare), s.Get(summary.CapacityShare), s.Get(summary.LifetimeShare)
+	cycles, duration, process := s.Get(summary.Cycles), s.Get(summary.Duration), s.Get(summary.ProcessCPU)
+	weigh := func(share quantity.Quantity, of string, matters, severe float64) *Cost {
+		alarming := share.Value >= severe && cycles.AtLeast(summary.TrendCycles)
+		return &Cost{Share: share, Of: of, Matters: share.Value >= matters, severe: alarming}
+	}
+	const ofUsed = "the CPU that the process used"
+	ofCapacity := "CPU capacity (wall time × GOMAXPROCS)"
+	if procs := s.Get(summary.Procs); procs != nil {
+		ofCapacity = fmt.Sprintf("CPU capacity (wall time × %s)", units.Plural(int(procs.Value), "processor"))
+	}
 	var cost *Cost
-	weigh := func(share quantity.Quantity, of string, matters, severe float64) {
-		alarming := share.Value >= severe && s.Value(summary.Cycles) >= summary.TrendCycles
-		cost = &Cost{Share: share, Of: of, Matters: share.Value >= matters, severe: alarming}
-	}
-	capacity := "CPU capacity (wall time × GOMAXPROCS)"
-	if s.Has(summary.Procs) {
-		capacity = fmt.Sprintf("CPU capacity (wall time × %s)", units.Plural(int(s.Value(summary.Procs)), "processor"))
-	}
-	const used = "the CPU that the process used"
-	if q, ok := s.Lookup(summary.UsedCPUShare); ok {
-		weigh(q, used, usedMatters, usedSevere)
-		if profile, _ := s.Lookup(summary.ProfileMarkShare); profile == q {
+	switch {
+	case used != nil:
+		cost = weigh(*used, ofUsed, usedMatters, usedSevere)
+		if s.WindowOf(summary.UsedCPUShare) == summary.OfCPUProfile {
 			cost.Of = "the CPU profile"
 		}
-		// Sweeping and allocating cost about twice as much again as marking.
-		if q.Value >= usedMatters/2 && (s.Value(summary.CapacityShare) >= capacityMatters || s.Value(summary.ProfileMemoryShare) >= 4*usedMatters) {
-			cost.Matters = true
-		}
-	} else if q, ok := s.Lookup(summary.CapacityShare); ok {
-		weigh(q, capacity, capacityMatters, capacitySevere)
-		if all := seconds * s.Value(summary.Procs); all > 0 && s.Value(summary.MarkCPU) >= allMarkingMatters*all {
-			cost.Matters = true
-		}
-		if s.MarkCores().AtLeast(churnCores) && s.Has(summary.LivePeak) && s.Value(summary.LivePeak) <= float64(smallHeap) {
-			cost.Matters = true
-		}
-	} else if process, ok := s.Lookup(summary.ProcessCPU); ok && process.Value > 0 && guessable {
+		more := capacity.AtLeast(capacityMatters) || s.Get(summary.ProfileMemoryShare).AtLeast(memoryWorkMatters)
+		cost.Matters = cost.Matters || used.Value >= usedMayMatter && more
+	case capacity != nil:
+		cost = weigh(*capacity, ofCapacity, capacityMatters, capacitySevere)
+		churns := s.MarkCores().AtLeast(churnCores) && s.Get(summary.LivePeak).AtMost(float64(smallHeap))
+		cost.Matters = cost.Matters || churns || quantity.Ratio(s.Get(summary.MarkCPU),
+			s.Capacity()).AtLeast(allMarkingMatters)
+	// A few cycles at start-up say nothing of what a guessed price adds up to.
+	case m != nil && process.Above(0) && (cycles.AtLeast(summary.TrendCycles) || duration != nil):
 		// A guess can raise a concern, but never an alarm.
-		weigh(model.MarkCPU().Over(process).Capped(1), used, usedMatters, 2)
-		cost.Unsure = !cost.Matters && cost.Share.High >= usedMatters
-	} else if q, ok := s.Lookup(summary.LifetimeShare); ok && (q.High > capacityMatters || s.Value(summary.Cycles) > 1) {
-		weigh(q, capacity+" since the process began", capacityMatters, capacitySevere)
-		return cost
+		cost = weigh(m.MarkCPU().Over(*process).Capped(1), ofUsed, usedMatters, math.Inf(1))
+		cost.Guessed, cost.Unsure = m.Guessed(), !cost.Matters && cost.Share.High >= usedMatters
+	case lifetime != nil && (lifetime.High > capacityMatters || cycles.Above(1)):
+		return weigh(*lifetime, ofCapacity+" since the process began", capacityMatters, capacitySevere)
+	default:
+		return nil
 	}
-	if cost != nil && model != nil && model.MarkCPU().Value+s.Value(summary.PauseTotal) < negligibleCores*seconds {
+	if m != nil && duration.Above((m.MarkCPU().Value+s.Get(summary.PauseTotal).Or(0))/negligibleCores) {
 		cost.Matters, cost.Unsure, cost.severe = false, false, false
 	}
 	// Idle hours must not average away the minutes in which the service worked.
-	if busy := s.Busy; busy != nil && cost != nil && !cost.Matters && busy.Share.Value >= capacityMatters {
-		weigh(busy.Share, capacity+" in the busy stretch", capacityMatters, capacitySevere)
+	if busy := s.Busy; busy != nil && !cost.Matters && busy.Share.Value >= capacityMatters {
+		cost = weigh(busy.Share, ofCapacity+" in the busy stretch", capacityMatters, capacitySevere)
 		cost.busy = busy
 	}
 	return cost
@@ -109,19 +115,16 @@ func (in *input) costly() bool { return in.cost != nil && in.cost.Matters }
 
 // byCost is the severity of a finding whose only harm is CPU.
 func (in *input) byCost() Severity {
-	switch {
-	case !in.costly() || in.fired("limit-thrash"): // then the limit is what costs
-		return Info
-	case in.cost.severe && !in.fired("forced-cycles") && in.Value(summary.PauseMax) < criticalPause:
-		return Critical
-	}
-	return Warning
-}
-
-// warnIfCostly is byCost for a finding that explains only part of the cost.
-func (in *input) warnIfCostly() Severity {
-	if in.byCost() == Info {
+	if !in.costly() {
 		return Info
 	}
-	return Warning
+	severity := Warning
+	// A pause that long is the headline, and much of the cost too.
+	if in.cost.severe && !in.Get(summary.PauseMax).AtLeast(criticalPause) {
+		severity = Critical
+	}
+	for _, rule := range in.fired {
+		severity = severity.atMost(cmp.Or(rule.capsCost, Critical))
+	}
+	return severity
 }

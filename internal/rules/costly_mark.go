@@ -14,10 +14,13 @@ var costlyMark = Rule{
 	Headline: "Each collection is dear: there are many objects to mark.",
 	When: "A cycle takes 50 ms or more of marking over a live heap of 32 MiB or more, and GC's CPU matters. " +
 		"Where it does not, 500 ms a cycle or five million objects are noted.",
-	Why: "Every cycle follows every pointer in the live heap. Its price grows with objects and pointers, not with bytes: " +
+	Why: "Every cycle follows every pointer in the live heap. Its price grows with objects and pointers, " +
+		"not with bytes: " +
 		"a gigabyte of []byte is nearly free, and a gigabyte of small linked records is not.",
-	Cure: "Find the holders in a heap profile, by inuse_objects. Keep values in slices and maps in place of pointers and lists. " +
-		"The flat package stores millions of records where the collector need not look. A higher GOGC makes cycles rarer, but no cheaper.",
+	Cure: "Find the holders in a heap profile, by inuse_objects. Keep values in slices and maps in place of " +
+		"pointers and lists. " +
+		"The flat package stores millions of records where the collector need not look. " +
+		"A higher GOGC makes cycles rarer, but no cheaper.",
 	Traits: Traits{Problem: CPU, ShownBy: LiveObjects},
 	needs:  []need{anyOf(summary.MarkCPU, summary.HeapObjects)},
 	check:  checkCostlyMark,
@@ -25,32 +28,33 @@ var costlyMark = Rule{
 
 const (
 	// Marking costs some tens of nanoseconds an object, so these go together.
-	dearCycle, veryDearCycle     = 0.05, 0.5
+	costlyCycle, veryCostlyCycle = 0.05, 0.5
 	manyObjects, veryManyObjects = 1e6, 5e6
 	// Below this, a slow cycle comes from a busy machine, not from the heap.
-	dearHeap = float64(32 * units.MiB)
+	leastHeap = float64(32 * units.MiB)
 )
 
 func checkCostlyMark(in *input) *Finding {
 	price, priced := in.cyclePrice()
 	objects := in.ObjectsToMark()
 	// Before Go 1.5 all marking was in the pause, where any such price hurts.
-	matters := in.costly() || in.Runtime.Before(5)
-	dear := price >= veryDearCycle || matters && price >= dearCycle
+	matters := in.costly() || in.Runtime.Before(gc.FirstConcurrent)
+	costly := price >= veryCostlyCycle || matters && price >= costlyCycle
 	if !priced {
-		dear = objects.AtLeast(veryManyObjects) || matters && objects.AtLeast(manyObjects)
+		costly = objects.AtLeast(veryManyObjects) || matters && objects.AtLeast(manyObjects)
 	}
-	if !dear || in.Has(summary.LivePeak) && in.Value(summary.LivePeak) < dearHeap {
+	if !costly || in.Get(summary.LivePeak).Below(leastHeap) {
 		return nil
 	}
 	f := &Finding{
 		Severity: in.byCost(),
 		Message:  "Every cycle has to mark",
 		Evidence: in.evidence(summary.MarkCPU, summary.LiveHeap, summary.HeapObjects),
-		Advice:   "Hold fewer pointers: values and slices in place of pointers and lists, or gctriage's flat package for large tables.",
-		Span:     in.whole(),
+		Advice: "Hold fewer pointers: values and slices in place of pointers and lists, or gctriage's flat package " +
+			"for large tables.",
+		Span: in.whole(),
 	}
-	if in.Runtime.Before(5) {
+	if in.Runtime.Before(gc.FirstConcurrent) {
 		f.Severity = Warning
 	}
 	if priced {
@@ -79,16 +83,12 @@ func checkCostlyMark(in *input) *Finding {
 // cyclePrice is the marking time of a usual cycle, or of the latest ones where
 // the heap has grown.
 func (in *input) cyclePrice() (seconds float64, known bool) {
-	cycles := in.Value(summary.Cycles)
-	if in.model == nil || cycles == 0 || !in.Has(summary.MarkCPU) && !in.Runtime.Before(5) {
+	if in.model == nil || in.model.Guessed() {
 		return 0, false
 	}
-	recent := 0.0
-	if len(in.Timeline.Cycles) > 0 {
-		recent = in.Timeline.Recent(fewestCycles).Median(func(c *gc.Cycle) float64 { return c.MarkCPU().Seconds() })
+	seconds = in.model.MarkCPU().Value / in.Get(summary.Cycles).Value
+	if t := in.Timeline; len(t.Cycles) > 0 {
+		seconds = max(seconds, t.Recent(fewestCycles).Median(markSeconds)*in.model.OnCPU())
 	}
-	if in.model.LeavesOutWaiting() {
-		recent *= 1 - in.Value(summary.CPUWaitShare)
-	}
-	return max(in.model.MarkCPU().Value/cycles, recent), true
+	return seconds, true
 }

@@ -9,9 +9,11 @@ import (
 var cpuContention = Rule{
 	ID:       "cpu-contention",
 	Headline: "The process is short of CPU, which stretches every collection.",
-	When: "A fifth of the container's CPU periods are throttled, or threads wait for a CPU 30% of the time that they could run. " +
+	When: "A fifth of the container's CPU periods are throttled, or threads wait for a CPU 30% of the time that " +
+		"they could run. " +
 		"Waiting alone is a warning from 50%, where GC's CPU matters.",
-	Why: "The collector times itself by the wall clock. When its threads are off the CPU, pauses and marking last longer, " +
+	Why: "The collector times itself by the wall clock. When its threads are off the CPU, " +
+		"pauses and marking last longer, " +
 		"and a log's CPU figures overstate its work. Marking also uses up a quota early in each period.",
 	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move away from busy neighbours. " +
 		"Until then, trust counts of cycles and bytes over times.",
@@ -20,28 +22,34 @@ var cpuContention = Rule{
 	check:  checkCPUContention,
 }
 
-// On a quiet machine, threads wait under a tenth of the time.
-const muchThrottling, muchWaiting, mostlyWaiting = 0.2, 0.3, 0.5
+const (
+	// A throttled period can hold a pause for the rest of its 100 ms.
+	muchThrottling = 0.2
+	// On a quiet machine, threads wait under a tenth of the time.
+	muchWaiting, mostlyWaiting = 0.3, 0.5
+)
 
 func checkCPUContention(in *input) *Finding {
-	if in.Has(summary.Cycles) && in.Value(summary.Cycles) == 0 {
+	if in.Get(summary.Cycles).AtMost(0) {
 		return nil
 	}
 	f := &Finding{Evidence: in.evidence(summary.ThrottledShare, summary.CPUWaitShare, summary.CPUQuota, summary.Procs)}
 	switch {
-	case in.Value(summary.ThrottledShare) >= muchThrottling:
+	case in.Get(summary.ThrottledShare).AtLeast(muchThrottling):
 		f.Severity = Warning
 		f.Message = fmt.Sprintf("The container was throttled in %s of its CPU periods", in.Text(summary.ThrottledShare))
 		if in.Has(summary.CPUQuota, summary.Procs) {
-			f.Message += fmt.Sprintf(", with a quota of %s cores and GOMAXPROCS=%s", in.Text(summary.CPUQuota), in.Text(summary.Procs))
+			f.Message += fmt.Sprintf(", with a quota of %s cores and GOMAXPROCS=%s",
+				in.Text(summary.CPUQuota), in.Text(summary.Procs))
 		}
 		f.Advice = "Raise the CPU limit, or lower GOMAXPROCS to it."
-	case in.Value(summary.CPUWaitShare) >= muchWaiting:
+	case in.Get(summary.CPUWaitShare).AtLeast(muchWaiting):
 		f.Severity = Info
-		if in.Value(summary.CPUWaitShare) >= mostlyWaiting {
-			f.Severity = in.warnIfCostly()
+		if in.Get(summary.CPUWaitShare).AtLeast(mostlyWaiting) {
+			f.Severity = in.byCost().atMost(Warning)
 		}
-		f.Message = fmt.Sprintf("Threads waited for a CPU %s of the time that they could have run", in.Text(summary.CPUWaitShare))
+		f.Message = fmt.Sprintf("Threads waited for a CPU %s of the time that they could have run",
+			in.Text(summary.CPUWaitShare))
 		f.Advice = "Run it where it has its processors to itself, or lower GOMAXPROCS."
 	default:
 		return nil

@@ -14,8 +14,10 @@ var goalOvershoot = Rule{
 	Headline: "Collections end well past their heap goal.",
 	When:     "Three or more cycles, and a fifth of all, end over 20% and 8 MiB past their goal.",
 	Why: "The runtime paces marking to end at the goal, and allows itself 10% more. " +
-		"It misses by more when large blocks are allocated in bursts, or marking is starved of CPU. Peak memory is then higher than GOGC suggests.",
-	Cure:   "Bound the bursts: limit concurrency, stream large bodies, and reuse large buffers. Size the container by the peak, not by the goal.",
+		"It misses by more when large blocks are allocated in bursts, or marking is starved of CPU. " +
+		"Peak memory is then higher than GOGC suggests.",
+	Cure: "Bound the bursts: limit concurrency, stream large bodies, and reuse large buffers. " +
+		"Size the container by the peak, not by the goal.",
 	Traits: Traits{Problem: Memory, ShownBy: Heap},
 	needs:  []need{cyclesWith(gc.HasHeap | gc.HasGoal)},
 	check:  checkGoalOvershoot,
@@ -26,6 +28,8 @@ const (
 	wellPast = 1.2
 	// On small heaps a few spans, or the log's rounding, are a large ratio.
 	leastOvershoot = 8 * units.MiB
+	// In fewer of the cycles than this, it is an accident of start-up.
+	usualOvershoot = 0.2
 )
 
 func checkGoalOvershoot(in *input) *Finding {
@@ -41,7 +45,7 @@ func checkGoalOvershoot(in *input) *Finding {
 			worst = c
 		}
 	}
-	if count < max(fewestCycles, len(t.Cycles)/5) || in.fired(limitThrash.ID) {
+	if count < max(fewestCycles, int(usualOvershoot*float64(len(t.Cycles)))) {
 		return nil
 	}
 	return &Finding{
@@ -51,7 +55,8 @@ func checkGoalOvershoot(in *input) *Finding {
 		Evidence: in.evidence(summary.HeapPeak, summary.HeapGoal).
 			with("overshooting_cycles", float64(count), quantity.Measured, t.From).
 			with("largest_overshoot_bytes", float64(worst.HeapEnd-worst.Goal), quantity.Measured, t.From),
-		Advice: "Look for bursts of large allocations, and bound them. Until then, size the container by the peak, not by the goal.",
-		Span:   spanOf(worst, worst),
+		Advice: "Look for bursts of large allocations, and bound them. Until then, size the container by the peak, " +
+			"not by the goal.",
+		Span: spanOf(worst, worst),
 	}
 }

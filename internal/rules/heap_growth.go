@@ -18,28 +18,35 @@ var heapGrowth = Rule{
 		"Rising RSS alone proves nothing: it also creeps up while a larger heap goal fills.",
 	Cure: "Compare two heap profiles taken some minutes apart. The usual holders are maps and caches without eviction, " +
 		"goroutines that never end, and slices of large buffers. No GC setting cures this.",
-	Traits: Traits{Problem: Outage, ShownBy: Heap},
-	needs:  []need{anyOf(summary.LiveGrowth)},
-	check:  checkHeapGrowth,
+	Traits: Traits{
+		Problem: Outage, ShownBy: Heap, Setting: RuledOut,
+		WhyNoSetting: "No setting cures a heap that keeps growing, and a higher GOGC would run out of memory sooner.",
+	},
+	needs: []need{anyOf(summary.LiveGrowth), anyOf(summary.LiveHeap)},
+	check: checkHeapGrowth,
 }
 
+// Within this, whoever is on call must act now.
 const soonSeconds = 3600
 
 func checkHeapGrowth(in *input) *Finding {
-	growth, _ := in.Lookup(summary.LiveGrowth)
-	if growth.Low <= 0 {
+	if !in.Growing() {
 		return nil
 	}
+	growth := in.Get(summary.LiveGrowth)
 	f := &Finding{
 		Severity: Warning,
-		Message:  fmt.Sprintf("The live heap has risen steadily, by %v a minute, to %s.", units.Bytes(60*growth.Value), in.Text(summary.LiveHeap)),
+		Message: fmt.Sprintf("The live heap has risen steadily, by %v a minute, to %s.",
+			units.Bytes(60*growth.Value), in.Text(summary.LiveHeap)),
 		Evidence: in.evidence(summary.LiveGrowth, summary.LiveHeap, summary.MemoryBudget),
-		Advice:   "No GC setting cures this. Give gctriage two heap profiles, taken minutes apart, to name the lines that grow.",
-		Span:     in.whole(),
+		Advice: "No GC setting cures this. Give gctriage two heap profiles, taken minutes apart, " +
+			"to name the lines that grow.",
+		Span: in.whole(),
 	}
 	if ceiling, what, ok := in.liveCeiling(); ok {
-		seconds := max(0, ceiling-in.Value(summary.LiveHeap)) / growth.Value
-		f.Evidence["seconds_to_limit"] = quantity.Between(seconds, seconds*growth.Value/growth.High, seconds*growth.Value/growth.Low, quantity.Predicted, growth.From)
+		room := max(0, ceiling-in.Get(summary.LiveHeap).Value)
+		seconds := room / growth.Value
+		f.Evidence["seconds_to_limit"] = quantity.Point(room, quantity.Predicted, growth.From).Over(*growth)
 		if seconds > 0 {
 			f.Message += fmt.Sprintf(" At that rate the heap reaches %s in about %s.", what, units.Seconds(seconds))
 		} else {
@@ -52,19 +59,23 @@ func checkHeapGrowth(in *input) *Finding {
 		f.Advice += " With --memory, it also gives the time left."
 	}
 	if len(in.Grown) > 0 {
-		f.Advice = "No GC setting cures this. Most of the growth was allocated at " + describeSite(in.Grown[0]) + ": find what keeps it."
+		f.Advice = "No GC setting cures this. Most of the growth was allocated at " + describeSite(in.Grown[0]) +
+			": find what keeps it."
 	}
 	return f
 }
 
 // liveCeiling is the live heap at which the process thrashes or is killed.
 func (in *input) liveCeiling() (bytes float64, what string, known bool) {
-	setting, budget := in.Setting(), in.Value(summary.MemoryBudget)
-	stacks := in.Value(summary.Stacks)
-	if limit := float64(setting.Limit); limit > 0 && (budget == 0 || limit < budget) {
-		return gc.GoalUnderLimit(limit, stacks), "the memory limit of " + in.Text(summary.MemoryLimit), true
+	setting, budget := in.Setting(), in.Get(summary.MemoryBudget)
+	if limit := float64(setting.Limit); limit > 0 && !budget.AtMost(limit) {
+		return gc.GoalUnderLimit(limit, in.stacks()), "the memory limit of " + in.Text(summary.MemoryLimit), true
+	}
+	if budget == nil {
+		return 0, "", false
 	}
 	// Without a limit, it is the heap goal that meets the budget.
 	room := 1 + float64(max(setting.GOGC, 0))/100
-	return gc.GoalUnderLimit(budget, stacks) / room, "the budget of " + in.Text(summary.MemoryBudget) + ", garbage included,", budget > 0
+	what = "the budget of " + in.Text(summary.MemoryBudget) + ", garbage included,"
+	return gc.GoalUnderLimit(budget.Value, in.stacks()) / room, what, true
 }

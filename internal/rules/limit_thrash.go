@@ -2,10 +2,12 @@ package rules
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -14,11 +16,12 @@ var limitThrash = Rule{
 	Headline: "The memory limit leaves no room, so the collector thrashes.",
 	When: "For five or more cycles close together, the limit holds the heap goal within a quarter of the marked heap " +
 		"and marking fills half of the time, or within a twentieth whatever the time. A limit with room left is no thrash.",
-	Why: "GOMEMLIMIT lowers the heap goal. Once the live heap comes near it, a cycle frees next to nothing and the next one starts at once. " +
+	Why: "GOMEMLIMIT lowers the heap goal. Once the live heap comes near it, a cycle frees next to nothing and the " +
+		"next one starts at once. " +
 		"The runtime lets this take up to half of the CPU, so the service slows down instead of dying.",
 	Cure: "Raise the limit, and the container with it, or keep less in memory. GOGC has no effect here. " +
 		"If the live heap grew to the limit, look for a leak. The governor package can shed load at this point.",
-	Traits: Traits{Problem: Outage, ShownBy: Heap},
+	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent},
 	needs: []need{{
 		// With GOGC=off and no limit, cycles show that there is no goal.
 		met:  func(in *input) bool { return in.Has(summary.HeapGoal) || in.Timeline.Gives(gc.HasGoal) },
@@ -27,14 +30,38 @@ var limitThrash = Rule{
 		met:  func(in *input) bool { return in.Has(summary.MemoryLimit) || in.Runtime.Before(gc.FirstWithLimit) },
 		hint: "pass --memlimit, or add a GODEBUG=gctrace=1 log of cycles in a row",
 	}},
-	check: checkLimitThrash,
+	explains:  []*Rule{&smallHeapChurn, &goalOvershoot},
+	capsCost:  Info,
+	check:     checkLimitThrash,
+	otherwise: noteTightLimit,
 }
 
 const (
+	// Room is what the goal leaves above the marked heap, as a share of that. With
+	// littleRoom, cycles come four times as often as by default.
 	littleRoom, noRoom = 0.25, 0.05
-	backToBack         = 0.5
-	thrashCycles       = 5
+	// The shares of the time that marking fills, with little room and with none.
+	backToBack, leastMarking = 0.5, 0.05
+	thrashCycles             = 5
+	// Nobody sets a GOGC that leaves this little, so it is a limit even where none
+	// was inferred, once the heap is so many of a log's steps that rounding is not it.
+	belowAnyGOGC, leastSteps = 0.01, 16
+
+	// From totals alone, the limit binds where the goal is this near what it
+	// allows, or the runtime's memory this near the limit itself.
+	goalNearLimit, memoryNearLimit = 0.75, 0.9
+	// Cycles further apart than this many seconds cost little, whatever they free.
+	slowestThrash = 10
 )
+
+func noteTightLimit(in *input) string {
+	if in.model == nil || !in.model.Predict(in.Setting()).Tight {
+		return ""
+	}
+	return fmt.Sprintf("The memory limit of %s is tight: within %v times the live heap of %s. "+
+		"A little more live data could make the collector thrash.",
+		in.Text(summary.MemoryLimit), model.TightLimit, in.Text(summary.LivePeak))
+}
 
 func checkLimitThrash(in *input) *Finding {
 	if in.Runtime.Before(gc.FirstWithLimit) {
@@ -42,8 +69,9 @@ func checkLimitThrash(in *input) *Finding {
 	}
 	f := &Finding{
 		Severity: Critical,
-		Evidence: in.evidence(summary.MemoryLimit, summary.LiveHeap, summary.HeapGoal, summary.CycleInterval, summary.CapacityShare),
-		Advice:   "Keep less in memory, or raise GOMEMLIMIT and the container with it",
+		Evidence: in.evidence(summary.MemoryLimit, summary.LiveHeap, summary.HeapGoal, summary.CycleInterval,
+			summary.CapacityShare),
+		Advice: "Keep less in memory, or raise GOMEMLIMIT and the container with it",
 	}
 	if in.Timeline.Gives(gc.HasHeap|gc.HasGoal|gc.HasStart) && len(in.Timeline.Cycles) > thrashCycles {
 		worst := longestThrash(in)
@@ -51,10 +79,13 @@ func checkLimitThrash(in *input) *Finding {
 			return nil
 		}
 		f.Span = spanOf(worst.first, worst.last)
-		f.Message = fmt.Sprintf("For %s the heap goal (%v) was barely above the marked heap (%v), and marking ran %s of the time.",
-			units.Plural(worst.cycles, "cycle"), worst.last.Goal, worst.marked, units.Percent(min(1, worst.marking/worst.elapsed)))
+		f.Message = fmt.Sprintf("For %s the heap goal (%v) was barely above the marked heap (%v), "+
+			"and marking ran %s of the time.",
+			units.Plural(worst.cycles, "cycle"), worst.last.Goal, worst.marked, units.Percent(min(1,
+				worst.marking/worst.elapsed)))
 		f.Evidence.with("thrashing_cycles", float64(worst.cycles), quantity.Measured, in.Timeline.From)
-		if over := in.Timeline.Last().Number - worst.last.Number; over > thrashCycles && 4*worst.cycles < len(in.Timeline.Cycles) {
+		if over := in.Timeline.Last().Number - worst.last.Number; over > thrashCycles &&
+			4*worst.cycles < len(in.Timeline.Cycles) {
 			f.Severity = Warning
 			f.Message += " It had recovered by the end."
 		}
@@ -62,7 +93,7 @@ func checkLimitThrash(in *input) *Finding {
 		return nil
 	}
 	if in.model != nil {
-		f.Advice += fmt.Sprintf(", to %v or more for this live heap", units.Bytes(in.model.RoomyLimit(2)))
+		f.Advice += fmt.Sprintf(", to %v or more for this live heap", units.Bytes(in.model.RoomyLimit(model.AmpleRoom)))
 	}
 	f.Advice += ". GOGC has no effect here. If the heap grew to this size, look for a leak."
 	return f
@@ -84,11 +115,13 @@ func longestThrash(in *input) (worst thrash) {
 			continue
 		}
 		room := float64(c.Goal-previous.Marked-t.Step) / float64(previous.Marked)
-		elapsed := max((c.End() - previous.End()).Seconds(), 1e-6)
-		held := setting.Limit != gc.NoLimit && (setting.GOGC == gc.Off || room < float64(setting.GOGC)/200)
-		// Nobody sets a GOGC that small, so this is a limit even where none was inferred.
-		held = held || room <= 0.01 && previous.Marked >= 16*t.Step && setting.GOGC >= 10
-		if !held || room > littleRoom || room > noRoom && c.Mark.Seconds() < backToBack*elapsed || c.Mark.Seconds() < noRoom*elapsed {
+		elapsed := max(c.End()-previous.End(), time.Microsecond).Seconds()
+		// The limit holds a goal that has under half of the room that GOGC would give.
+		held := setting.Limit != gc.NoLimit && (setting.GOGC == gc.Off || room < float64(setting.GOGC)/100/2) ||
+			room <= belowAnyGOGC && previous.Marked >= leastSteps*t.Step && setting.GOGC >= gc.LowestStep
+		marking := c.Mark.Seconds() / elapsed
+		thrashing := room <= littleRoom && marking >= backToBack || room <= noRoom && marking >= leastMarking
+		if !held || !thrashing {
 			continue
 		}
 		if run.cycles == 0 || c.Number-run.last.Number > fewestCycles {
@@ -105,16 +138,17 @@ func longestThrash(in *input) (worst thrash) {
 
 // thrashInTotals looks for cycles that each free little of a heap at its limit.
 func thrashInTotals(in *input) string {
-	limit, goal, cycles := in.Value(summary.MemoryLimit), in.Value(summary.HeapGoal), in.Value(summary.Cycles)
-	paced := cycles - in.Value(summary.ForcedCycles)
-	if limit <= 0 || paced < max(thrashCycles, cycles/2) || !in.Has(summary.Allocated) || in.Value(summary.CycleInterval) > 10 {
+	limit, goal := in.Get(summary.MemoryLimit), in.Get(summary.HeapGoal)
+	freed := quantity.Ratio(in.Get(summary.Allocated), in.Get(summary.Cycles))
+	if !limit.Above(0) || goal == nil || freed == nil || in.Get(summary.CycleInterval).Above(slowestThrash) {
 		return ""
 	}
-	perCycle := in.Value(summary.Allocated) / cycles
-	atLimit := goal >= 0.75*gc.GoalUnderLimit(limit, in.Value(summary.Stacks)) || in.Value(summary.RuntimeMemory) >= 0.9*limit
-	if !atLimit || perCycle > goal*littleRoom/(1+littleRoom) {
+	mostlyPaced := in.paced() >= thrashCycles && !in.Get(summary.ForcedCycles).Above(in.paced())
+	atLimit := goal.Value >= goalNearLimit*gc.GoalUnderLimit(limit.Value, in.stacks()) ||
+		in.Get(summary.RuntimeMemory).AtLeast(memoryNearLimit*limit.Value)
+	if !mostlyPaced || !atLimit || freed.Value > goal.Value*littleRoom/(1+littleRoom) {
 		return ""
 	}
 	return fmt.Sprintf("Under a limit of %s, a cycle runs every %s and frees only %v of a %s heap.",
-		in.Text(summary.MemoryLimit), in.Text(summary.CycleInterval), units.Bytes(perCycle), in.Text(summary.HeapGoal))
+		in.Text(summary.MemoryLimit), in.Text(summary.CycleInterval), units.Bytes(freed.Value), in.Text(summary.HeapGoal))
 }

@@ -10,9 +10,10 @@ var oldRuntime = Rule{
 	ID:       "old-runtime",
 	Headline: "A newer Go has a fix for this.",
 	When:     "Another rule fired, and the Go release is certainly older than one that addresses it.",
-	Why:      "The collector has changed a great deal. Long pauses, heavy assists and unreturned memory were each fixed in the runtime itself.",
-	Cure:     "Rebuild with a current Go, then measure again before you change anything else.",
-	Traits:   Traits{Problem: Latency, ShownBy: Pauses},
+	Why: "The collector has changed a great deal. Long pauses, heavy assists and unreturned memory were each " +
+		"fixed in the runtime itself.",
+	Cure:   "Rebuild with a current Go, then measure again before you change anything else.",
+	Traits: Traits{Problem: Latency, ShownBy: Pauses},
 	needs: []need{{
 		met:  func(in *input) bool { return in.Runtime.Known() },
 		hint: "add /metrics, or run it as gctriage analyze -- COMMAND, which show the Go version",
@@ -20,6 +21,7 @@ var oldRuntime = Rule{
 	check: checkOldRuntime,
 }
 
+// runtimeFixes are by minor version, from the release notes.
 var runtimeFixes = []struct {
 	release int
 	change  string
@@ -39,7 +41,8 @@ var runtimeFixes = []struct {
 func checkOldRuntime(in *input) *Finding {
 	var fixes []string
 	for _, fix := range runtimeFixes {
-		if in.Runtime.Before(fix.release) && slices.ContainsFunc(fix.helps, func(r *Rule) bool { return in.fired(r.ID) }) {
+		helps := slices.ContainsFunc(fix.helps, func(r *Rule) bool { return slices.Contains(in.fired, r) })
+		if helps && in.Runtime.Before(fix.release) {
 			fixes = append(fixes, fmt.Sprintf("Go 1.%d %s", fix.release, fix.change))
 		}
 	}

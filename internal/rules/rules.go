@@ -4,19 +4,16 @@
 package rules
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
-	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // All lists the rules. Among findings of one severity this is the order of
-// work: dangers first, then waste, then knobs.
+// work: dangers first, then waste, then knobs. A rule comes before those that
+// it explains.
 func All() []*Rule {
 	return []*Rule{
 		&limitThrash, &oomRisk, &heapGrowth, &forcedCycles, &costlyMark, &bigStacks, &allocationHotspot,
@@ -33,9 +30,18 @@ type Rule struct {
 	When, Why, Cure string
 	Traits
 
+	// needs are what check cannot do without, and may take to be known.
 	needs []need
+	// explains are the rules whose findings this one's would cause. They are
+	// left out beside it.
+	explains []*Rule
+	// capsCost, if set, says that this finding is why the collector costs so
+	// much: no later one is rated above this by the cost.
+	capsCost Severity
 	// check returns nil where the rule does not fire.
 	check func(in *input) *Finding
+	// otherwise, if set, may give a note where the rule did not fire or was skipped.
+	otherwise func(in *input) string
 }
 
 // Severity is how much a finding matters.
@@ -53,6 +59,8 @@ var Severities = []Severity{Info, Warning, Critical}
 
 // AtLeast reports whether s is as severe as other.
 func (s Severity) AtLeast(other Severity) bool { return s.rank() >= other.rank() }
+
+func (s Severity) atMost(other Severity) Severity { return Severities[min(s.rank(), other.rank())] }
 
 func (s Severity) rank() int { return slices.Index(Severities, s) }
 
@@ -89,99 +97,29 @@ type Result struct {
 	Findings []Finding // most severe first
 	Skipped  []Skip
 	Cost     *Cost // nil where unknown
+	Notes    []string
 }
 
 // Evaluate runs every rule whose input is there. The model may be nil.
-func Evaluate(s *summary.Summary, model *model.Model) Result {
-	in := &input{Summary: s, model: model, cost: assess(s, model)}
-	result := Result{Skipped: []Skip{}, Cost: in.cost}
-	in.found = []Finding{}
+func Evaluate(s *summary.Summary, m *model.Model) Result {
+	in := &input{Summary: s, model: m, cost: assess(s, m)}
+	result := Result{Findings: []Finding{}, Skipped: []Skip{}, Cost: in.cost}
 	for _, rule := range All() {
+		explained := slices.ContainsFunc(in.fired, func(r *Rule) bool { return slices.Contains(r.explains, rule) })
+		var finding *Finding
 		if i := slices.IndexFunc(rule.needs, func(n need) bool { return !n.met(in) }); i >= 0 {
 			result.Skipped = append(result.Skipped, Skip{rule.ID, rule.needs[i].hint})
-		} else if finding := rule.check(in); finding != nil {
+		} else if !explained {
+			finding = rule.check(in)
+		}
+		if finding != nil {
 			finding.Rule, finding.Headline, finding.Traits = rule.ID, rule.Headline, rule.Traits
-			in.found = append(in.found, *finding)
+			result.Findings, in.fired = append(result.Findings, *finding), append(in.fired, rule)
+		} else if rule.otherwise != nil {
+			result.Notes = append(result.Notes, rule.otherwise(in))
 		}
 	}
-	result.Findings = in.found
-	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity.rank(), a.Severity.rank()) })
+	result.Notes = slices.DeleteFunc(result.Notes, func(note string) bool { return note == "" })
+	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return b.Severity.rank() - a.Severity.rank() })
 	return result
-}
-
-// input is what a rule sees.
-type input struct {
-	*summary.Summary
-	model *model.Model
-	cost  *Cost
-	found []Finding // by the rules listed earlier
-}
-
-func (in *input) fired(id string) bool {
-	return slices.ContainsFunc(in.found, func(f Finding) bool { return f.Rule == id })
-}
-
-// evidence gathers those of the keys that are known.
-func (in *input) evidence(keys ...summary.Key) Evidence {
-	evidence := Evidence{}
-	for _, key := range keys {
-		if q, ok := in.Lookup(key); ok {
-			evidence[key] = q
-		}
-	}
-	return evidence
-}
-
-// with adds a figure that a rule worked out itself.
-func (e Evidence) with(name summary.Key, value float64, basis quantity.Basis, from string) Evidence {
-	e[name] = quantity.Between(value, value, value, basis, from)
-	return e
-}
-
-func spanOf(first, last *gc.Cycle) *Span {
-	if !first.Gives(gc.HasStart) {
-		return nil
-	}
-	return &Span{first.Start.Seconds(), last.End().Seconds()}
-}
-
-// name identifies a cycle. A trace does not have the runtime's numbers.
-func (in *input) name(c *gc.Cycle) string {
-	if in.Timeline.Uptime {
-		return fmt.Sprintf("cycle %d", c.Number)
-	}
-	return fmt.Sprintf("the cycle %s into the %s", units.Seconds(max(0, c.Start.Seconds())), in.Timeline.From)
-}
-
-// whole is the span of all the timeline.
-func (in *input) whole() *Span {
-	if len(in.Timeline.Cycles) == 0 {
-		return nil
-	}
-	return spanOf(&in.Timeline.Cycles[0], in.Timeline.Last())
-}
-
-// A need is an input that a rule cannot do without.
-type need struct {
-	met  func(*input) bool
-	hint string
-}
-
-// anyOf needs one of the keys. The hint is for the first.
-func anyOf(keys ...summary.Key) need {
-	return need{
-		met:  func(in *input) bool { return slices.ContainsFunc(keys, func(k summary.Key) bool { return in.Has(k) }) },
-		hint: keys[0].Info().Hint,
-	}
-}
-
-// fewestCycles is the least that shows a habit, not an accident.
-const fewestCycles = 3
-
-// cyclesWith needs a timeline of a few cycles that have the fields.
-func cyclesWith(fields gc.Fields) need {
-	return need{
-		met:  func(in *input) bool { return in.Timeline.Gives(fields) && len(in.Timeline.Cycles) >= fewestCycles },
-		hint: "add a GODEBUG=gctrace=1 log or an execution trace, of three or more cycles",
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -48,7 +49,7 @@ func (sc scene) evaluate(t *testing.T) Result {
 		s.Set(key, quantity.Exact(value, "test"))
 	}
 	for _, share := range sc.sites {
-		s.Sites = append(s.Sites, summary.Site{File: "app/main.go", Line: 7, Callee: "github.com/redis/go-redis/v9.Read", Share: share})
+		s.Sites = append(s.Sites, sites.Site{File: "app/main.go", Line: 7, Callee: "github.com/redis/go-redis/v9.Read", Share: share})
 	}
 	return Evaluate(s, model.New(s))
 }

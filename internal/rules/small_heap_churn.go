@@ -2,8 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
-	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -11,11 +11,14 @@ import (
 var smallHeapChurn = Rule{
 	ID:       "small-heap-churn",
 	Headline: "The collector runs too often over a small heap.",
-	When:     "Eight or more cycles come at most 2 s apart over a live heap of at most 128 MiB, and GC's CPU matters or marking keeps half a core busy.",
+	When: "Eight or more cycles come at most 2 s apart over a live heap of at most 128 MiB, " +
+		"and GC's CPU matters or marking keeps half a core busy.",
 	Why: "The runtime collects each time the heap has grown by GOGC percent of what is live. " +
-		"A small live heap leaves little room, so a busy program fills it many times a second, and pays for a whole cycle each time.",
+		"A small live heap leaves little room, so a busy program fills it many times a second, " +
+		"and pays for a whole cycle each time.",
 	Cure: "Remove needless allocation first: that helps at every setting. " +
-		"Then spend spare memory on a higher GOGC, with GOMEMLIMIT beside it as the guard. Judge by work done per collection, not by the pace.",
+		"Then spend spare memory on a higher GOGC, with GOMEMLIMIT beside it as the guard. " +
+		"Judge by work done per collection, not by the pace.",
 	Traits: Traits{Problem: CPU, ShownBy: Heap},
 	needs:  []need{anyOf(summary.CycleInterval), anyOf(summary.LiveHeap), knownCost},
 	check:  checkSmallHeapChurn,
@@ -23,20 +26,20 @@ var smallHeapChurn = Rule{
 
 const (
 	// Up to this size, ten times the headroom is still cheap in any container.
-	smallHeap     = 128 * units.MiB
+	smallHeap = 128 * units.MiB
+	// In seconds. At a slower pace, a heap so small costs too little to matter.
 	churnInterval = 2.0
 )
 
 func checkSmallHeapChurn(in *input) *Finding {
 	live := in.typicalLive()
-	paced := in.Value(summary.Cycles) - in.Value(summary.ForcedCycles)
-	interval, span := in.Value(summary.CycleInterval), in.whole()
+	mostlyPaced := in.paced() >= summary.TrendCycles && !in.Get(summary.ForcedCycles).Above(in.paced())
+	interval, span := in.Get(summary.CycleInterval).Value, in.whole()
 	busy := in.cost.busy
 	if busy != nil {
 		interval, span = busy.IntervalSeconds, &Span{busy.FromSeconds, busy.ToSeconds}
 	}
-	if !in.costly() || live > smallHeap || interval > churnInterval ||
-		paced < max(summary.TrendCycles, in.Value(summary.ForcedCycles)) || in.fired(limitThrash.ID) {
+	if !in.costly() || live > smallHeap || interval > churnInterval || !mostlyPaced {
 		return nil
 	}
 	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, units.Seconds(interval))
@@ -45,8 +48,9 @@ func checkSmallHeapChurn(in *input) *Finding {
 	} else if in.Has(summary.AllocationRate) {
 		message += ", because the program allocates " + in.Text(summary.AllocationRate)
 	}
-	advice := "Remove needless allocation first; an allocation profile names the lines. Then give the heap more room with GOGC."
-	if in.fired(heapGrowth.ID) {
+	advice := "Remove needless allocation first; an allocation profile names the lines. " +
+		"Then give the heap more room with GOGC."
+	if slices.ContainsFunc(in.fired, func(r *Rule) bool { return r.Setting == RuledOut }) {
 		advice = "Remove needless allocation, but leave GOGC until the growth is cured."
 	} else if len(in.Sites) > 0 {
 		advice = "Remove what needless allocation you can, then give the heap more room with GOGC."
@@ -59,12 +63,4 @@ func checkSmallHeapChurn(in *input) *Finding {
 		Advice: advice,
 		Span:   span,
 	}
-}
-
-// typicalLive is the live heap of a usual cycle after start-up; the last may be odd.
-func (in *input) typicalLive() units.Bytes {
-	if t := in.Timeline; t.Gives(gc.HasHeap) {
-		return max(t.Step/2, units.Bytes(t.Recent((len(t.Cycles)+1)/2).Median(func(c *gc.Cycle) float64 { return float64(c.Live()) })))
-	}
-	return units.Bytes(in.Value(summary.LiveHeap))
 }

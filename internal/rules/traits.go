@@ -4,6 +4,9 @@ package rules
 type Traits struct {
 	Problem Problem
 	ShownBy Aspect
+	Setting Remedy
+	// WhyNoSetting is said in place of a setting, where Setting is RuledOut.
+	WhyNoSetting string
 }
 
 // A Problem is the harm that a finding does.
@@ -27,4 +30,21 @@ const (
 	Marking                   // the collector's CPU over time
 	LiveObjects               // that, and the lines whose objects it marks
 	Pauses
+)
+
+// A Remedy is what GOGC and GOMEMLIMIT can do about a finding.
+type Remedy int
+
+// The remedies.
+const (
+	// ByCost calls for a setting only as the collector's cost does.
+	ByCost Remedy = iota
+	// ForLatency calls for one where latency is the user's goal.
+	ForLatency
+	// Helps calls for one whatever the cost and the goal.
+	Helps
+	// Urgent calls for one even from a few cycles.
+	Urgent
+	// RuledOut forbids a higher GOGC.
+	RuledOut
 )

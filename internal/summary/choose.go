@@ -127,7 +127,7 @@ func (derive derived) offer(c *chooser, _ Key) *offer { return offerOf(derive(c)
 type ratio struct{ dividend, divisor Key }
 
 func (r ratio) offer(c *chooser, _ Key) *offer {
-	return offerOf(divide(c.get(r.dividend), c.get(r.divisor)))
+	return offerOf(quantity.Ratio(c.get(r.dividend), c.get(r.divisor)))
 }
 
 // sameAs lets another key stand in.
@@ -140,14 +140,6 @@ func offerOf(q *quantity.Quantity) *offer {
 		return nil
 	}
 	return &offer{Quantity: *q}
-}
-
-// divide is nil where either side is unknown, or the divisor is nothing.
-func divide(dividend, divisor *quantity.Quantity) *quantity.Quantity {
-	if dividend == nil || !divisor.Above(0) {
-		return nil
-	}
-	return new(dividend.Over(*divisor))
 }
 
 func clamp(value, low, high float64) float64 { return max(low, min(value, high)) }

@@ -147,12 +147,12 @@ func capacityOfScrapes(c *chooser) *quantity.Quantity {
 	if s := c.sample(); busy == nil && s != nil {
 		busy = new(quantity.Roughly(s.busy*s.scale/float64(c.Trace.Procs), otherWindow, s.from))
 	}
-	if mark := divide(c.get(MarkCPU), c.get(Procs)); busy == nil && mark != nil {
+	if mark := quantity.Ratio(c.get(MarkCPU), c.get(Procs)); busy == nil && mark != nil {
 		// Some of it may have been idle marking, which takes nothing from the program.
 		high := mark.High + c.get(PauseTotal).Or(0)
 		busy = new(quantity.Between(mark.Value, mark.Low/2, high, quantity.Estimated, mark.From))
 	}
-	if share := divide(busy, c.get(Duration)); share != nil {
+	if share := quantity.Ratio(busy, c.get(Duration)); share != nil {
 		return new(share.Capped(1))
 	}
 	return nil

@@ -20,7 +20,7 @@ func durationOfScrapes(c *chooser) *quantity.Quantity {
 	q := w.timed()
 	if q == nil {
 		// The process cannot have used its CPU time in less than this.
-		shortest := divide(scrapes.offer(c, ProcessCPU).amount(), c.get(Procs))
+		shortest := quantity.Ratio(scrapes.offer(c, ProcessCPU).amount(), c.get(Procs))
 		q = w.datedByCycles(durationByRates(c), shortest.Or(0))
 	}
 	if q == nil || q.High > vagueDuration*q.Low {

@@ -80,7 +80,8 @@ func (n *noter) onStatedSetting() {
 				"The process itself reports %s=%s, so that is used in place of %s.", key.Info().Label, n.s.Text(key), given.From)
 		}
 	}
-	n.when(n.retuned(), "GOGC changed between the scrapes, so the program sets it itself. The report shows the last value.")
+	n.when(n.retuned(), "GOGC changed between the scrapes, so the program sets it itself. "+
+		"The report shows the last value.")
 }
 
 func (n *noter) onScrapes() {
@@ -144,7 +145,7 @@ func (n *noter) onCPUProfile() {
 		n.add("The CPU profile has only %s, so its shares are rough. Take it for longer, or under load.",
 			units.Plural(int(p.Samples), "sample"))
 	default:
-		n.when(p.Duration > 0 && divide(n.get(Duration), n.get(Cycles)).Above(p.Duration.Seconds()),
+		n.when(p.Duration > 0 && quantity.Ratio(n.get(Duration), n.get(Cycles)).Above(p.Duration.Seconds()),
 			"Cycles came further apart than the CPU profile is long, so its shares depend on whether it caught one.")
 		const muchTracing = 0.05
 		tracing := p.Tracing.Seconds() / p.Total.Seconds()

@@ -143,13 +143,21 @@ func (s *Summary) Growing() bool {
 	return growth != nil && growth.Low > 0
 }
 
+// Capacity is the processor seconds that the window held: Duration × Procs.
+func (s *Summary) Capacity() *quantity.Quantity {
+	if !s.Has(Duration, Procs) {
+		return nil
+	}
+	return new(s.Get(Duration).Times(s.Get(Procs).Value))
+}
+
 // MarkCores is how many processors marking keeps busy on average. It is nil
 // where there are too few cycles for an average.
 func (s *Summary) MarkCores() *quantity.Quantity {
 	if !s.Get(Cycles).AtLeast(TrendCycles) {
 		return nil
 	}
-	return divide(s.Get(MarkCPU), s.Get(Duration))
+	return quantity.Ratio(s.Get(MarkCPU), s.Get(Duration))
 }
 
 // OnCPU is the share of MarkCPU that was work, and not waiting for a CPU.

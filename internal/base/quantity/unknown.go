@@ -23,3 +23,11 @@ func (q *Quantity) Below(bound float64) bool { return q != nil && q.Value < boun
 
 // Is reports whether the quantity is known, on this basis.
 func (q *Quantity) Is(basis Basis) bool { return q != nil && q.Basis == basis }
+
+// Ratio divides two quantities. It is unknown where either is, or the divisor is nothing.
+func Ratio(dividend, divisor *Quantity) *Quantity {
+	if dividend == nil || !divisor.Above(0) {
+		return nil
+	}
+	return new(dividend.Over(*divisor))
+}

@@ -20,8 +20,6 @@ type curve struct {
 	// cpu is the pilot's. window is the share of the model's work that the
 	// metrics cover, which leaves out a server's warm-up.
 	cpu, window float64
-	// onCPU takes the time spent waiting for a processor out of logged times.
-	onCPU float64
 	// The fitted weights of an option's mark and fault terms.
 	markWeight, faultWeight float64
 }
@@ -35,65 +33,36 @@ type option struct {
 }
 
 const (
-	// faultSeconds is the first guess at what a byte of new memory costs.
-	faultSeconds = 0.5e-3 / float64(units.MiB)
+	// The model's price of new memory is that of a virtual machine, which errs on
+	// the safe side for advice that nobody measures.
+	usualFaultWeight = 0.5
 	// Sweeping, barriers and waking workers come and go with marking, so a
 	// second of it usually stands for somewhat more.
 	usualMarkWeight = 1.2
 	// The doubts are how far the weights differ between programs.
-	markDoubt, faultDoubt = 0.6, 1.0
+	markDoubt, faultDoubt = 0.6, 0.5
 	// misfit is how far a true point may lie from the fitted curve.
 	misfit = 0.03
-	// A short cycle often runs unbroken even on a very busy machine: where
-	// threads waited 89% of the time, 43% of the logged marking was real.
-	leastOnCPU = 1.0 / 3
 )
 
 // newCurve returns nil where the pilot allows no model.
 func newCurve(pilot observation, budget units.Bytes) *curve {
 	s := pilot.summary
-	model := model.New(s)
-	if model == nil {
+	m := model.New(s)
+	if m == nil {
 		return nil
 	}
 	c := &curve{
-		model: model, now: model.Predict(model.Setting()), cpu: pilot.values[CPU],
-		window: 1, onCPU: max(1-s.Value(summary.CPUWaitShare), leastOnCPU), markWeight: usualMarkWeight, faultWeight: 1,
+		model: m, now: m.Predict(m.Setting()), cpu: pilot.values[CPU],
+		window: 1, markWeight: usualMarkWeight, faultWeight: usualFaultWeight,
 	}
-	if all := s.Value(summary.Cycles); all > 0 && pilot.values[Cycles] > 0 {
-		c.window = pilot.values[Cycles] / all
+	if all := s.Get(summary.Cycles); all.Above(0) && pilot.values[Cycles] > 0 {
+		c.window = pilot.values[Cycles] / all.Value
 	}
-	limit := safeLimit(model, limitWithin(budget, s), budget)
-	for _, gogc := range gc.Steps(gc.LowestStep) {
-		p := model.Predict(gc.Setting{GOGC: gogc, Limit: limit})
-		// A higher GOGC under a tight limit is a few more live bytes from thrashing.
-		if p.Ceiling() <= float64(budget) && (!p.Tight || gogc <= effectiveGOGC(c.now.Setting)) {
-			c.options = append(c.options, c.option(p))
-		}
+	for _, p := range m.SafeSettings(float64(budget)) {
+		c.options = append(c.options, c.option(p))
 	}
 	return c
-}
-
-// limitWithin leaves a tenth of the budget, and the program's own code, outside the limit.
-func limitWithin(budget units.Bytes, s *summary.Summary) units.Bytes {
-	limit := 0.9 * float64(budget)
-	if s != nil {
-		limit = max(limit-s.Value(summary.FileRSS), limit/2)
-	}
-	return wholeMiB(limit)
-}
-
-func wholeMiB(size float64) units.Bytes { return max(units.Bytes(size)/units.MiB, 1) * units.MiB }
-
-// safeLimit lowers a limit until the model says that it alone keeps to the
-// budget. Where no limit does, the first stands and GOGC must do it.
-func safeLimit(model *model.Model, first, budget units.Bytes) units.Bytes {
-	for limit := first; limit > max(first/8, units.MiB); limit = wholeMiB(0.95 * float64(limit)) {
-		if model.Predict(gc.Setting{GOGC: gc.Off, Limit: limit}).Ceiling() <= float64(budget) {
-			return limit
-		}
-	}
-	return first
 }
 
 // effectiveGOGC counts off as higher than any step.
@@ -107,8 +76,8 @@ func effectiveGOGC(s gc.Setting) int {
 func (c *curve) option(p model.Prediction) *option {
 	return &option{
 		Prediction: p,
-		mark:       (p.MarkCPU.Value - c.now.MarkCPU.Value) * c.window * c.onCPU / c.cpu,
-		fault:      (p.PeakRSS.Value - c.now.PeakRSS.Value) * faultSeconds / c.cpu,
+		mark:       (p.MarkCPU.Value - c.now.MarkCPU.Value) * c.window / c.cpu,
+		fault:      (p.PeakRSS.Value - c.now.PeakRSS.Value) * model.FaultSeconds / c.cpu,
 	}
 }
 
@@ -149,7 +118,7 @@ func (c *curve) refit(points []point) (level float64) {
 			*weight = max(top/bottom, 0)
 		}
 		solve(&c.markWeight, func(o *option) float64 { return o.mark }, usualMarkWeight, markDoubt)
-		solve(&c.faultWeight, func(o *option) float64 { return o.fault }, 1, faultDoubt)
+		solve(&c.faultWeight, func(o *option) float64 { return o.fault }, usualFaultWeight, faultDoubt)
 	}
 	return level
 }

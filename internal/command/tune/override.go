@@ -32,9 +32,9 @@ func overrideIn(o observation, wanted gc.Setting) override {
 		return replaced
 	case o.declared.Limit != wanted.Limit:
 		return ownLimit
-	case s.Value(summary.Cycles) == 0 && collectorOff(o, wanted):
+	case s.Get(summary.Cycles).AtMost(0) && collectorOff(o, wanted):
 		return ownGOGC
-	case s.Value(summary.Cycles) < 2 || !s.Timeline.Gives(gc.HasHeap|gc.HasGoal):
+	case !s.Get(summary.Cycles).AtLeast(2) || !s.Timeline.Gives(gc.HasHeap|gc.HasGoal):
 		return unseen
 	case s.SelfTuned && s.Setting().GOGC != wanted.GOGC:
 		return ownGOGC
@@ -57,7 +57,7 @@ func overrideIn(o observation, wanted gc.Setting) override {
 // the setting would have started one.
 func collectorOff(o observation, wanted gc.Setting) bool {
 	const otherMemory = 24 * units.MiB
-	held := o.values[PeakRSS] - o.summary.Value(summary.FileRSS)
+	held := o.values[PeakRSS] - o.summary.Get(summary.FileRSS).Or(0)
 	return held > 2*wanted.Goal(0, 0, 0)+float64(otherMemory)
 }
 

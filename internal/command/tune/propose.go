@@ -7,7 +7,9 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/summary"
 )
 
 const (
@@ -71,7 +73,7 @@ func (e *experiment) propose() {
 
 // proposeBlind enters fixed steps, where there is no model to ask.
 func (e *experiment) proposeBlind() {
-	limit, now := limitWithin(e.Memory, e.pilot.summary), e.baseline.setting.GOGC
+	limit, now := e.blindLimit(), e.baseline.setting.GOGC
 	if now <= 0 {
 		now = gc.DefaultGOGC
 	}
@@ -91,6 +93,17 @@ func (e *experiment) proposeBlind() {
 		}
 	}
 }
+
+// blindLimit leaves room for the program's own code, but not most of the budget.
+func (e *experiment) blindLimit() units.Bytes {
+	budget, files := float64(e.Memory), 0.0
+	if s := e.pilot.summary; s != nil {
+		files = s.Get(summary.FileRSS).Or(0)
+	}
+	return max(model.UsualLimit(budget, files), model.UsualLimit(budget/2, 0), units.MiB)
+}
+
+func wholeMiB(size float64) units.Bytes { return max(units.Bytes(size)/units.MiB, 1) * units.MiB }
 
 func (e *experiment) enter(o *option) {
 	e.candidates = append(e.candidates, &arm{

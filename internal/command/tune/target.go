@@ -130,7 +130,7 @@ func (b *bench) measure(ctx context.Context, o *observation, r *child.Result, w 
 			if rec.Log != nil {
 				cycles = append(cycles, rec.Log.Cycles...)
 			}
-			if o.summary == nil || s.Value(summary.MarkCPU) > o.summary.Value(summary.MarkCPU) {
+			if o.summary == nil || s.Get(summary.MarkCPU).Above(o.summary.Get(summary.MarkCPU).Or(0)) {
 				o.summary, o.declared = s, gc.FromEnv(u.GOGC, u.GOMEMLIMIT)
 			}
 		}

@@ -38,7 +38,7 @@ func (e *experiment) judgePilot(ctx context.Context) (v verdict, settled bool) {
 		return e.withoutWinner(), true
 	case ctx.Err() != nil:
 		return verdictf(Inconclusive, "No setting had been tried yet."), true
-	case e.pilot.summary.Value(summary.Cycles) > 0, b.override() == ownGOGC:
+	case e.pilot.summary.Get(summary.Cycles).Above(0), b.override() == ownGOGC:
 		return verdict{}, false
 	case e.Goal != model.GoalMemory && b.setting.GOGC != gc.Off:
 		e.note("If the program usually does more work, give it that work here. Its standard input is empty, unless that is a file.")
@@ -208,8 +208,8 @@ func (e *experiment) caveats(winner *arm) []string {
 	if s == nil {
 		return notes
 	}
-	if waited := s.Value(summary.CPUWaitShare); waited > busyMachine && e.confirmation != nil {
-		notes = append(notes, fmt.Sprintf("The program waited for a processor for %s of the time that it could run. Timings may differ on a machine that is less busy.", units.Percent(waited)))
+	if s.Get(summary.CPUWaitShare).Above(busyMachine) && e.confirmation != nil {
+		notes = append(notes, fmt.Sprintf("The program waited for a processor for %s of the time that it could run. Timings may differ on a machine that is less busy.", s.Text(summary.CPUWaitShare)))
 	}
 	if errs := e.pilot.values[Errors]; errs > 0 && e.pilot.failure == noFailure {
 		notes = append(notes, fmt.Sprintf("Even the baseline failed %s of %s.", units.Number(errs), units.Plural(e.pilot.requests, "request")))
@@ -223,7 +223,7 @@ func (e *experiment) caveats(winner *arm) []string {
 	if e.rescuing() {
 		notes = append(notes, "The budget is tight for this program. If its live heap grows, it will collect more and more often, and then pass the budget.")
 	}
-	if growth, _ := s.Lookup(summary.LiveGrowth); growth.Low > 0 {
+	if s.Growing() {
 		notes = append(notes, "The live heap was still growing at the end of a run. If it keeps growing, no setting holds it to the budget.")
 	}
 	if e.pilot.requests > 0 && measured(winner.values(Cycles)).Value < steadyCycles {

@@ -44,7 +44,8 @@ func Unversioned(file string) string {
 	if !version.MatchString(file) {
 		return file
 	}
-	return escapedCase.ReplaceAllStringFunc(version.ReplaceAllString(file, ""), func(s string) string { return strings.ToUpper(s[1:]) })
+	return escapedCase.ReplaceAllStringFunc(version.ReplaceAllString(file, ""),
+		func(s string) string { return strings.ToUpper(s[1:]) })
 }
 
 // Versioned reports whether the file came from a released module.

@@ -99,7 +99,8 @@ func (t *Tree) locate(function, file string) (string, bool) {
 	}
 	// After -trimpath, a path begins with its module's and not with a directory's.
 	for _, dir := range t.modulesBelow() {
-		if rest, ok := strings.CutPrefix(Unversioned(file), t.moduleAt(dir)+"/"); ok && t.holds(path.Join(dir, rest), pkg, file) {
+		if rest, ok := strings.CutPrefix(Unversioned(file), t.moduleAt(dir)+"/"); ok &&
+			t.holds(path.Join(dir, rest), pkg, file) {
 			return path.Join(dir, rest), true
 		}
 	}
