@@ -3,7 +3,7 @@ package gctrace
 import (
 	"errors"
 
-	"github.com/gctriage/gctriage/internal/base/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 // The errors of [Record.Parse].
@@ -21,7 +21,7 @@ func (r *Record) Parse(line []byte) error {
 	*r = Record{}
 	err := ErrNoRecord
 	for at := 0; ; at++ {
-		found := gcword.Index(line[at:])
+		found := gcline.Index(line[at:])
 		if found < 0 {
 			if r.readFinalizers(line) {
 				return nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gcline"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/gclog"
@@ -78,7 +79,7 @@ var formats = []format{
 
 // unlessLog guards a format that a program's own output can resemble.
 func unlessLog(sniff func([]byte) bool) func([]byte) bool {
-	return func(head []byte) bool { return !hasCycle(head) && sniff(head) }
+	return func(head []byte) bool { return !gcline.HasCycle(head) && sniff(head) }
 }
 
 func (f *findings) decode(item evidence.Item, c *content) error {

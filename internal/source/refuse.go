@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/gctriage/gctriage/internal/base/gcline"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/source/gclog"
 )
@@ -44,14 +45,11 @@ func refuseBinary(head []byte) error {
 			controls++
 		}
 	}
-	if controls*16 > len(head) && !hasCycle(head) {
+	if controls*16 > len(head) && !gcline.HasCycle(head) {
 		return errBinary
 	}
 	return nil
 }
-
-// hasCycle reports whether head plainly holds a cycle's record.
-func hasCycle(head []byte) bool { return bytes.Contains(head, []byte(" ms clock, ")) }
 
 var htmlStart = regexp.MustCompile(`(?i)^\s*(<\?xml[^>]*>\s*|<!--[^>]*-->\s*)*<(!doctype html|html|head|body|a href|meta|title|form|script)\b`)
 

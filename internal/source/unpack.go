@@ -12,9 +12,11 @@ import (
 	"io/fs"
 	"os"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
-	"github.com/gctriage/gctriage/internal/source/textenc"
 )
 
 // headSize is how much of an item decides its format.
@@ -144,7 +146,7 @@ func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*c
 			return corruptGzip(err)
 		})
 	}
-	c.push(textenc.NewReader(c.Reader), func(_ int, err error) error { return err })
+	c.push(transform.NewReader(c.Reader, unicode.BOMOverride(transform.Nop)), func(_ int, err error) error { return err })
 	return c, nil
 }
 

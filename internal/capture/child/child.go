@@ -13,7 +13,6 @@
 package child
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -28,6 +27,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gcline"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
@@ -233,6 +233,6 @@ func (p *Process) Cycles() int {
 type cycleCounter int
 
 func (c *cycleCounter) Write(lines []byte) (int, error) {
-	*c += cycleCounter(bytes.Count(lines, []byte(" ms clock")))
+	*c += cycleCounter(gcline.CountCycles(lines))
 	return len(lines), nil
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 // A sorter tells the runtime's GC lines from the program's own standard error.
@@ -65,7 +67,7 @@ func (s *sorter) continues(piece []byte) bool {
 		if lineStart(piece) >= 0 || !isRuntimePiece(piece) {
 			return false
 		}
-		if bytes.HasSuffix(piece, []byte("\n")) {
+		if isWhole(piece) {
 			s.tangled--
 		}
 		return true
@@ -75,10 +77,10 @@ func (s *sorter) continues(piece []byte) bool {
 
 // hold keeps line, or logs it if it is whole. It refuses one that fits no shape.
 func (s *sorter) hold(line []byte) bool {
-	switch fitOf(line) {
-	case noFit:
+	if !isRuntimeStart(line) {
 		return false
-	case wholeLine:
+	}
+	if isWhole(line) {
 		_, _ = s.log.Write(line) // the log keeps its own error
 		line = line[:0]
 	}
@@ -92,7 +94,7 @@ func (s *sorter) begin(piece []byte) (own int) {
 	switch {
 	case own < 0:
 		return len(piece)
-	case fitOf(piece[own:]) == wholeLine:
+	case isWhole(piece[own:]):
 		_, _ = s.log.Write(piece[own:])
 	case len(s.open) > 0:
 		s.open, s.tangled, s.lost = s.open[:0], 2, s.lost+2
@@ -108,15 +110,31 @@ func (s *sorter) begin(piece []byte) (own int) {
 // unfinished output of the program, "gc " alone is too little to go by.
 func lineStart(piece []byte) int {
 	for _, first := range openings {
-		if bytes.HasPrefix(piece, first) && fitOf(piece) != noFit {
+		if bytes.HasPrefix(piece, first) && isRuntimeStart(piece) {
 			return 0
 		}
 	}
-	if at := bytes.LastIndex(piece, []byte("gc ")); at > 0 && certain(piece[at:]) && fitOf(piece[at:]) != noFit {
+	if at := bytes.LastIndex(piece, []byte("gc ")); at > 0 && certain(piece[at:]) && isRuntimeStart(piece[at:]) {
 		return at
 	}
 	return -1
 }
+
+// openings are the runtime's first writes of each kind of line.
+var openings = [][]byte{[]byte("gc "), []byte("GC forced"), []byte("scvg")}
+
+// maxLine is several times the longest line that the runtime prints.
+const maxLine = 1024
+
+// isRuntimeStart reports whether text is one of the runtime's lines, or the start of one.
+func isRuntimeStart(text []byte) bool {
+	return len(text) <= maxLine && slices.ContainsFunc(gcline.Traced, func(s gcline.Shape) bool {
+		_, n := s.Start().Read(text)
+		return n == len(text)
+	})
+}
+
+func isWhole(line []byte) bool { return bytes.HasSuffix(line, []byte("\n")) }
 
 // isRuntimePiece reports whether piece is a number, or text that the runtime
 // prints between two.

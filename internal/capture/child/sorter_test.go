@@ -34,6 +34,7 @@ func TestRuntimeLinesAreTakenOut(t *testing.T) {
 	for _, line := range []string{
 		modernLine, olderLine, "GC forced\n", "scvg0: inuse: 3, idle: 60, sys: 63, released: 0, consumed: 63 (MB)\n",
 		strings.Replace(modernLine, "%:", "% (checking for goroutine leaks):", 1),
+		strings.Replace(modernLine, "2 P", "7 MB of a later release, 2 P", 1),
 	} {
 		for _, writes := range [][]string{{"a\n" + line + "b"}, slices.Concat([]string{"a\n"}, writesOf(line), []string{"b"})} {
 			if program, log, _ := sorted(writes...); program != "a\nb" || log != line {
@@ -88,7 +89,7 @@ func FuzzSorter(f *testing.F) {
 			t.Errorf("more came out than went in: %q, %q", program, log)
 		}
 		for line := range strings.Lines(log) {
-			if fitOf([]byte(line)) != wholeLine {
+			if !isRuntimeStart([]byte(line)) || !isWhole([]byte(line)) {
 				t.Errorf("%q in the log", line)
 			}
 		}

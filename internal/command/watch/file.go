@@ -13,6 +13,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 const (
@@ -43,7 +45,7 @@ func OpenTail(path string) (*Tail, error) {
 	n, _ := file.ReadAt(head, 0) // an error will show again when it is followed
 	// A log that was cut under its writer begins with NULs, and UTF-16 is full of them.
 	head = bytes.ReplaceAll(head[:n], []byte{0}, nil)
-	if !strings.HasPrefix(http.DetectContentType(head), "text/") && !bytes.Contains(head, []byte(" ms clock, ")) {
+	if !strings.HasPrefix(http.DetectContentType(head), "text/") && !gcline.HasCycle(head) {
 		file.Close()
 		return nil, fmt.Errorf("%s is not a plain log, so it cannot be followed; use gctriage analyze", path)
 	}

@@ -1,8 +1,11 @@
 package gclog
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/gctriage/gctriage/gctrace"
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -14,60 +17,62 @@ import (
 // cycles into processes. The zero value is ready for use.
 type Collector struct {
 	writers writers
-	files   []file
-	// blocks hold the entries. They never move, where a growing slice would
-	// need twice its size.
-	blocks [][]entry
-	count  index
-	extras map[index]*extra
+	files   []*file
+	cycles  int
 }
 
-const blockSize = 1 << 10
-
-// An index numbers the entries in the order in which they were read.
-type index int32
-
+// A file is the cycles of one log. It is the sink of that log's reader.
 type file struct {
-	name     string
-	from, to index
-	order    direction
-	apart    bool
+	Tally
+	name  string
+	apart bool
+	// entries are oldest first, and there is room for so many more.
+	entries []*entry
+	room    int
+	origins map[uint16]*originState
 }
 
-// An entry is a cycle as it was found.
+// An entry is a cycle as it was found. There may be millions, so it is kept small.
 type entry struct {
 	gc.Cycle
 	writer
 	// The releases that fit its shape and the lines around it.
 	oldest, newest uint8
-	// valid and timer give the orders of the log in which the entry holds, and
-	// in which "GC forced" announces it. suffixed does so for a stray "(forced)".
-	valid, timer, suffixed direction
-	mended                 bool
-	// sameRow says that it shares a row of the log with the entry before.
-	sameRow bool
+	repaired       bool
+	extra          *extra
 }
 
 // extra holds what few entries have.
 type extra struct {
 	objects        *int64
 	previousMarked *units.Bytes
-	// The first and last scavenger lines up to the next entry.
-	firstRetained, lastRetained *recording.Retained
-	// damage nearby, for each order that the log may be in.
-	damage [either]damage
+	// retained is from the last scavenger's line before the next entry.
+	retained *recording.Retained
+	// damage is that beside the entry, in the same process.
+	damage damage
 }
 
+// damage counts the records that were lost, and says where the first stood.
 type damage struct {
-	records   int
-	firstLine int64
+	records int
+	file    string
+	line    int64
 }
 
 func (d *damage) add(other damage) {
-	if d.records == 0 || other.records > 0 && other.firstLine < d.firstLine {
-		d.firstLine = other.firstLine
+	if d.records == 0 || other.file == d.file && other.line < d.line {
+		d.file, d.line = other.file, other.line
 	}
 	d.records += other.records
+}
+
+// originState carries what stands between one origin's cycles.
+type originState struct {
+	latest *entry
+	// adjacent says that no other record has come since.
+	adjacent bool
+	// pending is damage that belongs to the process of the next entry.
+	pending damage
 }
 
 // Tally is what a log held.
@@ -77,161 +82,128 @@ type Tally struct {
 	Cycles, Damaged, Others int
 }
 
-// Read adds one log, as unpacked UTF-8.
+const (
+	// A log that may be newest first is read in large blocks, since a record
+	// that is torn across two of them is lost. Any other is read by the chunk.
+	maxBlock  = 8 << 20
+	chunkSize = 128 << 10
+)
+
+// Read adds one log, as unpacked UTF-8. If it fails, it adds nothing.
 func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
-	sink := &fileSink{Collector: c, origins: map[uint16]*originState{}}
-	r := newReader(sink, &c.writers)
-	first := c.count
-	buf := make([]byte, 128<<10)
-	for r.err == nil {
-		n, err := from.Read(buf)
-		r.write(buf[:n])
-		if errors.Is(err, io.EOF) {
-			r.close()
-			break
+	f := &file{name: name, room: MaxCycles - c.cycles, origins: map[uint16]*originState{}}
+	r := newReader(f, &c.writers)
+	// The probe reads ahead until the order is plain, and keeps nothing else.
+	probe := NewStream(func(Event) {}).reader
+	probe.order = &order{}
+	var block bytes.Buffer
+	var blocks [][]*entry
+	for ended := false; !ended && r.err == nil; {
+		n, err := io.CopyN(&block, from, chunkSize)
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			return Tally{}, err
 		}
-		if err != nil {
-			r.err = err
+		if !probe.order.settled() {
+			probe.readChunk(block.Bytes()[block.Len()-int(n):], ended)
+		}
+		r.newestFirst = probe.order.newestFirst()
+		if ended || block.Len() >= maxBlock || probe.order.settled() && !r.newestFirst {
+			r.readChunk(block.Next(block.Len()), ended)
+			if r.newestFirst {
+				r.flush()
+				f.endBlock()
+				blocks, f.entries = append(blocks, f.entries), nil
+			}
 		}
 	}
 	if r.err != nil {
-		c.forget(first)
 		return Tally{}, r.err
 	}
-	f := file{name: name, from: first, to: c.count, order: forward}
-	if r.order.reversed() {
-		f.order = backward
+	f.endBlock()
+	for _, block := range slices.Backward(blocks) {
+		f.entries = append(f.entries, block...)
 	}
-	sink.finish(f)
-	c.files = append(c.files, f)
-	tally := Tally{Lines: r.lines, Damaged: sink.damage[f.order], Others: sink.others}
-	for i := f.from; i < f.to; i++ {
-		if c.at(i).valid&f.order != 0 {
-			tally.Cycles++
-		}
-	}
-	return tally, nil
+	f.Lines = r.lines
+	c.files, c.cycles = append(c.files, f), c.cycles+f.Cycles
+	return f.Tally, nil
 }
 
 // KeepApart declares a log to hold whole processes, which go on in no other.
 // Logs are numbered from 0 by the successful calls of Read.
 func (c *Collector) KeepApart(file int) { c.files[file].apart = true }
 
-// forget drops the entries from first on.
-func (c *Collector) forget(first index) {
-	for i := range c.extras {
-		if i >= first {
-			delete(c.extras, i)
-		}
+func (f *file) state(origin uint16) *originState {
+	if f.origins[origin] == nil {
+		f.origins[origin] = &originState{}
 	}
-	c.count = first
+	return f.origins[origin]
 }
 
-func (c *Collector) at(i index) *entry { return &c.blocks[i/blockSize][i%blockSize] }
-
-func (c *Collector) extraOf(i index) *extra {
-	if c.extras == nil {
-		c.extras = map[index]*extra{}
-	}
-	if c.extras[i] == nil {
-		c.extras[i] = &extra{}
-	}
-	return c.extras[i]
-}
-
-// A fileSink stores the records of one file.
-type fileSink struct {
-	*Collector
-	origins map[uint16]*originState
-	lastRow int64
-	damage  [either]int
-	others  int
-}
-
-// originState carries what stands between one origin's cycles.
-type originState struct {
-	// latest is the latest entry that holds in each order, or -1.
-	latest [either]index
-	// adjacent says that no other record has come since the latest entry.
-	adjacent bool
-	// What has come since, for the next entry.
-	timer, suffix bool
-	suffixHint    uint16
-	pending       extra
-	hasPending    bool
-}
-
-func (s *fileSink) state(origin uint16) *originState {
-	if s.origins[origin] == nil {
-		s.origins[origin] = &originState{latest: [either]index{-1, -1, -1}}
-	}
-	return s.origins[origin]
-}
-
-func (s *fileSink) record(at sighting, r *gctrace.Record) error {
-	state := s.state(at.origin)
-	if r.Kind == gctrace.KindCycle {
-		return s.cycle(at, state, r)
-	}
-	s.others++
-	state.adjacent, state.suffix = false, false
-	if r.Kind == gctrace.KindPeriodic {
-		state.timer = true
-		if i := state.latest[backward]; i >= 0 {
-			s.at(i).timer |= backward
-		}
-	}
-	latest := max(state.latest[forward], state.latest[backward])
-	if latest >= 0 {
-		s.at(latest).narrow(releasesOf(r))
-	}
-	if scav := &r.Scavenge; scav.Fields.Has(gctrace.HasSpans) {
-		retained := &recording.Retained{InUse: size(scav.InUse), Idle: max(0, size(scav.Idle)-units.Bytes(scav.ReleasedBytes))}
-		if state.pending.firstRetained == nil {
-			state.pending.firstRetained, state.hasPending = retained, true
-		}
-		if latest >= 0 {
-			s.extraOf(latest).lastRetained = retained
-		}
-	}
-	return nil
-}
-
-func (s *fileSink) cycle(at sighting, state *originState, r *gctrace.Record) error {
-	if s.count == MaxCycles {
+func (f *file) cycle(c found) error {
+	if f.Cycles++; f.Cycles > f.room {
 		return errTooManyCycles
 	}
-	if int(s.count) == len(s.blocks)*blockSize {
-		s.blocks = append(s.blocks, make([]entry, blockSize))
+	e := &entry{Cycle: c.Cycle, writer: c.writer, repaired: c.repaired}
+	e.narrow(releasesOf(c.record))
+	state := f.state(c.origin)
+	if state.pending.records > 0 {
+		e.more().damage = state.pending
 	}
-	i := s.count
-	s.count++
-	e := s.at(i)
-	*e = entry{Cycle: Convert(&r.Cycle), writer: at.writer, valid: at.valid, mended: at.mended, sameRow: at.row == s.lastRow}
-	e.narrow(releasesOf(r))
-	s.lastRow = at.row
-	if at.valid&forward != 0 {
-		if state.timer {
-			e.timer = forward
-		}
-		state.latest[forward], state.timer, state.adjacent = i, false, true
+	*state, f.entries = originState{latest: e, adjacent: true}, append(f.entries, e)
+	if c.record.Cycle.Fields.Has(gctrace.HasObjects) {
+		e.more().objects = new(c.record.Cycle.Objects)
 	}
-	if at.valid&backward != 0 {
-		if state.suffix && state.suffixHint == at.hint {
-			e.suffixed = backward
-		}
-		state.latest[backward], state.suffix = i, false
-	}
-	if state.hasPending && at.valid == either {
-		*s.extraOf(i), state.pending, state.hasPending = state.pending, extra{}, false
-	}
-	if r.Cycle.Fields.Has(gctrace.HasObjects) {
-		s.extraOf(i).objects = new(r.Cycle.Objects)
-	}
-	if r.Cycle.Fields.Has(gctrace.HasPreviousMarked) {
-		s.extraOf(i).previousMarked = new(size(r.Cycle.PreviousMarked))
+	if c.record.Cycle.Fields.Has(gctrace.HasPreviousMarked) {
+		e.more().previousMarked = new(size(c.record.Cycle.PreviousMarked))
 	}
 	return nil
+}
+
+func (f *file) other(w writer, r *gctrace.Record) {
+	f.Others++
+	state := f.state(w.origin)
+	if state.adjacent = false; state.latest == nil {
+		return
+	}
+	state.latest.narrow(releasesOf(r))
+	if s := &r.Scavenge; s.Fields.Has(gctrace.HasSpans) {
+		idle := max(0, size(s.Idle)-units.Bytes(s.ReleasedBytes))
+		state.latest.more().retained = &recording.Retained{InUse: size(s.InUse), Idle: idle}
+	}
+}
+
+func (f *file) forced(w writer) {
+	if state := f.state(w.origin); state.adjacent && state.latest.hint == w.hint {
+		state.latest.Trigger = gc.Forced
+	}
+}
+
+// damaged charges the record to the cycle beside it that is of its process.
+func (f *file) damaged(at position, number int64) {
+	f.Damaged++
+	state, lost := f.state(at.origin), damage{1, f.name, at.line}
+	if state.adjacent = false; state.latest != nil && int64(state.latest.Number) < number {
+		state.latest.more().damage.add(lost)
+	} else {
+		state.pending.add(lost)
+	}
+}
+
+// endBlock charges the damage that no later cycle took.
+func (f *file) endBlock() {
+	for _, state := range f.origins {
+		if state.pending.records > 0 && len(f.entries) > 0 {
+			cmp.Or(state.latest, f.entries[len(f.entries)-1]).more().damage.add(state.pending)
+		}
+	}
+	clear(f.origins)
+}
+
+func (e *entry) more() *extra {
+	if e.extra == nil {
+		e.extra = &extra{}
+	}
+	return e.extra
 }
 
 func (e *entry) narrow(releases gc.Releases) {
@@ -241,57 +213,4 @@ func (e *entry) narrow(releases gc.Releases) {
 
 func (e *entry) releases() gc.Releases {
 	return gc.Releases{Oldest: int(e.oldest), Newest: int(e.newest)}
-}
-
-func (s *fileSink) suffix(at sighting) {
-	state := s.state(at.origin)
-	state.suffix, state.suffixHint = true, at.hint
-	if i := state.latest[forward]; i >= 0 && state.adjacent && s.at(i).hint == at.hint {
-		s.at(i).suffixed |= forward
-	}
-}
-
-// damaged charges the record to the cycle beside it that is of its process.
-func (s *fileSink) damaged(at sighting, number int64) {
-	if at.valid == either {
-		for _, at.valid = range []direction{forward, backward} {
-			s.damaged(at, number)
-		}
-		return
-	}
-	state := s.state(at.origin)
-	// A timer's notice or a suffix near the lost record was its own.
-	if at.valid == forward {
-		state.timer, state.adjacent = false, false
-	} else {
-		state.suffix = false
-	}
-	latest := state.latest[at.valid]
-	s.damage[at.valid]++
-	d := damage{records: 1, firstLine: at.line}
-	if latest >= 0 && (int64(s.at(latest).Number) < number) == (at.valid == forward) {
-		s.extraOf(latest).damage[at.valid].add(d)
-		return
-	}
-	state.pending.damage[at.valid].add(d)
-	state.hasPending = true
-}
-
-// finish charges the damage that no later cycle took.
-func (s *fileSink) finish(f file) {
-	for origin := range len(s.writers.origins.text) + 1 {
-		state := s.origins[uint16(origin)]
-		if state == nil || state.pending.damage[f.order].records == 0 {
-			continue
-		}
-		i := state.latest[f.order]
-		for other := f.to - 1; i < 0 && other >= f.from; other-- {
-			if s.at(other).valid&f.order != 0 {
-				i = other
-			}
-		}
-		if i >= 0 {
-			s.extraOf(i).damage[f.order].add(state.pending.damage[f.order])
-		}
-	}
 }

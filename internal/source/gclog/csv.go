@@ -2,110 +2,78 @@ package gclog
 
 import (
 	"bytes"
+	"encoding/csv"
 	"slices"
+	"strings"
 
-	"github.com/gctriage/gctriage/internal/base/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 // A table is a log exported as CSV, as its header describes it.
 type table struct {
-	separator byte
-	columns   int
+	separator rune
+	columns   []string // as fieldName gives them
 	message   int
-	names     []nameColumn
-
-	cells        [][]byte // scratch
-	origin, text []byte
 }
-
-// A nameColumn holds one of originFields.
-type nameColumn struct{ column, field int }
 
 // readHeader returns the table that line is the header of, or nil.
 func readHeader(line []byte) *table {
 	const maxHeader = 8 << 10
-	if len(line) > maxHeader || isJSON(line) || bytes.ContainsAny(bytes.TrimSpace(line), "\r%") {
+	if line = bytes.TrimSpace(line); len(line) > maxHeader || isJSON(line) || bytes.ContainsAny(line, "\r%") {
 		return nil
 	}
-	for _, separator := range []byte(",;\t") {
+	for _, separator := range ",;\t" {
 		t := &table{separator: separator, message: -1}
-		t.split(bytes.TrimSpace(line))
-		t.columns = len(t.cells)
-		for i, cell := range t.cells {
-			if cell = bytes.Trim(cell, "\" \ufeff"); bytes.ContainsAny(cell, " /=") {
-				continue // "writing to app.log" names no column
+		for i, cell := range t.cells(line) {
+			name := fieldName(strings.Trim(cell, `" `))
+			if strings.ContainsAny(strings.TrimSpace(cell), " /=") {
+				name = "" // "writing to app.log" names no column
 			}
-			name := string(fieldName(nil, cell))
 			// CloudWatch has a column "@log" beside "@message".
-			if name == "message" || messageFields[name] && t.message < 0 {
+			if name == "message" || t.message < 0 && slices.Contains(messageFields, name) {
 				t.message = i
-			} else if field, ok := originField[name]; ok {
-				t.names = append(t.names, nameColumn{i, field})
 			}
+			t.columns = append(t.columns, name)
 		}
 		if t.message >= 0 {
-			slices.SortStableFunc(t.names, func(a, b nameColumn) int { return a.field - b.field })
 			return t
 		}
 	}
 	return nil
 }
 
-// split sets t.cells to the cells of row, with their quotes.
-func (t *table) split(row []byte) {
-	t.cells = t.cells[:0]
-	start, quoted := 0, false
-	for i, b := range row {
-		if b == '"' {
-			quoted = !quoted
-		} else if b == t.separator && !quoted {
-			t.cells, start = append(t.cells, row[start:i]), i+1
-		}
+// endsInCell reports whether a line ends within a quoted cell, given whether it began in one.
+func (t *table) endsInCell(line []byte, began bool) bool {
+	if bytes.Count(line, []byte(`"`))%2 == 0 {
+		return began
 	}
-	t.cells = append(t.cells, row[start:])
+	return !began && (line[0] == '"' || bytes.Contains(line, []byte(string(t.separator)+`"`)))
+}
+
+// cells gives none for a row that is empty.
+func (t *table) cells(row []byte) []string {
+	r := csv.NewReader(bytes.NewReader(row))
+	r.Comma, r.LazyQuotes = t.separator, true
+	cells, _ := r.Read()
+	return cells
 }
 
 // read returns a row's origin and message. It fails where the row does not fit
 // the header, or has a record elsewhere.
-func (t *table) read(row []byte) (origin, message []byte, ok bool) {
-	row = bytes.TrimRight(row, "\r")
-	t.split(row)
-	extra := len(t.cells) - t.columns
+func (t *table) read(row []byte) (origin string, message []byte, ok bool) {
+	cells := t.cells(bytes.TrimRight(row, "\r"))
+	extra := len(cells) - len(t.columns)
 	if extra < 0 {
-		return nil, nil, false
+		return "", nil, false
 	}
 	// Extra cells are a message whose commas nobody quoted.
-	t.text = t.text[:0]
-	for i, cell := range t.cells[t.message : t.message+extra+1] {
-		if i > 0 {
-			t.text = append(t.text, t.separator)
-		}
-		t.text = appendUnquoted(t.text, cell)
+	message = []byte(strings.Join(cells[t.message:t.message+extra+1], string(t.separator)))
+	if gcline.Index(message) < 0 && gcline.HasCycle(row) && !gcline.HasCycle(message) {
+		return "", nil, false
 	}
-	if gcword.Index(t.text) < 0 && bytes.Contains(row, []byte(" ms clock")) && !bytes.Contains(t.text, []byte(" ms clock")) {
-		return nil, nil, false
+	fields := map[string]string{}
+	for i, cell := range slices.Delete(cells, t.message, t.message+extra) {
+		fields[t.columns[i]] = strings.Trim(cell, `" `)
 	}
-	t.origin = t.origin[:0]
-	for _, name := range t.names {
-		if name.column > t.message {
-			name.column += extra
-		}
-		t.origin = appendName(t.origin, name.field, bytes.Trim(t.cells[name.column], `" `))
-	}
-	return t.origin, t.text, true
-}
-
-func appendUnquoted(out, cell []byte) []byte {
-	inner, quoted := bytes.CutPrefix(cell, []byte(`"`))
-	if !quoted {
-		return append(out, cell...)
-	}
-	inner = bytes.TrimSuffix(inner, []byte(`"`))
-	for {
-		before, after, found := bytes.Cut(inner, []byte(`""`))
-		if out = append(out, before...); !found {
-			return out
-		}
-		out, inner = append(out, '"'), after
-	}
+	return originOf(fields), message, true
 }

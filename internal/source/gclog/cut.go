@@ -3,12 +3,14 @@ package gclog
 import (
 	"bytes"
 	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 // cuts gives the range of points at which the runtime's text may end, where
-// the first n bytes of text match from the place at.
-func cuts(at place, text []byte, n int, numeric bool) (first, last int, sure bool) {
-	if end := at.skip(text[:n]); end.rest == "" {
+// the first n bytes of text match from the cursor at.
+func cuts(at gcline.Cursor, text []byte, n int, numeric bool) (first, last int, sure bool) {
+	if end, _ := at.Read(text[:n]); end.Next() == 0 {
 		// "5 processes" is not the "5 P" that ends a record.
 		if n == len(text) || !isLetter(text[n]) || text[n-1] != 'p' {
 			return n, n, true
@@ -33,18 +35,18 @@ func cuts(at place, text []byte, n int, numeric bool) (first, last int, sure boo
 	if len(bytes.TrimLeft(rest, " \t")) == 0 {
 		rest = nil
 	}
-	plain := (len(rest) == 0 || opensLine(rest[0])) && (n-literal > maxEcho || !numeric && literal-digits < implausible)
+	plain := (len(rest) == 0 || opensLine(rest[0])) && (n-literal > maxChance || !numeric && literal-digits < implausible)
 	// In "12 users" or "12 MB", what the shape happens to want next is no sign of the runtime.
-	chance := len(rest) > 0 && isLetter(rest[0]) && literal > 0 && n > literal && n-literal <= maxEcho && text[literal] == ' '
+	chance := len(rest) > 0 && isLetter(rest[0]) && literal > 0 && n > literal && n-literal <= maxChance && text[literal] == ' '
 	if plain && !chance {
-		return max(literal, n-maxEcho), n, true
+		return max(literal, n-maxChance), n, true
 	}
 	// The program's text could begin anywhere since the last word.
 	first = literal
 	for first > 0 && !isLetter(text[first-1]) {
 		first--
 	}
-	return min(first, max(0, n-maxEcho)), n, false
+	return min(first, max(0, n-maxChance)), n, false
 }
 
 // opensLine reports whether a line of a log can be expected to begin with b.
@@ -55,20 +57,19 @@ func opensLine(b byte) bool {
 
 // resumeAt finds the rest of a record behind output that lacks a newline. It
 // returns 0 unless the record ends there, and no digit could belong to either.
-func resumeAt(at place, p piece) int {
+func resumeAt(at gcline.Cursor, p piece) int {
 	text := p.text[:p.searchTo]
 	if len(text) < len(" p") || !bytes.Contains(text[max(0, len(text)-maxRecord):], []byte(" P")) {
 		return 0
 	}
 	for from := max(1, len(text)-maxRecord); from < len(text); from++ {
 		rest, skipped := text[from:], text[:from]
-		n := at.match(rest)
-		if n <= len(" p") || !at.skip(rest[:n]).done() {
+		if end, n := at.Read(rest); n <= len(" p") || !end.Done() {
 			continue
 		}
 		// Only a decimal has a set number of digits before its point.
 		before := skipped[from-1]
-		if isDigit(before) || isDigit(rest[0]) && !fits(rest, "0.0") && bytes.IndexByte([]byte("}])!"), before) < 0 || isRuntimeText(skipped) {
+		if isDigit(before) || isDigit(rest[0]) && !begins(rest, "0.0") && bytes.IndexByte([]byte("}])!"), before) < 0 || isRuntimeText(skipped) {
 			return 0
 		}
 		return from
@@ -98,10 +99,10 @@ func beginsLikeNumber(line []byte) bool {
 // isDated reports whether text begins with a date, a time of day or a Unix time, as the
 // lines of most loggers do.
 func isDated(text []byte) bool {
-	if fits(text, "00:00:00") {
+	if begins(text, "00:00:00") {
 		return string(text[:2]) < "24"
 	}
-	return fits(text, "2000/00/00") || fits(text, "2000-00-00") || fits(text, "1000000000.0") && text[1] >= '5'
+	return begins(text, "2000/00/00") || begins(text, "2000-00-00") || begins(text, "1000000000.0") && text[1] >= '5'
 }
 
 // isBareNumber reports whether a line has digits and nothing else.

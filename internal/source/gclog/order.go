@@ -5,20 +5,9 @@ import (
 	"time"
 )
 
-// A direction is a set of the orders that a log can be in.
-type direction uint8
-
-const (
-	forward direction = 1 << iota
-	backward
-	either = forward | backward
-)
-
 // order weighs whether a log is oldest or newest first. A number that falls by
 // one suggests the second; one that falls further is most often a restart.
 type order struct {
-	// known says that the log can only be oldest first.
-	known        bool
 	recent       [16]step
 	seen         int
 	up, down     int // cycles next to their successor or predecessor
@@ -28,10 +17,11 @@ type order struct {
 	stamp string
 }
 
+// A step is a cycle, as far as it shows the order.
 type step struct {
-	writer
-	row, number int64
-	start       time.Duration
+	position
+	number int64
+	start  time.Duration
 }
 
 var timestamp = regexp.MustCompile(`2\d{3}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\b1\d{9}(\d{3}){0,3}\b`)
@@ -39,8 +29,9 @@ var timestamp = regexp.MustCompile(`2\d{3}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\b1
 // unknownStart is the start of a cycle that is torn.
 const unknownStart time.Duration = -1
 
+// observe takes the next cycle and its row. A nil order wants none.
 func (o *order) observe(now step, row []byte) {
-	if o.known {
+	if o == nil {
 		return
 	}
 	if o.seen < len(o.recent) && o.clock == 0 {
@@ -91,7 +82,7 @@ func (o *order) compare(now step) {
 	}
 }
 
-func (o *order) reversed() bool {
+func (o *order) newestFirst() bool {
 	if o.up+o.down > 1 && o.up != o.down {
 		return o.down > o.up
 	}
@@ -101,5 +92,5 @@ func (o *order) reversed() bool {
 	return o.up+o.rises == 0 && (o.down > 0 || o.falls > 1)
 }
 
-// settledForward reports whether the log is all but surely oldest first.
-func (o *order) settledForward() bool { return o.known || o.up > o.down+8 }
+// settled reports whether more cycles could hardly change the answer.
+func (o *order) settled() bool { return max(o.up-o.down, o.down-o.up) > 8 }

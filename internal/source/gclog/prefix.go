@@ -1,6 +1,10 @@
 package gclog
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // maxPrefix bounds the text before a record that is taken for a logger's prefix.
 const maxPrefix = 512
@@ -8,32 +12,26 @@ const maxPrefix = 512
 // A label is what a prefix says of its line's writer, without timestamps.
 type label struct {
 	// origin names one process, in a form known from kubectl, compose or syslog.
-	origin []byte
+	origin string
 	// hint holds any other words. They may name a process, or be output of the
 	// program that lacks a newline.
-	hint []byte
+	hint string
 	// bare is the length of the prefix up to the first word of hint.
 	bare int
 }
 
-// read sets l from prefix, reusing its memory.
-func (l *label) read(prefix []byte) {
-	l.origin, l.hint, l.bare = l.origin[:0], l.hint[:0], len(prefix)
-	if len(prefix) == 0 {
-		return
+func readLabel(prefix []byte) label {
+	text := prefix[:min(len(prefix), maxPrefix)]
+	end := originEnd(text)
+	origin, _ := steadyWords(text[:end])
+	hint, first := steadyWords(text[end:])
+	if hint == "" {
+		return label{origin, hint, len(prefix)}
 	}
-	prefix = prefix[:min(len(prefix), maxPrefix)]
-	end := originEnd(prefix)
-	l.origin, _ = appendWords(l.origin, prefix[:end])
-	var first int
-	if l.hint, first = appendWords(l.hint, prefix[end:]); first >= 0 {
-		l.bare = end + first
-	}
+	return label{origin, hint, end + first}
 }
 
-func (l *label) is(other *label) bool {
-	return bytes.Equal(l.origin, other.origin) && bytes.Equal(l.hint, other.hint)
-}
+func (l label) is(other label) bool { return l.origin == other.origin && l.hint == other.hint }
 
 // originEnd returns the end of "[pod/web-1/app]", "web-1 |" or "host app[12]:"
 // in prefix, or 0.
@@ -58,10 +56,10 @@ func isWordByte(b byte) bool {
 	return isLetter(b) || isDigit(b) || b >= 0x80 || b == '-' || b == '_' || b == '.' || b == '/'
 }
 
-// appendWords adds the words of text that stay the same from line to line. It
-// also returns the offset of the first, or -1.
-func appendWords(out, text []byte) (_ []byte, first int) {
-	first = -1
+// steadyWords gives the words of text that stay the same from line to line, and
+// the offset of the first.
+func steadyWords(text []byte) (words string, first int) {
+	var out []byte
 	for i := 0; i < len(text); i++ {
 		start := i
 		for i < len(text) && isWordByte(text[i]) {
@@ -73,7 +71,7 @@ func appendWords(out, text []byte) (_ []byte, first int) {
 		case len(out) > 0 && start > 1 && text[start-1] == '[' && isWordByte(text[start-2]) && i < len(text) && text[i] == ']':
 			out = append(out, text[start-1:i+1]...) // a process id
 		case !isVolatile(word) || bytes.HasSuffix(text[:start], []byte("pid=")):
-			if first < 0 {
+			if len(out) == 0 {
 				first = start
 			} else {
 				out = append(out, ' ')
@@ -81,43 +79,27 @@ func appendWords(out, text []byte) (_ []byte, first int) {
 			out = append(out, bytes.TrimPrefix(word, []byte("pod/"))...)
 		}
 	}
-	return out, first
+	return string(out), first
 }
 
-var volatileWords = wordSet(`jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun am pm utc gmt
+var volatileWords = strings.Fields(`jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun am pm utc gmt
 	stdout stderr out err f p trace debug info notice warn warning error`)
 
 // isVolatile reports whether word is a count, a level or part of a timestamp.
 func isVolatile(word []byte) bool {
-	var buf [len("warning")]byte
-	if len(word) <= len(buf) && volatileWords[string(appendLower(buf[:0], word))] {
+	if isLetter(word[0]) && slices.Contains(volatileWords, strings.ToLower(string(word))) {
 		return true
 	}
 	if bytes.Count(word, []byte(".")) == 3 && isDigit(word[0]) {
 		return false // an IP address
 	}
 	for i, b := range word {
-		klog := i == 0 && len(word) == len("I0102") && fits(word[1:], "0000")
+		klog := i == 0 && len(word) == len("I0102") && begins(word[1:], "0000")
 		if (isLetter(b) || b >= 0x80) && b != 'T' && b != 'Z' && !klog {
 			return false
 		}
 	}
 	return true
-}
-
-func appendLower(out, text []byte) []byte {
-	for _, b := range text {
-		out = append(out, lower(b))
-	}
-	return out
-}
-
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range bytes.FieldsSeq([]byte(words)) {
-		set[string(word)] = true
-	}
-	return set
 }
 
 // alike returns the length of the start of line that is built like prefix, with

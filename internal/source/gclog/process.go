@@ -35,7 +35,7 @@ func (c *Collector) Processes() ([]Process, error) {
 		processes[i] = c.process(ch)
 	}
 	c.name(processes, chains)
-	large := c.count > 100*blockSize
+	large := c.cycles > 100_000
 	*c = Collector{}
 	if large {
 		// Otherwise the heap's next goal would count every cycle twice.
@@ -44,36 +44,20 @@ func (c *Collector) Processes() ([]Process, error) {
 	return processes, nil
 }
 
-func (c *Collector) fileOf(i index) *file {
-	at, _ := slices.BinarySearchFunc(c.files, i, func(f file, i index) int { return cmp.Compare(f.to-1, i) })
-	return &c.files[at]
-}
-
 func (c *Collector) process(ch *chain) Process {
 	log := &recording.Log{Cycles: make([]gc.Cycle, len(ch.entries))}
 	var lost damage
-	var lostIn string
-	mended := 0
-	for n, i := range ch.entries {
-		e, f := c.at(i), c.fileOf(i)
-		cycle := &log.Cycles[n]
-		*cycle = e.Cycle
-		if e.suffixed&f.order != 0 {
-			cycle.Trigger = gc.Forced
-		} else if e.timer&f.order != 0 && cycle.Trigger == gc.Paced {
-			cycle.Trigger = gc.Periodic
-		}
-		if e.mended {
-			mended++
+	repaired := 0
+	for n, e := range ch.entries {
+		log.Cycles[n] = e.Cycle
+		if e.repaired {
+			repaired++
 		}
 		log.Releases = narrow(log.Releases, e.releases())
-		log.LastMarked = cycle.Marked
-		if x := c.extras[i]; x != nil {
-			x.apply(log, n, f.order)
-			if lost.records == 0 {
-				lostIn = f.name
-			}
-			lost.add(x.damage[f.order])
+		log.LastMarked = e.Marked
+		if e.extra != nil {
+			e.extra.apply(log, n)
+			lost.add(e.extra.damage)
 		}
 	}
 
@@ -83,29 +67,25 @@ func (c *Collector) process(ch *chain) Process {
 			p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 		}
 	}
-	where := "line " + units.Count(lost.firstLine)
+	where := "line " + units.Count(lost.line)
 	if len(ch.files) > 1 {
-		where += " of " + lostIn
+		where += " of " + lost.file
 	}
 	note(len(ch.files) > 1, "Read as one process from %d files: %s.", len(ch.files), c.fileNames(ch))
 	note(lost.records > 0, "Left out %s that could not be repaired, the first at %s.", units.Plural(lost.records, "damaged GC line"), where)
-	note(mended > 0, "Repaired %s that had been torn or folded.", units.Plural(mended, "GC line"))
-	note(len(ch.repeats) > 0, "Left out %s.", units.Plural(len(ch.repeats), "duplicate GC line"))
+	note(repaired > 0, "Repaired %s that had been torn or folded.", units.Plural(repaired, "GC line"))
+	note(ch.repeats > 0, "Left out %s.", units.Plural(ch.repeats, "duplicate GC line"))
 	note(ch.mixed, "Several processes wrote to this log at once, without names. Their cycles were told apart by number, uptime and heap size, so some may be charged to the wrong one.")
 	return p
 }
 
 // apply adds what came with the log's nth cycle.
-func (x *extra) apply(log *recording.Log, n int, order direction) {
-	log.Objects = cmp.Or(x.objects, log.Objects)
-	if order == forward {
-		log.Retained = cmp.Or(x.lastRetained, log.Retained)
-	} else {
-		log.Retained = cmp.Or(x.firstRetained, log.Retained)
-	}
+func (x *extra) apply(log *recording.Log, n int) {
+	log.Objects, log.Retained = cmp.Or(x.objects, log.Objects), cmp.Or(x.retained, log.Retained)
 	if x.previousMarked == nil {
 		return
 	}
+	// Go 1.3 and 1.4 say what a cycle marked only in the next one's line.
 	log.LastMarked = *x.previousMarked
 	if n > 0 && log.Cycles[n-1].Number+1 == log.Cycles[n].Number {
 		before := &log.Cycles[n-1]

@@ -207,7 +207,7 @@ func TestLimits(t *testing.T) {
 		t.Errorf("endless restarts: got %v", err)
 	}
 
-	c = Collector{count: MaxCycles}
+	c = Collector{cycles: MaxCycles}
 	if _, err := c.Read("full", strings.NewReader(line)); !errors.Is(err, errTooManyCycles) {
 		t.Errorf("one cycle too many: got %v", err)
 	}

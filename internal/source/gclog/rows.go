@@ -2,8 +2,9 @@ package gclog
 
 import (
 	"bytes"
+	"slices"
 
-	"github.com/gctriage/gctriage/internal/base/gcword"
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 const (
@@ -15,52 +16,56 @@ const (
 	headerLines = 5
 	// openingLines are each looked at, to learn what kind of log this is.
 	openingLines = 1000
+	// recentBytes of rows are kept before each, which is some twenty lines.
+	recentBytes = 2000
 )
 
-// write takes the next bytes of the log, and divides them into rows: lines, or
-// in CSV the lines of one entry.
-func (r *reader) write(p []byte) {
+// A row is held back, with its line's number, while a log is newest first.
+type row struct {
+	text []byte
+	line int64
+}
+
+// Write takes the next bytes of the log, and divides them into rows.
+func (r *reader) Write(p []byte) (int, error) {
+	size := len(p)
 	for len(p) > 0 && r.err == nil {
 		if len(r.unended) == 0 && r.canSkip() {
 			p = r.skip(p)
 		}
-		line, rest, ended := bytes.Cut(p[:min(len(p), maxRow)], []byte("\n"))
-		if !ended {
+		line, _, ended := bytes.Cut(p[:min(len(p), maxRow)], []byte("\n"))
+		if p = p[len(line):]; !ended {
 			r.hold(line)
-			p = p[len(line):]
 			continue
 		}
-		p = p[min(len(p), maxRow)-len(rest):]
-		if len(r.unended) > 0 {
+		if p = p[1:]; len(r.unended) > 0 {
 			line = append(r.unended, line...)
 			r.unended = line[:0]
 		}
-		r.physicalLine(line)
+		r.addLine(line)
 	}
+	return size, r.err
 }
 
 // canSkip reports whether only lines with one of the runtime's words matter.
 func (r *reader) canSkip() bool {
-	return r.lines >= openingLines && !r.busy() && r.suffixWatch == 0 && r.table == nil && !r.hidden && !r.order.reversed()
+	return r.lines >= openingLines && !r.busy() && r.suffixRows == 0 &&
+		r.table == nil && !r.indented && !r.hidden && !r.newestFirst
 }
 
 // busy reports whether any row may matter.
-func (r *reader) busy() bool { return len(r.tears) > 0 || len(r.partials) > 0 || r.pretty }
+func (r *reader) busy() bool { return len(r.tears) > 0 || len(r.partials) > 0 }
 
 // skip passes over the whole lines at the start of p that hold no record.
 func (r *reader) skip(p []byte) []byte {
-	end := gcword.Index(p)
+	end := gcline.Index(p)
 	if end < 0 {
 		end = len(p)
 	}
 	end = bytes.LastIndexByte(p[:end], '\n') + 1
 	if end > 0 {
 		r.lines += int64(bytes.Count(p[:end], []byte("\n")))
-		keep := historyBytes
-		if r.order.settledForward() {
-			keep = numberSample * 100 // no record will be mended from these rows
-		}
-		r.history.add(p[:end-1], keep)
+		r.remember(p[:end-1])
 	}
 	return p[end:]
 }
@@ -72,59 +77,107 @@ func (r *reader) hold(part []byte) {
 		return
 	}
 	cut := len(r.unended) - maxRecord
-	if at := gcword.Index(r.unended[cut:]); at >= 0 {
+	if at := gcline.Index(r.unended[cut:]); at >= 0 {
 		cut += at
 	} else {
 		cut = len(r.unended) - len("pacer")
 	}
-	r.takeRow(r.unended[:cut])
+	r.addRow(r.unended[:cut])
 	r.unended = r.unended[:copy(r.unended, r.unended[cut:])]
 }
 
-func (r *reader) physicalLine(line []byte) {
+// addLine gathers the lines of a row. Within one, carriage returns stand for newlines.
+func (r *reader) addLine(line []byte) {
 	r.lines++
-	if r.lines <= headerLines && r.table == nil && !r.pretty {
-		if text := string(bytes.TrimSpace(line[:min(len(line), maxRecord)])); r.lines == 1 && (text == "{" || text == "[" || text == "[{") {
-			r.pretty = true
-		} else if r.table = readHeader(line); r.table != nil {
+	text := bytes.TrimSpace(line)
+	if r.lines == 1 {
+		r.indented = string(text) == "{" || string(text) == "[" || string(text) == "[{"
+	}
+	if r.lines <= headerLines && r.table == nil && !r.indented {
+		if r.table = readHeader(line); r.table != nil {
 			return
 		}
 	}
-	if r.table != nil {
-		odd := bytes.Count(line, []byte(`"`))%2 == 1
-		if len(r.cell) > 0 || odd {
-			// A carriage return stands for the newline, to keep the row one line.
-			closed := len(r.cell) > 0 && odd
-			if r.cell = append(append(r.cell, line...), '\r'); !closed && len(r.cell) < maxRow {
-				return
-			}
-			line, r.cell = r.cell, r.cell[:0]
+	open := false
+	switch {
+	case r.table != nil:
+		open = r.table.endsInCell(line, len(r.gathered) > 0) && len(r.gathered) < maxRow
+	case !r.indented:
+	case len(text) > 0 && !isBlank(line[0]) && !bytes.ContainsAny(text[:1], `"{}[]`):
+		r.indented = false // it was the program's own output
+		r.endRow()
+	default:
+		// A long document is cut where an element of an array begins.
+		if len(r.gathered) > maxRow && string(text) == "{" || len(r.gathered) > 2*maxRow {
+			r.endRow()
 		}
+		open = !begins(line, "}") && !begins(line, "]")
 	}
-	r.takeRow(line)
+	if !open && len(r.gathered) == 0 {
+		r.addRow(line)
+	} else if r.gathered = append(append(r.gathered, line...), '\r'); !open {
+		r.endRow()
+	}
 }
 
-func (r *reader) takeRow(row []byte) {
-	if r.busy() || gcword.Index(row) >= 0 || r.mayHide(row) || indexSuffix(row) >= 0 {
-		r.nextRow()
-		r.apart = r.order.reversed()
-		r.current = row
-		r.row(row)
-		r.ageTears()
+func (r *reader) endRow() {
+	if len(r.gathered) > 0 {
+		r.addRow(r.gathered)
+		r.gathered = r.gathered[:0]
 	}
-	r.suffixWatch = max(0, r.suffixWatch-1)
-	r.history.add(row, historyBytes)
 }
 
-// close ends the log.
-func (r *reader) close() {
+func (r *reader) addRow(text []byte) {
+	if r.newestFirst {
+		r.held = append(r.held, row{bytes.Clone(text), r.lines})
+	} else {
+		r.readRow(row{text, r.lines})
+	}
+}
+
+// readRow unwraps a row, unless a quick look shows that it cannot matter.
+func (r *reader) readRow(row row) {
+	r.row, r.tornRow = row, false
+	if r.busy() || gcline.Index(row.text) >= 0 || r.mayHide(row.text) || indexSuffix(row.text) >= 0 {
+		r.unwrap(row.text)
+		r.dropOldTears()
+	}
+	r.suffixRows = max(0, r.suffixRows-1)
+	if r.tornRow {
+		r.recent = r.recent[:0] // the pieces of a record say nothing of the program's lines
+	} else {
+		r.remember(row.text)
+	}
+}
+
+// remember adds rows to the recent ones, and forgets the oldest now and then.
+func (r *reader) remember(rows []byte) {
+	r.recent = append(append(r.recent, rows[max(0, len(rows)-recentBytes):]...), '\n')
+	if len(r.recent) > 16*recentBytes {
+		r.recent = r.recent[:copy(r.recent, r.recent[len(r.recent)-recentBytes:])]
+	}
+}
+
+// readChunk is Write, and ends the log if the chunk is its last. A failure stays in r.err.
+func (r *reader) readChunk(chunk []byte, last bool) {
+	if _, err := r.Write(chunk); err != nil || !last {
+		return
+	}
 	if len(r.unended) > 0 {
-		r.physicalLine(r.unended)
+		r.addLine(r.unended)
 	}
-	if len(r.cell) > 0 {
-		r.takeRow(r.cell)
+	r.endRow()
+	r.flush()
+}
+
+// flush reads the rows that were held back, last first, and ends what is still open.
+func (r *reader) flush() {
+	for _, row := range slices.Backward(r.held) {
+		r.readRow(row)
 	}
-	r.unended, r.cell, r.current = nil, nil, nil
-	r.unwrapper.close()
+	r.held = r.held[:0]
+	for len(r.partials) > 0 {
+		r.finish(0)
+	}
 	r.dropTears(func(*openTear) bool { return true })
 }

@@ -1,12 +1,16 @@
 package gclog
 
 import (
+	"cmp"
+	"io"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/gctriage/gctriage/gctrace"
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/source/textenc"
 )
 
 // An Event is a cycle that a Stream has read.
@@ -28,11 +32,10 @@ type Event struct {
 // be unpacked and oldest first. It is not safe for concurrent use.
 type Stream struct {
 	emit    func(Event)
-	decoder textenc.Decoder
+	decoder io.WriteCloser
 	reader  *reader
 	writers writers
 	origins map[uint16]*streamOrigin
-	lost    int
 
 	// held is the latest cycle, which a "(forced)" on the next line may yet amend.
 	held    Event
@@ -41,9 +44,8 @@ type Stream struct {
 }
 
 type streamOrigin struct {
-	lanes
-	timer bool
-	runs  map[uint16]int // by hint
+	dealer
+	runs map[uint16]int // by hint
 }
 
 // NewStream returns a Stream that calls emit with each cycle, from Write and
@@ -51,30 +53,23 @@ type streamOrigin struct {
 func NewStream(emit func(Event)) *Stream {
 	s := &Stream{emit: emit, origins: map[uint16]*streamOrigin{}}
 	s.reader = newReader(s, &s.writers)
-	s.reader.order.known = true
+	s.decoder = transform.NewWriter(s.reader, unicode.BOMOverride(transform.Nop))
 	return s
 }
 
 // Write takes the next bytes of the log. It fails only past [MaxProcesses].
 func (s *Stream) Write(p []byte) (int, error) {
-	s.reader.write(s.decoder.Decode(p, false))
-	s.release()
-	if s.reader.err != nil {
-		return 0, s.reader.err
-	}
-	return len(p), nil
+	defer s.release()
+	return s.decoder.Write(p)
 }
 
 // Close reads a last line that lacks its newline.
 func (s *Stream) Close() error {
-	s.reader.write(s.decoder.Decode(nil, true))
-	s.reader.close()
+	err := s.decoder.Close()
+	s.reader.readChunk(nil, true)
 	s.release()
-	return s.reader.err
+	return cmp.Or(err, s.reader.err)
 }
-
-// Damaged returns how many records so far could not be repaired.
-func (s *Stream) Damaged() int { return s.lost }
 
 func (s *Stream) release() {
 	if s.holding {
@@ -89,27 +84,18 @@ func (s *Stream) release() {
 	}
 }
 
-func (s *Stream) record(at sighting, r *gctrace.Record) error {
+func (s *Stream) cycle(f found) error {
 	s.release()
-	origin := s.origins[at.origin]
+	origin := s.origins[f.origin]
 	if origin == nil {
 		origin = &streamOrigin{runs: map[uint16]int{}}
-		s.origins[at.origin] = origin
+		s.origins[f.origin] = origin
 	}
-	if r.Kind != gctrace.KindCycle {
-		origin.timer = origin.timer || r.Kind == gctrace.KindPeriodic
-		return nil
-	}
-	s.held = Event{Cycle: Convert(&r.Cycle), Text: string(at.text), Releases: releasesOf(r), LastMarked: size(max(r.Cycle.Marked, r.Cycle.PreviousMarked))}
-	if origin.timer && s.held.Cycle.Trigger == gc.Paced {
-		s.held.Cycle.Trigger = gc.Periodic
-	}
-	origin.timer = false
-	run := origin.place(&s.held.Cycle, at.hint)
+	run := origin.place(&f.Cycle, f.hint)
 	if run == nil {
 		return nil
 	}
-	if before := run.after; before != nil && (!differ(before.hint, run.hint) || before.last.Number+1 == s.held.Cycle.Number) {
+	if before := run.after; before != nil && (!conflict(before.hint, run.hint) || before.last.Number+1 == f.Number) {
 		// Should that run go on after all, it is another process.
 		run.name, before.name = before.name, nil
 	}
@@ -117,16 +103,20 @@ func (s *Stream) record(at sighting, r *gctrace.Record) error {
 	if run.name == nil {
 		origin.runs[run.hint]++
 		count := origin.runs[run.hint]
-		run.name = new(describe(strings.Join(s.writers.parts(writer{at.origin, run.hint}), " "), count, count > 1))
+		run.name = new(describe(strings.Join(s.writers.parts(writer{f.origin, run.hint}), " "), count, count > 1))
 	}
-	s.heldBy, s.held.Process, s.holding = at.writer, *run.name, true
+	marked := size(max(f.record.Cycle.Marked, f.record.Cycle.PreviousMarked))
+	s.held = Event{*run.name, f.Cycle, string(f.text), releasesOf(f.record), marked}
+	s.heldBy, s.holding = f.writer, true
 	return nil
 }
 
-func (s *Stream) suffix(at sighting) {
-	if s.holding && at.writer == s.heldBy {
+func (s *Stream) other(writer, *gctrace.Record) { s.release() }
+
+func (s *Stream) forced(w writer) {
+	if s.holding && w == s.heldBy {
 		s.held.Cycle.Trigger = gc.Forced
 	}
 }
 
-func (s *Stream) damaged(sighting, int64) { s.lost++ }
+func (s *Stream) damaged(position, int64) {}

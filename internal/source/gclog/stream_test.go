@@ -66,8 +66,8 @@ func TestStreamReportsAtOnce(t *testing.T) {
 		t.Fatalf("got %+v, want the periodic cycle", events)
 	}
 	fmt.Fprint(s, a[1][:30], "\n", a[2], "hello\n (forced)\n")
-	if len(events) != 2 || events[1].Text != a[2]+" (forced)" || s.Damaged() != 1 {
-		t.Errorf("got %+v and %d damaged, want the forced cycle and 1", events, s.Damaged())
+	if len(events) != 2 || events[1].Text != a[2]+" (forced)" {
+		t.Errorf("got %+v, want the forced cycle", events)
 	}
 }
 

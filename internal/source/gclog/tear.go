@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/gcline"
 )
 
 // The runtime prints a line with a write for each number and each literal, so
@@ -30,7 +32,7 @@ type piece struct {
 
 // A guess is one reading of the pieces so far.
 type guess struct {
-	place
+	gcline.Cursor
 	text string
 	// end is where the last piece was cut, in its line.
 	end int
@@ -65,8 +67,8 @@ func (r *round) survivors() []guess {
 // newTear starts a tear at the head of a record.
 func newTear(head piece, numeric bool) tear {
 	r := round{piece: head, numeric: numeric, floor: head.offset + len("gc")}
-	for _, s := range cycleShapes {
-		r.extend(guess{place: place{rest: s}}, 0, false)
+	for _, s := range gcline.Cycles {
+		r.extend(guess{Cursor: s.Start()}, 0, false)
 	}
 	return tear{guesses: r.survivors(), numeric: numeric}
 }
@@ -101,7 +103,7 @@ func (t *tear) feed(p piece) bool {
 func (t *tear) resume(rest piece) {
 	r := round{piece: rest, numeric: t.numeric}
 	for _, g := range t.guesses {
-		if g.place = g.afterNumber(); g.sure && g.end == rest.offset {
+		if g.Cursor = g.EndNumber(); g.sure && g.end == rest.offset {
 			r.resume(g)
 		}
 	}
@@ -110,15 +112,16 @@ func (t *tear) resume(rest piece) {
 
 // carryOn adds the ways in which the piece can follow g.
 func (r *round) carryOn(g guess) {
-	took := g.last != 0 && g.sure && r.extend(g, 0, true) // a terminal wraps lines in mid-number
-	if g.place = g.afterNumber(); g.last != 0 {
+	took := g.InNumber() && g.sure && r.extend(g, 0, true) // a terminal wraps lines in mid-number
+	if g.Cursor = g.EndNumber(); g.InNumber() {
 		return
 	}
 	took = r.extend(g, 0, false) || took
 	if indent := len(r.text) - len(bytes.TrimLeft(r.text, " \t")); g.folded || r.indented && indent > 0 {
 		loose := g
-		if g.rest != "" && g.rest[0] == ' ' { // a fold takes the place of a blank
-			loose.rest, loose.text = g.rest[1:], g.text+" "
+		if g.Next() == ' ' { // a fold takes the place of a blank
+			loose.Cursor, _ = g.Read([]byte(" "))
+			loose.text += " "
 		}
 		took = r.extend(loose, indent, false) || took
 	}
@@ -129,33 +132,34 @@ func (r *round) carryOn(g guess) {
 
 func (r *round) resume(g guess) {
 	// The runtime's writes begin or end with a number.
-	if g.rest == "" || !isDigit(g.text[len(g.text)-1]) && g.rest[0] != 'N' && g.rest[0] != 'D' {
+	if next := g.Next(); next == 0 || !isDigit(g.text[len(g.text)-1]) && next != 'N' && next != 'D' {
 		return
 	}
-	if from := resumeAt(g.place, r.piece); from > 0 {
+	if from := resumeAt(g.Cursor, r.piece); from > 0 {
 		r.extend(g, from, false)
 	}
 }
 
-// maxEcho is how far the program's text may match a literal by chance, as
+// maxChance is how far the program's text may match a literal by chance, as
 // "starting" does the "s " after the uptime.
-const maxEcho = 2
+const maxChance = 2
 
 // extend adds a guess for each point at which the runtime's text, from
 // r.text[from] on, may end. A glued piece goes on with g's last number.
 func (r *round) extend(g guess, from int, glued bool) (took bool) {
 	text := r.text[from:]
-	n := g.match(text[:min(len(text), maxRecord)])
+	_, n := g.Read(text[:min(len(text), maxRecord)])
 	if n == 0 || glued && !isDigit(text[0]) && text[0] != '.' {
 		return false
 	}
-	first, last, sure := cuts(g.place, text, n, r.numeric)
+	first, last, sure := cuts(g.Cursor, text, n, r.numeric)
 	if last == 0 || glued && !sure {
 		return false
 	}
 	for cut := last; cut >= max(first, 1); cut-- {
+		after, _ := g.Read(text[:cut])
 		r.add(guess{
-			place:   g.skip(text[:cut]),
+			Cursor:  after,
 			text:    g.text + string(text[:cut]),
 			end:     r.offset + from + cut,
 			sure:    sure && cut == last,
@@ -163,8 +167,9 @@ func (r *round) extend(g guess, from int, glued bool) (took bool) {
 			folded:  cut == last && len(bytes.TrimLeft(text[cut:], " \t")) == 0,
 		})
 	}
-	telling := first >= len("0 mb,") && slices.ContainsFunc(text[:first], isLetter)
-	if telling || sure && g.folded && !r.numeric && (last == len(text) || last > maxEcho) {
+	// A word after a number is too much to match by chance.
+	hasWord := first >= len("0 mb,") && slices.ContainsFunc(text[:first], isLetter)
+	if hasWord || sure && g.folded && !r.numeric && (last == len(text) || last > maxChance) {
 		r.floor = max(r.floor, r.offset+from+max(first, 1))
 	}
 	return true
@@ -172,7 +177,7 @@ func (r *round) extend(g guess, from int, glued bool) (took bool) {
 
 func (r *round) add(g guess) {
 	for i := range r.guesses {
-		if other := &r.guesses[i]; len(other.rest) == len(g.rest) && other.text == g.text && other.place == g.place {
+		if other := &r.guesses[i]; other.Cursor == g.Cursor && other.text == g.text {
 			other.sure, other.folded = other.sure || g.sure, other.folded || g.folded
 			other.doubted = other.doubted && g.doubted
 			return
@@ -183,27 +188,26 @@ func (r *round) add(g guess) {
 	}
 }
 
-// result returns the whole record, if there is one and only one. The tear is
-// over once any reading has reached an end, or none is left.
-func (t *tear) result() (whole *guess, over bool) {
+// result returns the whole record, if there is one and only one.
+func (t *tear) result() *guess {
 	var ended []*guess
 	for i := range t.guesses {
-		if t.guesses[i].done() {
+		if t.guesses[i].Done() {
 			ended = append(ended, &t.guesses[i])
 		}
 	}
-	over = len(ended) > 0 || len(t.guesses) == 0
 	if len(ended) > 1 || len(ended) == 1 && ended[0].doubted {
 		ended = slices.DeleteFunc(ended, func(g *guess) bool { return !isPlausible(g.text) })
 	}
 	if len(ended) != 1 {
-		return nil, over
+		return nil
 	}
-	return ended[0], true
+	return ended[0]
 }
 
+// over reports whether any reading has reached an end, or none is left.
 func (t *tear) over() bool {
-	return len(t.guesses) == 0 || slices.ContainsFunc(t.guesses, func(g guess) bool { return g.done() })
+	return len(t.guesses) == 0 || slices.ContainsFunc(t.guesses, guess.Done)
 }
 
 // headLength is how much of its line a new tear can have taken.
@@ -215,7 +219,7 @@ func (t *tear) headLength() int {
 	return n
 }
 
-// isClear reports whether enough has come to be sure that this is a record.
-func (t *tear) isClear() bool {
+// isRecord reports whether enough has come to be sure that this is a record.
+func (t *tear) isRecord() bool {
 	return slices.ContainsFunc(t.guesses, func(g guess) bool { return strings.Contains(g.text, "@") })
 }

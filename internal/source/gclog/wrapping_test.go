@@ -1,6 +1,7 @@
 package gclog
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -42,9 +43,7 @@ func TestEveryWrappingWithEveryDisorder(t *testing.T) {
 		check("restart", one(w.rows(slices.Concat(a, b))), a, b)
 		check("restart, newest first", one(reversed(w.rows(slices.Concat(a, b)))), a, b)
 		check("torn", one(w.rows(slices.Concat(chatter, torn(a)))), a)
-		if w.name != "journald pretty" { // a look back goes line by line
-			check("torn, newest first", one(reversed(w.rows(torn(a)))), a)
-		}
+		check("torn, newest first", one(reversed(w.rows(torn(a)))), a)
 		check("rotated", [][]string{rows[25:], rows[:10], rows[10:25]}, a)
 		check("overlapping", [][]string{rows[20:], rows[:12], reversed(rows[8:25])}, a)
 		if !w.anonymous {
@@ -149,5 +148,29 @@ func TestTimerBelongsToTheNextCycle(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestNewestFirstInSeveralBlocks(t *testing.T) {
+	a, b := simulate(1, 30), simulate(2, 30)
+	filler := []string{strings.Repeat("x", maxBlock/20)}
+	var rows []string
+	for _, line := range slices.Concat(a, b) {
+		rows = slices.Concat(rows, filler, []string{line[:40] + ownJSON(), line[40:]})
+	}
+	expect(t, collect(t, join(reversed(rows))), a, b)
+}
+
+func TestLongIndentedDocument(t *testing.T) {
+	a, b := simulate(1, 30), simulate(2, 30)
+	var events []map[string]string
+	for i := range a {
+		events = append(events, map[string]string{"message": strings.Repeat("x", maxRow/10)},
+			map[string]string{"message": a[i], "pod": "a"}, map[string]string{"message": b[i], "pod": "b"})
+	}
+	text, _ := json.MarshalIndent(map[string]any{"events": events}, "", "  ")
+	got := collect(t, string(text))
+	if expect(t, got, a, b); got[1].Name != "0.log (b)" {
+		t.Errorf("the second process is called %q, want it named after its pod", got[1].Name)
 	}
 }

@@ -21,16 +21,16 @@ const (
 
 // A run is a stretch of cycles that are surely of one process.
 type run struct {
-	// A Collector knows the run by its id, and a Stream by its name.
-	id   int
-	name *string
-	hint uint16
+	// A Collector knows the run by its chain, and a Stream by its name.
+	chain *chain
+	name  *string
+	hint  uint16
 	// length counts the cycles, and hinted those that came with hint.
 	length, hinted int
 	last           gc.Cycle
 	// growth is the last goal ÷ the heap marked before it, or 0.
 	growth float64
-	// boot is when the process began, on the clock of its lanes.
+	// boot is when the process began, on the clock of its dealer.
 	boot time.Duration
 	// superseded says that another process has started since the last cycle.
 	superseded bool
@@ -44,12 +44,12 @@ type run struct {
 	prints [64]uint32
 }
 
-// steady reports whether the run's hint is the writer's name, not chance output.
-func (r *run) steady() bool { return r.hint != 0 && r.hinted > 1 && r.hinted*2 > r.length }
+// named reports whether the run's hint is the writer's name, not chance output.
+func (r *run) named() bool { return r.hint != 0 && r.hinted > 1 && r.hinted*2 > r.length }
 
-// lanes deals the cycles of one origin, oldest first, to runs. Records name no
-// process, so where several share a stream, each goes where it fits best.
-type lanes struct {
+// A dealer gives the cycles of one origin, oldest first, to runs. Records name
+// no process, so where several share a stream, each goes where it fits best.
+type dealer struct {
 	open []*run // the latest last
 	// now is the time since the log began, as far as uptimes show it.
 	now time.Duration
@@ -57,43 +57,41 @@ type lanes struct {
 
 // place returns the run that c belongs to, or nil if c repeats a cycle. A run
 // of length 1 is new.
-func (l *lanes) place(c *gc.Cycle, hint uint16) *run {
+func (d *dealer) place(c *gc.Cycle, hint uint16) *run {
 	best, bestCost := -1, math.Inf(1)
 	repeated := false
 	print := fingerprint(c)
-	for i, r := range slices.Backward(l.open) {
+	for i, r := range slices.Backward(d.open) {
 		if c.Number <= r.last.Number {
 			// A first cycle that comes again later is a restart, even if it reads the same.
 			repeated = repeated || r.prints[c.Number%uint32(len(r.prints))] == print &&
 				r.hint == hint && !r.superseded && (c.Number > 1 || r.length == 1)
-		} else if cost := l.cost(r, c, hint); cost < bestCost {
+		} else if cost := d.cost(r, c, hint); cost < bestCost {
 			best, bestCost = i, cost
 		}
 	}
-	if repeated && (best < 0 || l.open[best].superseded || l.open[best].last.Number+1 != c.Number) {
+	if repeated && (best < 0 || d.open[best].superseded || d.open[best].last.Number+1 != c.Number) {
 		return nil
 	}
 	var r *run
 	switch {
 	case best < 0:
-		r = l.start(c, hint, nil)
-	case c.Number-l.open[best].last.Number > smallGap || differ(l.open[best].hint, hint):
-		r = l.start(c, hint, l.open[best])
+		r = d.start(c, hint, nil)
+	case c.Number-d.open[best].last.Number > smallGap || conflict(d.open[best].hint, hint):
+		r = d.start(c, hint, d.open[best])
 	default:
-		r = l.open[best]
-		for _, other := range l.open[best+1:] {
+		r = d.open[best]
+		for _, other := range d.open[best+1:] {
 			if other.hint == r.hint {
 				r.mixed, other.mixed = true, true
 			}
 		}
-		l.open = append(slices.Delete(l.open, best, best+1), r)
+		d.open = append(slices.Delete(d.open, best, best+1), r)
 	}
 	r.add(c, hint, print)
-	l.now = max(l.now, r.boot+c.End())
+	d.now = max(d.now, r.boot+c.End())
 	return r
 }
-
-func differ(a, b uint16) bool { return a != b && a != 0 && b != 0 }
 
 // follows reports whether one process can have printed a and later b.
 func follows(a, b *gc.Cycle) bool {
@@ -103,7 +101,7 @@ func follows(a, b *gc.Cycle) bool {
 }
 
 // cost says how badly c fits as the next cycle of r; it is infinite if it cannot be.
-func (l *lanes) cost(r *run, c *gc.Cycle, hint uint16) float64 {
+func (d *dealer) cost(r *run, c *gc.Cycle, hint uint16) float64 {
 	last := &r.last
 	if !follows(last, c) {
 		return math.Inf(1)
@@ -111,11 +109,13 @@ func (l *lanes) cost(r *run, c *gc.Cycle, hint uint16) float64 {
 	next := c.Number == last.Number+1
 	// All processes age alike, so c must be later than the other runs' cycles.
 	const slack = 20 * time.Millisecond
-	late := l.now - (r.boot + c.End())
+	late := d.now - (r.boot + c.End())
 	stale := r.superseded && (late > slack || !c.Gives(gc.HasStart))
 	if stale && !next || r.superseded && c.Number-last.Number > smallGap {
 		return math.Inf(1)
 	}
+	// The penalties only rank the runs: a sign that one process rarely gives
+	// costs 3 or 4, and another writer's name outweighs them all.
 	cost := 0.0
 	add := func(when bool, penalty float64) {
 		if when {
@@ -125,7 +125,7 @@ func (l *lanes) cost(r *run, c *gc.Cycle, hint uint16) float64 {
 	add(!next, 3-1/float64(c.Number-last.Number))
 	add(stale, 3)
 	add(hint != r.hint, 1)
-	add(differ(hint, r.hint), 20)
+	add(conflict(hint, r.hint), 20)
 	add(c.Procs != last.Procs && c.Gives(gc.HasCPU), 4)
 	add(c.Start+time.Millisecond < last.End() && c.Gives(gc.HasStart), 4)
 	add(c.Globals != last.Globals, 4)
@@ -141,6 +141,7 @@ func (l *lanes) cost(r *run, c *gc.Cycle, hint uint16) float64 {
 	return cost + 0.1*(1-1/(1+late.Abs().Seconds()))
 }
 
+// growthOf is the goal of c ÷ the heap marked before it, which GOGC keeps steady.
 func growthOf(last, c *gc.Cycle) float64 {
 	if c.Number != last.Number+1 || !c.Gives(gc.HasGoal|gc.HasHeap) {
 		return 0
@@ -148,25 +149,27 @@ func growthOf(last, c *gc.Cycle) float64 {
 	return float64(c.Goal+units.MiB) / float64(last.Marked+units.MiB)
 }
 
-func (l *lanes) start(c *gc.Cycle, hint uint16, after *run) *run {
-	r := &run{hint: hint, boot: l.now - c.End(), after: after}
+// start opens a run. Unless it carries one on, it is a new process, which has most
+// likely replaced the others of its hint.
+func (d *dealer) start(c *gc.Cycle, hint uint16, after *run) *run {
+	r := &run{hint: hint, boot: d.now - c.End(), after: after}
 	if after != nil {
 		r.afterLength = after.length
 	}
 	same := 0
-	for _, other := range l.open {
+	for _, other := range d.open {
 		if other.hint == hint {
 			same++
 			other.superseded = other.superseded || after == nil
 		}
 	}
 	if same == maxHintRuns {
-		oldest := slices.IndexFunc(l.open, func(other *run) bool { return other.hint == hint })
-		l.open = slices.Delete(l.open, oldest, oldest+1)
-	} else if len(l.open) == maxRuns {
-		l.open = slices.Delete(l.open, 0, 1)
+		oldest := slices.IndexFunc(d.open, func(other *run) bool { return other.hint == hint })
+		d.open = slices.Delete(d.open, oldest, oldest+1)
+	} else if len(d.open) == maxRuns {
+		d.open = slices.Delete(d.open, 0, 1)
 	}
-	l.open = append(l.open, r)
+	d.open = append(d.open, r)
 	return r
 }
 
@@ -181,6 +184,7 @@ func (r *run) add(c *gc.Cycle, hint uint16, print uint32) {
 	r.prints[c.Number%uint32(len(r.prints))] = print
 }
 
+// fingerprint is equal for two copies of a line, and never 0.
 func fingerprint(c *gc.Cycle) uint32 {
 	sum := uint64(c.Number)
 	for _, v := range [...]int64{

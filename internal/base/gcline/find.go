@@ -1,6 +1,7 @@
-// Package gcword finds the words that open the runtime's GC lines. Nearly all
-// of a real log is other text, so this search sets the speed of reading it.
-package gcword
+// Package gcline knows the runtime's GC lines by sight: where one begins in
+// other text, and how one that is not yet whole may go on. Package gctrace
+// parses those that are whole.
+package gcline
 
 import (
 	"encoding/binary"
@@ -18,6 +19,7 @@ const (
 
 // Index returns the offset of the first "gc", "pacer:", "scav", "scvg" or
 // "scan:" in text, in either letter case and with no letter after it, or -1.
+// Nearly all of a real log is other text, so this sets the speed of reading it.
 func Index(text []byte) int {
 	i := 0
 	for ; ; i += 8 {

@@ -1,4 +1,4 @@
-package gcword
+package gcline
 
 import (
 	"strings"
