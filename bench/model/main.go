@@ -20,6 +20,9 @@ import (
 )
 
 func main() {
+	if status, ok := child.RunHelper(os.Args[1:]); ok {
+		os.Exit(status)
+	}
 	if len(os.Args) > 1 {
 		for _, w := range workloads {
 			if w.name == os.Args[1] {
@@ -84,7 +87,7 @@ type tally struct {
 }
 
 func (t *tally) add(p model.Prediction, real *summary.Summary) {
-	cycles, rss := real.Value(summary.Cycles), real.Value(summary.PeakRSS)
+	cycles, rss := real.Get(summary.Cycles).Value, real.Get(summary.PeakRSS).Value
 	t.pairs++
 	if math.Abs(p.Cycles.Value-cycles) <= max(1, 0.2*cycles) {
 		t.closeCycles++
@@ -94,7 +97,7 @@ func (t *tally) add(p model.Prediction, real *summary.Summary) {
 	}
 	t.rss, t.width = append(t.rss, math.Abs(p.PeakRSS.Value/rss-1)), append(t.width, p.PeakRSS.High/rss)
 	if cycles > 0 {
-		t.cpu = append(t.cpu, math.Abs(p.MarkCPU.Value/real.Value(summary.MarkCPU)-1))
+		t.cpu = append(t.cpu, math.Abs(p.MarkCPU.Value/real.Get(summary.MarkCPU).Value-1))
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ var owners = map[string][]string{
 	"github.com/schollz/progressbar":  {"internal/cli"},
 	"github.com/google/pprof":         {"internal/source/profile"},
 	"github.com/rogpeppe/go-internal": {"internal/command/vet"},
+	"github.com/tidwall/gjson":        {"internal/source/gclog", "internal/capture/promapi"},
+	"golang.org/x/text":               {"internal/source", "internal/sys/smallfile"},
 	"golang.org/x/exp":                {"internal/source/trace"},
 	"golang.org/x/perf":               {"internal/base/stats"},
 	"golang.org/x/sys":                {"internal/capture/child"},
@@ -28,26 +31,58 @@ var owners = map[string][]string{
 	"golang.org/x/tools":              {"analyzers", "internal/command/vet"},
 }
 
-// stages are the order in which data flows. No stage links a later one.
-var stages = []string{"internal/recording", "internal/summary", "internal/model", "internal/rules", "internal/report", "internal/html", "internal/command", "internal/cli"}
+// layers lists the packages in internal/, lowest first. None links a later one,
+// and those of one layer do not link each other. Data flows from capture to cli;
+// recording lies below both capture and source, since it is the types that they fill.
+var layers = [][]string{
+	{"base"}, {"sys", "document"}, {"recording"}, {"capture", "fixture"}, {"source"},
+	{"sites"}, {"summary"}, {"model"}, {"rules"}, {"report"}, {"html"}, {"command"}, {"cli"},
+}
+
+var (
+	libraries = []string{"gctrace", "governor", "flat", "resp"}
+	// formatFree is the middle, which sees recordings and never how they were got.
+	formatFree = []string{"recording", "sites", "summary", "model", "rules", "report", "html"}
+)
+
+// layerOf gives a package's directory in internal/, and its layer or -1.
+func layerOf(pkg string) (dir string, layer int) {
+	rest, internal := strings.CutPrefix(pkg, "internal/")
+	dir, _, _ = strings.Cut(rest, "/")
+	return dir, slices.IndexFunc(layers, func(dirs []string) bool { return internal && slices.Contains(dirs, dir) })
+}
+
+func thirdParty(pkg string) bool {
+	first, _, _ := strings.Cut(pkg, "/")
+	return strings.Contains(first, ".")
+}
 
 func TestImportRules(t *testing.T) {
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}};{{join .Imports " "}};{{join .Deps " "}}`, module+"...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	thirdParty := func(pkg string) bool { first, _, _ := strings.Cut(pkg, "/"); return strings.Contains(first, ".") }
+	architecture, err := os.ReadFile("../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "")) {
 		parts := strings.Split(line, ";")
 		pkg, imports, linked := parts[0], strings.Fields(parts[1]), strings.Fields(parts[2])
-		stage := slices.IndexFunc(stages, func(s string) bool { return within(pkg, s) })
+		dir, layer := layerOf(pkg)
+		if layer < 0 && within(pkg, "internal") {
+			t.Errorf("%s is in no layer", pkg)
+		}
+		if name := "`" + strings.TrimPrefix(pkg, "internal/") + "`"; !strings.Contains(string(architecture), name) {
+			t.Errorf("docs/architecture.md does not name %s", name)
+		}
 		for _, dep := range linked {
-			switch {
-			case within(pkg, "gctrace", "governor", "flat", "resp") && thirdParty(dep):
+			switch depDir, depLayer := layerOf(dep); {
+			case within(pkg, libraries...) && thirdParty(dep):
 				t.Errorf("%s is imported by services, but links %s", pkg, dep)
-			case stage >= 0 && within(dep, stages[stage+1:]...):
-				t.Errorf("%s links the later stage %s", pkg, dep)
-			case within(pkg, stages[:5]...) && within(dep, "internal/source", "internal/capture", "gctrace"):
+			case layer >= 0 && depLayer >= layer && depDir != dir:
+				t.Errorf("%s links %s, which is not in a lower layer", pkg, dep)
+			case slices.Contains(formatFree, dir) && within(dep, "internal/source", "internal/capture", "gctrace"):
 				t.Errorf("%s must know no source format, but links %s", pkg, dep)
 			}
 		}

@@ -211,9 +211,9 @@ func (s suite) otherCommands(t *testing.T) {
 func (s suite) fleet(t *testing.T) {
 	result := fleet.Result{Server: "prometheus"}
 	for i, name := range []string{"api-10", hostile, "api-9"} {
-		service := fleet.Service{Process: report.Process{Name: name, Verdict: report.Attention, Summary: summary.New(name)}, Instances: 1}
+		service := fleet.Service{Process: report.Process{Name: name, Verdict: report.Attention, Summary: &summary.Summary{Name: name}}, Instances: 1}
 		if size := []units.Bytes{900 * units.MiB, 0, 2 * units.GiB}[i]; size > 0 {
-			service.Summary.Set(summary.PeakRSS, quantity.Exact(float64(size), "metrics"))
+			service.Summary = service.Summary.With(summary.PeakRSS, quantity.Exact(float64(size), "metrics"))
 		}
 		result.Services = append(result.Services, service)
 	}

@@ -48,7 +48,11 @@ func reference(t *testing.T, text []byte) map[string]model.Samples {
 // compare checks a scrape against expfmt's reading of the same series.
 func compare(t *testing.T, text []byte, series map[string]model.Samples) recording.Scrape {
 	t.Helper()
-	scrapes, notes, err := metrics.Read(bytes.NewReader(text))
+	read, err := metrics.Read(bytes.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	scrapes, notes := read.Scrapes, read.Notes
 	if err != nil || len(notes) > 0 || len(scrapes) != 1 || !metrics.Sniff(text) {
 		t.Fatalf("got %d scrapes, notes %q, error %v from:\n%s", len(scrapes), notes, err, text)
 	}

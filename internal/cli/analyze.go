@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/command/analyze"
@@ -23,10 +25,9 @@ the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
   gctriage analyze --src . --save incident.zip http://127.0.0.1:6060
   gctriage analyze --what-if GOGC=400,GOMEMLIMIT=1GiB app.log`,
 	}
-	var opts report.Options
-	analysisFlags(cmd, &opts)
-	cmd.Flags().StringVar(&opts.SourceDir, "src", "", "the program's source `directory`, to show and explain allocating lines")
 	g := a.newGatherer(cmd)
+	analysisFlags(cmd, &g.options)
+	cmd.Flags().StringVar(&g.options.SourceDir, "src", "", "the program's source `directory`, to show and explain allocating lines")
 	g.saveFlag(cmd)
 	out := newDocumentOutput(a, cmd, analyze.Document, writers[report.Report]{formatHTML: analyze.WritePage})
 
@@ -35,25 +36,15 @@ the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
 		if err != nil {
 			return err
 		}
-		if err := checkOptions(opts.Options); err != nil {
-			return err
-		}
 		if err := out.prepare(sources...); err != nil {
 			return err
 		}
-		seen, err := g.observe(cmd.Context(), sources, command, out.childStdout())
+		r, err := g.analyze(cmd.Context(), sources, command, out.childStdout())
 		if err != nil {
 			return err
 		}
-		r, err := report.Analyze(seen.recordings, opts)
-		if err != nil {
-			return err
-		}
-		analyze.ExplainSites(cmd.Context(), opts.SourceDir, r)
-		if err := out.write(r); err != nil {
-			return err
-		}
-		return seen.failed
+		analyze.ExplainSites(cmd.Context(), g.options.SourceDir, r)
+		return cmp.Or(out.write(r), g.failed)
 	}
 	return cmd
 }

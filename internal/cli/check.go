@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/command/check"
-	"github.com/gctriage/gctriage/internal/report"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -21,12 +21,12 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
   gctriage check --budget gc-budget.json -- go test -run TestImport ./importer`,
 	}
 	var (
-		opts      report.Options
 		fromFlags check.Budget
 		path      string
 	)
-	recordingFlags(cmd, &opts.Options)
-	requestsFlag(cmd, &opts.Requests)
+	g := a.newGatherer(cmd)
+	recordingFlags(cmd, &g.options.Options)
+	requestsFlag(cmd, &g.options.Requests)
 	flags := cmd.Flags()
 	for bound, usage := range map[check.Bound]string{check.Max: "above", check.Min: "below"} {
 		flags.Func(string(bound), "fail "+usage+" this `KEY=VALUE`; repeatable", func(text string) error {
@@ -45,7 +45,6 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	})
 	completeWith(cmd, "fail-on", "info", "warning", "critical")
 	flags.StringVar(&path, "budget", "", "read limits from this JSON `file`; flags override it")
-	g := a.newGatherer(cmd)
 	g.saveFlag(cmd)
 	out := newDocumentOutput(a, cmd, (*check.Result).Document)
 
@@ -58,25 +57,18 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(checkOptions(opts.Options), out.prepare(append(sources, path)...)); err != nil {
+		if err := out.prepare(append(sources, path)...); err != nil {
 			return err
 		}
-		seen, err := g.observe(cmd.Context(), sources, command, out.childStdout())
-		if err != nil {
-			return err
-		}
-		r, err := report.Analyze(seen.recordings, opts)
+		r, err := g.analyze(cmd.Context(), sources, command, out.childStdout())
 		if err != nil {
 			return err
 		}
 		result := b.Check(r)
-		if err := out.write(result); err != nil {
+		if err := cmp.Or(out.write(result), g.failed); err != nil || result.Passed {
 			return err
 		}
-		if seen.failed == nil && !result.Passed {
-			return failure{errors.New("the budget is not met")}
-		}
-		return seen.failed
+		return failure{errors.New("the budget is not met")}
 	}
 	return cmd
 }

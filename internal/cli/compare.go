@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/command/compare"
-	"github.com/gctriage/gctriage/internal/report"
 )
 
 func (a *app) compareCommand() *cobra.Command {
@@ -30,12 +28,12 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
   gctriage compare old.log+old.allocs.pb.gz new.log+new.allocs.pb.gz`,
 	}
 	var (
-		opts     report.Options
 		named    [2][]string
 		requests []float64
 		gate     bool
 	)
-	recordingFlags(cmd, &opts.Options)
+	g := a.newGatherer(cmd)
+	recordingFlags(cmd, &g.options.Options)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&named[0], "before", nil, "a `source` of the before side; repeatable, in place of BEFORE")
 	flags.StringArrayVar(&named[1], "after", nil, "a `source` of the after side; repeatable, in place of AFTER")
@@ -49,7 +47,6 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
 		}
 		return nil
 	})
-	g := a.newGatherer(cmd)
 	out := newDocumentOutput(a, cmd, (*compare.Comparison).Document, writers[*compare.Comparison]{formatHTML: compare.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -63,24 +60,25 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
 		if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
 			return errors.New("standard input can be read only once; save one side to a file")
 		}
-		if err := errors.Join(checkOptions(opts.Options), out.prepare(inputs...)); err != nil {
+		if err := out.prepare(inputs...); err != nil {
 			return err
 		}
 		var sides [2]compare.Side
 		var notes []string
 		for i := range sides {
 			if len(requests) > 0 {
-				opts.Requests = requests[min(i, len(requests)-1)]
+				g.options.Requests = requests[min(i, len(requests)-1)]
 			}
-			side, err := g.readSide(cmd.Context(), runs[i], opts)
-			if err != nil {
-				return err
-			}
-			if sides[i] = side; len(side.Runs) > len(runs[i]) {
-				notes = append(notes, fmt.Sprintf("%s holds %s, and each counts as a run.", side.Name, units.Plural(len(side.Runs), "process")))
-				if len(requests) > 0 && !slices.Contains(notes, report.RequestsRemark) {
-					notes = append(notes, report.RequestsRemark)
+			side := &sides[i]
+			for _, sources := range runs[i] {
+				r, err := g.analyze(cmd.Context(), sources, nil, nil)
+				if err != nil {
+					return err
 				}
+				side.Runs = append(side.Runs, r.Processes...)
+			}
+			if side.Name = side.Runs[0].Name; len(side.Runs) > len(runs[i]) {
+				notes = append(notes, fmt.Sprintf("%s holds %s, and each counts as a run.", side.Name, units.Plural(len(side.Runs), "process")))
 			}
 		}
 		c, err := compare.Compare(sides[0], sides[1])
@@ -127,20 +125,4 @@ func listRuns(args []string) (runs [][]string) {
 	// A run named twice is still one sample.
 	slices.SortStableFunc(runs, slices.Compare)
 	return slices.CompactFunc(runs, slices.Equal)
-}
-
-func (g *gatherer) readSide(ctx context.Context, runs [][]string, opts report.Options) (side compare.Side, err error) {
-	for _, sources := range runs {
-		recordings, err := g.read(ctx, sources...)
-		if err != nil {
-			return side, err
-		}
-		r, err := report.Analyze(recordings, opts)
-		if err != nil {
-			return side, err
-		}
-		side.Runs = append(side.Runs, r.Processes...)
-	}
-	side.Name = side.Runs[0].Name
-	return side, nil
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +55,7 @@ loopback. The objects and spikes demos take up to 1 GiB of memory.`,
 		if err = errors.Join(err, out.prepare()); err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		progress := a.newProgress()
 		opts.Command, opts.Progress = []string{self, "demo", demoService}, progress.show

@@ -76,7 +76,7 @@ func commandsPage(t *testing.T) string {
 				usage += " (default: " + f.DefValue + ")"
 			}
 			if !f.Hidden {
-				table.Rows = append(table.Rows, []string{name, usage})
+				table.Add(name, usage)
 			}
 		})
 		if err := (document.Document{table}).Markdown(&page); err != nil {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"regexp"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -97,17 +95,14 @@ func isEndpoint(arg string) bool {
 	return err != nil && hostPort.MatchString(arg)
 }
 
-// captureEndpoint observes a URL. The first Ctrl-C ends the window early; a
-// second ends the program.
+// captureEndpoint observes a URL. Ctrl-C ends the window early.
 func (a *app) captureEndpoint(ctx context.Context, target string, flags *endpointFlags) (evidence.Set, error) {
 	options, err := flags.options(target)
 	if err != nil {
 		return evidence.Set{}, err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(ctx)
 	defer stop()
-	context.AfterFunc(ctx, stop)
-
 	line := a.newProgress()
 	defer line.clear()
 	options.Progress = line.show

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	goversion "go/version"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,18 +86,6 @@ func analysisFlags(cmd *cobra.Command, opts *report.Options) {
 		opts.WhatIfs = append(opts.WhatIfs, whatIf)
 		return err
 	})
-}
-
-func checkOptions(opts summary.Options) error {
-	if opts.Until > 0 && opts.Since >= opts.Until {
-		return errors.New("--since is not before --until; both count from the process's start")
-	}
-	if opts.SourceDir != "" {
-		if info, err := os.Stat(opts.SourceDir); err != nil || !info.IsDir() {
-			return fmt.Errorf("--src %s is not a directory; give the root of the program's source", opts.SourceDir)
-		}
-	}
-	return nil
 }
 
 func parseRequests(text string) (float64, error) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/command/fleet"
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
 	"github.com/gctriage/gctriage/internal/document"
 )
 

@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -15,18 +15,23 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/sites/srcfile"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
-// A gatherer turns a command's arguments into recordings: files, standard
-// input, URLs, or a command to run.
+// A gatherer turns a command's arguments into a report: files, standard input,
+// URLs, or a command to run. Every command loads its sources through one.
 type gatherer struct {
 	app      *app
 	endpoint endpointFlags
+	options  report.Options
 	savePath string
 	live     io.Writer // if set, gets a command's GC lines as they come
+	// failed is set once a command has run and failed. Its report still stands.
+	failed error
 }
 
 func (a *app) newGatherer(cmd *cobra.Command) *gatherer {
@@ -37,13 +42,6 @@ func (a *app) newGatherer(cmd *cobra.Command) *gatherer {
 
 func (g *gatherer) saveFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&g.savePath, "save", "", "keep the raw evidence in this `file`, a bundle that is itself a source")
-}
-
-// An observation is what was gathered.
-type observation struct {
-	recordings []*recording.Recording
-	// failed is set where a command ran and failed. Its report still stands.
-	failed error
 }
 
 // splitCommand parts the sources from the command after "--".
@@ -64,52 +62,82 @@ func splitCommand(cmd *cobra.Command, args []string) (sources, command []string,
 	return sources, command, err
 }
 
-// observe reads the sources, or runs the command with its output to stdout.
-func (g *gatherer) observe(ctx context.Context, sources, command []string, stdout io.Writer) (observation, error) {
-	if g.savePath != "" {
-		if err := checkDestination(g.savePath, sources); err != nil {
-			return observation{}, err
+// check finds the mistakes in the flags, before any long work.
+func (g *gatherer) check(sources []string) error {
+	o := g.options
+	if o.Until > 0 && o.Since >= o.Until {
+		return errors.New("--since is not before --until; both count from the process's start")
+	}
+	if o.SourceDir != "" {
+		if _, err := srcfile.Open(o.SourceDir); err != nil {
+			return fmt.Errorf("--src %w", err)
 		}
 	}
-	if command == nil {
-		recordings, err := g.read(ctx, sources...)
-		return observation{recordings: recordings}, err
+	if g.savePath != "" {
+		return checkDestination(g.savePath, sources)
 	}
-	run, err := child.Run(ctx, child.Command{Args: command, Stdin: g.app.stdin, Stdout: stdout, Stderr: g.app.stderr, Live: g.live, Foreground: true})
+	return nil
+}
+
+// analyze reads the sources, or runs the command with its output to stdout.
+func (g *gatherer) analyze(ctx context.Context, sources, command []string, stdout io.Writer) (report.Report, error) {
+	var recordings []*recording.Recording
+	err := g.check(sources)
+	if err == nil && command != nil {
+		recordings, err = g.run(ctx, command, stdout)
+	} else if err == nil {
+		recordings, err = g.read(ctx, sources...)
+	}
 	if err != nil {
-		return observation{}, err
+		return report.Report{}, err
+	}
+	return report.Analyze(recordings, g.options)
+}
+
+func (g *gatherer) run(ctx context.Context, command []string, stdout io.Writer) ([]*recording.Recording, error) {
+	run, err := child.Run(ctx, child.Command{
+		Args: command, Stdin: g.app.stdin, Stdout: stdout, Stderr: g.app.stderr, Live: g.live, Foreground: true,
+	})
+	if err != nil {
+		return nil, err
 	}
 	defer run.Close()
-	var o observation
 	if err := run.Err(); err != nil {
-		o.failed = failure{err}
+		g.failed = failure{err}
 	}
-	if !slices.ContainsFunc(run.Programs, func(p child.Program) bool { return p.Log != nil || p.Usage.Traced }) {
-		switch {
-		case o.failed != nil:
-			return o, o.failed
-		case len(run.Evidence.Notes) > 0:
-			return o, errors.New(strings.Join(run.Evidence.Notes, " "))
-		}
-		return o, errors.New("the command ran no Go program; give the program itself, or go run or go test")
+	if err := run.Unseen(); err != nil {
+		return nil, cmp.Or(g.failed, err)
 	}
 	// ctx may be what ended the command, and its report is still wanted.
-	o.recordings, err = g.decode(context.WithoutCancel(ctx), run.Evidence)
-	return o, err
+	return g.decode(context.WithoutCancel(ctx), run.Evidence)
+}
+
+// checkFiles reads the files beside a URL on their own first, so that a bad one
+// shows before a long capture and not after it. A pipe can be read only once.
+func checkFiles(ctx context.Context, names []string) error {
+	var set evidence.Set
+	for _, name := range names {
+		if info, err := os.Stat(name); name != "-" && (err != nil || info.IsDir() || info.Mode().IsRegular()) {
+			set.Items = append(set.Items, evidence.File(name))
+		}
+	}
+	if _, err := source.Read(ctx, set); !errors.Is(err, source.ErrNothing) {
+		return err
+	}
+	return nil
 }
 
 // read takes files, "-" and URLs as evidence of one report.
 func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Recording, error) {
-	var set evidence.Set
-	// A mistyped file should show before a long capture, not after it.
-	for _, name := range sources {
-		if _, err := os.Stat(name); errors.Is(err, os.ErrNotExist) && name != "-" && !isEndpoint(name) {
-			return source.Read(ctx, evidence.Set{Items: []evidence.Item{evidence.File(name)}})
+	files := slices.DeleteFunc(slices.Clone(sources), isEndpoint)
+	if urls := len(sources) - len(files); urls > 1 {
+		return nil, errors.New("give one URL; for a service with two ports, use --metrics-url and --pprof-url")
+	} else if urls == 1 {
+		if err := checkFiles(ctx, files); err != nil {
+			return nil, err
 		}
 	}
-	if len(slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !isEndpoint(name) })) > 1 {
-		return nil, errors.New("give one URL; for a service with two ports, use --metrics-url and --pprof-url")
-	}
+	var set evidence.Set
 	for i, name := range sources {
 		switch {
 		case slices.Contains(sources[:i], name):

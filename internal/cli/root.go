@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +71,14 @@ func (a *app) rootCommand() *cobra.Command {
 		a.watchCommand(), a.vetCommand(), a.fleetCommand(), a.demoCommand(),
 	)
 	return root
+}
+
+// interruptible gives a context that the first Ctrl-C ends, so that a command can
+// still report. A second ends the program.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 // warn prints one line on standard error.

@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +11,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/load"
 	"github.com/gctriage/gctriage/internal/command/tune"
+	"github.com/gctriage/gctriage/internal/sys/smallfile"
 )
 
 const maxLoadBody = 64 * units.MiB
@@ -93,27 +92,12 @@ func (f *serverFlags) server(cmd *cobra.Command) (*tune.Server, error) {
 		}
 		s.Load.Header.Add(name, strings.TrimSpace(value))
 	}
-	var err error
-	s.Load.Body, err = readBody(f.body)
-	return &s, err
-}
-
-func readBody(flag string) ([]byte, error) {
-	path, isFile := strings.CutPrefix(flag, "@")
-	if !isFile {
-		return []byte(flag), nil
+	s.Load.Body = []byte(f.body)
+	if path, isFile := strings.CutPrefix(f.body, "@"); isFile {
+		var err error
+		if s.Load.Body, err = smallfile.Read(path, maxLoadBody); err != nil {
+			return nil, fmt.Errorf("--body: %w; check the path after @, or use your own tool through --load", err)
+		}
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("--body: %w; check the path after @", err)
-	}
-	defer f.Close()
-	body, err := io.ReadAll(io.LimitReader(f, int64(maxLoadBody)+1))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("--body: %w; give a file after @", err)
-	case len(body) > int(maxLoadBody):
-		return nil, fmt.Errorf("--body %s is larger than %v; send it with your own tool, through --load", path, maxLoadBody)
-	}
-	return body, nil
+	return &s, nil
 }

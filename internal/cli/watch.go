@@ -1,15 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,9 +47,9 @@ on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
   gctriage watch --listen 7070 -o report.html -- ./server`,
 	}
 	r := &watchRun{gatherer: gatherer{app: a}}
-	analysisFlags(cmd, &r.config.Options)
+	analysisFlags(cmd, &r.options)
 	flags := cmd.Flags()
-	flags.StringVar(&r.config.Options.SourceDir, "src", "", "the program's source `directory`, to show allocating lines")
+	flags.StringVar(&r.options.SourceDir, "src", "", "the program's source `directory`, to show allocating lines")
 	flags.StringVar(&r.listen, "listen", "127.0.0.1:0", "serve the page on this `address`, or on this port of loopback; port 0 is any free one")
 	flags.DurationVar(&r.config.Window, "window", time.Hour, "how much of the past to keep and judge")
 	flags.DurationVar(&r.duration, "duration", 0, "stop after this long (default: at Ctrl-C)")
@@ -64,7 +63,7 @@ on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
 		if err != nil {
 			return err
 		}
-		if err := r.check(sources); err != nil {
+		if err := r.checkWatch(sources); err != nil {
 			return err
 		}
 		if r.server, err = watch.Listen(r.listen); err != nil {
@@ -84,7 +83,7 @@ const (
 	leastWatchInterval = 100 * time.Millisecond
 )
 
-func (r *watchRun) check(sources []string) error {
+func (r *watchRun) checkWatch(sources []string) error {
 	switch {
 	case len(sources) > 1:
 		return errors.New("watch follows one source; for a service with two ports, use --metrics-url and --pprof-url")
@@ -95,19 +94,12 @@ func (r *watchRun) check(sources []string) error {
 	case r.interval != 0 && (r.interval < leastWatchInterval || r.interval > r.config.Window):
 		return fmt.Errorf("--interval must be from %v to the --window, such as 5s; got %v", leastWatchInterval, r.interval)
 	}
-	if r.savePath != "" {
-		if err := checkDestination(r.savePath, sources); err != nil {
-			return err
-		}
-	}
-	if err := checkOptions(r.config.Options.Options); err != nil {
-		return err
-	}
-	return r.out.prepare(sources...)
+	return cmp.Or(r.check(sources), r.out.prepare(sources...))
 }
 
 // during serves the page while follow runs, which --duration bounds.
 func (r *watchRun) during(ctx context.Context, follow func(context.Context, *watch.Watcher)) *watch.Watcher {
+	r.config.Options = r.options
 	r.config.Announce = func(e watch.Event) { r.app.warn("%v", e) }
 	w := watch.New(r.config)
 	r.server.Serve(w)
@@ -135,32 +127,23 @@ func (r *watchRun) command(ctx context.Context, command []string) error {
 		return err
 	}
 	r.config.Name = filepath.Base(command[0])
-	var seen observation
+	var final report.Report
 	var err error
 	r.during(ctx, func(ctx context.Context, w *watch.Watcher) {
 		log := w.Log()
 		defer log.Close()
 		r.live = log
-		seen, err = r.observe(ctx, nil, command, r.out.childStdout())
+		final, err = r.analyze(ctx, nil, command, r.out.childStdout())
 	})
 	if err != nil {
 		return err
 	}
-	final, err := report.Analyze(seen.recordings, r.config.Options)
-	if err != nil {
-		return err
-	}
-	if err := r.out.write(final); err != nil {
-		return err
-	}
-	return seen.failed
+	return cmp.Or(r.out.write(final), r.failed)
 }
 
 func (r *watchRun) source(ctx context.Context, name string) error {
-	// The first Ctrl-C ends the watch, and a second the program.
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(ctx)
 	defer stop()
-	context.AfterFunc(ctx, stop)
 	follow, err := r.open(ctx, name)
 	if err != nil {
 		return err
@@ -170,7 +153,7 @@ func (r *watchRun) source(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	analyze.ExplainSites(context.WithoutCancel(ctx), r.config.Options.SourceDir, final)
+	analyze.ExplainSites(context.WithoutCancel(ctx), r.options.SourceDir, final)
 	// Whichever of the two fails, the other is not lost.
 	err = r.out.write(final)
 	if r.savePath != "" {

@@ -2,41 +2,19 @@ package html
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/document"
 )
 
-func TitleOf(d document.Document) string {
-	for _, block := range d {
-		if title, ok := block.(document.Title); ok && title.Status != "" {
-			return title.Subject + ": " + title.Status
-		} else if ok {
-			return title.Subject
-		}
-	}
-	return "Report"
-}
+// TitleOf names the page of a document that opens with its title.
+func TitleOf(d document.Document) string { return d[0].(document.Title).Short() }
 
-// kindOf lets the templates tell blocks apart.
-func kindOf(block document.Block) string {
-	switch block.(type) {
-	case document.Title:
-		return "title"
-	case document.Heading:
-		return "heading"
-	case document.Field:
-		return "field"
-	case document.Bullets:
-		return "bullets"
-	case document.Code:
-		return "code"
-	case document.Table:
-		return "table"
-	}
-	return "paragraph"
-}
+// kindOf lets the templates tell blocks apart, by their type's name in lower case.
+func kindOf(block document.Block) string { return strings.ToLower(reflect.TypeOf(block).Name()) }
 
 func toneClass(tone document.Tone) string {
 	return map[document.Tone]string{document.Plain: "plain", document.Good: "good", document.Doubtful: "doubtful", document.Bad: "bad"}[tone]
@@ -45,6 +23,7 @@ func toneClass(tone document.Tone) string {
 // A Section is a heading, and the blocks up to the next.
 type Section struct{ Heading, Blocks document.Document }
 
+// Sections cuts a document at its headings.
 func Sections(d document.Document) (all []Section) {
 	for _, block := range d {
 		_, opens := block.(document.Heading)

@@ -9,6 +9,7 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
+// A Listed process is a row of a page's overview.
 type Listed struct {
 	*report.Process
 	// ID is empty where the process is not shown whole.
@@ -18,6 +19,7 @@ type Listed struct {
 func (p Listed) Tone() document.Tone { return layout.VerdictTone(p.Verdict) }
 func (p Listed) Collections() string { return p.Summary.Text(summary.Cycles) }
 
+// A ProcessView is one process with all its charts, for the template "process".
 type ProcessView struct {
 	Listed
 	Costs, Unknown []string
@@ -46,6 +48,7 @@ type findingView struct {
 	Zoom         *rules.Span
 }
 
+// ViewProcess lays a process out. id begins the ids of its elements; whatIf may be nil.
 func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *TimelineView) *ProcessView {
 	s := p.Summary
 	v := &ProcessView{
@@ -54,9 +57,8 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Timeline:  timeline,
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
-		Flame:      viewFlame(id+"-stacks", chart.NewFlame(s)),
-		SiteTables: viewSites(id+"-sites", "Allocation sites", p.Sites),
-		WhatIfs:    Sections(layout.WhatIfs(p)), Traced: Sections(append(layout.ProfileSplit(s), layout.TraceTables(p)...)),
+		Flame:   viewFlame(id+"-stacks", chart.NewFlame(s)),
+		WhatIfs: Sections(layout.WhatIfs(p)), Traced: Sections(append(layout.ProfileSplit(s), layout.TraceTables(p)...)),
 		Measurements: Sections(halved(layout.Measurements(s))),
 	}
 	if p.Recommendation != nil {
@@ -65,10 +67,9 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	if s.Busy != nil && v.Timeline.FromCycles {
 		v.Timeline.Busy = &rules.Span{FromSeconds: s.Busy.FromSeconds, ToSeconds: s.Busy.ToSeconds}
 	}
-	if p.Shows(rules.LiveObjects) {
-		v.SiteTables = append(v.SiteTables, viewSites(id+"-holders", "Live objects, by where they were allocated", p.Holders)...)
+	for _, list := range layout.SiteLists(p) {
+		v.SiteTables = append(v.SiteTables, viewSites(id, list))
 	}
-	v.SiteTables = append(v.SiteTables, viewSites(id+"-grown", "Growth in live bytes, by where it was allocated", p.Grown)...)
 	for i, f := range p.Findings {
 		v.Found = append(v.Found, v.link(i+1, f))
 	}
@@ -78,7 +79,7 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 func keyFigures(s *summary.Summary) (figures []figure) {
 	for _, key := range []summary.Key{summary.GOGC, summary.MemoryLimit, summary.LiveHeap, summary.PeakRSS, summary.AllocationRate, summary.PauseMax} {
 		f := figure{Label: key.Info().Label, Value: s.Text(key)}
-		if q, ok := s.Lookup(key); ok {
+		if q := s.Get(key); q != nil {
 			f.Basis = string(q.Basis)
 		}
 		figures = append(figures, f)

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/html/chart"
+	"github.com/gctriage/gctriage/internal/report/layout"
+	"github.com/gctriage/gctriage/internal/sites"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -92,7 +95,7 @@ func viewFlame(id string, f chart.Flame) *flameView {
 	}
 	v := &flameView{ID: id, Height: f.Depth * flameRow}
 	for _, b := range f.Boxes {
-		box := boxView{b, b.Depth * flameRow, shortName(b.Function), clip(b.Function)}
+		box := boxView{b, b.Depth * flameRow, shortName(b.Function), safetext.Clip(b.Function, longestName)}
 		if b.Depth == 0 {
 			box.Label, box.Title = "all: "+b.Bytes.String(), "all"
 		}
@@ -105,20 +108,7 @@ func viewFlame(id string, f chart.Flame) *flameView {
 	return v
 }
 
-// shortName drops a function's import path and its type arguments.
-func shortName(function string) string {
-	if open, end := strings.Index(function, "["), strings.LastIndex(function, "]"); open >= 0 && end > open {
-		function = function[:open] + "[…]" + function[end+1:]
-	}
-	return clip(function[strings.LastIndex(function, "/")+1:])
-}
-
-func clip(name string) string {
-	if runes := []rune(name); len(runes) > longestName {
-		return string(runes[:longestName]) + "…"
-	}
-	return name
-}
+func shortName(function string) string { return safetext.Clip(blame.ShortName(function), longestName) }
 
 // After the first few sites, only those with a share worth a look are listed.
 const firstSites, shownSites, leastShare = 3, 10, 0.01
@@ -131,16 +121,13 @@ type siteTable struct {
 }
 
 type siteView struct {
-	summary.Site
+	sites.Site
 	Place, Calls, PerRequest string
 }
 
-func viewSites(id, title string, sites []summary.Site) []siteTable {
-	if len(sites) == 0 {
-		return nil
-	}
-	table := siteTable{ID: id, Title: title}
-	for i, site := range sites[:min(shownSites, len(sites))] {
+func viewSites(id string, list layout.SiteList) siteTable {
+	table := siteTable{ID: id + "-" + list.ID, Title: list.Title}
+	for i, site := range list.Sites[:min(shownSites, len(list.Sites))] {
 		if i >= firstSites && site.Share < leastShare {
 			break
 		}
@@ -154,5 +141,5 @@ func viewSites(id, title string, sites []summary.Site) []siteTable {
 		v.Share = min(1, max(0, v.Share))
 		table.Sites, table.Sourced = append(table.Sites, v), table.Sourced || site.Source != ""
 	}
-	return []siteTable{table}
+	return table
 }

@@ -28,6 +28,7 @@ type Plot struct{ X, Y chart.Axis }
 // A Spot is a place in a plot, as shares of its width and height from the top left.
 type Spot struct{ X, Y float64 }
 
+// Spot places a pair of values.
 func (p Plot) Spot(x, y float64) Spot { return Spot{p.X.Place(x), 1 - p.Y.Place(y)} }
 
 func (s Spot) String() string { return trimmed(canvas*s.X, 1) + " " + trimmed(canvas*s.Y, 1) }
@@ -49,6 +50,7 @@ func (p Plot) YTicks() []Tick {
 	return all
 }
 
+// Ticks labels an axis.
 func Ticks(axis chart.Axis, format func(float64) string) (all []Tick) {
 	for _, value := range axis.Ticks {
 		label := format(value)

@@ -9,6 +9,7 @@ import (
 	"github.com/gctriage/gctriage/internal/rules"
 )
 
+// A TimelineView is a timeline with its paths drawn, for the template "timeline".
 type TimelineView struct {
 	chart.Timeline
 	ID, Title string
@@ -55,6 +56,7 @@ var panelTitles = map[chart.Subject]string{
 	chart.Heap: "Heap", chart.CPU: "GC CPU", chart.Pauses: "Pauses", chart.Allocation: "Allocation rate", chart.Collections: "Collections",
 }
 
+// ViewTimeline draws a timeline as it is before any zoom.
 func ViewTimeline(id string, t chart.Timeline) *TimelineView {
 	v := &TimelineView{Timeline: t, ID: id, Title: "Over time", XTicks: Ticks(t.Axis, clock(t.Axis.Unit))}
 	for _, p := range t.Panels {

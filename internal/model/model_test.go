@@ -99,8 +99,8 @@ func TestPredictsSimulatedLoads(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			p, cycles := model.Predict(c.setting), real.Value(summary.Cycles)
-			if math.Abs(p.Cycles.Value/cycles-1) > 0.15 || p.PeakRSS.High < real.Value(summary.HeapPeak) {
+			p, cycles := model.Predict(c.setting), real.Get(summary.Cycles).Value
+			if math.Abs(p.Cycles.Value/cycles-1) > 0.15 || p.PeakRSS.High < real.Get(summary.HeapPeak).Value {
 				t.Errorf("%s under %v: predicted %v cycles and at most %v; got %v and %s",
 					name, c.setting, p.Cycles.Value, units.Bytes(p.PeakRSS.High), cycles, real.Text(summary.HeapPeak))
 			}
@@ -137,7 +137,7 @@ func TestNoSettingShrinksTheLiveHeap(t *testing.T) {
 
 func TestPageFaultsEndTheCurve(t *testing.T) {
 	s := modelOf(t, "bigheap").summary
-	s.Set(summary.MemoryBudget, quantity.Exact(64<<30, "test"))
+	s = s.With(summary.MemoryBudget, quantity.Exact(64<<30, "test"))
 	// This program was fastest at GOGC=200, and slower than the default at 400.
 	if best := New(s).Recommend(GoalCPU, true).Best; best == nil || best.Setting.GOGC > 300 {
 		t.Errorf("with memory to spare: %+v", best)
@@ -147,14 +147,14 @@ func TestPageFaultsEndTheCurve(t *testing.T) {
 func TestTheTimerBoundsTheInterval(t *testing.T) {
 	s := summarize(t, fixture.Service{Rate: 2}.Recording(), 0) // a cycle every 50 s
 	p := New(s).Predict(gogc(1600))
-	if interval := s.Value(summary.Duration) / p.Cycles.Value; interval < 100 || interval > 130 {
+	if interval := s.Get(summary.Duration).Value / p.Cycles.Value; interval < 100 || interval > 130 {
 		t.Errorf("a cycle every %.0f s, want about 120", interval)
 	}
 }
 
 func TestATraceStandsForItsLongerWindow(t *testing.T) {
 	s := summarize(t, fixture.Service{Cycles: 11}.Recording(), 0)
-	s.Set(summary.Cycles, quantity.Exact(55, "metrics"))
+	s = s.With(summary.Cycles, quantity.Exact(55, "metrics"))
 	if p := New(s).Predict(gogc(400)); math.Abs(p.Cycles.Value-55.0/4) > 1.5 {
 		t.Errorf("55 cycles at GOGC=100 became %v at 400", p.Cycles.Value)
 	}
@@ -163,11 +163,11 @@ func TestATraceStandsForItsLongerWindow(t *testing.T) {
 func TestCountersOfCyclesThatEndEarly(t *testing.T) {
 	// A real service: its cycles freed 5.9 MiB of the 7.4 that GOGC=100 allows.
 	// At GOGC=2400 it ran 0.64 cycles a second.
-	s := summary.New("counters")
+	s := &summary.Summary{Name: "counters"}
 	for key, value := range map[summary.Key]float64{
 		summary.Cycles: 2043, summary.Duration: 100, summary.Allocated: 12000 * mib, summary.LiveHeap: 7.4 * mib, summary.LivePeak: 7.4 * mib,
 	} {
-		s.Set(key, quantity.Exact(value, "metrics"))
+		s = s.With(key, quantity.Exact(value, "metrics"))
 	}
 	if p := New(s).Predict(gogc(2400)); math.Abs(p.Cycles.Value/64-1) > 0.15 {
 		t.Errorf("predicted %v cycles, want about 64", p.Cycles.Value)
@@ -215,7 +215,7 @@ func TestRecommendationsAreSafe(t *testing.T) {
 			// The limit may do nothing, so run the service without it.
 			alone := service
 			alone.GOGC, alone.Cycles = float64(best.Setting.GOGC), 200
-			if heap := summarize(t, alone.Recording(), 0).Value(summary.HeapPeak); heap > float64(budget) || !strings.Contains(strings.Join(advice.Notes, " "), "GOGC alone") {
+			if heap := summarize(t, alone.Recording(), 0).Get(summary.HeapPeak).Value; heap > float64(budget) || !strings.Contains(strings.Join(advice.Notes, " "), "GOGC alone") {
 				t.Fatalf("service %d, %s: GOGC=%d alone takes %v of %v; notes %q", i, goal, best.Setting.GOGC, units.Bytes(heap), budget, advice.Notes)
 			}
 		}

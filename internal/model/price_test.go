@@ -15,9 +15,9 @@ import (
 func TestAGuessTooDearKeepsItsDoubt(t *testing.T) {
 	for _, used := range []float64{0.01, 0.1, 1, 10, 100} {
 		s := summarize(t, fixture.Service{}.Recording(), 0)
-		s.Set(summary.Cycles, quantity.Exact(10, "metrics"))
-		s.Set(summary.HeapObjects, quantity.Exact(1e6, "metrics"))
-		s.Set(summary.ProcessCPU, quantity.Exact(used, "metrics"))
+		s = s.With(summary.Cycles, quantity.Exact(10, "metrics"))
+		s = s.With(summary.HeapObjects, quantity.Exact(1e6, "metrics"))
+		s = s.With(summary.ProcessCPU, quantity.Exact(used, "metrics"))
 		if q := New(s).guessPrice(100 * mib).Times(10); q.High > 1.001*used || q.High < 1.99*q.Value || q.Low > q.Value/4.99 {
 			t.Errorf("of %v s of CPU, marking is guessed at %+v", used, q)
 		}
@@ -29,7 +29,7 @@ func TestPredictionsLeaveOutWaitingForACPU(t *testing.T) {
 		s := summarize(t, fixture.Service{Price: price}.Recording(), 0)
 		logged := New(s).Predict(gogc(400))
 		for wait, want := range map[float64]float64{0.1: 1, 0.8: busy} {
-			s.Set(summary.CPUWaitShare, quantity.Exact(wait, "schedstat"))
+			s = s.With(summary.CPUWaitShare, quantity.Exact(wait, "schedstat"))
 			model := New(s)
 			p := model.Predict(gogc(400))
 			if got := p.MarkCPU.Value / logged.MarkCPU.Value; math.Abs(got-want) > 0.01 || p.Cycles != logged.Cycles || model.OnCPU() < 1 != (want < 1) {
@@ -52,7 +52,7 @@ func TestSaysWhenGOGCIsUnsafeWithoutItsLimit(t *testing.T) {
 
 func TestFaultsMayCancelASmallSaving(t *testing.T) {
 	m := modelOf(t, "gofmt")
-	m.summary.Set(summary.ProcessCPU, quantity.Exact(1, "rusage"))
+	m.summary = m.summary.With(summary.ProcessCPU, quantity.Exact(1, "rusage"))
 	run := func(markSeconds, rssMiB float64) Prediction {
 		return Prediction{MarkCPU: quantity.Exact(markSeconds, ""), PeakRSS: quantity.Exact(rssMiB*mib, "")}
 	}

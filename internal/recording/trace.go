@@ -40,8 +40,8 @@ type Trace struct {
 	// Heap follows the heap and its goal, thinned to a few thousand points
 	// that keep the peaks and troughs.
 	Heap []HeapPoint
-	// Payers are the goroutines that were drafted into marking, most time first.
-	Payers []Payer
+	// Assisted are the goroutines that had to assist, most time first.
+	Assisted []Assisted
 	// MMU is the curve, by rising window.
 	MMU []Utilization
 }
@@ -60,8 +60,8 @@ type HeapPoint struct {
 	Goal units.Bytes // or NoGoal; zero where the trace gives none
 }
 
-// A Payer is the goroutines that began in one function and had to assist.
-type Payer struct {
+// Assisted is the goroutines that began in one function and had to assist.
+type Assisted struct {
 	// Function is where the goroutines began; empty where the trace does not say.
 	Function   string
 	Goroutines int

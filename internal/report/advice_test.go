@@ -30,8 +30,8 @@ func TestSaysWhenSavedCPUMayNotShortenARun(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.Set(summary.ProcessCPU, quantity.Exact(c.cores*s.Value(summary.Duration), "rusage"))
-		s.Set(summary.AssistShare, quantity.Exact(c.assists, "gctrace"))
+		s = s.With(summary.ProcessCPU, quantity.Exact(c.cores*s.Get(summary.Duration).Value, "rusage"))
+		s = s.With(summary.AssistShare, quantity.Exact(c.assists, "gctrace"))
 		p := Judge(s, Options{})
 		if got := strings.Contains(strings.Join(p.Notes.Caveats(), " "), "spare processor"); p.Recommendation == nil || got != c.want {
 			t.Errorf("%s: recommendation %v, caveats %q", c.name, p.Recommendation, p.Notes.Caveats())

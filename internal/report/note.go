@@ -66,3 +66,24 @@ func (n Notes) Caveats() []string { return n.On(OnAdvice) }
 
 // Remarks are the notes that a report lists on their own.
 func (n Notes) Remarks() []string { return n.On(OnInput, OnAnalysis) }
+
+// InputNotes gathers the doubts about some processes' sources, for a command that
+// shows only their figures. One that does not hold for all names its process.
+func InputNotes(processes []Process) (notes []string) {
+	holders := map[string]int{}
+	for _, p := range processes {
+		for _, note := range p.Notes.On(OnInput) {
+			holders[note]++
+		}
+	}
+	for i, p := range processes {
+		for _, note := range p.Notes.On(OnInput) {
+			if holders[note] < len(processes) {
+				notes = append(notes, p.Name+": "+note)
+			} else if i == 0 {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}

@@ -71,9 +71,6 @@ func (w WhatIf) over(recorded gc.Setting) gc.Setting {
 	return recorded
 }
 
-// RequestsRemark goes with --requests wherever a source holds several processes.
-const RequestsRemark = "--requests is taken as the work of each process, not of all together."
-
 // Analyze reports on each recording. One that has no cycle in the window is
 // left out, unless that leaves none.
 func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
@@ -96,7 +93,7 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 			p.Notes.Add(OnInput, "Left out, with no cycle in the window: %s.", units.Plural(len(outside), "other process"))
 		}
 		if len(r.Processes) > 1 && opts.Requests > 0 {
-			p.Notes.Add(OnInput, RequestsRemark)
+			p.Notes.Add(OnInput, "--requests is taken as the work of each process, not of all together.")
 		}
 	}
 	return r, nil

@@ -71,8 +71,8 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 	case capacity != nil:
 		cost = weigh(*capacity, ofCapacity, capacityMatters, capacitySevere)
 		churns := s.MarkCores().AtLeast(churnCores) && s.Get(summary.LivePeak).AtMost(float64(smallHeap))
-		cost.Matters = cost.Matters || churns || quantity.Ratio(s.Get(summary.MarkCPU),
-			s.Capacity()).AtLeast(allMarkingMatters)
+		marking := quantity.Ratio(s.Get(summary.MarkCPU), s.Capacity())
+		cost.Matters = cost.Matters || churns || marking.AtLeast(allMarkingMatters)
 	// A few cycles at start-up say nothing of what a guessed price adds up to.
 	case m != nil && process.Above(0) && (cycles.AtLeast(summary.TrendCycles) || duration != nil):
 		// A guess can raise a concern, but never an alarm.

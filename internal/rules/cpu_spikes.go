@@ -12,7 +12,7 @@ import (
 var cpuSpikes = Rule{
 	ID:       "cpu-spikes",
 	Headline: "Rare, heavy collections make the CPU spike.",
-	When: "Cycles are 2 s or more apart, and one takes a tenth of all processors in its busiest second: " +
+	When: "Cycles are 4 s or more apart, and one takes a tenth of all processors in its busiest second: " +
 		"four times GC's mean load or more. " +
 		"It is a warning from a fifth.",
 	Why: "Marking takes a quarter of the processors, and every idle one as well. " +
@@ -26,8 +26,6 @@ var cpuSpikes = Rule{
 }
 
 const (
-	// A graph of CPU by the second shows closer cycles as a steady load.
-	spikeInterval = 2.0
 	// Marking takes a quarter of the processors, so a fifth is most of a second of it.
 	notedSpike, highSpike = 0.10, 0.20
 	// A spike stands this many times above the mean, and is this many seconds of CPU.
@@ -39,7 +37,7 @@ func checkCPUSpikes(in *input) *Finding {
 	price := t.Median(markSeconds)
 	length := t.Median(func(c *gc.Cycle) float64 { return c.Mark.Seconds() })
 	peak, mean := price/max(1, length)/procs, price/interval/procs
-	if interval < spikeInterval || price < spikeMarked || peak < notedSpike || peak < spikeOverMean*mean {
+	if price < spikeMarked || peak < notedSpike || peak < spikeOverMean*mean {
 		return nil
 	}
 	severity := Info
@@ -50,7 +48,8 @@ func checkCPUSpikes(in *input) *Finding {
 		Severity: severity,
 		Message: fmt.Sprintf("Every %s a cycle takes %s of CPU in %s. That is %s of CPU capacity in its busiest second, "+
 			"against a mean of %s.",
-			in.Text(summary.CycleInterval), units.Seconds(price), units.Seconds(length), units.Percent(peak), units.Percent(mean)),
+			in.Text(summary.CycleInterval), units.Seconds(price), units.Seconds(length),
+			units.Percent(peak), units.Percent(mean)),
 		Evidence: in.evidence(summary.CycleInterval, summary.MarkCPU).
 			with("busiest_second_capacity_share", peak, quantity.Estimated, t.From).
 			with("mean_mark_capacity_share", mean, quantity.Estimated, t.From),

@@ -58,8 +58,8 @@ func checkForcedCycles(in *input) *Finding {
 		Severity: in.byCost(),
 		Message: fmt.Sprintf("%s of %s cycles were forced, and they were %s of the collector's work.",
 			in.Text(summary.ForcedCycles), in.Text(summary.Cycles), units.Percent(share)),
-		Evidence: in.evidence(summary.ForcedCycles, summary.Cycles).with("forced_work_share",
-			share, quantity.Estimated, forced.From),
+		Evidence: in.evidence(summary.ForcedCycles, summary.Cycles).
+			with("forced_work_share", share, quantity.Estimated, forced.From),
 		Advice: advice,
 		Span:   in.whole(),
 	}

@@ -81,8 +81,8 @@ func checkLimitThrash(in *input) *Finding {
 		f.Span = spanOf(worst.first, worst.last)
 		f.Message = fmt.Sprintf("For %s the heap goal (%v) was barely above the marked heap (%v), "+
 			"and marking ran %s of the time.",
-			units.Plural(worst.cycles, "cycle"), worst.last.Goal, worst.marked, units.Percent(min(1,
-				worst.marking/worst.elapsed)))
+			units.Plural(worst.cycles, "cycle"), worst.last.Goal, worst.marked,
+			units.Percent(min(1, worst.marking/worst.elapsed)))
 		f.Evidence.with("thrashing_cycles", float64(worst.cycles), quantity.Measured, in.Timeline.From)
 		if over := in.Timeline.Last().Number - worst.last.Number; over > thrashCycles &&
 			4*worst.cycles < len(in.Timeline.Cycles) {

@@ -46,7 +46,7 @@ func (sc scene) evaluate(t *testing.T) Result {
 		t.Fatal(err)
 	}
 	for key, value := range sc.keys {
-		s.Set(key, quantity.Exact(value, "test"))
+		s = s.With(key, quantity.Exact(value, "test"))
 	}
 	for _, share := range sc.sites {
 		s.Sites = append(s.Sites, sites.Site{File: "app/main.go", Line: 7, Callee: "github.com/redis/go-redis/v9.Read", Share: share})
@@ -168,7 +168,7 @@ func find(r Result, id string) *Finding {
 }
 
 func TestEachRule(t *testing.T) {
-	absent := Evaluate(summary.New("nothing"), nil)
+	absent := Evaluate(&summary.Summary{Name: "nothing"}, nil)
 	for _, rule := range All() {
 		t.Run(rule.ID, func(t *testing.T) {
 			c, ok := cases[rule.ID]

@@ -13,8 +13,8 @@ import (
 	"github.com/gctriage/gctriage/internal/source/gclog"
 )
 
-// errNothing marks the error of a set with no item of use.
-var errNothing = errors.New("nothing to read")
+// ErrNothing marks the error of a set whose items are sound, but of no use.
+var ErrNothing = errors.New("nothing to read")
 
 var errTooManyProcesses = fmt.Errorf("more than %s processes; give fewer files at a time", units.Count(gclog.MaxProcesses))
 
@@ -62,7 +62,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 
 type nothingError struct{ error }
 
-func (nothingError) Is(target error) bool { return target == errNothing }
+func (nothingError) Is(target error) bool { return target == ErrNothing }
 
 func (f *findings) nothing() error {
 	switch len(f.unused) {

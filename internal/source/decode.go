@@ -33,7 +33,7 @@ type findings struct {
 // A part is what one item held. Its Recording has no Log: logs stay in the
 // collector, since one process may span several.
 type part struct {
-	recording.Recording
+	*recording.Recording
 	taken time.Time
 }
 
@@ -42,39 +42,22 @@ type unused struct {
 	why  error
 }
 
-// A format reads one kind of content into a part.
+// A format is one kind of content, with a subpackage that reads it.
 type format struct {
+	// sniff reports whether content that begins with head is of this kind.
 	sniff func(head []byte) bool
-	read  func(r io.Reader, p *part) error
+	// read fills the fields of a recording that the format has, and its notes.
+	read func(io.Reader) (*recording.Recording, error)
 }
 
 // formats are tried in order. What fits none is read as a log, whose GC lines
 // may begin anywhere.
 var formats = []format{
-	{usage.Sniff, func(r io.Reader, p *part) (err error) {
-		p.Usage, err = usage.Read(r)
-		return err
-	}},
-	{trace.Sniff, func(r io.Reader, p *part) (err error) {
-		p.Trace, p.Notes, err = trace.Read(r)
-		return err
-	}},
-	{unlessLog(profile.Sniff), func(r io.Reader, p *part) error {
-		got, err := profile.Read(r)
-		if p.CPU, p.Notes = got.CPU, got.Notes; got.Heap != nil {
-			p.Heaps = []recording.HeapProfile{*got.Heap}
-		}
-		return err
-	}},
-	{unlessLog(memstats.Sniff), func(r io.Reader, p *part) error {
-		got, err := memstats.Read(r)
-		p.Scrapes, p.Heaps, p.Notes = got.Scrapes, got.Heaps, got.Notes
-		return err
-	}},
-	{unlessLog(metrics.Sniff), func(r io.Reader, p *part) (err error) {
-		p.Scrapes, p.Notes, err = metrics.Read(r)
-		return err
-	}},
+	{usage.Sniff, usage.Read},
+	{trace.Sniff, trace.Read},
+	{unlessLog(profile.Sniff), profile.Read},
+	{unlessLog(memstats.Sniff), memstats.Read},
+	{unlessLog(metrics.Sniff), metrics.Read},
 }
 
 // unlessLog guards a format that a program's own output can resemble.
@@ -84,18 +67,18 @@ func unlessLog(sniff func([]byte) bool) func([]byte) bool {
 
 func (f *findings) decode(item evidence.Item, c *content) error {
 	// A bundle keeps no monotonic clock, and must give the same result.
-	p := &part{Recording: recording.Recording{Name: item.Name}, taken: item.Taken.Round(0)}
+	taken := item.Taken.Round(0)
 	for _, format := range formats {
 		if !format.sniff(c.head) {
 			continue
 		}
-		err := format.read(c, p)
+		rec, err := format.read(c)
 		// A trace that is cut short gives what it holds, packed or not.
-		if failure := c.failure(); err != nil || failure != nil && p.Trace == nil {
+		if failure := c.failure(); err != nil || failure != nil && rec.Trace == nil {
 			return cmp.Or(failure, err)
 		}
-		p.stamp()
-		f.parts = append(f.parts, p)
+		rec.Name = item.Name
+		f.parts = append(f.parts, stamped(rec, taken))
 		return nil
 	}
 
@@ -108,23 +91,20 @@ func (f *findings) decode(item evidence.Item, c *content) error {
 		return err
 	}
 	f.logParts = append(f.logParts, len(f.parts))
-	f.parts = append(f.parts, p)
+	f.parts = append(f.parts, &part{&recording.Recording{Name: item.Name}, taken})
 	if tally.Cycles == 0 {
 		return noCycles(head, tally)
 	}
 	return nil
 }
 
-// stamp gives the time of the item to the readings that have none.
-func (p *part) stamp() {
-	for i := range p.Scrapes {
-		if p.Scrapes[i].Taken.IsZero() {
-			p.Scrapes[i].Taken = p.taken
-		}
+// stamped gives the time of an item to those of its readings that have none.
+func stamped(rec *recording.Recording, taken time.Time) *part {
+	for i := range rec.Scrapes {
+		rec.Scrapes[i].Taken = cmp.Or(rec.Scrapes[i].Taken, taken)
 	}
-	for i := range p.Heaps {
-		if p.Heaps[i].Taken.IsZero() {
-			p.Heaps[i].Taken = p.taken
-		}
+	for i := range rec.Heaps {
+		rec.Heaps[i].Taken = cmp.Or(rec.Heaps[i].Taken, taken)
 	}
+	return &part{rec, taken}
 }

@@ -69,7 +69,7 @@ func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*r
 		return nil, err
 	}
 	all, err := found.combine()
-	if err != nil && (len(bundles) == 0 || !errors.Is(err, errNothing)) {
+	if err != nil && (len(bundles) == 0 || !errors.Is(err, ErrNothing)) {
 		if len(within) > 0 {
 			err = fmt.Errorf("%s: %w", within[0], err)
 		}
@@ -98,13 +98,16 @@ func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Se
 	for _, item := range set.Items {
 		inner, err := r.readItem(ctx, found, item, depth)
 		fatal := errors.Is(err, errTooLarge) || errors.Is(err, bundle.ErrDamaged)
+		// One bad reply must not cost the rest of a capture, which cannot be made
+		// again. A file that the user named is another matter.
+		captured := set.Name != "" && (depth > 0 || !item.Taken.IsZero())
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case inner != nil:
 			bundles = append(bundles, *inner)
 		case err == nil:
-		case errors.As(err, new(vacant)), set.Name != "" && !fatal:
+		case errors.As(err, new(vacant)), captured && !fatal:
 			found.unused = append(found.unused, unused{item.Name, err})
 		default:
 			return nil, fmt.Errorf("%s: %w", item.Name, err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -21,7 +22,6 @@ import (
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/bundle"
-	"github.com/gctriage/gctriage/internal/source/usage"
 )
 
 // cycles gives a log of the cycles from first to last.
@@ -65,7 +65,7 @@ func bundled(t *testing.T, set evidence.Set) string {
 }
 
 func usageOf(t *testing.T, name string) evidence.Item {
-	data, err := usage.Encode(&recording.Usage{Wall: time.Second, CPU: time.Second})
+	data, err := json.Marshal(recording.Usage{Format: recording.UsageFormat, Wall: time.Second, CPU: time.Second})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,6 +117,8 @@ func scrape(started, count int) evidence.Item {
 }
 
 func TestCombine(t *testing.T) {
+	reply := text("heap", "<!DOCTYPE html>")
+	reply.Taken = time.Now()
 	log := cycles(1, 60)
 	oldLog := strings.ReplaceAll(log, "0 MB stacks, 0 MB globals, ", "")
 	packedTrace := zipped(string(fixture.Capture(t, "caddy126.trace.gz")))
@@ -141,7 +143,7 @@ func TestCombine(t *testing.T) {
 		{"two CPU profiles", items(cpu, cpu), "cpu.pb.gz: cpu", "only the longest"},
 		{"a restart in a capture", evidence.Set{Name: "url", Items: []evidence.Item{at(1000, scrape(10, 50)), at(1001, capture(t, "heap.pb.gz")), at(1005, scrape(10, 60)), at(1015, cpu), at(1020, scrape(1010, 2))}},
 			"url (run 1): 2 scrapes 1 heaps; url (run 2): 1 scrapes cpu", "another process"},
-		{"a bad reply in a capture", evidence.Set{Name: "url", Notes: []string{"Slow."}, Items: []evidence.Item{text("heap", "<!DOCTYPE html>"), cpu}}, "url: cpu", "Left out heap: an HTML page"},
+		{"a bad reply in a capture", evidence.Set{Name: "url", Notes: []string{"Slow."}, Items: []evidence.Item{reply, cpu}}, "url: cpu", "Left out heap: an HTML page"},
 		{"children", items(text("a", log), usageOf(t, "a"), usageOf(t, "b"), text("c", log), usageOf(t, "c"), text("d", ""), usageOf(t, "d")),
 			"a: 60 cycles usage; b: usage; c: 60 cycles usage; d: usage", ""},
 		{"a script of several programs", items(text("sh", log+log), usageOf(t, "sh")), "sh (run 1): 60 cycles; sh (run 2): 60 cycles", "charged to none"},

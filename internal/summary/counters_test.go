@@ -60,8 +60,8 @@ func summarise(t *testing.T, rec *recording.Recording, opts Options) *Summary {
 func wantNear(t *testing.T, s *Summary, key Key, truth, tolerance float64, basis quantity.Basis) {
 	t.Helper()
 	const rounding = 1e-9
-	q, ok := s.Lookup(key)
-	if slack := rounding * math.Abs(truth); !ok || q.Low > truth+slack || q.High < truth-slack ||
+	q := s.Get(key)
+	if slack := rounding * math.Abs(truth); q == nil || q.Low > truth+slack || q.High < truth-slack ||
 		math.Abs(q.Value-truth) > tolerance*math.Abs(truth)+slack || q.Basis != basis {
 		t.Errorf("%s: got %+v, want %v, %s", key, q, truth, basis)
 	}
@@ -70,7 +70,7 @@ func wantNear(t *testing.T, s *Summary, key Key, truth, tolerance float64, basis
 func wantUnknown(t *testing.T, s *Summary, keys ...Key) {
 	t.Helper()
 	for _, key := range keys {
-		if q, ok := s.Lookup(key); ok {
+		if q := s.Get(key); q != nil {
 			t.Errorf("%s: got %+v, want unknown", key, q)
 		}
 	}
@@ -92,7 +92,7 @@ func TestTwoScrapes(t *testing.T) {
 	wantNear(t, s, LiveHeap, 100*mib, 0.02, quantity.Estimated)
 	wantNear(t, s, GOGC, 100, 0, quantity.Assumed)
 	wantUnknown(t, s, MarkCPU, CapacityShare, UsedCPUShare, ForcedCycles, CyclesRead, MemoryLimit, PeakRSS)
-	if q, _ := s.Lookup(Duration); q.High-q.Low > 6 || len(s.Timeline.Cycles) > 0 {
+	if q := s.Get(Duration); q.High-q.Low > 6 || len(s.Timeline.Cycles) > 0 {
 		t.Errorf("got duration %+v and %d cycles; a steady pace dates the window, but shows no cycle", q, len(s.Timeline.Cycles))
 	}
 }
@@ -143,7 +143,7 @@ func TestSettingAndLiveHeapFromCounters(t *testing.T) {
 			s := summarise(t, service{live: live, goal: test.goal, pace: time.Second}.pair(test.edit), Options{})
 			wantNear(t, s, GOGC, test.gogc, test.slack, test.basis)
 			wantNear(t, s, LiveHeap, 100*mib, 0.3, quantity.Estimated)
-			if s.Value(MemoryLimit) > 0 != test.limited {
+			if s.Get(MemoryLimit).Above(0) != test.limited {
 				t.Errorf("got limit %s", s.Text(MemoryLimit))
 			}
 		})
@@ -187,7 +187,7 @@ func TestLongestPauseStaysInTheWindow(t *testing.T) {
 			{UpTo: 10 * time.Millisecond, Count: 1000}, {UpTo: 30 * time.Millisecond, Count: *c.Cycles}, {UpTo: math.MaxInt64, Count: *c.Cycles},
 		}
 	}), Options{})
-	if q, _ := s.Lookup(PauseMax); q.Low != 0.02 || q.High != 0.03 {
+	if q := s.Get(PauseMax); q.Low != 0.02 || q.High != 0.03 {
 		t.Errorf("got %+v; two pauses make 40 ms, and neither is over 30", q)
 	}
 }
@@ -200,8 +200,8 @@ func TestLeakInASeriesOfScrapes(t *testing.T) {
 			c.Marked = new(100*units.MiB + units.Bytes(minute)*perMinute)
 			rec.Scrapes = append(rec.Scrapes, c)
 		}
-		growth, ok := summarise(t, rec, Options{}).Lookup(LiveGrowth)
-		if !ok || growth.Low > 0 != (perMinute > 0) || math.Abs(60*growth.Value-float64(perMinute)) > 0.05*float64(perMinute) {
+		growth := summarise(t, rec, Options{}).Get(LiveGrowth)
+		if growth == nil || growth.Low > 0 != (perMinute > 0) || math.Abs(60*growth.Value-float64(perMinute)) > 0.05*float64(perMinute) {
 			t.Errorf("%v a minute: got %+v", perMinute, growth)
 		}
 	}
@@ -242,7 +242,7 @@ func TestGarbageIsNotCountedAsObjectsToMark(t *testing.T) {
 		c.GOGC, c.HeapObjects = new(1600), new(int64(*c.HeapAlloc/100))
 	}), Options{})
 	if q := s.ObjectsToMark(); !q.AtLeast(1e6) || q.Value > 2.2e6 {
-		t.Errorf("of %v objects, a million of them live, got %+v", s.Value(HeapObjects), q)
+		t.Errorf("of %v objects, a million of them live, got %+v", s.Get(HeapObjects).Value, q)
 	}
 }
 

@@ -41,8 +41,8 @@ func mustBuild(t *testing.T, rec *recording.Recording, opts summary.Options) *su
 
 func wantNear(t *testing.T, s *summary.Summary, key summary.Key, want, tolerance float64) {
 	t.Helper()
-	if q, ok := s.Lookup(key); !ok || math.Abs(q.Value-want) > tolerance*math.Abs(want) {
-		t.Errorf("%s: %s = %v (known: %v), want %v within %v", s.Name, key, q.Value, ok, want, tolerance)
+	if q := s.Get(key); q == nil || math.Abs(q.Value-want) > tolerance*math.Abs(want) {
+		t.Errorf("%s: %s = %+v, want %v within %v", s.Name, key, q, want, tolerance)
 	}
 }
 
@@ -83,12 +83,12 @@ gc 2553 @8.452s 14%: 0.004+0.33+0.051 ms clock, 0.056+0.12/0.56/0.94+0.61 ms cpu
 	wantNear(t, s, summary.LifetimeShare, 0.14, 0)
 	// All of the 14% of 8.45 s was spent in these 5.27 s.
 	wantNear(t, s, summary.CapacityShare, 0.23, 0.03)
-	if q, _ := s.Lookup(summary.PauseTotal); q.Basis != quantity.Estimated {
+	if q := s.Get(summary.PauseTotal); q.Basis != quantity.Estimated {
 		t.Errorf("a total over missing cycles is %s", q.Basis)
 	}
 	for _, key := range []summary.Key{summary.Allocated, summary.PeakRSS, summary.UsedCPUShare, summary.HeapObjects} {
 		if s.Has(key) {
-			t.Errorf("%s = %v, want unknown", key, s.Value(key))
+			t.Errorf("%s = %v, want unknown", key, s.Get(key).Value)
 		}
 	}
 }
@@ -201,7 +201,7 @@ func logOf(t *testing.T, line func(i int) (uptime float64, times string)) *summa
 func wantAbsent(t *testing.T, s *summary.Summary, keys ...summary.Key) {
 	t.Helper()
 	for _, key := range keys {
-		if q, ok := s.Lookup(key); ok {
+		if q := s.Get(key); q != nil {
 			t.Errorf("%s = %+v, want unknown", key, q)
 		}
 	}
@@ -223,7 +223,7 @@ func TestACoarseClocksZerosAreUnknown(t *testing.T) {
 		}
 		return float64(i+1) / 100, zeroTimes
 	})
-	if q, _ := s.Lookup(summary.MarkCPU); q.Basis != quantity.Estimated || q.Low > 0 || q.High < 0.04 {
+	if q := s.Get(summary.MarkCPU); q.Basis != quantity.Estimated || q.Low > 0 || q.High < 0.04 {
 		t.Errorf("one tick of marking gives %+v", q)
 	}
 }
@@ -242,7 +242,7 @@ func TestTheWaitForTheFirstCycleDilutesNoRate(t *testing.T) {
 
 func TestASampledLogKeepsItsShare(t *testing.T) {
 	rec := fixture.Service{Cycles: 400}.Recording()
-	whole := mustBuild(t, rec, summary.Options{}).Value(summary.CapacityShare)
+	whole := mustBuild(t, rec, summary.Options{}).Get(summary.CapacityShare).Value
 	rec.Log.Cycles = slices.DeleteFunc(rec.Log.Cycles, func(c gc.Cycle) bool { return c.Number%10 != 0 })
 	wantNear(t, mustBuild(t, rec, summary.Options{}), summary.CapacityShare, whole, 0.02)
 }

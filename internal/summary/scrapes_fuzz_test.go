@@ -43,7 +43,10 @@ func FuzzScrapes(f *testing.F) {
 					text = append(text, line...)
 				}
 			}
-			read, _, _ := metrics.Read(bytes.NewReader(slices.Concat(text, []byte(extra+"\n")))) // a refusal gives none
+			var read []recording.Scrape // a refusal gives none
+			if rec, err := metrics.Read(bytes.NewReader(slices.Concat(text, []byte(extra+"\n")))); err == nil {
+				read = rec.Scrapes
+			}
 			if scrapes = append(scrapes, read...); withVars>>i&1 == 1 {
 				scrapes = append(scrapes, vars[i])
 			}
@@ -54,9 +57,9 @@ func FuzzScrapes(f *testing.F) {
 				t.Fatal(err)
 			}
 			for _, info := range summary.Keys() {
-				q, known := s.Lookup(info.Key)
+				q := s.Get(info.Key)
 				signed := info.Key == summary.GOGC || info.Key == summary.MemoryLimit || info.Key == summary.LiveGrowth
-				if known && (q.Low > q.Value || q.Value > q.High || q.Low < 0 && !signed || info.Unit == quantity.Share && q.High > 1 || q.From == "") {
+				if q != nil && (q.Low > q.Value || q.Value > q.High || q.Low < 0 && !signed || info.Unit == quantity.Share && q.High > 1 || q.From == "") {
 					t.Errorf("%s: got %+v", info.Key, q)
 				}
 			}

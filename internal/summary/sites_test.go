@@ -7,6 +7,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sites"
 )
 
 // heapAt is a sample from a line of main.go. Sizes are MiB.
@@ -22,7 +23,7 @@ func heapOf(window time.Duration, samples ...recording.HeapSample) recording.Hea
 	return recording.HeapProfile{Window: window, Rate: 512 * units.KiB, HasAllocated: true, HasInUse: true, Samples: samples}
 }
 
-func wantSites(t *testing.T, what string, got []Site, want ...Site) {
+func wantSites(t *testing.T, what string, got []sites.Site, want ...sites.Site) {
 	t.Helper()
 	same := len(got) == len(want)
 	for i := 0; same && i < len(want); i++ {
@@ -41,9 +42,9 @@ func TestTwoSnapshots(t *testing.T) {
 	after := heapOf(0, heapAt(1, 900, 900, 900), heapAt(2, 400, 2, 0), heapAt(3, 110, 110, 100), profiler)
 	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{after, before}}, Options{Requests: 100})
 
-	wantSites(t, "allocating", s.Sites, Site{Line: 2, Share: 0.75}, Site{Line: 3, Share: 0.25})
-	wantSites(t, "holding", s.Holders, Site{Line: 1, Share: 0.9}, Site{Line: 3, Share: 0.1})
-	wantSites(t, "grown", s.Grown, Site{Line: 3, Share: 1})
+	wantSites(t, "allocating", s.Sites, sites.Site{Line: 2, Share: 0.75}, sites.Site{Line: 3, Share: 0.25})
+	wantSites(t, "holding", s.Holders, sites.Site{Line: 1, Share: 0.9}, sites.Site{Line: 3, Share: 0.1})
+	wantSites(t, "grown", s.Grown, sites.Site{Line: 3, Share: 1})
 	wantNear(t, s, Allocated, 400*mib, 0, quantity.Estimated)
 	wantNear(t, s, ProfilerAllocated, 50*mib, 0, quantity.Estimated)
 	wantNear(t, s, LiveHeap, 1012*mib, 0, quantity.Estimated)
@@ -56,7 +57,7 @@ func TestTwoSnapshots(t *testing.T) {
 func TestDeltaProfile(t *testing.T) {
 	delta := heapOf(10*time.Second, heapAt(1, 60, -20, 5), heapAt(2, 20, 20, 5))
 	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{delta}}, Options{})
-	wantSites(t, "grown", s.Grown, Site{Line: 2, Share: 1})
+	wantSites(t, "grown", s.Grown, sites.Site{Line: 2, Share: 1})
 	wantSites(t, "holding", s.Holders) // differences are not what is held
 	wantNear(t, s, AllocationRate, 8*mib, 0, quantity.Estimated)
 	wantUnknown(t, s, LiveHeap, HeapObjects)
@@ -79,7 +80,7 @@ func TestEmptyAndStaleProfiles(t *testing.T) {
 	snapshot := heapOf(0, heapAt(1, 100, 0, 1))
 	s = with(snapshot, snapshot)
 	wantNote(t, s, "hardly advanced")
-	wantSites(t, "allocating", s.Sites, Site{Line: 1, Share: 1})
+	wantSites(t, "allocating", s.Sites, sites.Site{Line: 1, Share: 1})
 
 	wantUnknown(t, summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{heapOf(time.Minute)}}, Options{}), Allocated, AllocationRate)
 }
@@ -92,7 +93,7 @@ func TestSmallCPUProfiles(t *testing.T) {
 	few := &recording.CPUProfile{Duration: time.Minute, Samples: 4, Total: 40 * time.Millisecond, Workers: 20 * time.Millisecond}
 	s = summarise(t, &recording.Recording{CPU: few}, Options{})
 	wantUnknown(t, s, UsedCPUShare, MarkCPU)
-	if q, _ := s.Lookup(ProfileMarkShare); q.Value != 0.5 || q.Low > 0.2 || q.High < 0.8 {
+	if q := s.Get(ProfileMarkShare); q.Value != 0.5 || q.Low > 0.2 || q.High < 0.8 {
 		t.Errorf("got %+v, want a half with a wide range", q)
 	}
 }

@@ -127,7 +127,7 @@ func (s *Summary) WindowOf(key Key) Window { return cmp.Or(s.chosen[key].window,
 // Describe names a window for a reader, with its length where that is known.
 func (s *Summary) Describe(w Window) string {
 	if length := s.lengths[w]; length > 0 {
-		return w.String() + ", " + units.Seconds(length.Seconds())
+		return w.String() + " of " + units.Seconds(length.Seconds())
 	}
 	return w.String()
 }

@@ -64,7 +64,7 @@ func tracingOf(t *recording.Trace, timeline Timeline) (seen Tracing) {
 	for _, u := range t.MMU {
 		seen.MMU = append(seen.MMU, MMU{u.Window.Seconds(), u.Pauses, u.All})
 	}
-	for _, p := range t.Payers[:min(len(t.Payers), maxAssisted)] {
+	for _, p := range t.Assisted[:min(len(t.Assisted), maxAssisted)] {
 		name := cmp.Or(p.Function, "(unknown)")
 		seen.Assisted = append(seen.Assisted, Assisted{name, p.Goroutines, p.Total.Seconds(), p.Assists, p.Longest.Seconds()})
 	}

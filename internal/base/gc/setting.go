@@ -49,6 +49,16 @@ func (s Setting) String() string {
 	return strings.Join(s.Env(), " ")
 }
 
+// Kubernetes gives the lines of YAML that set it in a container.
+func (s Setting) Kubernetes() []string {
+	lines := []string{"env:"}
+	for _, variable := range s.Env() {
+		name, value, _ := strings.Cut(variable, "=")
+		lines = append(lines, "  - name: "+name, "    value: "+strconv.Quote(value))
+	}
+	return lines
+}
+
 // FromEnv reads the two variables. One that is unset or invalid has its default.
 func FromEnv(gogc, limit string) Setting {
 	s := Default

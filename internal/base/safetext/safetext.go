@@ -27,6 +27,14 @@ func Terminal(s string) string {
 	return b.String()
 }
 
+// Clip keeps at most so many characters of s, and marks the cut.
+func Clip(s string, most int) string {
+	if start := fmt.Sprintf("%.*s", most, s); len(start) < len(s) {
+		return start + "…"
+	}
+	return s
+}
+
 // A word joiner is invisible, and stops GitHub making links and mentions.
 var markdown = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "#", `\#`, "$", `\$`,

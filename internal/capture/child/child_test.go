@@ -76,6 +76,9 @@ func collect(cycles int) {
 const chatterLines, chatterCycles = 20_000, 100
 
 func TestMain(m *testing.M) {
+	if status, ok := RunHelper(os.Args[1:]); ok {
+		syscall.Exit(status)
+	}
 	if len(os.Args) > 2 && os.Args[1] == "act" {
 		programs[os.Args[2]](os.Args[3:])
 		syscall.Exit(0) // without the race detector's second of sleep

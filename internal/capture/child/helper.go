@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -20,18 +21,20 @@ const (
 	roleGoTool  role = "go"     // stands in for the go tool in a script
 )
 
-// A helper takes over before main, so that every executable that links this
-// package can be one, test binaries included, and pays for little start-up.
-func init() {
-	if len(os.Args) < 5 || os.Args[1] != helperMark {
-		return
+// RunHelper does the work of a helper, if args are those of one, and gives the
+// status to exit with. Start runs the caller's own executable again, so any main
+// or TestMain that leads to Start must call this first.
+func RunHelper(args []string) (status int, isHelper bool) {
+	if len(args) < 4 || args[0] != helperMark {
+		return 0, false
 	}
-	status, err := help(role(os.Args[2]), exchange(os.Args[3]), os.Args[4:])
+	runtime.LockOSThread() // the command is killed when the thread that started it ends
+	status, err := help(role(args[1]), exchange(args[2]), args[3:])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "gctriage:", err)
-		status = 2
+		return 2, true
 	}
-	os.Exit(status)
+	return status, true
 }
 
 func (e exchange) helperArgs(r role) []string { return []string{helperMark, string(r), string(e)} }

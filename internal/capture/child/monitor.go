@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
 )
 
 const (
@@ -52,6 +53,7 @@ func runMonitor(dir exchange, p plan, args []string, nested bool) (Exit, error) 
 		record:     record{Monitor: os.Getpid(), Started: time.Now(), Name: programName(args[0]), Nested: nested, GoTool: p.GoTool && !nested},
 		keeperGone: watchParent(os.Getppid()),
 	}
+	m.record.Usage.Format = recording.UsageFormat
 	// A closed standard error must not end the measurement.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	name := fileOf(os.Getpid(), ".json")

@@ -2,18 +2,19 @@ package child
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
-	"github.com/gctriage/gctriage/internal/source/usage"
 )
 
 // An Exit is how a command ended.
@@ -67,6 +68,15 @@ func (r *Result) Err() error {
 		return nil
 	}
 	return fmt.Errorf("%s %v", r.name, r.Exit)
+}
+
+// Unseen is nil if a Go program was measured. Otherwise it says why none was.
+func (r *Result) Unseen() error {
+	if slices.ContainsFunc(r.Programs, func(p Program) bool { return p.Log != nil || p.Usage.Traced }) {
+		return nil
+	}
+	const none = "the command ran no Go program; give the program itself, or go run or go test"
+	return errors.New(cmp.Or(strings.Join(r.Evidence.Notes, " "), none))
 }
 
 // Close frees the files that hold the logs.
@@ -136,7 +146,7 @@ func (r *Result) add(rec record) error {
 	}
 	r.files = append(r.files, f)
 	info, statErr := f.Stat()
-	encoded, err := usage.Encode(&rec.Usage)
+	encoded, err := json.Marshal(rec.Usage)
 	if err := cmp.Or(statErr, err); err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (f *family) reapOrphans(command int) {
 }
 
 // commandAttributes ends the command even if every helper is killed at once.
-// The signal is tied to the starting thread, to which init is locked.
+// The signal is tied to the starting thread, to which RunHelper is locked.
 func commandAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

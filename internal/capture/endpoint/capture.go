@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
@@ -179,7 +180,7 @@ func (c *capture) observe(ctx context.Context) {
 func (c *capture) poll(window context.Context) {
 	interval := max(time.Second, c.Duration/maxPolls)
 	end, _ := window.Deadline()
-	for time.Until(end) > interval*3/2 && sleep(window, interval) {
+	for time.Until(end) > interval*3/2 && wait.For(window, interval) {
 		// A missed reading needs no note: the closing one tells whether the
 		// process is gone.
 		if r, err := c.fetch(window, metrics, "", 0); err == nil {
@@ -195,7 +196,7 @@ func (c *capture) close(ctx context.Context) {
 	closing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		sleep(closing, closingGrace)
+		wait.For(closing, closingGrace)
 		cancel()
 	})()
 	giveUp := time.Now().Add(min(closingGrace, c.Timeout))
@@ -206,7 +207,7 @@ func (c *capture) close(ctx context.Context) {
 		}
 		group.Go(func() {
 			r, err := c.fetch(closing, s, c.queryOf(s), 0)
-			for mayBeRestarting(err) && time.Now().Before(giveUp) && sleep(closing, retryPause) {
+			for mayBeRestarting(err) && time.Now().Before(giveUp) && wait.For(closing, retryPause) {
 				r, err = c.fetch(closing, s, c.queryOf(s), 0)
 			}
 			if err != nil {
@@ -266,14 +267,4 @@ func (c *capture) last(s *source) *reply {
 		}
 	}
 	return nil
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
@@ -87,7 +88,7 @@ func (c *capture) showProgress() (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for start := time.Now(); sleep(ctx, retryPause); {
+		for start := time.Now(); wait.For(ctx, retryPause); {
 			c.mu.Lock()
 			step := c.step
 			c.mu.Unlock()

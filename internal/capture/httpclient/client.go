@@ -66,52 +66,28 @@ type Request struct {
 
 // Do returns the body of a successful reply. Its error is an *Error. Where the
 // body broke off or passed the limit, what came is returned with the error.
-func (c *Client) Do(ctx context.Context, r Request) (body []byte, err error) {
-	err = c.Stream(ctx, r, func(reply io.Reader) (err error) {
-		body, err = io.ReadAll(reply)
-		return err
-	})
-	return body, err
-}
-
-// Stream hands the body of a successful reply to read. It returns an *Error if
-// the exchange failed, and otherwise what read returned.
-func (c *Client) Stream(ctx context.Context, r Request, read func(io.Reader) error) error {
+func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	request, err := c.request(ctx, r)
 	if err != nil {
-		return c.transportError(ctx, r, err)
+		return nil, c.transportError(ctx, r, err)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return c.transportError(ctx, r, err)
+		return nil, c.transportError(ctx, r, err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		// The status is the news, whether or not the body arrives.
 		body, _ := io.ReadAll(io.LimitReader(response.Body, int64(maxErrorBody)))
-		return c.statusError(response, body)
+		return nil, c.statusError(response, body)
 	}
-	body := &watchedReader{r: http.MaxBytesReader(nil, response.Body, int64(r.Limit))}
-	if err = read(body); body.err != nil {
-		return c.transportError(ctx, r, body.err)
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, int64(r.Limit)))
+	if err != nil {
+		return body, c.transportError(ctx, r, err)
 	}
-	return err
-}
-
-// A watchedReader remembers its failure, which a parser would take for bad syntax.
-type watchedReader struct {
-	r   io.Reader
-	err error
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.r.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		w.err = err
-	}
-	return n, err
+	return body, nil
 }
 
 func (c *Client) request(ctx context.Context, r Request) (*http.Request, error) {

@@ -1,20 +1,18 @@
 package httpclient
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/smallfile"
 )
 
 // Config is how to authenticate to a server, and how to trust it.
@@ -142,17 +140,9 @@ func (c Config) tls() (*tls.Config, error) {
 }
 
 func readFile(flag, path string) ([]byte, error) {
-	f, err := os.Open(path)
+	data, err := smallfile.Text(path, maxFile)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
+		return nil, fmt.Errorf("%s: %w; is it the right file?", flag, err)
 	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, int64(maxFile)+1))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	if units.Bytes(len(data)) > maxFile {
-		return nil, fmt.Errorf("%s: %s is larger than %v; is it the right file?", flag, path, maxFile)
-	}
-	return bytes.TrimPrefix(data, []byte("\ufeff")), nil // as Windows editors save it
+	return data, nil
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
@@ -133,14 +134,7 @@ func (c *Client) transportError(ctx context.Context, r Request, err error) *Erro
 }
 
 // Excerpt is the start of a server's text, on one line.
-func Excerpt(text string) string {
-	const length = 200
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > length {
-		return string(runes[:length]) + "…"
-	}
-	return string(runes)
-}
+func Excerpt(text string) string { return safetext.Clip(strings.Join(strings.Fields(text), " "), 200) }
 
 // IsHTML reports whether a reply is a web page, as a login form or a server's
 // catch-all route would be.

@@ -25,7 +25,7 @@ func Document(r report.Report) (d document.Document) {
 			if len(p.Findings) > 0 {
 				finding = p.Findings[0].Rule
 			}
-			overview.Rows = append(overview.Rows, []string{p.Name, string(p.Verdict), p.Summary.Text(summary.Cycles), finding})
+			overview.Add(p.Name, string(p.Verdict), p.Summary.Text(summary.Cycles), finding)
 		}
 		d.Add(document.Title{Subject: units.Plural(len(shown), "process")}, overview)
 	}

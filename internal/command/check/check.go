@@ -42,10 +42,7 @@ type Check struct {
 // Check holds each process to the budget. What cannot be measured fails: a
 // gate that passes blind guards nothing.
 func (b Budget) Check(r report.Report) *Result {
-	result := &Result{Schema: report.Schema, Passed: true, Notes: []string{}}
-	if len(r.Processes) > 1 && r.Processes[0].Summary.Has(summary.Requests) {
-		result.Notes = append(result.Notes, report.RequestsRemark)
-	}
+	result := &Result{Schema: report.Schema, Passed: true, Notes: append([]string{}, report.InputNotes(r.Processes)...)}
 	for _, p := range r.Processes {
 		checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}}
 		for _, limit := range b.Limits {
@@ -94,7 +91,7 @@ func (l Limit) check(s *summary.Summary) Check {
 		c.Reason = "a close call: the limit is within the estimate's range"
 	}
 	// These are not scaled up over a log's gaps, so a pass is of what was read.
-	partial := s.Has(summary.CyclesRead) && s.Value(summary.CyclesRead) < s.Value(summary.Cycles) &&
+	partial := quantity.Ratio(s.Get(summary.CyclesRead), s.Get(summary.Cycles)).Below(1) &&
 		slices.Contains([]summary.Key{summary.PauseMax, summary.ForcedCycles, summary.LivePeak, summary.HeapPeak}, l.Key)
 	if partial && c.Passed && l.Bound == Max {
 		c.Reason = fmt.Sprintf("the log holds only %s of its %s cycles, and the rest may break the limit", s.Text(summary.CyclesRead), s.Text(summary.Cycles))

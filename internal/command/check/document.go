@@ -24,7 +24,7 @@ func (r *Result) Document() (d document.Document) {
 			if c.Actual != nil {
 				row[2], row[4] = c.Key.Format(c.Actual.Value), string(c.Actual.Basis)
 			}
-			table.Rows = append(table.Rows, row)
+			table.Add(row...)
 			if c.Reason != "" {
 				reasons = append(reasons, fmt.Sprintf("%s: %s.", c.Key, c.Reason))
 			}
@@ -35,16 +35,8 @@ func (r *Result) Document() (d document.Document) {
 		if p.Undecided != "" {
 			reasons = append(reasons, p.Undecided)
 		}
-		d.Add(title)
-		if len(table.Rows) > 0 {
-			d.Add(table)
-		}
-		if len(reasons) > 0 {
-			d.Add(reasons)
-		}
+		d.Add(title, table, reasons)
 	}
-	if len(r.Notes) > 0 {
-		d.Add(document.Bullets(r.Notes))
-	}
+	d.Add(document.Bullets(r.Notes))
 	return d
 }

@@ -3,18 +3,18 @@ package check
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/smallfile"
 )
 
 const (
 	fileVersion = 1
 	// maxFileSize is a thousand times a budget with every key.
-	maxFileSize = 1 << 20
+	maxFileSize = units.MiB
 	fileShape   = `{"version": 1, "max": {"pause_max_seconds": "5ms"}}`
 )
 
@@ -28,16 +28,11 @@ type file struct {
 
 // Load reads a budget file.
 func Load(path string) (Budget, error) {
-	f, err := os.Open(path)
+	data, err := smallfile.Text(path, maxFileSize)
 	if err != nil {
 		return Budget{}, fmt.Errorf("%w; check the path after --budget", err)
 	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return Budget{}, fmt.Errorf("%w; give a JSON file after --budget", err)
-	}
-	b, err := parseFile(bytes.TrimPrefix(data, []byte("\ufeff")))
+	b, err := parseFile(data)
 	if err != nil {
 		return Budget{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -45,9 +40,6 @@ func Load(path string) (Budget, error) {
 }
 
 func parseFile(data []byte) (b Budget, err error) {
-	if len(data) > maxFileSize {
-		return b, errors.New("a budget file may be 1 MiB at most; check that this is the right file")
-	}
 	// The version comes first, since a newer one may hold keys unknown here.
 	var f file
 	syntaxErr := json.Unmarshal(data, &f)

@@ -55,7 +55,7 @@ const (
 
 // Compare judges every key that a side has. It fails where the sides share none.
 func Compare(before, after Side) (*Comparison, error) {
-	c := &Comparison{Schema: report.Schema, Before: before, After: after, Rows: []Row{}, Notes: []string{}}
+	c := &Comparison{Schema: report.Schema, Before: before, After: after, Rows: []Row{}}
 	j := newJudge(before, after)
 	for _, m := range measures {
 		row := Row{Key: m.key, Before: before.quantity(m.key), After: after.quantity(m.key), Result: Inconclusive}
@@ -71,7 +71,7 @@ func Compare(before, after Side) (*Comparison, error) {
 		return nil, errors.New("the two sides measure nothing in common; give sources of the same kind, such as two GC logs")
 	}
 	c.Sites = changedSites(before, after, j.perRequest)
-	c.Notes = j.notes()
+	c.Notes = append(j.notes(), report.InputNotes(slices.Concat(before.Runs, after.Runs))...)
 	return c, nil
 }
 
@@ -94,14 +94,14 @@ func (s Side) ranToItsEnd() bool {
 // unless every run has both.
 func (s Side) values(key, per summary.Key) (values []float64) {
 	for _, run := range s.Runs {
-		value, divisor := run.Summary.Value(key), 1.0
+		q := run.Summary.Get(key)
 		if per != "" {
-			divisor = run.Summary.Value(per)
+			q = quantity.Ratio(q, run.Summary.Get(per))
 		}
-		if !run.Summary.Has(key) || divisor <= 0 {
+		if q == nil {
 			return nil
 		}
-		values = append(values, value/divisor)
+		values = append(values, q.Value)
 	}
 	return values
 }
@@ -114,7 +114,7 @@ func (s Side) quantity(key summary.Key) *quantity.Quantity {
 	q := s.Runs[0].Summary.Get(key)
 	q.Value = stats.Median(values)
 	for _, run := range s.Runs[1:] {
-		other, _ := run.Summary.Lookup(key)
+		other := run.Summary.Get(key)
 		q.Low, q.High = min(q.Low, other.Low), max(q.High, other.High)
 		if other.Basis != quantity.Measured {
 			q.Basis = other.Basis

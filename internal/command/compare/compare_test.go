@@ -11,6 +11,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -18,9 +19,9 @@ type figures map[summary.Key]float64
 
 func side(runs ...figures) (s Side) {
 	for _, run := range runs {
-		sum := summary.New("run")
+		sum := &summary.Summary{Name: "run"}
 		for key, value := range run {
-			sum.Set(key, quantity.Exact(value, "test"))
+			sum = sum.With(key, quantity.Exact(value, "test"))
 		}
 		s.Runs = append(s.Runs, report.Process{Summary: sum})
 	}
@@ -104,8 +105,8 @@ func TestSeveralRunsFindAChangeButRarelyNoise(t *testing.T) {
 
 func TestSitesAreMatchedAcrossMovedLines(t *testing.T) {
 	before, after := side(figures{summary.Requests: 10}), side(figures{summary.Requests: 20})
-	before.Runs[0].Sites = []summary.Site{{Function: "search", Line: 5, Bytes: 80 * units.MiB}, {Function: "render", Line: 9, Bytes: 20 * units.MiB}}
-	after.Runs[0].Sites = []summary.Site{{Function: "render", Line: 12, Bytes: 40 * units.MiB}}
+	before.Runs[0].Sites = []sites.Site{{Function: "search", Line: 5, Bytes: 80 * units.MiB}, {Function: "render", Line: 9, Bytes: 20 * units.MiB}}
+	after.Runs[0].Sites = []sites.Site{{Function: "render", Line: 12, Bytes: 40 * units.MiB}}
 	c, err := Compare(side(figures{summary.Requests: 10}), after)
 	if err == nil {
 		t.Fatalf("sides with nothing in common gave %+v", c)
@@ -138,8 +139,8 @@ func TestOneRunsPausesCountOnlyIfTheUsualOneGrew(t *testing.T) {
 func TestRoundingOfTheLogsPercentageIsNoRegression(t *testing.T) {
 	printing := func(share float64) Side {
 		s := side(make([]figures, 5)...)
-		for _, run := range s.Runs {
-			run.Summary.Set(summary.LifetimeShare, quantity.Between(share, share, share+0.01, quantity.Measured, "test"))
+		for i, run := range s.Runs {
+			s.Runs[i].Summary = run.Summary.With(summary.LifetimeShare, quantity.Between(share, share, share+0.01, quantity.Measured, "test"))
 		}
 		return s
 	}

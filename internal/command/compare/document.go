@@ -3,9 +3,9 @@ package compare
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report/layout"
@@ -14,11 +14,8 @@ import (
 
 // Document lays out the comparison.
 func (c *Comparison) Document() document.Document {
-	d := document.Document{c.Title()}
-	d.Add(c.Tables()...)
-	if len(c.Notes) > 0 {
-		d.Add(document.Bullets(c.Notes))
-	}
+	d := append(document.Document{c.Title()}, c.Tables()...)
+	d.Add(document.Bullets(c.Notes))
 	return d
 }
 
@@ -64,8 +61,9 @@ func (c *Comparison) Tables() document.Document {
 		if row.P != nil && row.Result != Same {
 			result += strings.Replace(fmt.Sprintf(" p=%.3f", *row.P), "=0.000", "<0.001", 1)
 		}
-		table.Rows = append(table.Rows, []string{row.Key.Info().Label, layout.Marked(row.Key.Info().Unit, row.Before), layout.Marked(row.Key.Info().Unit, row.After), changeText(row.Change), result})
-		estimates = estimates || slices.ContainsFunc(table.Rows[len(table.Rows)-1], func(cell string) bool { return strings.HasPrefix(cell, "≈") })
+		info := row.Key.Info()
+		table.Add(info.Label, layout.Marked(info.Unit, row.Before), layout.Marked(info.Unit, row.After), changeText(row.Change), result)
+		estimates = estimates || row.Before.Is(quantity.Estimated) || row.After.Is(quantity.Estimated)
 	}
 	d := document.Document{table}
 	if estimates {
@@ -82,7 +80,7 @@ func (c *Comparison) Tables() document.Document {
 		return units.Bytes(*bytes).String()
 	}
 	for _, site := range c.Sites {
-		sites.Rows = append(sites.Rows, []string{size(site.Before), size(site.After), layout.Site(site.File, site.Line, site.Function, site.Callee)})
+		sites.Add(size(site.Before), size(site.After), layout.Site(site.File, site.Line, site.Function, site.Callee))
 	}
 	heading := "Allocation sites that changed (estimated bytes)"
 	if c.Sites[0].PerRequest {

@@ -42,8 +42,8 @@ type measure struct {
 	noise noise
 	// total figures grow with the work done.
 	total, moreIsBetter bool
-	// blind figures are seen only at cycles, so a log of few cycles misses some.
-	blind bool
+	// perCycle figures are seen only at cycles, so a log of few cycles misses some.
+	perCycle bool
 }
 
 var measures = []measure{
@@ -60,10 +60,10 @@ var measures = []measure{
 	{key: summary.PauseTotal, noise: noise{same: 1.02, repeated: 1.25, single: 1.5, timed: true}, total: true},
 	{key: summary.MarkCPU, noise: times, total: true},
 	{key: summary.ProcessCPU, noise: times, total: true},
-	{key: summary.Allocated, noise: counts, total: true, blind: true},
-	{key: summary.BytesPerRequest, noise: counts, blind: true},
-	{key: summary.LiveHeap, noise: noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}, blind: true},
-	{key: summary.HeapPeak, noise: noise{same: 1.05, repeated: 1.1, single: 2, floor: sizes.floor}, blind: true},
+	{key: summary.Allocated, noise: counts, total: true, perCycle: true},
+	{key: summary.BytesPerRequest, noise: counts, perCycle: true},
+	{key: summary.LiveHeap, noise: noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}, perCycle: true},
+	{key: summary.HeapPeak, noise: noise{same: 1.05, repeated: 1.1, single: 2, floor: sizes.floor}, perCycle: true},
 	{key: summary.HeapObjects, noise: noise{same: 1.05, repeated: 1.25, single: 2.5, floor: 50_000}},
 	{key: summary.PeakRSS, noise: sizes},
 }
@@ -82,7 +82,7 @@ func newJudge(before, after Side) *judge {
 	j.repeated = len(before.Runs) > 1 && len(after.Runs) > 1
 	j.perRequest = before.values(summary.Requests, "") != nil && after.values(summary.Requests, "") != nil
 	if b, a := before.quantity(summary.Allocated), after.quantity(summary.Allocated); b != nil && a != nil {
-		j.sameWork = !j.beyondDoubt(measure{key: summary.Allocated, blind: true}, b.Value, a.Value) || factor(b.Value, a.Value) <= counts.single
+		j.sameWork = !j.beyondDoubt(measure{key: summary.Allocated, perCycle: true}, b.Value, a.Value) || factor(b.Value, a.Value) <= counts.single
 	}
 	for _, m := range measures {
 		if row := (Row{Result: Inconclusive}); !m.noise.timed && (m.noise == counts || m.key == summary.HeapObjects) {
@@ -133,7 +133,7 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 		// Many rows are tested at once, so a bare 5% would often fire by chance.
 		apart := test.Before.High < test.After.Low || test.After.High < test.Before.Low
 		shown = shown && ratio >= m.noise.repeated && test.Differs() && (apart || *test.P < stats.Alpha/10)
-		if m.blind || rounded {
+		if m.perCycle || rounded {
 			shown = shown && j.beyondDoubt(m, b, a)
 		}
 	} else {
@@ -152,7 +152,7 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 // that agrees.
 func (j *judge) standsAlone(m measure, ratio float64, direction Result) bool {
 	before, after := j.before.Runs[0].Summary, j.after.Runs[0].Summary
-	if min(before.Value(summary.Cycles), after.Value(summary.Cycles)) < summary.TrendCycles {
+	if !before.Get(summary.Cycles).AtLeast(summary.TrendCycles) || !after.Get(summary.Cycles).AtLeast(summary.TrendCycles) {
 		return false
 	}
 	if m.key != summary.PauseMax && m.key != summary.PauseTotal {
@@ -182,7 +182,7 @@ func (j *judge) beyondDoubt(m measure, before, after float64) bool {
 		case m.key == summary.Cycles || m.key == summary.RequestsPerCycle:
 			chance := 1 / math.Sqrt(cycles.Value)
 			return low * (1 - chance/2), high * (1 + chance)
-		case m.blind && t.Uptime && (t.TailSeconds == nil || m.noise != counts):
+		case m.perCycle && t.Uptime && (t.TailSeconds == nil || m.noise != counts):
 			return low, high * (1 + 4/cycles.Value)
 		}
 		return low, high

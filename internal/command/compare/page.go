@@ -15,7 +15,7 @@ var pageText string
 
 var pageTemplate = html.NewTemplate(pageText)
 
-// Comparison writes the page of
+// WritePage writes the comparison with the charts of both sides.
 func WritePage(w io.Writer, c *Comparison) error {
 	d := c.Document()
 	return html.Page{Title: html.TitleOf(d)}.Write(w, pageTemplate, comparisonView{d, c.viewSides()})

@@ -38,7 +38,7 @@ func changedSites(before, after Side, perRequest bool) []SiteChange {
 			}
 			weight := 1 / float64(len(side.Runs))
 			if perRequest {
-				weight /= run.Summary.Value(summary.Requests)
+				weight /= run.Summary.Get(summary.Requests).Value
 			}
 			for _, site := range run.Sites {
 				at := place{site.Function, site.Callee}

@@ -48,7 +48,7 @@ var allocations = Demo{
 		r.addKeys(summary.RequestRate, summary.Cycles, summary.RequestsPerCycle, summary.MarkCPU, summary.PeakRSS)
 		before, after := r.Stages[1], r.Stages[2]
 		r.Outcome = []string{fmt.Sprintf("Requests per collection rose %s×, with no setting changed; the published cure gave 1.8×.",
-			units.Number(ratio(summary.RequestsPerCycle, after, before)))}
+			ratio(summary.RequestsPerCycle, after, before))}
 		return r.conclude(before, after)
 	},
 }
@@ -71,7 +71,7 @@ var objects = Demo{
 		lists, flat := r.Stages[0], r.Stages[3]
 		r.Outcome = []string{
 			fmt.Sprintf("flat has %s× fewer objects than the lists, and takes %s× less mark CPU; the published cures gave 13× and 13×.",
-				units.Number(ratio(summary.HeapObjects, lists, flat)), units.Number(ratio(summary.MarkCPU, lists, flat))),
+				ratio(summary.HeapObjects, lists, flat), ratio(summary.MarkCPU, lists, flat)),
 			"Off the heap, the table no longer buys headroom: the process is smaller, and collects far more often.",
 		}
 		return r.conclude(lists, flat)

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/command/compare"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -92,7 +93,10 @@ func (r *Result) addKeys(keys ...summary.Key) {
 
 func measured(value float64, from string) *quantity.Quantity { return new(quantity.Exact(value, from)) }
 
-// ratio divides one stage's figure by another's.
-func ratio(key summary.Key, a, b *Stage) float64 {
-	return a.Process.Summary.Value(key) / b.Process.Summary.Value(key)
+// ratio prints one stage's figure divided by another's.
+func ratio(key summary.Key, a, b *Stage) string {
+	if q := quantity.Ratio(a.Process.Summary.Get(key), b.Process.Summary.Get(key)); q != nil {
+		return units.Number(q.Value)
+	}
+	return "(unknown)"
 }

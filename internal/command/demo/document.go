@@ -37,7 +37,7 @@ func (r *Result) stageTable() document.Document {
 		if q := figure.Predicted; q != nil {
 			row = append(row, figure.Key.Format(q.Value), (*q).Range(figure.Key))
 		}
-		table.Rows = append(table.Rows, row)
+		table.Add(row...)
 	}
 	d := document.Document{document.Heading(heading), table}
 	for _, sentence := range r.Outcome {
@@ -50,7 +50,7 @@ func (r *Result) stageTable() document.Document {
 func List() document.Document {
 	table := document.Table{Align: "ll"}
 	for _, d := range All() {
-		table.Rows = append(table.Rows, []string{d.Name, d.Title})
+		table.Add(d.Name, d.Title)
 	}
 	return document.Document{table}
 }

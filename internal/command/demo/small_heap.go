@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -65,9 +64,7 @@ func runSmallHeap(ctx context.Context, l *lab, r *Result) error {
 	}
 	defer os.RemoveAll(dir)
 	file := filepath.Join(dir, "governor.json")
-	configure := func(config string) error {
-		return atomicfile.Write(file, func(w io.Writer) error { _, err := io.WriteString(w, config); return err })
-	}
+	configure := func(config string) error { return atomicfile.WriteBytes(file, []byte(config)) }
 	fixed := func(gogc int) string { return fmt.Sprintf(`{"gogc": %d, "memory_limit": "460MiB"}`, gogc) }
 	if err := configure(fixed(gc.DefaultGOGC)); err != nil {
 		return err
@@ -106,6 +103,6 @@ func runSmallHeap(ctx context.Context, l *lab, r *Result) error {
 	first, last := r.Stages[0], r.Stages[len(r.Stages)-2]
 	first.Process.Name = "GOGC=100"
 	r.Outcome = []string{fmt.Sprintf("The stages are values of GOGC. At 1600 the same requests took %s× fewer collections than at 100; the published service saw 23×.",
-		units.Number(ratio(summary.Cycles, first, last)))}
+		ratio(summary.Cycles, first, last))}
 	return r.conclude(first, last)
 }

@@ -61,7 +61,7 @@ func (e *Explanation) Document() document.Document {
 	d := document.Document{document.Title{Subject: e.Subject}}
 	table := document.Table{Header: []string{"Field", "Meaning"}, Align: "rl"}
 	for _, f := range e.Fields {
-		table.Rows = append(table.Rows, []string{f.Value, f.Meaning})
+		table.Add(f.Value, f.Meaning)
 	}
 	if len(table.Rows) > 0 {
 		d.Add(table)

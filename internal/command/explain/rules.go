@@ -10,7 +10,7 @@ import (
 func Rules() document.Document {
 	table := document.Table{Header: []string{"Rule", "Finding"}, Align: "ll"}
 	for _, rule := range rules.All() {
-		table.Rows = append(table.Rows, []string{rule.ID, rule.Headline})
+		table.Add(rule.ID, rule.Headline)
 	}
 	return document.Document{table}
 }
@@ -29,7 +29,7 @@ func Rule(rule *rules.Rule) document.Document {
 func Keys() document.Document {
 	table := document.Table{Header: []string{"Key", "Meaning"}, Align: "ll"}
 	for _, info := range summary.Keys() {
-		table.Rows = append(table.Rows, []string{string(info.Key), info.Meaning})
+		table.Add(string(info.Key), info.Meaning)
 	}
 	return document.Document{table}
 }

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -57,10 +56,10 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 	}
 	if limit.size > 0 {
 		for _, l := range all {
-			l.summary.Set(summary.MemoryBudget, quantity.Exact(float64(limit.size), limit.from))
+			l.summary = l.summary.With(summary.MemoryBudget, quantity.Exact(float64(limit.size), limit.from))
 		}
 	}
-	subject, process := mostTelling(all, judging)
+	subject, process := chooseSubject(all, judging)
 	out.Process, out.Instance, out.Risks = process, instanceName(subject.instance.labels), risks(&process)
 	if guessed {
 		out.Notes.Add(report.OnInput, "The metrics do not say which container of the pod the process is in, so the budget is that of %s, the smallest that could hold it.", limit.container)
@@ -71,10 +70,10 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 	return out, nil
 }
 
-// mostTelling judges the processes that ran under the service's present setting,
+// chooseSubject judges the processes that ran under the service's present setting,
 // and keeps the one at most risk, then with the worst verdict, then the largest.
 // One that ran only briefly, or long ago, counts only for its risks.
-func mostTelling(all []*lifetime, options report.Options) (subject *lifetime, process report.Process) {
+func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, process report.Process) {
 	present := all[slices.IndexFunc(all, func(l *lifetime) bool { return l.running })]
 	var typical *lifetime
 	for _, l := range all {
@@ -93,7 +92,7 @@ func mostTelling(all []*lifetime, options report.Options) (subject *lifetime, pr
 		order := cmp.Compare(len(risks(&p)), len(risks(&process)))
 		if order == 0 && 2*l.weight() > typical.weight() {
 			order = cmp.Or(cmp.Compare(urgency(p.Verdict), urgency(process.Verdict)),
-				cmp.Compare(l.summary.Value(summary.LiveHeap), subject.summary.Value(summary.LiveHeap)))
+				cmp.Compare(l.summary.Get(summary.LiveHeap).Or(0), subject.summary.Get(summary.LiveHeap).Or(0)))
 		}
 		if order > 0 {
 			subject, process = l, p
@@ -120,7 +119,7 @@ func (out *Service) findOutliers(s *service, all []*lifetime) {
 	}
 	compare("peak heap goal", s.peaks[goalSeries], s.medianGoal, largerHeap)
 	if slices.ContainsFunc(all, func(l *lifetime) bool {
-		return l.summary.Has(summary.CycleInterval) && l.summary.Value(summary.CycleInterval) < idleInterval.Seconds()
+		return l.summary.Get(summary.CycleInterval).Below(idleInterval.Seconds())
 	}) {
 		compare("cycle rate", s.fastest, s.medianPace, fasterCycles)
 	}
@@ -168,14 +167,14 @@ func (out *Service) predictGain(s *service, step time.Duration) {
 	if best == nil {
 		return
 	}
-	out.KubernetesEnv = kubernetesEnv(best.Setting)
+	out.KubernetesEnv = strings.Join(best.Setting.Kubernetes(), "\n") + "\n"
 	now := out.Model.Predict(out.Model.Setting()).PeakRSS.Value
 	added := best.PeakRSS
 	added.Value, added.Low, added.High = added.Value-now, added.Low-now, added.High-now
 	out.MemoryAdded = new(added.Times(float64(out.Instances)))
 
-	seconds, mark := observed.Value(summary.Duration), out.Model.MarkCPU()
-	if seconds <= 0 || mark.Value <= 0 {
+	duration, mark := observed.Get(summary.Duration), out.Model.MarkCPU()
+	if !duration.Above(0) || mark.Value <= 0 {
 		return
 	}
 	// A cycle's price is as unsure before as after, so the doubt is in the price
@@ -186,7 +185,7 @@ func (out *Service) predictGain(s *service, step time.Duration) {
 		least, most = 1-(1-share)*cycles.High/cycles.Value, 1-(1-share)*cycles.Low/cycles.Value
 	}
 	saved := quantity.Between(share*mark.Value, min(least*mark.Low, least*mark.High), max(most*mark.Low, most*mark.High), quantity.Predicted, best.MarkCPU.From)
-	out.CoresSaved = new(saved.Times(s.workers(observed, step) / seconds))
+	out.CoresSaved = new(saved.Times(s.workers(observed, step) / duration.Value))
 }
 
 // workers is how many instances like the one observed would do the service's
@@ -195,18 +194,9 @@ func (s *service) workers(observed *summary.Summary, step time.Duration) float64
 	workers := float64(s.replicas())
 	serviceSeconds := float64(max(1, len(s.running)-1)) * step.Seconds()
 	for key, total := range map[summary.Key]float64{summary.Allocated: s.allocated, summary.Cycles: s.cycles} {
-		if own := observed.Value(key); own > 0 && total > 0 {
-			workers = min(workers, (total/serviceSeconds)/(own/observed.Value(summary.Duration)))
+		if own := quantity.Ratio(observed.Get(key), observed.Get(summary.Duration)); own.Above(0) && total > 0 {
+			workers = min(workers, total/serviceSeconds/own.Value)
 		}
 	}
 	return max(1, workers)
-}
-
-func kubernetesEnv(setting gc.Setting) string {
-	yaml := "env:\n"
-	for _, variable := range setting.Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		yaml += fmt.Sprintf("  - name: %s\n    value: %q\n", name, value)
-	}
-	return yaml
 }

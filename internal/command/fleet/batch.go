@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 )
 
 // maxBatches bounds the splitting of one query that passes the server's sample limit.

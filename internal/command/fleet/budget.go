@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 )
 
 // A containerLimit is the least memory limit of one container in a service's pods.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 )
 
 const (

@@ -60,7 +60,7 @@ func csvRowOf(s *Service) (row csvRow) {
 	row.text("gc_share_of", costOf)
 	row.ranged(string(summary.LivePeak), s.Summary.Get(summary.LivePeak))
 	for _, key := range []summary.Key{summary.CycleInterval, summary.AllocationRate, summary.PeakRSS, summary.MemoryBudget} {
-		row.number(string(key), s.Summary.Value(key), s.Summary.Has(key))
+		row.number(string(key), s.Summary.Get(key).Or(0), s.Summary.Has(key))
 	}
 	return row
 }

@@ -35,9 +35,7 @@ func (r Result) Document(top int) (d document.Document) {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
 	section := func(heading string, table document.Table, all int) {
-		if all > 0 {
-			d.Add(document.Heading(heading), table)
-		}
+		d.Add(document.Section(heading, table)...)
 		if more := all - len(table.Rows); more > 0 {
 			d.Add(document.Paragraph(fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(more)))))
 		}
@@ -51,9 +49,7 @@ func (r Result) Document(top int) (d document.Document) {
 	section("To tune, most to gain first (predicted, over all instances)", tuneTable(shown(toTune)), len(toTune))
 	section("No setting to change", othersTable(shown(others)), len(others))
 	d.Add(outlierList(r.Services, top)...)
-	if len(r.Notes) > 0 {
-		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
-	}
+	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
 	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *Service) bool { return s.Verdict == report.Healthy })
 	for _, s := range slices.Concat(shown(atRisk), shown(toTune), troubled) {
 		d.Add(serviceDocument(s)...)
@@ -100,11 +96,9 @@ func serviceDocument(s *Service) document.Document {
 	if gain := gainSentence(s.CoresSaved, s.MemoryAdded); gain != "" {
 		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
 	}
-	if len(s.Notes.Remarks()) > 0 {
-		d.Add(document.Field{Label: "Notes", Lines: s.Notes.Remarks()})
-	}
+	d.Add(document.Field{Label: "Notes", Lines: s.Notes.Remarks()})
 	if s.KubernetesEnv != "" {
-		d.Add(document.Code{Language: "yaml", Lines: strings.Split(strings.TrimSuffix(s.KubernetesEnv, "\n"), "\n")})
+		d.Add(document.Code{Language: "yaml", Lines: s.Recommendation.Setting.Kubernetes()})
 	}
 	return d
 }
@@ -112,9 +106,7 @@ func serviceDocument(s *Service) document.Document {
 func riskTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Risk", "Instance", "Peak RSS", "Budget"}, Align: "lllrr"}
 	for _, s := range services {
-		table.Rows = append(table.Rows, []string{
-			s.Name, strings.Join(s.Risks, ", "), s.Instance, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget),
-		})
+		table.Add(s.Name, strings.Join(s.Risks, ", "), s.Instance, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget))
 	}
 	return table
 }
@@ -126,7 +118,7 @@ func tuneTable(services []*Service) document.Table {
 		if s.CoresSaved != nil {
 			cores = units.Number(s.CoresSaved.Value)
 		}
-		table.Rows = append(table.Rows, []string{s.Name, cores, units.Bytes(s.MemoryAdded.Value).String(), s.Recommendation.Setting.String()})
+		table.Add(s.Name, cores, units.Bytes(s.MemoryAdded.Value).String(), s.Recommendation.Setting.String())
 	}
 	return table
 }
@@ -134,15 +126,13 @@ func tuneTable(services []*Service) document.Table {
 func othersTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"}, Align: "llrrr"}
 	for _, s := range services {
-		table.Rows = append(table.Rows, []string{
-			s.Name, string(s.Verdict), units.Count(int64(s.Instances)), paceText(s.Summary), s.Summary.Text(summary.LiveHeap),
-		})
+		table.Add(s.Name, string(s.Verdict), units.Count(int64(s.Instances)), paceText(s.Summary), s.Summary.Text(summary.LiveHeap))
 	}
 	return table
 }
 
 func paceText(s *summary.Summary) string {
-	if s.Has(summary.Cycles) && s.Value(summary.Cycles) == 0 {
+	if s.Get(summary.Cycles).AtMost(0) {
 		return "none ran"
 	}
 	return s.Text(summary.CycleInterval)
@@ -158,8 +148,5 @@ func outlierList(services []Service, top int) document.Document {
 	if top > 0 && len(items) > top {
 		items = append(items[:top], fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(len(items)-top))))
 	}
-	if items == nil {
-		return nil
-	}
-	return document.Document{document.Heading("Instances that stand out"), items}
+	return document.Section("Instances that stand out", items)
 }

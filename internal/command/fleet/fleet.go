@@ -1,5 +1,5 @@
 // Package fleet ranks the Go services that a Prometheus server knows of. PromQL
-// picks each service's telling instances and finds its peaks; their readings
+// picks the instances that stand for each service, and finds its peaks; their readings
 // then go through the same summary, rules and model as any other recording.
 package fleet
 
@@ -13,7 +13,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -170,7 +170,7 @@ func (r *Result) remark(c *collector) {
 	var guessed, unbudgeted int
 	for i := range r.Services {
 		s := r.Services[i].Summary
-		if q, _ := s.Lookup(summary.MarkCPU); s.Has(summary.Cycles) && q.Basis != quantity.Measured {
+		if s.Has(summary.Cycles) && !s.Get(summary.MarkCPU).Is(quantity.Measured) {
 			guessed++
 		}
 		if !s.Has(summary.MemoryBudget) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/command/fleet"
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
 )
 
 const (

@@ -64,10 +64,9 @@ func sameSetting(a, b *summary.Summary) bool {
 		return a.Governed == b.Governed
 	}
 	for _, key := range []summary.Key{summary.GOGC, summary.MemoryLimit} {
-		x, xKnown := a.Lookup(key)
-		y, yKnown := b.Lookup(key)
-		exact := x.Basis == quantity.Measured && y.Basis == quantity.Measured
-		if xKnown && yKnown && x.Value != y.Value && (exact || max(x.Value, y.Value) > 2*min(x.Value, y.Value)) {
+		x, y := a.Get(key), b.Get(key)
+		exact := x.Is(quantity.Measured) && y.Is(quantity.Measured)
+		if x != nil && y != nil && x.Value != y.Value && (exact || max(x.Value, y.Value) > 2*min(x.Value, y.Value)) {
 			return false
 		}
 	}
@@ -104,11 +103,12 @@ func peakSummary(s *service, all []*lifetime) (*lifetime, *summary.Summary, erro
 	return owner, lifted, err
 }
 
-// raise gives a summary another's value of a key, if that is higher.
-func raise(s, by *summary.Summary, key summary.Key) {
-	if q, ok := by.Lookup(key); ok && (!s.Has(key) || q.Value > s.Value(key)) {
-		s.Set(key, q)
+// raised is a summary with another's value of a key, if that is higher.
+func raised(s, by *summary.Summary, key summary.Key) *summary.Summary {
+	if q := by.Get(key); q != nil && !s.Get(key).AtLeast(q.Value) {
+		return s.With(key, *q)
 	}
+	return s
 }
 
 // sizeByPeaks makes every process answer for the worst peaks of its service,
@@ -120,13 +120,13 @@ func sizeByPeaks(s *service, all []*lifetime) error {
 		return err
 	}
 	for _, l := range all {
-		raise(lifted, l.summary, summary.LivePeak)
+		lifted = raised(lifted, l.summary, summary.LivePeak)
 	}
 	for _, l := range all {
-		raise(l.summary, lifted, summary.LivePeak)
+		l.summary = raised(l.summary, lifted, summary.LivePeak)
 		if sameSetting(l.summary, owner.summary) {
 			for _, key := range []summary.Key{summary.HeapPeak, summary.PeakRSS, summary.RuntimeMemory} {
-				raise(l.summary, lifted, key)
+				l.summary = raised(l.summary, lifted, key)
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/command/fleet/promapi"
+	"github.com/gctriage/gctriage/internal/capture/promapi"
 )
 
 // The series that the queries reason about. Every release of client_golang has

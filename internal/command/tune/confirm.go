@@ -19,8 +19,8 @@ const (
 	lookAlpha, evenLooks = stats.Alpha / 6, 4
 	// From this many pairs, a setting that shows next to no gain is given up.
 	patientPairs = 12
-	// rescueRuns is how often a setting must keep to a budget that the baseline passes.
-	rescueRuns = 3
+	// fitRuns is how often a setting must keep to a budget that the baseline passes.
+	fitRuns = 3
 )
 
 // leastGain is the smallest share of the goal's metric that is worth a change.
@@ -37,7 +37,7 @@ type pair struct{ before, after sample }
 // confirm tests a finalist on fresh runs. The verdict is empty if a run was
 // disqualified, and the choice must be made again.
 func (e *experiment) confirm(ctx context.Context, finalist *arm) (verdict, error) {
-	if e.rescuing() {
+	if e.baselineOverBudget() {
 		return e.confirmFit(ctx, finalist)
 	}
 	var pairs []pair
@@ -154,7 +154,7 @@ func geometric(values []float64) quantity.Quantity {
 
 // confirmFit runs a finalist alone, since the baseline cannot run in the budget.
 func (e *experiment) confirmFit(ctx context.Context, finalist *arm) (verdict, error) {
-	for range rescueRuns {
+	for range fitRuns {
 		if !e.fits(ctx, 1) {
 			break
 		}
@@ -163,8 +163,8 @@ func (e *experiment) confirmFit(ctx context.Context, finalist *arm) (verdict, er
 			return verdict{}, err
 		}
 	}
-	if len(finalist.samples) < rescueRuns {
+	if len(finalist.samples) < fitRuns {
 		return e.undecided(ctx, finalist), nil
 	}
-	return e.rescued(finalist), nil
+	return e.fitted(finalist), nil
 }

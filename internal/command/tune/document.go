@@ -36,9 +36,7 @@ func (r *Result) Document() document.Document {
 	if len(r.Candidates) > 0 {
 		tried := append([]Candidate{r.Baseline}, r.Candidates...)
 		d.Add(document.Heading(fmt.Sprintf("Predicted / measured, from %s in %s", units.Plural(len(r.Runs), "run"), units.Seconds(r.Elapsed))), candidateTable(tried))
-		if table := loadTable(tried); len(table.Rows) > 0 {
-			d.Add(document.Heading("Under load, after warm-up (medians of the runs)"), table)
-		}
+		d.Add(document.Section("Under load, after warm-up (medians of the runs)", loadTable(tried))...)
 		d.Add(statusList(r.Candidates))
 	}
 	if r.Recommendation != nil {
@@ -49,9 +47,7 @@ func (r *Result) Document() document.Document {
 	if len(r.Rollout) > 0 {
 		d.Add(document.Heading("Roll it out in stages (predicted)"), rolloutTable(r.Rollout), document.Paragraph(rolloutAdvice))
 	}
-	if len(r.Notes) > 0 {
-		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
-	}
+	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
 	return d
 }
 
@@ -74,7 +70,7 @@ func changeTable(c *Confirmation) document.Table {
 			size, interval, trust = "", "", "same"
 		}
 		m := change.Metric
-		t.Rows = append(t.Rows, []string{m.Label(), m.Format(change.Before.Value), m.Format(change.After.Value), size, interval, trust})
+		t.Add(m.Label(), m.Format(change.Before.Value), m.Format(change.After.Value), size, interval, trust)
 	}
 	return t
 }
@@ -114,7 +110,7 @@ func candidateTable(tried []Candidate) document.Table {
 			}
 			row = append(row, cell)
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	return t
 }
@@ -126,24 +122,29 @@ func figure(m Metric, figures map[Metric]quantity.Quantity) string {
 	return "-"
 }
 
+func (c Candidate) has(m Metric) bool {
+	_, measured := c.Measured[m]
+	return measured
+}
+
 func loadTable(tried []Candidate) document.Table {
 	columns := []Metric{Throughput, Errors, LatencyP50, LatencyP99, LatencyMax}
 	columns = slices.DeleteFunc(columns, func(m Metric) bool {
-		return !slices.ContainsFunc(tried, func(c Candidate) bool { return figure(m, c.Measured) != "-" })
+		return !slices.ContainsFunc(tried, func(c Candidate) bool { return c.has(m) })
 	})
 	t := document.Table{Header: []string{"GOGC"}, Align: "l" + strings.Repeat("r", len(columns))}
 	for _, m := range columns {
 		t.Header = append(t.Header, m.Label())
 	}
 	for i, c := range tried {
-		if figure(Throughput, c.Measured) == "-" {
+		if !c.has(Throughput) {
 			continue
 		}
 		row := []string{gogcOf(c, i == 0)}
 		for _, m := range columns {
 			row = append(row, figure(m, c.Measured))
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	return t
 }
@@ -166,9 +167,7 @@ func rolloutTable(stages []Stage) document.Table {
 		if stage.Spacing != nil && stage.MarkShare != nil {
 			spacing, mark = fmt.Sprintf("%.1f × today's", *stage.Spacing), signedPercent(*stage.MarkShare)
 		}
-		t.Rows = append(t.Rows, []string{
-			fmt.Sprint(i + 1), fmt.Sprint(stage.Setting.GOGC), spacing, mark, stage.RSS.WithRange(summary.PeakRSS),
-		})
+		t.Add(fmt.Sprint(i+1), fmt.Sprint(stage.Setting.GOGC), spacing, mark, stage.RSS.WithRange(summary.PeakRSS))
 	}
 	return t
 }

@@ -119,14 +119,14 @@ type experiment struct {
 
 // Tune runs an experiment on a target. When ctx is done, it reports what it has.
 func Tune(ctx context.Context, target Target, opts Options) (*Result, error) {
-	b, err := newBench(ctx, target, opts.Memory)
+	b, err := newLauncher(ctx, target, opts.Memory)
 	if err != nil {
 		return nil, err
 	}
-	return conduct(ctx, b.run, opts)
+	return runExperiment(ctx, b.run, opts)
 }
 
-func conduct(ctx context.Context, run runner, opts Options) (*Result, error) {
+func runExperiment(ctx context.Context, run runner, opts Options) (*Result, error) {
 	e := &experiment{Options: opts, run: run, begin: time.Now(), baseline: &arm{status: StatusBaseline}}
 	e.deadline = e.begin.Add(opts.Time)
 	v, err := e.search(ctx)
@@ -171,7 +171,7 @@ func (e *experiment) checkMetric() error {
 	_, timed := e.pilot.values[LatencyP99]
 	_, sized := e.pilot.values[PeakRSS]
 	switch {
-	case e.rescuing():
+	case e.baselineOverBudget():
 	case e.Goal == model.GoalMemory && !sized:
 		return fmt.Errorf("the peak RSS of %s cannot be measured: it ends too soon, or this system does not say; use --goal cpu", e.name)
 	case !sized:
@@ -292,13 +292,13 @@ func (e *experiment) fits(ctx context.Context, runs int) bool {
 
 func (e *experiment) runTime() time.Duration { return e.spent / time.Duration(max(e.finished, 1)) }
 
-// rescuing reports whether the baseline passes the budget, so that any setting
+// baselineOverBudget reports whether the baseline passes the budget, so that any setting
 // that keeps to it is better.
-func (e *experiment) rescuing() bool { return e.baseline.failure == overBudget }
+func (e *experiment) baselineOverBudget() bool { return e.baseline.failure == overBudget }
 
 // halted reports whether more runs would be pointless.
 func (e *experiment) halted() bool {
-	return !e.rescuing() && (e.baseline.status == StatusDisqualified || e.environmentIgnored())
+	return !e.baselineOverBudget() && (e.baseline.status == StatusDisqualified || e.environmentIgnored())
 }
 
 // contenders are the candidates that may still win.

@@ -215,7 +215,7 @@ func TestInterruptionAtAnyPointGivesAReport(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), after)
 			defer cancel()
-			r, err := conduct(ctx, p.runner(t, 1, usualOptions.Memory), usualOptions)
+			r, err := runExperiment(ctx, p.runner(t, 1, usualOptions.Memory), usualOptions)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -235,7 +235,7 @@ func TestLastWords(t *testing.T) {
 		"panic: boom\n\ngoroutine 1:\n\tmain.go": ": panic: boom",
 		strings.Repeat("x\n", 1<<20) + "end":     ": end",
 	} {
-		var l lastWords
+		var l outputTail
 		_, _ = l.Write([]byte(output))
 		if got := l.quote(); got != want {
 			t.Errorf("%.30q: got %q, want %q", output, got, want)

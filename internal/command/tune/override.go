@@ -82,7 +82,7 @@ func (e *experiment) environmentIgnored() bool {
 	if many || e.pilot.values[Cycles] == 0 { // with the collector off, a limit may add one
 		slack = 1
 	}
-	if !slices.ContainsFunc(ran, func(a *arm) bool { return a.override() > obeyed || many && a.defiesTheModel() }) {
+	if !slices.ContainsFunc(ran, func(a *arm) bool { return a.override() > obeyed || many && a.missesPrediction() }) {
 		return false
 	}
 	// The baseline may differ from them all through its lack of a limit, so it
@@ -93,8 +93,8 @@ func (e *experiment) environmentIgnored() bool {
 	return !slices.ContainsFunc(ran, func(a *arm) bool { return !similar(ran[0], a, Cycles, 0.2, slack) })
 }
 
-// defiesTheModel reports whether the count of cycles is far outside its predicted range.
-func (a *arm) defiesTheModel() bool {
+// missesPrediction reports whether the count of cycles is far outside its predicted range.
+func (a *arm) missesPrediction() bool {
 	const margin = 1.2
 	predicted, known := a.predicted[Cycles]
 	cycles := stats.Median(a.values(Cycles))

@@ -32,9 +32,9 @@ func (e *experiment) score(metric, cpu, rss float64) float64 {
 	return metric + memoryPrice*rss/math.Ln2
 }
 
-// promise is the score that the curve expects. The model knows nothing of
+// expectedScore is the score that the curve expects. The model knows nothing of
 // latency, which is taken to follow CPU time.
-func (e *experiment) promise(o *option) float64 {
+func (e *experiment) expectedScore(o *option) float64 {
 	cpu, rss := math.Log(e.curve.cpuRatio(o)), math.Log(o.PeakRSS.Value/e.curve.now.PeakRSS.Value)
 	if e.Goal == model.GoalMemory {
 		return e.score(rss, cpu, rss)
@@ -44,11 +44,11 @@ func (e *experiment) promise(o *option) float64 {
 
 // propose enters the first candidates, the most promising first.
 func (e *experiment) propose() {
-	if !e.rescuing() {
+	if !e.baselineOverBudget() {
 		e.curve = newCurve(e.pilot, e.Memory)
 	}
 	if e.curve == nil || len(e.untried()) == 0 {
-		e.proposeBlind()
+		e.proposeFixed()
 		return
 	}
 	e.baseline.option = &option{Prediction: e.curve.now}
@@ -71,14 +71,14 @@ func (e *experiment) propose() {
 	}
 }
 
-// proposeBlind enters fixed steps, where there is no model to ask.
-func (e *experiment) proposeBlind() {
-	limit, now := e.blindLimit(), e.baseline.setting.GOGC
+// proposeFixed enters fixed steps, where there is no model to ask.
+func (e *experiment) proposeFixed() {
+	limit, now := e.fixedLimit(), e.baseline.setting.GOGC
 	if now <= 0 {
 		now = gc.DefaultGOGC
 	}
 	settings := []gc.Setting{{GOGC: 2 * now, Limit: limit}, {GOGC: 4 * now, Limit: limit}, {GOGC: now / 2, Limit: limit}}
-	if e.rescuing() || e.Goal == model.GoalMemory || e.curve != nil {
+	if e.baselineOverBudget() || e.Goal == model.GoalMemory || e.curve != nil {
 		// The lower limits allow for memory that the runtime does not count.
 		settings = []gc.Setting{
 			{GOGC: now, Limit: limit},
@@ -94,8 +94,8 @@ func (e *experiment) proposeBlind() {
 	}
 }
 
-// blindLimit leaves room for the program's own code, but not most of the budget.
-func (e *experiment) blindLimit() units.Bytes {
+// fixedLimit leaves room for the program's own code, but not most of the budget.
+func (e *experiment) fixedLimit() units.Bytes {
 	budget, files := float64(e.Memory), 0.0
 	if s := e.pilot.summary; s != nil {
 		files = s.Get(summary.FileRSS).Or(0)
@@ -113,7 +113,7 @@ func (e *experiment) enter(o *option) {
 }
 
 func (e *experiment) best(options []*option) *option {
-	return slices.MinFunc(options, func(a, b *option) int { return cmp.Compare(e.promise(a), e.promise(b)) })
+	return slices.MinFunc(options, func(a, b *option) int { return cmp.Compare(e.expectedScore(a), e.expectedScore(b)) })
 }
 
 // untried lists the options that differ from all that have run, and that do
@@ -144,26 +144,26 @@ const worthTrying = 0.005
 // proposeAgain adds the best untried option of the refitted curve, if it
 // promises more than those in the race.
 func (e *experiment) proposeAgain() {
-	if e.curve == nil || e.rescuing() || len(e.candidates) >= maxCandidates || len(e.untried()) == 0 {
+	if e.curve == nil || e.baselineOverBudget() || len(e.candidates) >= maxCandidates || len(e.untried()) == 0 {
 		return
 	}
 	next, bar := e.best(e.untried()), math.Log(1-e.leastGain())
 	for _, a := range e.contenders() {
 		if a.option != nil {
-			bar = min(bar, e.promise(a.option)-worthTrying)
+			bar = min(bar, e.expectedScore(a.option)-worthTrying)
 		}
 	}
-	if e.promise(next) < bar {
+	if e.expectedScore(next) < bar {
 		e.enter(next)
-	} else if next := e.pastTheEdge(); next != nil {
+	} else if next := e.nextHigher(); next != nil {
 		e.enter(next)
 	}
 }
 
-// pastTheEdge proposes a higher GOGC where the leader is the highest so far.
+// nextHigher proposes a higher GOGC where the leader is the highest so far.
 // Runs up to there say little about the price of more memory, so the curve may
 // turn up too early. It gives nil unless cheap memory would gain a fair amount.
-func (e *experiment) pastTheEdge() *option {
+func (e *experiment) nextHigher() *option {
 	const cheapMemory, fairGain = 0.1, 0.03
 	ranked := e.standings()
 	if e.Goal == model.GoalMemory || len(ranked) == 0 || ranked[0].arm.option == nil {
@@ -177,7 +177,7 @@ func (e *experiment) pastTheEdge() *option {
 	curve.faultWeight *= cheapMemory
 	hopeful.curve = &curve
 	next := hopeful.best(e.untried())
-	if next.Setting.GOGC < leader.setting.GOGC || hopeful.promise(next) > hopeful.promise(leader.option)-fairGain {
+	if next.Setting.GOGC < leader.setting.GOGC || hopeful.expectedScore(next) > hopeful.expectedScore(leader.option)-fairGain {
 		return nil
 	}
 	return next

@@ -46,8 +46,8 @@ func (e *experiment) screen(ctx context.Context) error {
 
 // nextRound lists the arms to run, or none if screening is over.
 func (e *experiment) nextRound(ctx context.Context) []*arm {
-	if e.rescuing() && len(e.contenders()) == 0 {
-		e.proposeBlind()
+	if e.baselineOverBudget() && len(e.contenders()) == 0 {
+		e.proposeFixed()
 	}
 	arms := e.contenders()
 	isNew := func(a *arm) bool { return len(a.samples) == 0 }
@@ -58,21 +58,21 @@ func (e *experiment) nextRound(ctx context.Context) []*arm {
 	if !fresh && (len(arms) == 1 || e.round >= maxRounds || time.Since(e.begin) > e.Time/2 || e.choiceIsClear()) {
 		return nil
 	}
-	if !e.rescuing() {
+	if !e.baselineOverBudget() {
 		arms = append(arms, e.baseline)
 	}
 	if e.fits(ctx, len(arms)+2*firstLook) {
 		return arms
 	}
 	// Short of time, proving one setting matters more than finding the best.
-	if e.round > 0 && !e.rescuing() {
+	if e.round > 0 && !e.baselineOverBudget() {
 		return nil
 	}
 	arms = slices.DeleteFunc(e.contenders(), func(a *arm) bool { return !isNew(a) })
 	for len(arms) > 1 && !e.fits(ctx, len(arms)+2*leastPairs) {
 		arms = arms[:len(arms)-1]
 	}
-	if len(arms) == 1 && !e.rescuing() && e.fits(ctx, 2) {
+	if len(arms) == 1 && !e.baselineOverBudget() && e.fits(ctx, 2) {
 		return nil // there is nothing to choose between
 	}
 	return arms
@@ -117,7 +117,7 @@ func (e *experiment) blend(cpu estimate) map[*arm]float64 {
 			points = append(points, point{a.option, math.Exp(effect), cpu.noise * cpu.noise / float64(len(a.samples))})
 		}
 	}
-	if len(points) < 2 || e.rescuing() {
+	if len(points) < 2 || e.baselineOverBudget() {
 		return cpu.effect
 	}
 	level, blended := e.curve.refit(points), map[*arm]float64{}
@@ -137,11 +137,11 @@ func (e *experiment) dropLosers() {
 		leader := ranked[0]
 		behind := func(score, doubt float64) bool { return s.measured-score > dropDoubts*math.Hypot(s.doubt, doubt) }
 		switch {
-		case len(s.arm.samples) == 1 && s.arm.option != nil && e.promise(s.arm.option) < math.Log(1-e.leastGain()):
+		case len(s.arm.samples) == 1 && s.arm.option != nil && e.expectedScore(s.arm.option) < math.Log(1-e.leastGain()):
 			// One slow run may be the machine's doing, and the model is in favour.
-		case !e.rescuing() && len(s.arm.samples) >= 2 && e.changesNothing(s.arm):
+		case !e.baselineOverBudget() && len(s.arm.samples) >= 2 && e.changesNothing(s.arm):
 			s.arm.drop("collects just as the baseline does")
-		case !e.rescuing() && behind(math.Log(1-e.leastGain()), e.baselineDoubt()):
+		case !e.baselineOverBudget() && behind(math.Log(1-e.leastGain()), e.baselineDoubt()):
 			s.arm.drop(e.lossReason(s.arm))
 		case behind(leader.measured, leader.doubt), len(s.arm.samples) >= 2 && s.expected-leader.expected > dropDoubts*max(s.doubt, misfit):
 			s.arm.drop(fmt.Sprintf("behind GOGC=%d", leader.arm.setting.GOGC))

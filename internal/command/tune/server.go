@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/load"
 )
@@ -80,10 +81,7 @@ func (l *serverLoad) drive(ctx context.Context, p *child.Process) (w window) {
 	}
 	// Requests fail at once when a server dies, sooner than its end is seen.
 	if err != nil || w.values[Errors] > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(exitDelay):
-		}
+		wait.For(ctx, exitDelay)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -173,14 +171,14 @@ func (l *serverLoad) runCommand(ctx context.Context) (map[Metric]float64, error)
 	if runtime.GOOS == "windows" {
 		shell = []string{"cmd", "/C", l.Command}
 	}
-	var complaint lastWords
-	r, err := child.Run(ctx, child.Command{Args: shell, Stderr: &complaint, Plain: true, Grace: exitDelay})
+	var stderr outputTail
+	r, err := child.Run(ctx, child.Command{Args: shell, Stderr: &stderr, Plain: true, Grace: exitDelay})
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
 	if r.Err() != nil || len(r.Programs) == 0 {
-		return nil, fmt.Errorf("could not be measured, as the --load command %v%s", r.Exit, complaint.quote())
+		return nil, fmt.Errorf("could not be measured, as the --load command %v%s", r.Exit, stderr.quote())
 	}
 	took := r.Programs[0].Usage.Wall.Seconds()
 	return map[Metric]float64{Duration: took, Throughput: float64(l.Requests) / took}, nil

@@ -131,7 +131,7 @@ func (p *program) tune(t *testing.T, seed uint64, opts Options) (r *Result) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var err error
-		if r, err = conduct(t.Context(), p.runner(t, seed, opts.Memory), opts); err != nil {
+		if r, err = runExperiment(t.Context(), p.runner(t, seed, opts.Memory), opts); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -2,7 +2,6 @@ package tune
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -17,15 +16,10 @@ type snippet struct {
 
 // snippets gives a setting that has a limit in whole MiB, ready to paste.
 func snippets(s gc.Setting) []snippet {
-	kubernetes := []string{"env:"}
-	for _, entry := range s.Env() {
-		name, value, _ := strings.Cut(entry, "=")
-		kubernetes = append(kubernetes, "  - name: "+name, fmt.Sprintf("    value: %q", value))
-	}
 	return []snippet{
 		{"Shell", document.Code{Language: "sh", Lines: []string{"export " + s.String()}}},
 		{"Dockerfile", document.Code{Language: "dockerfile", Lines: []string{"ENV " + s.String()}}},
-		{"Kubernetes", document.Code{Language: "yaml", Lines: kubernetes}},
+		{"Kubernetes", document.Code{Language: "yaml", Lines: s.Kubernetes()}},
 		{"Go, first in main (import runtime/debug)", document.Code{Language: "go", Lines: []string{
 			fmt.Sprintf("debug.SetGCPercent(%d)", s.GOGC),
 			fmt.Sprintf("debug.SetMemoryLimit(%d << 20)", int64(s.Limit/units.MiB)),

@@ -17,9 +17,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/child"
-	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/load"
-	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -38,18 +36,18 @@ type Target struct {
 // stopGrace is short, since a server is stopped some thirty times.
 const stopGrace = 2 * time.Second
 
-// A bench runs a target as a child process.
-type bench struct {
+// A launcher runs a target as a child process.
+type launcher struct {
 	Target
 	memory units.Bytes
 	server *serverLoad // nil for a batch program
 }
 
-func newBench(ctx context.Context, target Target, memory units.Bytes) (*bench, error) {
+func newLauncher(ctx context.Context, target Target, memory units.Bytes) (*launcher, error) {
 	if err := child.Check(target.Args); err != nil {
 		return nil, err
 	}
-	b := &bench{Target: target, memory: memory}
+	b := &launcher{Target: target, memory: memory}
 	if target.Server == nil {
 		return b, nil
 	}
@@ -63,16 +61,16 @@ func newBench(ctx context.Context, target Target, memory units.Bytes) (*bench, e
 	return b, nil
 }
 
-func (b *bench) run(ctx context.Context, t trial) (observation, error) {
-	var complaint lastWords
-	c := child.Command{Args: b.Args, Stderr: &complaint, MaxRSS: b.memory, Grace: stopGrace}
+func (b *launcher) run(ctx context.Context, t trial) (observation, error) {
+	var stderr outputTail
+	c := child.Command{Args: b.Args, Stderr: &stderr, MaxRSS: b.memory, Grace: stopGrace}
 	o := observation{name: filepath.Base(b.Args[0]), values: map[Metric]float64{}}
 	o.declared = gc.FromEnv(os.Getenv("GOGC"), os.Getenv("GOMEMLIMIT"))
 	if t.setting != nil {
 		c.Env, o.declared = t.setting.Env(), *t.setting
 	}
 	if t.pilot && b.Stderr != nil {
-		c.Stdout, c.Stderr = b.Stdout, io.MultiWriter(&complaint, b.Stderr)
+		c.Stdout, c.Stderr = b.Stdout, io.MultiWriter(&stderr, b.Stderr)
 	}
 	if b.Input != nil {
 		if _, err := b.Input.Seek(0, io.SeekStart); err != nil {
@@ -103,7 +101,7 @@ func (b *bench) run(ctx context.Context, t trial) (observation, error) {
 	case ctx.Err() != nil && r.Stopped && !w.complete:
 		o.failure, o.reason = unfinished, w.problem
 	case w.exited, b.server == nil && r.Err() != nil:
-		o.failure, o.reason = crashed, strings.TrimSpace(r.Exit.String()+" "+w.problem)+complaint.quote()
+		o.failure, o.reason = crashed, strings.TrimSpace(r.Exit.String()+" "+w.problem)+stderr.quote()
 	case b.server != nil && !w.complete:
 		o.failure, o.reason = crashed, w.problem
 	}
@@ -112,9 +110,8 @@ func (b *bench) run(ctx context.Context, t trial) (observation, error) {
 
 // measure fills in an observation. The figures of several programs, as under
 // go test, are put together.
-func (b *bench) measure(ctx context.Context, o *observation, r *child.Result, w window) error {
+func (b *launcher) measure(ctx context.Context, o *observation, r *child.Result, w window) error {
 	o.name = cmp.Or(r.Evidence.Name, o.name)
-	var cycles []gc.Cycle
 	for _, program := range r.Programs {
 		u := program.Usage
 		o.values[CPU] += max(u.CPU, time.Microsecond).Seconds()
@@ -122,24 +119,27 @@ func (b *bench) measure(ctx context.Context, o *observation, r *child.Result, w 
 		if u.PeakRSS != nil {
 			o.values[PeakRSS] = max(o.values[PeakRSS], float64(*u.PeakRSS))
 		}
-		for _, rec := range recordingsOf(ctx, program) {
-			s, err := summary.Build(rec, summary.Options{Memory: b.memory})
-			if err != nil {
-				return err
-			}
-			if rec.Log != nil {
-				cycles = append(cycles, rec.Log.Cycles...)
-			}
-			if o.summary == nil || s.Get(summary.MarkCPU).Above(o.summary.Get(summary.MarkCPU).Or(0)) {
-				o.summary, o.declared = s, gc.FromEnv(u.GOGC, u.GOMEMLIMIT)
-			}
-		}
 	}
-	if o.summary == nil {
-		if o.failure != noFailure {
-			return nil
+	if err := r.Unseen(); err != nil && o.failure != noFailure {
+		return nil // the failure says more
+	} else if err != nil {
+		return err
+	}
+	recordings, err := source.Read(ctx, r.Evidence)
+	if err != nil {
+		return err
+	}
+	var cycles []gc.Cycle
+	for _, rec := range recordings {
+		s, err := summary.Build(rec, summary.Options{Memory: b.memory})
+		if err != nil {
+			return err
 		}
-		return errors.New(cmp.Or(strings.Join(r.Evidence.Notes, " "), "the command ran no Go program; give the program itself, or go run or go test"))
+		cycles = append(cycles, s.Timeline.Cycles...)
+		if o.summary == nil || s.Get(summary.MarkCPU).Above(o.summary.Get(summary.MarkCPU).Or(0)) {
+			u := cmp.Or(rec.Usage, &r.Programs[0].Usage) // the processes of one script share theirs
+			o.summary, o.declared = s, gc.FromEnv(u.GOGC, u.GOMEMLIMIT)
+		}
 	}
 	if w.complete {
 		cycles = cycles[min(w.firstCycle, len(cycles)):min(w.endCycle, len(cycles))]
@@ -154,25 +154,10 @@ func (b *bench) measure(ctx context.Context, o *observation, r *child.Result, w 
 	return nil
 }
 
-// recordingsOf gives nothing for a program whose collections could not be seen.
-func recordingsOf(ctx context.Context, p child.Program) (recordings []*recording.Recording) {
-	if p.Log != nil {
-		// The lines are whole, so the one failure is a log without a cycle.
-		recordings, _ = source.Read(ctx, evidence.Set{Items: []evidence.Item{*p.Log}})
-	}
-	if len(recordings) == 0 && p.Usage.Traced {
-		recordings = []*recording.Recording{{Name: p.Name}}
-	}
-	if len(recordings) == 1 {
-		recordings[0].Usage = &p.Usage
-	}
-	return recordings
-}
+// outputTail keeps the end of a command's output, to say why it failed.
+type outputTail struct{ tail []byte }
 
-// lastWords keeps the end of a command's output, to say why it failed.
-type lastWords struct{ tail []byte }
-
-func (l *lastWords) Write(p []byte) (int, error) {
+func (l *outputTail) Write(p []byte) (int, error) {
 	const keep = 16 << 10
 	if l.tail = append(l.tail, p...); len(l.tail) > 2*keep {
 		l.tail = l.tail[:copy(l.tail, l.tail[len(l.tail)-keep:])]
@@ -181,7 +166,7 @@ func (l *lastWords) Write(p []byte) (int, error) {
 }
 
 // quote gives the line that explains most, ready to end a sentence.
-func (l *lastWords) quote() string {
+func (l *outputTail) quote() string {
 	lines := strings.Split(string(bytes.TrimSpace(l.tail)), "\n")
 	line := lines[len(lines)-1]
 	if i := slices.IndexFunc(lines, func(line string) bool {

@@ -12,17 +12,22 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/load"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // TestMain lets the test binary stand in for the program that is tuned.
 func TestMain(m *testing.M) {
+	if status, ok := child.RunHelper(os.Args[1:]); ok {
+		syscall.Exit(status)
+	}
 	switch {
 	case len(os.Args) == 3 && os.Args[1] == "serve":
 		serve(os.Args[2])
@@ -80,7 +85,7 @@ func observe(ctx context.Context, t *testing.T, s Server) observation {
 	listener.Close()
 	at := strings.NewReplacer("URL", "http://"+address).Replace
 	s.Ready, s.Load.URL, s.Command = at("URL/ready"), at(s.Load.URL), at(s.Command)
-	b, err := newBench(t.Context(), Target{Args: []string{self(t), "serve", address}, Server: &s}, units.GiB)
+	b, err := newLauncher(t.Context(), Target{Args: []string{self(t), "serve", address}, Server: &s}, units.GiB)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,8 +99,8 @@ func observe(ctx context.Context, t *testing.T, s Server) observation {
 func TestServerIsMeasuredAfterWarmUp(t *testing.T) {
 	o := observe(t.Context(), t, Server{Load: load.Spec{URL: "URL/collect", Concurrency: 1}, Requests: 3, Warmup: new(6)})
 	// On a busy machine, cycles near either edge of the window may be read late.
-	if cycles := o.values[Cycles]; o.failure != noFailure || cycles < 1 || cycles > 6 || o.summary.Value(summary.Cycles) < 8 {
-		t.Errorf("%q, %v cycles measured of %v; want 3 of 9", o.reason, cycles, o.summary.Value(summary.Cycles))
+	if cycles := o.values[Cycles]; o.failure != noFailure || cycles < 1 || cycles > 6 || o.summary.Get(summary.Cycles).Value < 8 {
+		t.Errorf("%q, %v cycles measured of %v; want 3 of 9", o.reason, cycles, o.summary.Get(summary.Cycles).Value)
 	}
 	for _, m := range []Metric{CPU, Throughput, LatencyP50, LatencyP99, LatencyMax} {
 		if o.values[m] <= 0 {
@@ -162,7 +167,7 @@ func TestEveryRunReadsTheWholeInput(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer input.Close()
-	b := &bench{Target: Target{Args: []string{self(t), "count"}, Input: input}, memory: units.GiB}
+	b := &launcher{Target: Target{Args: []string{self(t), "count"}, Input: input}, memory: units.GiB}
 	for run := range 2 {
 		if o, err := b.run(t.Context(), trial{}); err != nil || o.values[Cycles] != 3 {
 			t.Errorf("run %d: %v cycles, error %v; want one for each byte", run, o.values[Cycles], err)

@@ -29,7 +29,7 @@ func verdictf(outcome Outcome, format string, args ...any) verdict {
 // judgePilot reports whether the first run leaves anything to find out.
 func (e *experiment) judgePilot(ctx context.Context) (v verdict, settled bool) {
 	switch b := e.baseline; {
-	case e.rescuing():
+	case e.baselineOverBudget():
 		return verdict{}, false
 	case b.failure == unfinished:
 		e.note("tune repeats the command about thirty times. Give it less work or raise --time; for a server, add --ready and --load-url.")
@@ -84,7 +84,7 @@ func (c Change) regressed() bool {
 	return c.Certain && c.After.Value > c.Before.Value && slices.Contains(felt, c.Metric)
 }
 
-func (e *experiment) rescued(winner *arm) verdict {
+func (e *experiment) fitted(winner *arm) verdict {
 	v := verdictf(Fits, "The baseline %s. %v kept to it in all of %s.", e.baseline.reason, winner.setting, units.Plural(len(winner.samples), "run"))
 	v.winner = winner
 	return v
@@ -113,7 +113,7 @@ func (e *experiment) undecided(ctx context.Context, finalist *arm) verdict {
 func (e *experiment) withoutWinner() verdict {
 	survived := slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.status != StatusDisqualified })
 	switch b := e.baseline; {
-	case e.rescuing():
+	case e.baselineOverBudget():
 		e.note("No setting makes live data smaller. Raise --memory, or see what holds it with gctriage analyze and a heap profile.")
 		return verdictf(Failed, "The baseline %s, and no setting that was tried ran within it.", b.reason)
 	case b.status == StatusDisqualified:
@@ -208,6 +208,7 @@ func (e *experiment) caveats(winner *arm) []string {
 	if s == nil {
 		return notes
 	}
+	notes = append(notes, s.Notes...)
 	if s.Get(summary.CPUWaitShare).Above(busyMachine) && e.confirmation != nil {
 		notes = append(notes, fmt.Sprintf("The program waited for a processor for %s of the time that it could run. Timings may differ on a machine that is less busy.", s.Text(summary.CPUWaitShare)))
 	}
@@ -220,7 +221,7 @@ func (e *experiment) caveats(winner *arm) []string {
 	if winner.option != nil {
 		notes = append(notes, winner.option.Warnings...)
 	}
-	if e.rescuing() {
+	if e.baselineOverBudget() {
 		notes = append(notes, "The budget is tight for this program. If its live heap grows, it will collect more and more often, and then pass the budget.")
 	}
 	if s.Growing() {

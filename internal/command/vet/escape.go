@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
 // An escape is the compiler's account of why a value is on the heap.
@@ -159,10 +161,4 @@ func calledIn(call string) string {
 	return call
 }
 
-func clip(code string) string {
-	const limit = 60
-	if runes := []rune(code); len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return code
-}
+func clip(code string) string { return safetext.Clip(code, 60) }

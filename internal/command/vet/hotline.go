@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 )
 
 // minorCallee is the share of a line below which a callee is not worth a mention.
@@ -39,7 +40,7 @@ func (s *site) explain(compiler *escapeCache, by Measure) string {
 		if i > 0 && callee.Share < minorCallee {
 			break
 		}
-		cause := "the call of " + shortName(callee.Function) + " allocates"
+		cause := "the call of " + blame.ShortName(callee.Function) + " allocates"
 		if callee.Function == "" {
 			cause = s.explainOwn(compiler, by)
 		}
@@ -90,10 +91,4 @@ func (s *site) mainCaller(by Measure) (Line, bool) {
 		}
 	}
 	return Line{}, false
-}
-
-// shortName drops the directories of a function's package.
-func shortName(function string) string {
-	name := typeArguments.ReplaceAllString(function, "")
-	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], "%2e", ".")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 )
 
 // document lays the report out for text and Markdown, without its notes.
@@ -20,7 +21,7 @@ func (r *Report) document() (d document.Document) {
 	case len(r.Findings) > 0:
 		table := document.Table{Header: []string{"Where", "Rule", "Finding"}, Align: "lll"}
 		for _, f := range r.Findings {
-			table.Rows = append(table.Rows, []string{fmt.Sprintf("%s:%d", f.File, f.Line), f.tag(), f.Message})
+			table.Add(fmt.Sprintf("%s:%d", f.File, f.Line), f.tag(), f.Message)
 		}
 		d.Add(table)
 	}
@@ -37,9 +38,7 @@ func (r *Report) document() (d document.Document) {
 // Markdown writes the report with its notes.
 func (r *Report) Markdown(w io.Writer) error {
 	d := r.document()
-	if len(r.Notes) > 0 {
-		d.Add(document.Heading("Notes"), document.Bullets(r.Notes))
-	}
+	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
 	return d.Markdown(w)
 }
 
@@ -139,7 +138,7 @@ func describeCallees(callees []Callee) string {
 	for _, c := range callees {
 		name := "the line itself"
 		if c.Function != "" {
-			name = shortName(c.Function)
+			name = blame.ShortName(c.Function)
 		}
 		parts = append(parts, name+" "+units.Percent(c.Share))
 	}

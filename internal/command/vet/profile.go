@@ -14,6 +14,7 @@ import (
 type Profile struct {
 	samples                []recording.HeapSample
 	hasAllocated, hasInUse bool
+	notes                  []string // on its sources
 }
 
 // NewProfile chooses, from each recording, what was allocated during its window
@@ -21,6 +22,7 @@ type Profile struct {
 func NewProfile(recordings []*recording.Recording) (*Profile, error) {
 	p := &Profile{}
 	for _, r := range recordings {
+		p.notes = append(p.notes, r.Notes...)
 		var allocated, inUse *recording.HeapProfile
 		for i := range r.Heaps {
 			heap := &r.Heaps[i]

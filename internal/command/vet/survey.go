@@ -20,6 +20,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/gctriage/gctriage/analyzers"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
 // A survey is what is kept of packages once their syntax is dropped.
@@ -149,10 +150,7 @@ func (u *unit) linesOf(a *analysis.Analyzer, d analysis.Diagnostic) (lines []Lin
 func lineAround(content []byte, offset int) string {
 	const limit = 200
 	line, _, _ := bytes.Cut(content[bytes.LastIndexByte(content[:offset], '\n')+1:], []byte("\n"))
-	if line = bytes.TrimSpace(line); len(line) > limit {
-		return strings.ToValidUTF8(string(line[:limit]), "") + "…"
-	}
-	return string(line)
+	return safetext.Clip(string(bytes.TrimSpace(line)), limit)
 }
 
 // example returns the indented lines of an analyzer's documentation.

@@ -140,6 +140,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	}
 	r := &Report{Schema: 1, Packages: len(w.packages), Findings: s.findings, Notes: s.notes, mode: opts.Mode}
 	if opts.Profile != nil {
+		r.Notes = append(r.Notes, opts.Profile.notes...)
 		w.rank(ctx, r, s, opts)
 	}
 	if opts.Mode != List {

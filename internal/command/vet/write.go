@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,21 +43,14 @@ func (w *workspace) write(ctx context.Context, changes []change) error {
 		return fmt.Errorf("no file was changed: %w", err)
 	}
 	for i, c := range changes {
-		if err := writeFile(c.path, c.after); err != nil {
+		if err := atomicfile.WriteBytes(c.path, c.after); err != nil {
 			for _, done := range changes[:i] {
-				err = errors.Join(err, writeFile(done.path, done.before))
+				err = errors.Join(err, atomicfile.WriteBytes(done.path, done.before))
 			}
 			return err
 		}
 	}
 	return nil
-}
-
-func writeFile(path string, content []byte) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
 }
 
 func (w *workspace) checkWritable(ctx context.Context, changes []change) error {

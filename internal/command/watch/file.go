@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gcline"
+	"github.com/gctriage/gctriage/internal/base/wait"
 )
 
 const (
@@ -78,7 +79,7 @@ func (w *Watcher) Follow(ctx context.Context, t *Tail) {
 		if ctx.Err() != nil {
 			return
 		}
-		sleep(ctx, tailInterval)
+		wait.For(ctx, tailInterval)
 	}
 }
 
@@ -142,14 +143,4 @@ func (t *Tail) drain(ctx context.Context, to io.Writer) error {
 		}
 	}
 	return nil
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/endpoint"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
@@ -70,7 +71,7 @@ func (w *Watcher) Poll(ctx context.Context, s *Service) {
 	profiling.Go(func() { w.profile(ctx, s.options, profiles) })
 
 	// One reading shows no rates, so the second comes soon.
-	for wait := min(s.Interval, time.Second); sleep(ctx, wait); {
+	for pause := min(s.Interval, time.Second); wait.For(ctx, pause); {
 		began := time.Now()
 		var heap *heapProfile
 		if len(profiles) > 0 {
@@ -79,7 +80,7 @@ func (w *Watcher) Poll(ctx context.Context, s *Service) {
 		if err := w.read(ctx, s, heap); ctx.Err() == nil {
 			w.fail(err)
 		}
-		wait = max(s.Interval-time.Since(began), s.Interval/2)
+		pause = max(s.Interval-time.Since(began), s.Interval/2)
 	}
 	// The final report reaches to the end, if the service still answers.
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -109,7 +110,7 @@ func (w *Watcher) read(ctx context.Context, s *Service, heap *heapProfile) error
 func (w *Watcher) profile(ctx context.Context, options endpoint.Options, to chan<- heapProfile) {
 	var last *process
 	var since time.Time // the first profile of that process
-	for wait := time.Duration(0); sleep(ctx, wait); {
+	for pause := time.Duration(0); wait.For(ctx, pause); {
 		heap := heapProfile{of: w.newest()}
 		var rec *recording.Recording
 		item, err := endpoint.Heap(ctx, options)
@@ -126,8 +127,8 @@ func (w *Watcher) profile(ctx context.Context, options endpoint.Options, to chan
 			}
 		}
 		// They come faster at first, so that they cover most of what the readings do.
-		if wait = max(2*time.Second, min(time.Since(since)/3, w.Window/keptProfiles/2, profileInterval)); last == nil {
-			wait = profileRetry
+		if pause = max(2*time.Second, min(time.Since(since)/3, w.Window/keptProfiles/2, profileInterval)); last == nil {
+			pause = profileRetry
 		}
 	}
 }

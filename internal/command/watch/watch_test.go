@@ -250,7 +250,7 @@ func TestMemoryStaysFlatOverADayOfReadings(t *testing.T) {
 		}
 	})
 	final, _ := r.Report()
-	if s := final.Processes[0].Summary; s.Value(summary.Cycles) != 86401 || s.Value(summary.PeakRSS) != 900<<20 || len(s.Readings.Scrapes) != maxReadings {
+	if s := final.Processes[0].Summary; s.Get(summary.Cycles).Value != 86401 || s.Get(summary.PeakRSS).Value != 900<<20 || len(s.Readings.Scrapes) != maxReadings {
 		t.Errorf("%s cycles and a peak of %s in %d readings; thinning must lose neither", s.Text(summary.Cycles), s.Text(summary.PeakRSS), len(s.Readings.Scrapes))
 	}
 }

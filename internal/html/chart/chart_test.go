@@ -15,6 +15,7 @@ import (
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -93,8 +94,8 @@ func stack(mib units.Bytes, calls ...string) (sample recording.HeapSample) {
 }
 
 func TestFlame(t *testing.T) {
-	s := summary.New("")
-	s.Sites = []summary.Site{{Function: "handle", Share: 0.9}}
+	s := &summary.Summary{}
+	s.Sites = []sites.Site{{Function: "handle", Share: 0.9}}
 	s.Stacks = []recording.HeapSample{
 		stack(300, "serve", "auth", "log", "handle", "lower", "grow"),
 		stack(500, "serve", "auth", "log", "handle", "format"),
@@ -114,7 +115,7 @@ func TestFlame(t *testing.T) {
 }
 
 func TestFlameIsBounded(t *testing.T) {
-	s := summary.New("")
+	s := &summary.Summary{}
 	addBranch := func(name int, weight units.Bytes) {
 		var calls []string
 		for depth := range 44 {

@@ -28,7 +28,7 @@ func ofReadings(s *summary.Summary, detail int, length float64) Timeline {
 		t.Clock = "process uptime"
 	}
 	n := len(r.Scrapes)
-	t.Panels = []Panel{r.heap(), r.cpu(s.Value(summary.Procs)), r.pauses(), {
+	t.Panels = []Panel{r.heap(), r.cpu(s.Get(summary.Procs)), r.pauses(), {
 		Subject: Allocation, Caption: r.source, Axis: Axis{Unit: quantity.ByteRate}, Lacks: hintCycles,
 		Series: r.rate(counted(r, 1, func(s *recording.Scrape) *units.Bytes { return s.Allocated }), n),
 	}, {
@@ -63,16 +63,16 @@ func (r readings) heap() Panel {
 	}
 }
 
-func (r readings) cpu(procs float64) Panel {
+func (r readings) cpu(procs *quantity.Quantity) Panel {
 	p := Panel{
 		Subject: CPU, Caption: "share of CPU capacity (wall time × GOMAXPROCS), " + r.source, Axis: Axis{Unit: quantity.Share},
 		Lacks: "export the runtime's /cpu/classes metrics, or use a GODEBUG=gctrace=1 log",
 	}
-	if procs == 0 {
+	if !procs.Above(0) {
 		return p
 	}
 	for i := range 4 {
-		spent := counted(r, 1/float64(time.Second)/procs, func(s *recording.Scrape) *time.Duration {
+		spent := counted(r, 1/float64(time.Second)/procs.Value, func(s *recording.Scrape) *time.Duration {
 			if s.CPU == nil {
 				return nil
 			}

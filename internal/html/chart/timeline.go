@@ -117,8 +117,8 @@ func (p *Panel) finish(s *summary.Summary) {
 	highest := max(peak, calmBelow[p.Subject])
 	if p.Subject == Heap {
 		for _, b := range []Bound{
-			{Name: "limit", Role: "limit", Value: s.Value(summary.MemoryLimit)},
-			{Name: "budget", Role: "budget", Value: s.Value(summary.MemoryBudget)},
+			{Name: "limit", Role: "limit", Value: s.Get(summary.MemoryLimit).Or(0)},
+			{Name: "budget", Role: "budget", Value: s.Get(summary.MemoryBudget).Or(0)},
 		} {
 			if b.Value <= 0 {
 				continue

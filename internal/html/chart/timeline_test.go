@@ -105,7 +105,7 @@ func TestRatesAddUpToTheSummary(t *testing.T) {
 		s := summarise(t, fixture.Service{Cycles: count, Rate: 300, Assists: 0.3, Noise: 0.2}.Recording(), summary.Options{})
 		timeline := NewTimeline(s, FullDetail)
 		for i, level := range seriesOf(t, timeline, Allocation, "rate").Levels {
-			if got, want := area(level), s.Value(summary.Allocated); !near(got, want, 0.01) {
+			if got, want := area(level), s.Get(summary.Allocated).Value; !near(got, want, 0.01) {
 				t.Errorf("%d cycles, level %d: the rate adds up to %v bytes, want %v", count, i, got, want)
 			}
 		}
@@ -233,7 +233,7 @@ func TestDamagedCyclesStayDrawable(t *testing.T) {
 				c.HeapEnd, c.Goal, c.Procs = units.Bytes(wild()), units.Bytes(wild()), uint16(wild())
 			}
 		}
-		s := summary.New("damaged")
+		s := &summary.Summary{Name: "damaged"}
 		s.Timeline = summary.Timeline{Cycles: rec.Log.Cycles, Uptime: true}
 		timeline := NewTimeline(s, FullDetail)
 		if axis := timeline.Axis; !(axis.Max > axis.Min) || len(axis.Ticks) > 2*timeSteps {

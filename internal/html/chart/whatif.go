@@ -54,7 +54,7 @@ func (earlier *WhatIf) Revised(p *report.Process) *WhatIf {
 	if p.Model == nil {
 		return nil
 	}
-	w := &WhatIf{Budget: p.Summary.Value(summary.MemoryBudget)}
+	w := &WhatIf{Budget: p.Summary.Get(summary.MemoryBudget).Or(0)}
 	w.Asked = !slices.EqualFunc(p.Predictions, p.Model.Ladder(), func(a, b model.Prediction) bool { return a.Setting == b.Setting })
 	w.chooseSteps(p)
 	for _, limit := range w.Limits {

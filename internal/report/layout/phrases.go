@@ -31,7 +31,7 @@ func SeverityTone(s rules.Severity) document.Tone {
 func CostSentences(p *report.Process) []string {
 	s := p.Summary
 	lines := []string{"GC's share of the CPU is unknown."}
-	if cost := p.Cost; cost != nil && p.Model != nil && p.Model.Guessed() && cost.Share.From == p.Model.MarkCPU().From {
+	if cost := p.Cost; cost != nil && cost.Guessed {
 		// The middle of so wide a range would be taken for a finding.
 		bounds := cmp.Or(cost.Share.Range(summary.UsedCPUShare), summary.UsedCPUShare.Format(cost.Share.High))
 		lines[0] = fmt.Sprintf("GC took perhaps %s of %s: a guess from %s.", bounds, cost.Of, cost.Share.From)
@@ -45,7 +45,7 @@ func CostSentences(p *report.Process) []string {
 	var facts []string
 	if s.Has(summary.Cycles) {
 		fact := s.Text(summary.Cycles) + " collections"
-		if s.Value(summary.Cycles) == 1 {
+		if s.Get(summary.Cycles).Value == 1 {
 			fact = "1 collection"
 		}
 		if s.Has(summary.Duration) {
@@ -59,7 +59,7 @@ func CostSentences(p *report.Process) []string {
 	if s.Has(summary.RequestsPerCycle) {
 		facts = append(facts, s.Text(summary.RequestsPerCycle)+" requests per collection")
 	}
-	if s.Value(summary.PauseMax) > 0 {
+	if s.Get(summary.PauseMax).Above(0) {
 		facts = append(facts, "longest pause "+about(s, summary.PauseMax))
 	}
 	if len(facts) > 0 {
@@ -78,7 +78,7 @@ func cyclesText(cycles float64) string {
 
 // about prints a known value, and says so if it was not measured.
 func about(s *summary.Summary, key summary.Key) string {
-	if q, _ := s.Lookup(key); q.Basis != quantity.Measured {
+	if !s.Get(key).Is(quantity.Measured) {
 		return "about " + s.Text(key)
 	}
 	return s.Text(key)

@@ -14,6 +14,7 @@ import (
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -74,40 +75,31 @@ func leads(p *report.Process) bool {
 }
 
 func details(p *report.Process, unknown []string) (d document.Document) {
-	if len(p.Notes.Remarks()) > 0 {
-		d.Add(document.Heading("Notes"), document.Bullets(p.Notes.Remarks()))
-	}
+	d.Add(document.Section("Notes", document.Bullets(p.Notes.Remarks()))...)
 	d.Add(OtherFindings(p)...)
-	d.Add(siteTable("Allocation sites, by bytes allocated", p.Sites)...)
-	if p.Shows(rules.LiveObjects) {
-		d.Add(siteTable("Live objects, by where they were allocated", p.Holders)...)
+	for _, list := range SiteLists(p) {
+		d.Add(siteTable(list)...)
 	}
-	d.Add(siteTable("Growth in live bytes, by where it was allocated", p.Grown)...)
 	d.Add(ProfileSplit(p.Summary)...)
 	d.Add(TraceTables(p)...)
 	d.Add(WhatIfs(p)...)
 	d.Add(sparklines(p.Summary.Timeline)...)
 	d.Add(Measurements(p.Summary)...)
-	if len(unknown) > 0 {
-		d.Add(document.Heading("Also unknown"), document.Bullets(unknown))
-	}
+	d.Add(document.Section("Also unknown", document.Bullets(unknown))...)
 	return d
 }
 
 // OtherFindings lists the findings that Verdict does not give in full.
-func OtherFindings(p *report.Process) (d document.Document) {
+func OtherFindings(p *report.Process) document.Document {
 	others := p.Findings
 	if leads(p) {
 		others = others[1:]
 	}
-	if len(others) > 0 {
-		var items document.Bullets
-		for _, f := range others {
-			items = append(items, Finding(f))
-		}
-		d.Add(document.Heading("Also found"), items)
+	var items document.Bullets
+	for _, f := range others {
+		items = append(items, Finding(f))
 	}
-	return d
+	return document.Section("Also found", items)
 }
 
 // Finding is a finding and its advice, as one item of a list.
@@ -115,82 +107,36 @@ func Finding(f rules.Finding) string {
 	return fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice)
 }
 
-func siteTable(heading string, sites []summary.Site) document.Document {
-	if len(sites) == 0 {
-		return nil
-	}
+// A SiteList is one ranking of a process's lines.
+type SiteList struct {
+	ID, Title string
+	Sites     []sites.Site
+}
+
+// SiteLists are the rankings worth showing. Live objects are, only where a finding turns on them.
+func SiteLists(p *report.Process) []SiteList {
+	return slices.DeleteFunc([]SiteList{
+		{"sites", "Allocation sites, by bytes allocated", p.Sites},
+		{"holders", "Live objects, by where they were allocated", p.Holders},
+		{"grown", "Growth in live bytes, by where it was allocated", p.Grown},
+	}, func(l SiteList) bool { return len(l.Sites) == 0 || l.ID == "holders" && !p.Shows(rules.LiveObjects) })
+}
+
+func siteTable(list SiteList) document.Document {
 	table := document.Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
-	for _, site := range sites[:min(shownSites, len(sites))] {
+	for _, site := range list.Sites[:min(shownSites, len(list.Sites))] {
 		where := Site(site.File, site.Line, site.Function, site.Callee)
 		if site.BytesPerRequest != nil {
 			where += fmt.Sprintf(" (%v a request)", units.Bytes(*site.BytesPerRequest))
 		}
-		table.Rows = append(table.Rows, []string{units.Percent(site.Share), site.Bytes.String(), units.Count(site.Objects), where})
+		table.Add(units.Percent(site.Share), site.Bytes.String(), units.Count(site.Objects), where)
 		for _, line := range []string{site.Source, site.Explanation} {
 			if line != "" {
-				table.Rows = append(table.Rows, []string{"", "", "", line})
+				table.Add("", "", "", line)
 			}
 		}
 	}
-	return document.Document{document.Heading(heading + " (estimated from samples)"), table}
-}
-
-// profileParts are the kinds of memory work in a CPU profile, and their sum.
-var profileParts = []profilePart{
-	{summary.ProfileWorkerShare, "Marking in the background"},
-	{summary.ProfileAssistShare, "Marking in assists"},
-	{summary.ProfileSweepShare, "Sweeping"},
-	{summary.ProfileScavengeShare, "Returning memory to the system"},
-	{summary.ProfileBarrierShare, "Write barriers"},
-	{summary.ProfileAllocationShare, "Allocating"},
-	{summary.ProfileMemoryShare, "All memory work"},
-}
-
-type profilePart struct {
-	key   summary.Key
-	label string
-}
-
-// ProfileSplit shows what a CPU profile spent on each kind of memory work.
-func ProfileSplit(s *summary.Summary) document.Document {
-	table := document.Table{Header: []string{"Work", "Share", "Range"}, Align: "lrl"}
-	for _, part := range profileParts {
-		if q, ok := s.Lookup(part.key); ok {
-			table.Rows = append(table.Rows, []string{part.label, part.key.Format(q.Value), q.Range(part.key)})
-		}
-	}
-	if len(table.Rows) == 0 {
-		return nil
-	}
-	return document.Document{document.Heading("Memory work, as shares of the CPU profile (from samples)"), table}
-}
-
-// TraceTables are what only an execution trace shows.
-func TraceTables(p *report.Process) (d document.Document) {
-	if len(p.MMU) > 0 {
-		table := document.Table{Header: []string{"Window", "Counting pauses", "With workers and assists"}, Align: "rrr"}
-		for _, point := range p.MMU {
-			if slices.Contains([]float64{0.001, 0.01, 0.1, 1, 10}, point.WindowSeconds) {
-				table.Rows = append(table.Rows, []string{units.Seconds(point.WindowSeconds), units.Percent(point.STW), units.Percent(point.All)})
-			}
-		}
-		d.Add(document.Heading("Least share of the processors left to the program (MMU, measured)"), table)
-	}
-	if len(p.Assisted) > 0 {
-		table := document.Table{Header: []string{"Time", "Goroutines", "Started in"}, Align: "rrl"}
-		for _, payer := range p.Assisted[:min(shownSites, len(p.Assisted))] {
-			table.Rows = append(table.Rows, []string{units.Seconds(payer.Seconds), units.Count(int64(payer.Goroutines)), payer.Function})
-		}
-		d.Add(document.Heading("Who paid for assists (measured)"), table)
-	}
-	if len(p.OtherPauses) > 0 {
-		table := document.Table{Header: []string{"Time", "Pauses", "Reason"}, Align: "rrl"}
-		for _, pause := range p.OtherPauses {
-			table.Rows = append(table.Rows, []string{units.Seconds(pause.Seconds), units.Count(int64(pause.Count)), pause.Reason})
-		}
-		d.Add(document.Heading("Pauses that were not the collector's (measured)"), table)
-	}
-	return d
+	return document.Section(list.Title+" (estimated from samples)", table)
 }
 
 // WhatIfs is the table of predictions, with their warnings.
@@ -226,11 +172,7 @@ func WhatIfs(p *report.Process) document.Document {
 			}
 		}
 	}
-	d := document.Document{document.Heading(heading), table}
-	if len(warnings) > 0 {
-		d.Add(warnings)
-	}
-	return d
+	return document.Section(heading, table, warnings)
 }
 
 func sparklines(t summary.Timeline) document.Document {
@@ -250,32 +192,8 @@ func sparklines(t summary.Timeline) document.Document {
 	} {
 		if t.Gives(row.needs) {
 			peaks := t.Peaks(sparkWidth, row.measure)
-			table.Rows = append(table.Rows, []string{row.label, sparkline(peaks), "up to " + row.unit.Format(slices.Max(peaks))})
+			table.Add(row.label, sparkline(peaks), "up to "+row.unit.Format(slices.Max(peaks)))
 		}
 	}
 	return document.Document{document.Heading("Cycle by cycle (measured)"), table}
-}
-
-// Measurements lists every known quantity that ProfileSplit does not, with its basis.
-func Measurements(s *summary.Summary) document.Document {
-	table := document.Table{Header: []string{"Quantity", "Value", "Basis"}, Align: "lrl"}
-	for _, info := range summary.Keys() {
-		q, ok := s.Lookup(info.Key)
-		if !ok || slices.ContainsFunc(profileParts, func(part profilePart) bool { return part.key == info.Key }) {
-			continue
-		}
-		basis := fmt.Sprintf("%s, %s", q.Basis, q.From)
-		if bounds := q.Range(info.Key); bounds != "" && q.Basis != quantity.Measured {
-			basis += "; " + bounds
-		}
-		table.Rows = append(table.Rows, []string{info.Label, info.Key.Format(q.Value), basis})
-	}
-	if len(table.Rows) == 0 {
-		return nil
-	}
-	heading := "Figures"
-	if s.Runtime.Known() {
-		heading += " (" + s.Runtime.String() + ")"
-	}
-	return document.Document{document.Heading(heading), table}
 }

@@ -31,7 +31,7 @@ var (
 
 // heapText reads heap?debug=1 a line at a time.
 type heapText struct {
-	reading Reading
+	reading recording.Recording
 	frames  map[string]*recording.Frame // by the line that names them
 	// The reply being read.
 	heap  *recording.HeapProfile
@@ -42,7 +42,7 @@ type heapText struct {
 	damaged, cutShort int
 }
 
-func readHeapText(r io.Reader) (Reading, error) {
+func readHeapText(r io.Reader) (*recording.Recording, error) {
 	limited := &io.LimitedReader{R: r, N: int64(maxTextSize) + 1}
 	lines := bufio.NewScanner(limited)
 	lines.Buffer(nil, int(maxLineSize))
@@ -50,20 +50,20 @@ func readHeapText(r io.Reader) (Reading, error) {
 	t := heapText{frames: map[string]*recording.Frame{}}
 	for lines.Scan() {
 		if err := t.line(bytes.TrimRight(lines.Bytes(), " \t\r")); err != nil {
-			return Reading{}, err
+			return nil, err
 		}
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return Reading{}, fmt.Errorf("the heap profile has a line over %v, which is the limit; fetch it without debug=1", maxLineSize)
+		return nil, fmt.Errorf("the heap profile has a line over %v, which is the limit; fetch it without debug=1", maxLineSize)
 	case err != nil:
-		return Reading{}, err
+		return nil, err
 	case limited.N == 0:
-		return Reading{}, fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1", maxTextSize)
+		return nil, fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1", maxTextSize)
 	}
 	t.finishReply()
 	if len(t.reading.Scrapes) == 0 && (t.heap == nil || len(t.heap.Samples) == 0) {
-		return Reading{}, errors.New("the heap profile is cut short before its first record; fetch it again")
+		return nil, errors.New("the heap profile is cut short before its first record; fetch it again")
 	}
 	if t.cutShort > 0 {
 		t.reading.Notes = append(t.reading.Notes, "The text of a heap profile is cut short: its MemStats and some of its sites are missing.")
@@ -71,7 +71,7 @@ func readHeapText(r io.Reader) (Reading, error) {
 	if t.damaged > 0 {
 		t.reading.Notes = append(t.reading.Notes, "Skipped "+units.Plural(t.damaged, "damaged line")+" in the text of a heap profile.")
 	}
-	return t.reading, nil
+	return &t.reading, nil
 }
 
 // wholeLines drops a last line without a newline, whose number may be cut.

@@ -14,32 +14,22 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-// A Reading is what one file holds.
-type Reading struct {
-	// Scrapes has one entry for each reply in the file, in order. It is empty
-	// only where a heap profile was cut off before its MemStats.
-	Scrapes []recording.Scrape
-	// Heaps is empty for /debug/vars.
-	Heaps []recording.HeapProfile
-	Notes []string
-}
-
 // Sniff reports whether head begins heap?debug=1, /debug/vars, or MemStats as
 // JSON on its own.
 func Sniff(head []byte) bool {
-	head = trimStart(head)
+	head = bytes.TrimLeft(head, space)
 	return bytes.HasPrefix(head, []byte(heapHeader)) || sniffVars(head)
 }
 
-// Read reads either format. Replies may follow one another in a file. The
-// command line that /debug/vars exposes is never kept.
-func Read(r io.Reader) (Reading, error) {
+// Read reads either format. Each reply in the file gives a scrape, unless it is
+// cut off before its MemStats. The command line that /debug/vars exposes is never kept.
+func Read(r io.Reader) (*recording.Recording, error) {
 	in := bufio.NewReaderSize(r, 64<<10)
 	head, _ := in.Peek(512) // an error comes again when the rest is read
-	text := trimStart(head)
+	text := bytes.TrimLeft(head, space)
 	isHeap := bytes.HasPrefix(text, []byte(heapHeader))
 	if _, err := in.Discard(len(head) - len(text)); err != nil {
-		return Reading{}, err
+		return nil, err
 	}
 	if isHeap {
 		return readHeapText(in)
@@ -47,9 +37,7 @@ func Read(r io.Reader) (Reading, error) {
 	return readVars(in)
 }
 
-func trimStart(head []byte) []byte {
-	return bytes.TrimLeft(bytes.TrimPrefix(head, []byte("\ufeff")), " \t\r\n")
-}
+const space = " \t\r\n"
 
 // stats are the fields of runtime.MemStats that matter here. Which are present
 // depends on the endpoint and the release.

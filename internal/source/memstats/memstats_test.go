@@ -17,7 +17,7 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-func mustRead(t *testing.T, data []byte) Reading {
+func mustRead(t *testing.T, data []byte) *recording.Recording {
 	t.Helper()
 	sniffed := Sniff(data[:min(len(data), 512)])
 	reading, err := Read(bytes.NewReader(data))

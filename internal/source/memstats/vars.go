@@ -43,8 +43,8 @@ type reply struct {
 	stats
 }
 
-func readVars(r io.Reader) (Reading, error) {
-	var reading Reading
+func readVars(r io.Reader) (*recording.Recording, error) {
+	var reading recording.Recording
 	limited := &io.LimitedReader{R: r}
 	decoder := json.NewDecoder(limited)
 	for {
@@ -52,18 +52,18 @@ func readVars(r io.Reader) (Reading, error) {
 		s, err := nextReply(decoder)
 		switch {
 		case err == nil && len(reading.Scrapes) == maxReplies:
-			return Reading{}, fmt.Errorf("more than %s replies of /debug/vars, which is the limit; split the file", units.Count(maxReplies))
+			return nil, fmt.Errorf("more than %s replies of /debug/vars, which is the limit; split the file", units.Count(maxReplies))
 		case err == nil:
 			reading.Scrapes = append(reading.Scrapes, s.scrape(recording.Expvar))
 			continue
 		case limited.N == 0:
-			return Reading{}, fmt.Errorf("a reply of /debug/vars is over %v, which is the limit; keep only its memstats", maxVarsSize)
+			return nil, fmt.Errorf("a reply of /debug/vars is over %v, which is the limit; keep only its memstats", maxVarsSize)
 		case len(reading.Scrapes) == 0:
-			return Reading{}, explain(err)
+			return nil, explain(err)
 		case !errors.Is(err, io.EOF):
 			reading.Notes = append(reading.Notes, fmt.Sprintf("Reply %d of /debug/vars is damaged, so reading stopped there.", len(reading.Scrapes)+1))
 		}
-		return reading, nil
+		return &reading, nil
 	}
 }
 

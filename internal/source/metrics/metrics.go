@@ -34,7 +34,7 @@ var metadata = regexp.MustCompile(`^# (HELP [\w:]+ |TYPE [\w:]+ (counter|gauge|h
 // Sniff reports whether head begins Prometheus or OpenMetrics text.
 func Sniff(head []byte) bool {
 	samples, others := 0, 0
-	for line := range strings.Lines(string(bytes.TrimPrefix(head, byteOrderMark))) {
+	for line := range strings.Lines(string(head)) {
 		line = strings.TrimSpace(line)
 		s, isSample := parseSample(line)
 		switch {
@@ -52,12 +52,10 @@ func Sniff(head []byte) bool {
 	return samples >= 3 && others <= 1
 }
 
-var byteOrderMark = []byte("\ufeff")
-
 // Read returns the scrapes in the text, and notes on it. A series that comes
 // again begins another scrape. Scrapes of several processes, as a federation
 // endpoint gives them, differ in Instance.
-func Read(r io.Reader) ([]recording.Scrape, []string, error) {
+func Read(r io.Reader) (*recording.Recording, error) {
 	in := bufio.NewReaderSize(r, maxLineSize)
 	g := grouper{open: map[string]*reading{}, timed: map[moment]*reading{}, requests: requests{}}
 	var notes []string
@@ -71,24 +69,24 @@ func Read(r io.Reader) ([]recording.Scrape, []string, error) {
 			break
 		}
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, nil, err
+			return nil, err
 		}
 		if err == nil && !overlong {
-			g.line(bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark)))
+			g.line(bytes.TrimSpace(line))
 		}
 		overlong = err != nil
 		if len(g.readings) > maxScrapes {
-			return nil, nil, fmt.Errorf("more than %s scrapes, which is the limit; split the file", units.Count(maxScrapes))
+			return nil, fmt.Errorf("more than %s scrapes, which is the limit; split the file", units.Count(maxScrapes))
 		}
 	}
 	scrapes := g.scrapes()
 	if len(scrapes) == 0 {
-		return nil, nil, ErrNoGoSeries
+		return nil, ErrNoGoSeries
 	}
 	if g.damaged > 0 {
 		notes = append(notes, "Skipped "+units.Plural(g.damaged, "damaged line")+" in the metrics.")
 	}
-	return scrapes, notes, nil
+	return &recording.Recording{Scrapes: scrapes, Notes: notes}, nil
 }
 
 // A grouper deals samples out to the readings that they belong to.

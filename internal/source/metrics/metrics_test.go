@@ -3,6 +3,7 @@ package metrics
 import (
 	"bytes"
 	"errors"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 
 func mustRead(t *testing.T, text string) []recording.Scrape {
 	t.Helper()
-	scrapes, notes, err := Read(strings.NewReader(text))
+	scrapes, notes, err := readParts(strings.NewReader(text))
 	if err != nil || len(notes) > 0 || !Sniff([]byte(text)) {
 		t.Fatalf("got notes %q, error %v, Sniff %v", notes, err, Sniff([]byte(text)))
 	}
@@ -153,11 +154,11 @@ process_cpu_seconds_total{job="python"} 3 1700000000000
 func TestDamageIsNoted(t *testing.T) {
 	text := "app_info{a=\"" + strings.Repeat("x", 3*maxLineSize) + "\"} 1\n" +
 		"go_gc_duration_seconds_count 7\ngo_memstats_heap_objects{ 3\ngo_memstats_alloc_bytes_total 3.83"
-	scrapes, notes, err := Read(strings.NewReader(text))
+	scrapes, notes, err := readParts(strings.NewReader(text))
 	if err != nil || len(notes) != 2 || *scrapes[0].Cycles != 7 || scrapes[0].Allocated != nil {
 		t.Errorf("got %+v, notes %q, error %v", scrapes, notes, err)
 	}
-	if _, _, err := Read(strings.NewReader("# TYPE up gauge\nup 1\nprocess_cpu_seconds_total 2\n")); !errors.Is(err, ErrNoGoSeries) {
+	if _, _, err := readParts(strings.NewReader("# TYPE up gauge\nup 1\nprocess_cpu_seconds_total 2\n")); !errors.Is(err, ErrNoGoSeries) {
 		t.Errorf("without Go's series: got error %v", err)
 	}
 }
@@ -175,7 +176,7 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte("go_gc_duration_seconds_count{a=\"\\n\"} 1 17e11\n# EOF\ngo_gc_pauses_seconds_bucket{le=\"+Inf\"} 1\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Sniff(data)
-		scrapes, _, err := Read(bytes.NewReader(data))
+		scrapes, _, err := readParts(bytes.NewReader(data))
 		if (err == nil) == (len(scrapes) == 0) {
 			t.Fatalf("got %d scrapes and error %v", len(scrapes), err)
 		}
@@ -185,4 +186,12 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func readParts(r io.Reader) ([]recording.Scrape, []string, error) {
+	rec, err := Read(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	return rec.Scrapes, rec.Notes, nil
 }

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,50 +88,18 @@ func parseSample(line string) (s sample, ok bool) {
 	return s, true
 }
 
+// labelPair is name="value", and any comma. Prometheus 3 quotes names with dots.
+var labelPair = regexp.MustCompile(`^\s*(?:([A-Za-z_:][\w:]*)|"([^"]*)")\s*=\s*"((?:[^"\\]|\\.)*)"\s*,?`)
+
+var escapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n")
+
 // parseLabels reads from after the opening brace to after the closing one.
 func parseLabels(text string) (labels []label, rest string, ok bool) {
-	for {
-		text = strings.TrimLeft(text, blanks)
-		if rest, done := strings.CutPrefix(text, "}"); done {
-			return labels, rest, true
-		}
-		var l label
-		if n := nameLength(text); n > 0 {
-			l.name, text = text[:n], text[n:]
-		} else if l.name, text, ok = unquote(text); !ok { // Prometheus 3 quotes names with dots
-			return nil, "", false
-		}
-		if text, ok = strings.CutPrefix(strings.TrimLeft(text, blanks), "="); !ok {
-			return nil, "", false
-		}
-		if l.value, text, ok = unquote(strings.TrimLeft(text, blanks)); !ok {
-			return nil, "", false
-		}
-		labels = append(labels, l)
-		text = strings.TrimPrefix(strings.TrimLeft(text, blanks), ",")
+	for pair := labelPair.FindStringSubmatch(text); pair != nil; pair = labelPair.FindStringSubmatch(text) {
+		labels, text = append(labels, label{pair[1] + pair[2], escapes.Replace(pair[3])}), text[len(pair[0]):]
 	}
-}
-
-// unquote reads a quoted string, whose escapes are \\, \" and \n.
-func unquote(text string) (value, rest string, ok bool) {
-	if !strings.HasPrefix(text, `"`) {
-		return "", "", false
-	}
-	var b strings.Builder
-	for i := 1; i < len(text); i++ {
-		c := text[i]
-		if c == '"' {
-			return b.String(), text[i+1:], true
-		}
-		if c == '\\' && i+1 < len(text) {
-			i++
-			if c = text[i]; c == 'n' {
-				c = '\n'
-			}
-		}
-		b.WriteByte(c)
-	}
-	return "", "", false
+	rest, ok = strings.CutPrefix(strings.TrimLeft(text, blanks), "}")
+	return labels, rest, ok
 }
 
 // unixSeconds is zero for 0, which exporters write for "never", and for

@@ -76,13 +76,13 @@ var (
 	}
 )
 
-func readCPU(p *pprof.Profile) (Profile, error) {
+func readCPU(p *pprof.Profile) (*recording.Recording, error) {
 	cpuColumn, countColumn := column(p, "cpu"), column(p, "samples")
 	if unit := p.SampleType[cpuColumn].Unit; unit != "nanoseconds" {
-		return Profile{}, fmt.Errorf("the CPU profile counts in %.40q, not in nanoseconds as Go's do; take it from /debug/pprof/profile", unit)
+		return nil, fmt.Errorf("the CPU profile counts in %.40q, not in nanoseconds as Go's do; take it from /debug/pprof/profile", unit)
 	}
 	if !hasSymbols(p) {
-		return Profile{}, errors.New("the CPU profile has no function names; add them with: go tool pprof -proto PROGRAM PROFILE")
+		return nil, errors.New("the CPU profile has no function names; add them with: go tool pprof -proto PROGRAM PROFILE")
 	}
 	cpu := &recording.CPUProfile{
 		Start:    wallClock(p.TimeNanos),
@@ -100,7 +100,7 @@ func readCPU(p *pprof.Profile) (Profile, error) {
 	for _, s := range p.Sample {
 		spent := time.Duration(s.Value[cpuColumn])
 		if spent < 0 || cpu.Total+spent < 0 {
-			return Profile{}, errors.New("the CPU profile has negative times, as a difference of two does; give each profile alone")
+			return nil, errors.New("the CPU profile has negative times, as a difference of two does; give each profile alone")
 		}
 		var w work
 		for _, location := range s.Location {
@@ -116,7 +116,7 @@ func readCPU(p *pprof.Profile) (Profile, error) {
 			cpu.Samples++
 		}
 	}
-	return Profile{CPU: cpu}, nil
+	return &recording.Recording{CPU: cpu}, nil
 }
 
 // charge counts a sample once. Assists and sweeping nest under allocation, and

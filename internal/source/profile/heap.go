@@ -10,7 +10,7 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-func readHeap(p *pprof.Profile) Profile {
+func readHeap(p *pprof.Profile) *recording.Recording {
 	allocated := amountColumns{column(p, "alloc_space"), column(p, "alloc_objects")}
 	inUse := amountColumns{column(p, "inuse_space"), column(p, "inuse_objects")}
 	heap := &recording.HeapProfile{
@@ -36,7 +36,7 @@ func readHeap(p *pprof.Profile) Profile {
 		}
 		heap.Samples = append(heap.Samples, sample)
 	}
-	result := Profile{Heap: heap}
+	result := &recording.Recording{Heaps: []recording.HeapProfile{*heap}}
 	if !hasSymbols(p) {
 		result.Notes = append(result.Notes, "The heap profile has addresses but no function names; add them with: go tool pprof -proto PROGRAM PROFILE")
 	}

@@ -26,26 +26,18 @@ const (
 
 const advice = "give a CPU, heap or allocs profile, such as /debug/pprof/allocs"
 
-// A Profile is one of the two kinds that say something about the collector.
-// Exactly one of CPU and Heap is set.
-type Profile struct {
-	CPU   *recording.CPUProfile
-	Heap  *recording.HeapProfile
-	Notes []string
-}
-
-// Read decodes an unpacked profile. It refuses other kinds by name.
-func Read(r io.Reader) (Profile, error) {
+// Read decodes an unpacked CPU or heap profile. It refuses other kinds by name.
+func Read(r io.Reader) (*recording.Recording, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(maxSize)+1))
 	if err != nil {
-		return Profile{}, err
+		return nil, err
 	}
 	if kind := textKind(data); kind != "" {
-		return Profile{}, wrongKind(kind)
+		return nil, wrongKind(kind)
 	}
 	p, err := decode(data)
 	if err != nil {
-		return Profile{}, err
+		return nil, err
 	}
 	switch {
 	case column(p, "alloc_space") >= 0 || column(p, "inuse_space") >= 0:
@@ -53,15 +45,15 @@ func Read(r io.Reader) (Profile, error) {
 	case column(p, "cpu") >= 0:
 		return readCPU(p)
 	case column(p, "contentions") >= 0:
-		return Profile{}, wrongKind("mutex or block")
+		return nil, wrongKind("mutex or block")
 	case len(p.SampleType) == 0:
-		return Profile{}, errors.New("the profile has no sample types; " + advice)
+		return nil, errors.New("the profile has no sample types; " + advice)
 	}
 	kind := p.SampleType[len(p.SampleType)-1].Type
 	if !slices.Contains(countKinds, kind) {
 		kind = fmt.Sprintf("%.40q", kind)
 	}
-	return Profile{}, wrongKind(kind)
+	return nil, wrongKind(kind)
 }
 
 func wrongKind(kind string) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-func mustRead(t *testing.T, data []byte) Profile {
+func mustRead(t *testing.T, data []byte) *recording.Recording {
 	t.Helper()
 	p, err := Read(bytes.NewReader(data))
 	if err != nil || !Sniff(data[:min(len(data), 512)]) {
@@ -84,7 +84,7 @@ func TestEachSampleCountsOnce(t *testing.T) {
 }
 
 func TestDeltaProfileKeepsAllColumns(t *testing.T) {
-	p := mustRead(t, fixture.Capture(t, "caddy126.allocs-delta.pb.gz")).Heap
+	p := mustRead(t, fixture.Capture(t, "caddy126.allocs-delta.pb.gz")).Heaps[0]
 	var total recording.Amount
 	negative, inlined := false, false
 	for _, s := range p.Samples {
@@ -150,7 +150,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(encode(f, "alloc_space", "main.f"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		p, err := Read(bytes.NewReader(data))
-		if err == nil && (p.CPU == nil) == (p.Heap == nil) || p.CPU != nil && p.CPU.MemoryManagement() > p.CPU.Total {
+		if err == nil && ((p.CPU == nil) == (p.Heaps == nil) || p.CPU != nil && p.CPU.MemoryManagement() > p.CPU.Total) {
 			t.Errorf("got %+v", p)
 		}
 	})

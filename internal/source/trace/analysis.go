@@ -38,7 +38,7 @@ type analysis struct {
 	otherPauses map[string]*recording.Pauses
 
 	goroutines map[xtrace.GoID]*goroutine
-	payers     map[string]*recording.Payer
+	assisted   map[string]*recording.Assisted
 
 	cycle *cycle // nil between cycles
 	heap  heap
@@ -68,7 +68,7 @@ func newAnalysis() *analysis {
 	return &analysis{
 		otherPauses: map[string]*recording.Pauses{},
 		goroutines:  map[xtrace.GoID]*goroutine{},
-		payers:      map[string]*recording.Payer{},
+		assisted:    map[string]*recording.Assisted{},
 	}
 }
 
@@ -214,10 +214,10 @@ func (a *analysis) finish() *recording.Trace {
 		t.OtherPauses = append(t.OtherPauses, *a.otherPauses[reason])
 	}
 	slices.SortStableFunc(t.OtherPauses, func(x, y recording.Pauses) int { return cmp.Compare(y.Total, x.Total) })
-	for _, function := range slices.Sorted(maps.Keys(a.payers)) {
-		t.Payers = append(t.Payers, *a.payers[function])
+	for _, function := range slices.Sorted(maps.Keys(a.assisted)) {
+		t.Assisted = append(t.Assisted, *a.assisted[function])
 	}
-	slices.SortStableFunc(t.Payers, func(x, y recording.Payer) int { return cmp.Compare(y.Total, x.Total) })
+	slices.SortStableFunc(t.Assisted, func(x, y recording.Assisted) int { return cmp.Compare(y.Total, x.Total) })
 	for decade := time.Millisecond; decade <= t.Duration; decade *= 10 {
 		for _, window := range []time.Duration{decade, 2 * decade, 5 * decade} {
 			if window <= t.Duration {

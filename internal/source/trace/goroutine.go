@@ -16,8 +16,8 @@ type goroutine struct {
 	// inAssist holds while it waits for credit too, when it is not running.
 	inAssist    bool
 	assistStart time.Duration
-	function    string           // where it began, once an assist has needed that
-	payer       *recording.Payer // the one that has counted it
+	function    string              // where it began, once an assist has needed that
+	group       *recording.Assisted // the one that has counted it
 }
 
 func (a *analysis) goroutine(id xtrace.GoID) *goroutine {
@@ -98,19 +98,19 @@ func (a *analysis) endAssist(g *goroutine) {
 	if g.doing == assisting {
 		a.turnTo(g, mutating)
 	}
-	payer := a.payers[g.function]
-	if payer == nil {
-		payer = &recording.Payer{Function: g.function}
-		a.payers[g.function] = payer
+	group := a.assisted[g.function]
+	if group == nil {
+		group = &recording.Assisted{Function: g.function}
+		a.assisted[g.function] = group
 	}
-	if g.payer != payer {
-		g.payer = payer
-		payer.Goroutines++
+	if g.group != group {
+		g.group = group
+		group.Goroutines++
 	}
 	length := a.now - g.assistStart
-	payer.Assists++
-	payer.Total += length
-	payer.Longest = max(payer.Longest, length)
+	group.Assists++
+	group.Total += length
+	group.Longest = max(group.Longest, length)
 }
 
 // entryFunction is a stack's outermost function, or empty where that was cut off.

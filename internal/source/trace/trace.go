@@ -45,12 +45,12 @@ func Sniff(head []byte) bool { return header.Match(head[:min(len(head), headerSi
 
 // Read streams a trace. One that is cut short or damaged gives what came before
 // the fault, with a note.
-func Read(r io.Reader) (*recording.Trace, []string, error) {
+func Read(r io.Reader) (*recording.Recording, error) {
 	in := bufio.NewReader(r)
 	head, _ := in.Peek(headerSize) // an error comes again when the rest is read
 	format, err := readFormat(head)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	source := &meter{r: in, limit: maxGeneration}
 	if format < firstStreamed {
@@ -60,16 +60,16 @@ func Read(r io.Reader) (*recording.Trace, []string, error) {
 	fault := decode(source, a)
 	switch {
 	case source.err != nil:
-		return nil, nil, source.err
+		return nil, source.err
 	case source.used > source.limit && format < firstStreamed:
-		return nil, nil, fmt.Errorf("a trace from before Go 1.22 must be read whole, and this one is over the limit of %v; record a shorter one", source.limit)
+		return nil, fmt.Errorf("a trace from before Go 1.22 must be read whole, and this one is over the limit of %v; record a shorter one", source.limit)
 	case source.used > source.limit:
-		return nil, nil, fmt.Errorf("one second of the trace is over the limit of %v; is it damaged?", source.limit)
+		return nil, fmt.Errorf("one second of the trace is over the limit of %v; is it damaged?", source.limit)
 	case a.procs > 0 && a.now > 0:
 	case format < firstStreamed:
-		return nil, nil, errors.New("the trace is cut short or damaged, and one from before Go 1.22 can only be read whole; record it again")
+		return nil, errors.New("the trace is cut short or damaged, and one from before Go 1.22 can only be read whole; record it again")
 	default:
-		return nil, nil, errors.New("the trace is cut short or damaged within its first second, so none of it can be read; record it again")
+		return nil, errors.New("the trace is cut short or damaged within its first second, so none of it can be read; record it again")
 	}
 	t := a.finish()
 	t.Releases = formats[format]
@@ -77,7 +77,7 @@ func Read(r io.Reader) (*recording.Trace, []string, error) {
 	if fault != nil {
 		notes = append(notes, fmt.Sprintf("The trace is truncated or damaged; its first %s could be read.", units.Seconds(t.Duration.Seconds())))
 	}
-	return t, notes, nil
+	return &recording.Recording{Trace: t, Notes: notes}, nil
 }
 
 func readFormat(head []byte) (int, error) {

@@ -23,7 +23,7 @@ import (
 
 func mustRead(t *testing.T, data []byte) *recording.Trace {
 	t.Helper()
-	trace, notes, err := Read(bytes.NewReader(data))
+	trace, notes, err := readParts(bytes.NewReader(data))
 	if err != nil || len(notes) > 0 || !Sniff(data) {
 		t.Fatalf("got notes %q, error %v, Sniff %v", notes, err, Sniff(data))
 	}
@@ -67,8 +67,8 @@ func TestAgreesWithMemStats(t *testing.T) {
 					t.Errorf("cycle %d: got heap %v, %v, %v", c.Number, c.HeapStart, c.HeapEnd, c.Marked)
 				}
 			}
-			if p := got.Payers[0]; p.Function != "main.churn" || p.Goroutines != 3 {
-				t.Errorf("got first payer %+v, want 3 of main.churn", p)
+			if p := got.Assisted[0]; p.Function != "main.churn" || p.Goroutines != 3 {
+				t.Errorf("got first group %+v, want 3 of main.churn", p)
 			}
 			if p := got.OtherPauses[0]; p.Reason != "read mem stats" || p.Count != 2 {
 				t.Errorf("got other pauses %+v, want 2 of read mem stats", p)
@@ -214,7 +214,7 @@ func TestTruncatedGivesWhatItHolds(t *testing.T) {
 		bytes.NewReader(data[:400_000]),
 		io.MultiReader(bytes.NewReader(data[:400_000]), iotest.ErrReader(io.ErrUnexpectedEOF)), // as a cut gzip ends
 	} {
-		got, notes, err := Read(r)
+		got, notes, err := readParts(r)
 		if err != nil || len(got.Cycles) != 4 || len(notes) != 1 || !strings.Contains(notes[0], "truncated") {
 			t.Fatalf("got notes %q and error %v, want 4 cycles and a note", notes, err)
 		}
@@ -235,7 +235,7 @@ func TestRefusals(t *testing.T) {
 		{bytes.NewReader(current[:5000]), "within its first second"},
 		{io.MultiReader(bytes.NewReader(current[:len(current)-9]), iotest.ErrReader(errors.New("disk failed"))), "disk failed"},
 	} {
-		if _, _, err := Read(test.input); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, _, err := readParts(test.input); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got error %v, want %q", err, test.want)
 		}
 	}
@@ -250,7 +250,7 @@ func FuzzDamage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, offset uint32, patch []byte) {
 		data := slices.Clone(traces[int(which)%len(traces)])
 		copy(data[int(offset%uint32(len(data))):], patch)
-		got, _, err := Read(bytes.NewReader(data))
+		got, _, err := readParts(bytes.NewReader(data))
 		if err != nil {
 			return
 		}
@@ -260,4 +260,12 @@ func FuzzDamage(f *testing.F) {
 			}
 		}
 	})
+}
+
+func readParts(r io.Reader) (*recording.Trace, []string, error) {
+	rec, err := Read(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	return rec.Trace, rec.Notes, nil
 }

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"reflect"
 	"strings"
@@ -18,15 +19,15 @@ func TestVersion1(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &recording.Usage{
-		Wall: 212951188, CPU: 361259000, PeakRSS: new(units.Bytes(31830016)), FileRSS: new(units.Bytes(2859008)),
+		Format: 1, Wall: 212951188, CPU: 361259000, PeakRSS: new(units.Bytes(31830016)), FileRSS: new(units.Bytes(2859008)),
 		WaitShare: new(0.25), CPUQuota: new(1.5), GoVersion: "go1.26.8", GOGC: "200", Traced: true,
 	}
-	encoded, err := Encode(want)
+	encoded, err := json.Marshal(want)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, data := range [][]byte{stored, encoded} {
-		if got, err := Read(bytes.NewReader(data)); !Sniff(data) || err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Read(bytes.NewReader(data)); !Sniff(data) || err != nil || !reflect.DeepEqual(got.Usage, want) {
 			t.Errorf("%s: got %+v, %v; want %+v", data, got, err, want)
 		}
 	}

@@ -27,9 +27,9 @@ func newClient(t *testing.T, path string, handler http.HandlerFunc) (*Client, *[
 		t.Fatal(err)
 	}
 	var waits []time.Duration
-	client.wait = func(_ context.Context, d time.Duration) error {
+	client.wait = func(_ context.Context, d time.Duration) bool {
 		waits = append(waits, d)
-		return nil
+		return true
 	}
 	return client, &waits
 }

@@ -3,11 +3,9 @@
 package promapi
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -17,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
@@ -49,7 +48,7 @@ type Client struct {
 	http    *httpclient.Client
 	base    *url.URL
 	timeout time.Duration
-	wait    func(context.Context, time.Duration) error
+	wait    func(context.Context, time.Duration) bool
 }
 
 // New takes the server's base URL, with any path prefix.
@@ -64,7 +63,7 @@ func New(address string, config httpclient.Config, timeout time.Duration) (*Clie
 		return nil, err
 	}
 	base.Path, base.RawPath = pastedEnding.ReplaceAllString(base.Path, ""), ""
-	return &Client{Name: httpclient.Public(base), http: client, base: base, timeout: timeout, wait: wait}, nil
+	return &Client{Name: httpclient.Public(base), http: client, base: base, timeout: timeout, wait: wait.For}, nil
 }
 
 var pastedEnding = regexp.MustCompile(`(/api/v1(/query|/query_range)?|/graph)?/*$`)
@@ -97,15 +96,11 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+encoded, "&")
 	}
 	for attempt, waited := 1, time.Duration(0); ; attempt++ {
-		var rows []Series
-		err := c.http.Stream(ctx, request, func(body io.Reader) (err error) {
-			rows, err = c.read(bufio.NewReader(body))
-			return err
-		})
+		body, err := c.http.Do(ctx, request)
 		var failed *httpclient.Error
 		switch {
 		case !errors.As(err, &failed):
-			return rows, err
+			return c.read(body)
 		case !passing(failed):
 			return nil, explain(failed)
 		case attempt == maxAttempts:
@@ -115,38 +110,33 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 		if waited += pause; waited > patience {
 			return nil, fmt.Errorf("%s; try again in %s", describe(failed), units.Seconds(pause.Seconds()))
 		}
-		if err := c.wait(ctx, pause); err != nil {
-			return nil, err
+		if !c.wait(ctx, pause) {
+			return nil, ctx.Err()
 		}
 	}
 }
 
-func (c *Client) read(body *bufio.Reader) ([]Series, error) {
-	// A reply shorter than this is for decode to judge.
-	if head, _ := body.Peek(64); httpclient.IsHTML(head) {
+func (c *Client) read(body []byte) ([]Series, error) {
+	if httpclient.IsHTML(body) {
 		return nil, errors.New("it answered with an HTML page; check the path prefix, and give credentials if that is a login")
 	}
 	reply, err := decode(body)
 	if err != nil {
 		return nil, err
 	}
-	// Reading to the end lets the connection be used again.
-	if _, err := body.WriteTo(io.Discard); err != nil {
-		return nil, err
+	if reply.Status != "success" {
+		return nil, refusal(c.http.Redact(reply.Error))
 	}
-	if reply.status != "success" {
-		return nil, refusal(c.http.Redact(reply.failure))
+	if reply.IsPartial {
+		reply.Warnings = append(reply.Warnings, "partial response")
 	}
-	if reply.partial {
-		reply.warnings = append(reply.warnings, "partial response")
-	}
-	for _, warning := range reply.warnings {
+	for _, warning := range reply.Warnings {
 		warning = httpclient.Excerpt(c.http.Redact(warning))
 		if len(c.Warnings) < maxWarnings && !slices.Contains(c.Warnings, warning) {
 			c.Warnings = append(c.Warnings, warning)
 		}
 	}
-	return reply.rows, nil
+	return reply.rows()
 }
 
 // sampleLimit matches the wording of Prometheus, Thanos, Mimir and VictoriaMetrics.
@@ -170,8 +160,8 @@ func explain(failed *httpclient.Error) error {
 	case failed.Kind == httpclient.Denied && strings.Contains(failed.Body, "no org id"):
 		return errors.New("401 Unauthorized: the server wants a tenant; give --tenant")
 	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity, sampleLimit.MatchString(failed.Body):
-		if reply, err := decode(strings.NewReader(failed.Body)); err == nil {
-			return refusal(reply.failure)
+		if reply, err := decode([]byte(failed.Body)); err == nil {
+			return refusal(reply.Error)
 		}
 		return refusal(failed.Body)
 	}
@@ -188,17 +178,8 @@ func refusal(message string) error {
 
 // describe prefers the API's own message to the JSON around it.
 func describe(failed *httpclient.Error) string {
-	if reply, err := decode(strings.NewReader(failed.Body)); err == nil && reply.failure != "" {
-		return fmt.Sprintf("%d %s: %s", failed.Status, http.StatusText(failed.Status), httpclient.Excerpt(reply.failure))
+	if reply, err := decode([]byte(failed.Body)); err == nil && reply.Error != "" {
+		return fmt.Sprintf("%d %s: %s", failed.Status, http.StatusText(failed.Status), httpclient.Excerpt(reply.Error))
 	}
 	return failed.Error()
-}
-
-func wait(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
