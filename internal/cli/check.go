@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/command/check"
+	"github.com/gctriage/gctriage/internal/rules"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -39,11 +40,8 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 			return err
 		})
 	}
-	flags.Func("fail-on", "fail on a finding of this `severity` or worse: info, warning or critical", func(text string) (err error) {
-		fromFlags.FailOn, err = check.ParseSeverity(text)
-		return err
-	})
-	completeWith(cmd, "fail-on", "info", "warning", "critical")
+	choiceFlag(cmd, "fail-on", "fail on a finding of this `severity` or worse: info, warning or critical",
+		&fromFlags.FailOn, rules.Severities...)
 	flags.StringVar(&path, "budget", "", "read limits from this JSON `file`; flags override it")
 	g.saveFlag(cmd)
 	out := newDocumentOutput(a, cmd, (*check.Result).Document)
@@ -73,6 +71,8 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	return cmd
 }
 
+// mergeBudget lays the flags over the file. An empty budget is an error, since it
+// would pass anything.
 func mergeBudget(path string, fromFlags check.Budget) (b check.Budget, err error) {
 	if path != "" {
 		if b, err = check.Load(path); err != nil {
@@ -82,9 +82,7 @@ func mergeBudget(path string, fromFlags check.Budget) (b check.Budget, err error
 	for _, limit := range fromFlags.Limits {
 		b.Add(limit)
 	}
-	if fromFlags.FailOn != "" {
-		b.FailOn = fromFlags.FailOn
-	}
+	b.FailOn = cmp.Or(fromFlags.FailOn, b.FailOn)
 	if len(b.Limits) == 0 && b.FailOn == "" {
 		return b, errors.New("there is nothing to check; give --max, --min, --fail-on or a --budget that holds limits")
 	}

@@ -59,7 +59,7 @@ func (a *app) explainCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return out.write(line.Document())
+		return out.write(line)
 	}
 	return cmd
 }

@@ -32,17 +32,25 @@ func memoryFlag(cmd *cobra.Command, memory *units.Bytes) {
 	})
 }
 
-func goalFlag(cmd *cobra.Command, goal *model.Goal) {
-	goals := []string{string(model.GoalCPU), string(model.GoalMemory), string(model.GoalLatency)}
-	*goal = model.GoalCPU
-	cmd.Flags().Func("goal", "`what` to improve: cpu (the default), memory or latency", func(text string) error {
-		if !slices.Contains(goals, text) {
-			return errors.New("choose cpu, memory or latency")
+// choiceFlag takes one of a few words, and completes them in the shell.
+func choiceFlag[T ~string](cmd *cobra.Command, name, usage string, value *T, choices ...T) {
+	var words []string
+	for _, choice := range choices {
+		words = append(words, string(choice))
+	}
+	cmd.Flags().Func(name, usage, func(text string) error {
+		if *value = T(text); !slices.Contains(words, text) {
+			return errors.New("choose " + units.Either(words))
 		}
-		*goal = model.Goal(text)
 		return nil
 	})
-	completeWith(cmd, "goal", goals...)
+	completeWith(cmd, name, words...)
+}
+
+func goalFlag(cmd *cobra.Command, goal *model.Goal) {
+	*goal = model.GoalCPU
+	choiceFlag(cmd, "goal", "`what` to improve: cpu (the default), memory or latency",
+		goal, model.GoalCPU, model.GoalMemory, model.GoalLatency)
 }
 
 // recordingFlags are those that describe a recording and select from it.

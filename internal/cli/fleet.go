@@ -116,6 +116,7 @@ func (f *fleetFlags) setEnd(text string) (err error) {
 	return nil
 }
 
+// check also tidies --by: a label that is named twice counts once.
 func (f *fleetFlags) check(args []string) error {
 	switch {
 	case len(args) > 0 || f.server == "":

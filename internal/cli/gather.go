@@ -94,6 +94,8 @@ func (g *gatherer) analyze(ctx context.Context, sources, command []string, stdou
 	return report.Analyze(recordings, g.options)
 }
 
+// run measures a command in the foreground. One that fails still gives its recordings,
+// if any Go program ran.
 func (g *gatherer) run(ctx context.Context, command []string, stdout io.Writer) ([]*recording.Recording, error) {
 	run, err := child.Run(ctx, child.Command{
 		Args: command, Stdin: g.app.stdin, Stdout: stdout, Stderr: g.app.stderr, Live: g.live, Foreground: true,

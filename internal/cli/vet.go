@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -83,15 +82,8 @@ Only a rewrite that preserves behaviour is automatic; the rest is advice. With
 func (f *vetFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.profile, "profile", "", "rank by this heap or allocation profile: a `file`, a bundle or a service's URL")
-	measures := []string{string(vet.ByBytes), string(vet.ByObjects), string(vet.ByLive)}
-	flags.Func("sort", "rank by this `measure`: bytes (the default) or objects allocated, or live bytes", func(text string) error {
-		if !slices.Contains(measures, text) {
-			return errors.New("choose bytes, objects or live")
-		}
-		f.opts.Sort = vet.Measure(text)
-		return nil
-	})
-	completeWith(cmd, "sort", measures...)
+	choiceFlag(cmd, "sort", "rank by this `measure`: bytes (the default) or objects allocated, or live bytes",
+		&f.opts.Sort, vet.ByBytes, vet.ByObjects, vet.ByLive)
 	flags.BoolVar(&f.all, "all", false, "also show cold findings, those below 1% of the profile")
 	flags.BoolVar(&f.opts.LongLived, "long-lived", false, "report long-lived collections of pointers, whatever their size")
 	flags.BoolVar(&f.diff, "diff", false, "print the automatic fixes as a patch, and change nothing")
@@ -101,6 +93,7 @@ func (f *vetFlags) register(cmd *cobra.Command) {
 	f.gatherer.endpoint.registerAccess(cmd)
 }
 
+// options completes the flags' options, and reads the profile.
 func (f *vetFlags) options(ctx context.Context, patterns []string) (vet.Options, error) {
 	opts := f.opts
 	opts.Patterns = patterns

@@ -141,6 +141,8 @@ func (r *watchRun) command(ctx context.Context, command []string) error {
 	return cmp.Or(r.out.write(final), r.failed)
 }
 
+// source follows a URL, a file or a pipe, and reports on what the window holds at the
+// end.
 func (r *watchRun) source(ctx context.Context, name string) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
@@ -186,6 +188,7 @@ func (r *watchRun) open(ctx context.Context, name string) (func(context.Context,
 	return func(ctx context.Context, w *watch.Watcher) { w.Read(ctx, stream.Open) }, nil
 }
 
+// dial finds a service's counters, and warns where reading them costs it a pause.
 func (r *watchRun) dial(ctx context.Context, url string) (func(context.Context, *watch.Watcher), error) {
 	options, err := r.endpoint.options(url)
 	if err != nil {

@@ -39,6 +39,7 @@ type stepView struct {
 	Label string
 }
 
+// explorerData is the grid as the script gets it.
 type explorerData struct {
 	GOGCs  []string     `json:"gogcs"`
 	Limits []string     `json:"limits"`
@@ -50,6 +51,7 @@ type explorerData struct {
 	Warnings []string `json:"warnings"`
 }
 
+// cellData is one setting's prediction, in words and as a place on the plot.
 type cellData struct {
 	Setting string `json:"setting"`
 	// Figures are collections, mark CPU and peak memory: each a value, and its range.
@@ -62,6 +64,8 @@ type cellData struct {
 
 const offChart = "The point lies off the chart, and is drawn at its edge."
 
+// viewExplorer is nil without a grid. Its sliders start at the recommendation, or else
+// at the recorded setting.
 func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 	if w == nil {
 		return nil
@@ -133,6 +137,7 @@ func (v *explorerView) labelSteps(w *chart.WhatIf) {
 	}
 }
 
+// cell lays out one prediction, and adds its warnings to the shared list.
 func (v *explorerView) cell(p *model.Prediction) cellData {
 	at := v.place(p)
 	from, to := v.Spot(p.PeakRSS.Low, p.MarkCPU.High), v.Spot(p.PeakRSS.High, p.MarkCPU.Low)

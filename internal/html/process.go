@@ -39,6 +39,7 @@ type ProcessView struct {
 // A figure is one of the few numbers under the verdict.
 type figure struct{ Label, Value, Basis string }
 
+// A findingView is a finding, with a link to where the page shows it.
 type findingView struct {
 	rules.Finding
 	Number int
@@ -76,6 +77,7 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	return v
 }
 
+// keyFigures has the unknown ones too, so that a gap is not taken for nothing.
 func keyFigures(s *summary.Summary) (figures []figure) {
 	for _, key := range []summary.Key{summary.GOGC, summary.MemoryLimit, summary.LiveHeap, summary.PeakRSS, summary.AllocationRate, summary.PauseMax} {
 		f := figure{Label: key.Info().Label, Value: s.Text(key)}

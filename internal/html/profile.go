@@ -55,6 +55,7 @@ type mmuPoint struct {
 	Label    string
 }
 
+// viewMMU is nil without a trace.
 func viewMMU(curve []summary.MMU) *mmuView {
 	if len(curve) == 0 {
 		return nil
@@ -89,6 +90,7 @@ type boxView struct {
 	Label, Title string
 }
 
+// viewFlame is nil without an allocation profile.
 func viewFlame(id string, f chart.Flame) *flameView {
 	if len(f.Boxes) == 0 {
 		return nil

@@ -22,6 +22,7 @@ type TimelineView struct {
 	Busy *rules.Span
 }
 
+// A panelView is one chart of a timeline, with its series as SVG paths.
 type panelView struct {
 	chart.Panel
 	Plot
@@ -162,6 +163,8 @@ func (t timelineData) level(level chart.Level) levelData {
 // rounded is values that go into JSON with five digits, and NaN as null.
 type rounded []float64
 
+// MarshalJSON writes a whole number and an exponent, which is the shortest form: these
+// values are most of a page's size.
 func (values rounded) MarshalJSON() ([]byte, error) {
 	out := []byte{'['}
 	for i, value := range values {

@@ -23,6 +23,8 @@ type memoryModel struct {
 	offset, outside float64
 }
 
+// newMemoryModel finds how far the measured RSS, if there is one, lies from that of
+// the replayed heap.
 func (m *Model) newMemoryModel(recorded []outcome) memoryModel {
 	s := m.summary
 	memory := memoryModel{work: &m.work, stacks: m.stacks, doubt: higherHeap}

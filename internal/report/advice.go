@@ -13,6 +13,8 @@ import (
 
 const needsModel = "cycles and a live heap: add a GC log, an execution trace or two scrapes of /metrics."
 
+// predict gives the what-ifs that were asked for, or else the ladder, and notes what
+// they assume.
 func (p *Process) predict(whatIfs []WhatIf) {
 	if p.Model == nil {
 		if len(whatIfs) > 0 {
@@ -69,6 +71,8 @@ func (p *Process) recommend(goal model.Goal) {
 	}
 }
 
+// advise takes the model's recommendation, and adds the caveats that only the findings
+// and the whole summary show.
 func (p *Process) advise(goal model.Goal) {
 	against := p.calling(rules.RuledOut)
 	advice := p.Model.Recommend(goal, against == nil)

@@ -20,6 +20,8 @@ const (
 // fewestToJudge is how many cycles out of a longer life can stand for it.
 const fewestToJudge = 4
 
+// decide takes the verdict from the worst finding. Without one, it is healthy only
+// where the cost is known to be small.
 func (p *Process) decide() {
 	s := p.Summary
 	read := len(s.Timeline.Cycles)

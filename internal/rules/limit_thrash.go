@@ -107,6 +107,8 @@ type thrash struct {
 	marking, elapsed float64
 }
 
+// longestThrash prefers one that is still going on to a longer one that has ended. A
+// few good cycles do not end a run.
 func longestThrash(in *input) (worst thrash) {
 	t, setting := in.Timeline, in.Setting()
 	var run thrash

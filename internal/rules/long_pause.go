@@ -76,6 +76,8 @@ func checkLongPause(in *input) *Finding {
 	return f
 }
 
+// longPauses gives the cycle with the longest pause, and how many had one worth
+// noting.
 func longPauses(t summary.Timeline) (worst *gc.Cycle, count int) {
 	for i := range t.Cycles {
 		c := &t.Cycles[i]
@@ -99,6 +101,7 @@ func phaseOf(in *input, c *gc.Cycle) string {
 	return "mark termination (the second pause)"
 }
 
+// pauseCauses gives the causes that the runtime's release allows. worst may be nil.
 func pauseCauses(in *input, worst *gc.Cycle) string {
 	const waiting = "CPU throttling, GOMAXPROCS above the CPU quota, swap or a busy host"
 	switch {

@@ -87,6 +87,7 @@ func Find(rec *recording.Recording, tree *srcfile.Tree) (r Result) {
 // leastGrowth is in samples: one or two more or fewer at a site are chance.
 const leastGrowth = 2.5
 
+// findHolders ranks what is live in the last snapshot, and what grew since the first.
 func (r *Result) findHolders(delta *recording.HeapProfile, snapshots []*recording.HeapProfile) {
 	empty := func(p *recording.HeapProfile) bool { return p == nil || !p.HasInUse || len(p.Samples) == 0 }
 	grown := func(after, before *recording.HeapProfile) []Site {

@@ -64,6 +64,8 @@ type nothingError struct{ error }
 
 func (nothingError) Is(target error) bool { return target == ErrNothing }
 
+// nothing is the error of a set that gave no process. It names the first item's
+// reason.
 func (f *findings) nothing() error {
 	switch len(f.unused) {
 	case 0:
@@ -74,6 +76,8 @@ func (f *findings) nothing() error {
 	return nothingError{fmt.Errorf("none of %d sources is of use; %s: %w", len(f.unused), f.unused[0].name, f.unused[0].why)}
 }
 
+// unusedNotes says which items were left out, and why, without the advice that suits
+// an error.
 func (f *findings) unusedNotes(all []*process) []string {
 	const shown = 5
 	var notes []string
@@ -90,6 +94,7 @@ func (f *findings) unusedNotes(all []*process) []string {
 	return notes
 }
 
+// distinct drops repeats, and keeps the order.
 func distinct(notes []string) []string {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(notes, func(note string) bool {
@@ -108,6 +113,8 @@ func (f *findings) logOf(i int) int {
 	return -1
 }
 
+// logProcesses gives the processes of all logs. A child's log is whole, so it is
+// joined to no other.
 func (f *findings) logProcesses() ([]*process, error) {
 	for file, i := range f.logParts {
 		if i+1 < len(f.parts) && f.logOf(i+1) == i {
@@ -125,6 +132,8 @@ func (f *findings) logProcesses() ([]*process, error) {
 	return all, nil
 }
 
+// addUsages gives each child's measurements to the process of its log. Where that log
+// holds several, no one of them gets them.
 func (f *findings) addUsages(all []*process) []*process {
 	byPart := map[int][]*process{}
 	for _, p := range all {

@@ -65,6 +65,7 @@ func unlessLog(sniff func([]byte) bool) func([]byte) bool {
 	return func(head []byte) bool { return !gcline.HasCycle(head) && sniff(head) }
 }
 
+// decode reads one item in the first format that knows its head.
 func (f *findings) decode(item evidence.Item, c *content) error {
 	// A bundle keeps no monotonic clock, and must give the same result.
 	taken := item.Taken.Round(0)

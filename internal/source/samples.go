@@ -38,6 +38,8 @@ func (f *findings) addSamples(all []*process) []*process {
 	return all
 }
 
+// ownerOf is the process that a profile or trace is of, or nil where nothing shows
+// that.
 func ownerOf(all []*process, part *part) *process {
 	if len(all) == 1 {
 		return all[0]

@@ -1,6 +1,10 @@
 // Package source turns raw evidence into recordings. It tells formats apart by
 // their content, leaves each to a subpackage, and works out which of the
 // results describe the same process.
+//
+// Each item is unpacked (unpack.go) and read in the first format that knows it
+// (decode.go), or refused with a reason (refuse.go). Logs and scrapes are then cut
+// into process lifetimes (combine.go), which the profiles and traces join (samples.go).
 package source
 
 import (
@@ -53,6 +57,7 @@ type saved struct {
 	depth int
 }
 
+// readSet reads a set that lies so many bundles deep.
 func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*recording.Recording, error) {
 	found := &findings{}
 	bundles, err := r.readItems(ctx, found, set, depth)
@@ -116,6 +121,7 @@ func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Se
 	return bundles, nil
 }
 
+// readItem decodes an item into found, unless it is a bundle: that it returns.
 func (r *reader) readItem(ctx context.Context, found *findings, item evidence.Item, depth int) (*saved, error) {
 	c, err := r.open(ctx, item, depth > 0)
 	if err != nil {
@@ -131,6 +137,8 @@ func (r *reader) readItem(ctx context.Context, found *findings, item evidence.It
 	return nil, found.decode(item, c)
 }
 
+// openBundle counts a bundle's whole unpacked size against the limits before any of it
+// is read.
 func (r *reader) openBundle(c *content, item evidence.Item, depth int) (*saved, error) {
 	if depth == maxNesting {
 		return nil, fmt.Errorf("bundles are nested more than %d deep; unzip it and give the inner one", maxNesting)

@@ -22,6 +22,8 @@ type chooser struct {
 	chosen map[Key]*offer
 }
 
+// newChooser gathers every source's offers, and takes the best window that any of them
+// covers.
 func newChooser(in *inputs) *chooser {
 	c := &chooser{inputs: in, table: precedence, chosen: map[Key]*offer{}}
 	c.offered = map[source]offers{

@@ -74,6 +74,8 @@ func otherPauses(t *recording.Trace) (all recording.Pauses) {
 	return all
 }
 
+// offerTracedHeap offers the sizes in a trace and, where GOGC is off, the limit that
+// they imply.
 func offerTracedHeap(o *offers, t *recording.Trace) {
 	if len(t.Heap) > 0 {
 		if goal := t.Heap[len(t.Heap)-1].Goal; goal > 0 && goal < gc.NoGoal {

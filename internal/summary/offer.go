@@ -94,6 +94,7 @@ type inputs struct {
 	runtime  gc.Version
 }
 
+// prepare does the work that several sources' offers share.
 func prepare(rec *recording.Recording, opts Options) (in *inputs, err error) {
 	in = &inputs{Recording: rec, opts: opts, counters: chooseCounterWindow(rec.Scrapes), runtime: runtimeOf(rec, opts)}
 	if in.logged, err = logTimeline(rec, opts); err != nil {

@@ -53,6 +53,7 @@ type OtherPause struct {
 	LongestSeconds float64 `json:"longest_seconds"`
 }
 
+// tracingOf is empty without a trace.
 func tracingOf(t *recording.Trace, timeline Timeline) (seen Tracing) {
 	if t == nil {
 		return seen

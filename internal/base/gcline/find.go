@@ -61,6 +61,7 @@ func candidates(text []byte) (hits uint64, skipped int) {
 // zeros sets the top bit of each zero byte of word, and of a few others.
 func zeros(word uint64) uint64 { return (word - ones) &^ word }
 
+// opens reports whether text begins with one of the runtime's words.
 func opens(text []byte) bool {
 	switch text[0] | 0x20 {
 	case 'g':

@@ -94,6 +94,8 @@ func (c Cursor) Read(text []byte) (Cursor, int) {
 
 func (c Cursor) moved(to int) Cursor { return Cursor{shape: c.shape, at: to} }
 
+// step gives the position after b, if b can come next. A number or words end at the
+// first byte that cannot be theirs.
 func (c Cursor) step(b byte) (Cursor, bool) {
 	switch symbol := c.Next(); symbol {
 	case 0:

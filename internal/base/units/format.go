@@ -43,6 +43,20 @@ func Plural(n int, noun string) string {
 	return Count(int64(n)) + " " + noun
 }
 
+// Either lists at least one choice: "a", "a or b", "a, b or c".
+func Either(choices []string) string {
+	last := len(choices) - 1
+	return strings.TrimPrefix(strings.Join(choices[:last], ", ")+" or "+choices[last], " or ")
+}
+
+// Some lists the first few items, and counts the rest: "a, b and 3 more".
+func Some(items []string, few int) string {
+	if len(items) <= few {
+		return strings.Join(items, ", ")
+	}
+	return strings.Join(items[:few], ", ") + " and " + Count(int64(len(items)-few)) + " more"
+}
+
 // Seconds prints a time in the unit that suits it: "85 µs", "2.07 ms", "3.5 h".
 func Seconds(s float64) string {
 	switch size := math.Abs(s); {

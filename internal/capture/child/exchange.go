@@ -61,6 +61,8 @@ type record struct {
 // pollInterval is how often helpers look for orders and for their parent.
 const pollInterval = 20 * time.Millisecond
 
+// newExchange makes the directory, with the plan in it. Its path is absolute, since
+// the go tool runs tests in other directories.
 func newExchange(p plan) (exchange, error) {
 	path, err := os.MkdirTemp("", "gctriage-")
 	if err != nil {
@@ -108,6 +110,8 @@ func (e exchange) load(name string, value any) error {
 	return json.Unmarshal(data, value)
 }
 
+// order asks every monitor to deliver a signal. One appended byte is atomic, so no
+// lock is needed.
 func (e exchange) order(sig syscall.Signal) error {
 	f, err := os.OpenFile(e.path("orders"), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {

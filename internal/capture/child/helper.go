@@ -39,6 +39,8 @@ func RunHelper(args []string) (status int, isHelper bool) {
 
 func (e exchange) helperArgs(r role) []string { return []string{helperMark, string(r), string(e)} }
 
+// help plays one role. A monitor passes its command's status on, since the go tool
+// judges a test by it.
 func help(r role, dir exchange, args []string) (status int, err error) {
 	var p plan
 	if err := dir.load("plan", &p); err != nil {

@@ -20,6 +20,8 @@ func watchLimits() limits {
 	return limits{group, before}
 }
 
+// finish adds the cgroup's limits, and its throttling since watchLimits. What cannot
+// be read stays unknown.
 func (l limits) finish(u *recording.Usage) {
 	if l.group == nil {
 		return

@@ -47,6 +47,8 @@ type monitor struct {
 	keeperGone func() bool
 }
 
+// runMonitor stores its record before the command starts, so that the caller can tell
+// a monitor that was killed from one that never ran.
 func runMonitor(dir exchange, p plan, args []string, nested bool) (Exit, error) {
 	m := &monitor{
 		dir: dir, plan: p, signals: catchSignals(), witnessed: map[syscall.Signal]time.Time{},
@@ -68,6 +70,8 @@ func runMonitor(dir exchange, p plan, args []string, nested bool) (Exit, error) 
 	return m.record.Exit, dir.store(name, m.record)
 }
 
+// run starts the command, supervises it, and measures it once all that it left behind
+// has ended.
 func (m *monitor) run(args []string) (err error) {
 	if m.family, err = adopt(); err != nil {
 		return err
@@ -262,6 +266,7 @@ func (m *monitor) programRuns() bool {
 	return slices.ContainsFunc(m.family.members(nil), func(pid int) bool { return slices.Contains(programs, pid) })
 }
 
+// waitForFamily goes on obeying orders while it waits.
 func (m *monitor) waitForFamily(limit time.Duration) (gone bool) {
 	for deadline := time.Now().Add(limit); len(m.family.members(nil)) > 0; m.poll() {
 		if time.Now().After(deadline) {

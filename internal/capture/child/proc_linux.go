@@ -3,6 +3,7 @@ package child
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/procfile"
 )
 
 // clockTick is USER_HZ, which is 100 wherever Go runs.
@@ -73,6 +75,7 @@ func childLister() func(pid int) []int {
 	return func(pid int) []int { return children[pid] }
 }
 
+// A stat is what /proc/PID/stat says of a process.
 type stat struct {
 	parent int
 	dead   bool
@@ -82,6 +85,8 @@ type stat struct {
 	cpu, reapedCPU time.Duration
 }
 
+// readStat fails for a process that is gone. proc(5) numbers its fields from 1, so the
+// state, which is 0 here, is 3 there.
 func readStat(pid int) (stat, bool) {
 	data := readProc(pid, "stat")
 	// The name, in brackets, may hold anything. Fields count from the state.
@@ -127,13 +132,12 @@ type memory struct {
 	peak, resident, files units.Bytes
 }
 
+// readMemory gives zeros for a process that is gone, or is a zombie.
 func readMemory(pid int) memory {
-	status := string(readProc(pid, "status"))
+	status := readProc(pid, "status")
 	size := func(key string) units.Bytes {
-		_, rest, _ := strings.Cut(status, "\n"+key+":")
-		digits, _, _ := strings.Cut(rest, "kB")
-		n, _ := strconv.ParseInt(strings.TrimSpace(digits), 10, 64)
-		return units.Bytes(n) * units.KiB
+		kib, _ := procfile.Value(status, key+":")
+		return units.Bytes(kib) * units.KiB
 	}
 	return memory{peak: size("VmHWM"), resident: size("VmRSS"), files: size("RssFile")}
 }
@@ -151,4 +155,19 @@ func readSchedule(pid, thread int) (schedule, bool) {
 	running, _ := strconv.ParseInt(fields[0], 10, 64)
 	waiting, _ := strconv.ParseInt(fields[1], 10, 64)
 	return schedule{time.Duration(running), time.Duration(waiting)}, true
+}
+
+// lowerOwnPeak resets this process's peak RSS, at which a child's ru_maxrss starts.
+// First it unmaps the pages of its code, which start-up touched all over; those
+// that it still needs come back from the file. A failure only leaves the peak higher.
+func lowerOwnPeak() {
+	for line := range strings.Lines(string(readProc(os.Getpid(), "maps"))) {
+		var start, end uintptr
+		if _, err := fmt.Sscanf(line, "%x-%x r-xp", &start, &end); err == nil {
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
+			break
+		}
+	}
+	const resetPeak = "5"
+	_ = os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0)
 }

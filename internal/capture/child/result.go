@@ -95,6 +95,7 @@ func measured(records []record) []record {
 	return records
 }
 
+// collect turns the monitors' records into a result, once the keeper has ended.
 func (p *Process) collect() (*Result, error) {
 	// Open files outlive their names, so nothing is left if the caller is
 	// killed later. Windows refuses, and Close tries again.
@@ -134,6 +135,8 @@ func (p *Process) collect() (*Result, error) {
 	return r, nil
 }
 
+// add makes evidence of one program's record and log. The log stays on disk, as it may
+// be large.
 func (r *Result) add(rec record) error {
 	if !rec.Ended {
 		r.note(rec.Name + " was killed together with the process that measured it, and is left out.")

@@ -26,16 +26,16 @@ type sampler struct {
 	script bool
 	begin  time.Time
 
-	living map[int]*sighting
+	living map[int]*observed
 	// largest is the Go program with the highest peak, or else any process.
-	largest    *sighting
+	largest    *observed
 	goPrograms int
 	ended      schedule // of threads that are gone
 	versions   map[string]string
 }
 
-// A sighting is one process, as it was last seen.
-type sighting struct {
+// observed is one process, as it was last seen.
+type observed struct {
 	pid         int
 	executable  string
 	goVersion   string
@@ -47,8 +47,10 @@ type sighting struct {
 	threads     map[int]schedule
 }
 
+// newSampler must come just before the command starts.
 func newSampler(dir exchange, script bool) *sampler {
-	return &sampler{dir: dir, script: script, begin: time.Now(), living: map[int]*sighting{}, versions: map[string]string{}}
+	lowerOwnPeak()
+	return &sampler{dir: dir, script: script, begin: time.Now(), living: map[int]*observed{}, versions: map[string]string{}}
 }
 
 // sample gives the memory that the family holds, and the time to the next sample.
@@ -82,9 +84,9 @@ func (s *sampler) sample(f *family, command int) (rss units.Bytes, next time.Dur
 	return max(rss, private+files), min(max(next, time.Duration(threads)*threadInterval), longestInterval)
 }
 
-// identify finds the sighting of a process, and starts anew after an exec. It
+// identify finds what is known of a process, and starts anew after an exec. It
 // gives nil for one that still runs this executable on its way to another.
-func (s *sampler) identify(pid int) *sighting {
+func (s *sampler) identify(pid int) *observed {
 	executable, _ := os.Readlink(procPath(pid, "exe"))
 	executable = strings.TrimSuffix(executable, " (deleted)")
 	seen := s.living[pid]
@@ -95,7 +97,7 @@ func (s *sampler) identify(pid int) *sighting {
 	if own, _ := readStat(pid); own.borrowed || strings.Contains(string(readProc(pid, "cmdline")), helperMark) {
 		return nil
 	}
-	seen = &sighting{pid: pid, executable: executable, first: time.Now()}
+	seen = &observed{pid: pid, executable: executable, first: time.Now()}
 	s.living[pid] = seen
 	if s.script {
 		version, known := s.versions[executable]
@@ -110,7 +112,9 @@ func (s *sampler) identify(pid int) *sighting {
 	return seen
 }
 
-func (s *sampler) update(seen *sighting, now memory) {
+// update takes the readings that vanish with a process, in case this sample is its
+// last.
+func (s *sampler) update(seen *observed, now memory) {
 	seen.last = time.Now()
 	if now.peak > seen.peak {
 		seen.peak, seen.files = now.peak, now.files
@@ -137,7 +141,7 @@ func (s *sampler) update(seen *sighting, now memory) {
 	}
 }
 
-func (a *sighting) outranks(b *sighting) bool {
+func (a *observed) outranks(b *observed) bool {
 	if (a.goVersion == "") != (b.goVersion == "") {
 		return a.goVersion != ""
 	}

@@ -24,6 +24,7 @@ var passedSignals = []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 // system kills them all when this process ends.
 type family struct{ job windows.Handle }
 
+// adopt puts this process into a job, which its descendants then inherit.
 func adopt() (*family, error) {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE

@@ -45,6 +45,8 @@ func newTap(program, log io.Writer, echo bool) (*tap, error) {
 	return t, nil
 }
 
+// read sorts each write of the command's as it comes, until the last writer has closed
+// the pipe.
 func (t *tap) read() {
 	defer close(t.done)
 	buffer := make([]byte, 64<<10)
@@ -64,6 +66,8 @@ func (t *tap) read() {
 	}
 }
 
+// releaseHeld gives up on a line that has stopped growing, so that a prompt that
+// begins with "gc " still shows.
 func (t *tap) releaseHeld() {
 	for range time.Tick(holdTime / 2) {
 		t.mu.Lock()

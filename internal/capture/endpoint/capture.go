@@ -224,12 +224,15 @@ type closingError struct{ error }
 
 func (e closingError) Unwrap() error { return e.error }
 
+// mayBeRestarting accepts what a process, or a proxy before it, gives between two
+// lives.
 func mayBeRestarting(err error) bool {
 	var failed *httpclient.Error
 	return errors.As(err, &failed) &&
 		(failed.Kind == httpclient.Unreachable || failed.Kind == httpclient.Broken || failed.Status == 502 || failed.Status == 503)
 }
 
+// queryOf forces a collection for one of the two forms of heap profile at most.
 func (c *capture) queryOf(s *source) string {
 	if s == heap || s == memStats && c.urls[heap] == nil {
 		return c.heapQuery()
@@ -247,6 +250,7 @@ func (c *capture) read(ctx context.Context, s *source) *reply {
 	return r
 }
 
+// record keeps a reply, a failure, or both: a trace that broke off is still of use.
 func (c *capture) record(s *source, r *reply, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -17,6 +17,8 @@ var (
 	commandLabel  = regexp.MustCompile(`(?i)cmd|command|arg[sv]|flags`)
 )
 
+// cleanMetrics keeps those series, and blanks the labels that may hold secrets. It
+// fails where none is the Go runtime's.
 func cleanMetrics(body []byte, redact func(string) string) ([]byte, error) {
 	var kept bytes.Buffer
 	var series []byte

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
@@ -18,6 +19,7 @@ func (c *capture) note(format string, args ...any) {
 	c.notes = append(c.notes, fmt.Sprintf(format, args...))
 }
 
+// evidence gives the replies in order of time, with notes on all that is missing.
 func (c *capture) evidence() evidence.Set {
 	slices.SortStableFunc(c.replies, func(a, b *reply) int { return a.taken.Compare(b.taken) })
 	c.noteRestarts()
@@ -98,16 +100,8 @@ func (c *capture) noteFailures() {
 		lost[cause] = append(lost[cause], fmt.Sprintf("%s (%s)", what, c.urls[s].Path))
 	}
 	for _, cause := range causes {
-		c.note("No %s: %s.", list(lost[cause]), strings.TrimSuffix(cause, "."))
+		c.note("No %s: %s.", units.Either(lost[cause]), strings.TrimSuffix(cause, "."))
 	}
-}
-
-func list(items []string) string {
-	last := len(items) - 1
-	if last == 0 {
-		return items[0]
-	}
-	return strings.Join(items[:last], ", ") + " or " + items[last]
 }
 
 // nothingCame picks the failure that says most. Any says more than a 404. The

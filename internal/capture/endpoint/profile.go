@@ -58,6 +58,7 @@ func (c *capture) profile(ctx context.Context, s *source, wanted time.Duration) 
 	}
 }
 
+// explainRefusal puts net/http/pprof's two refusals into words that say what to do.
 func explainRefusal(err error) error {
 	switch {
 	case says(err, "WriteTimeout"):

@@ -1,6 +1,10 @@
 // Package endpoint gathers evidence from a running service's /metrics,
 // /debug/vars and /debug/pprof. It reads replies only as far as it must to
 // steer the capture, and to keep secrets out of it.
+//
+// A capture takes opening readings, a trace, a CPU profile and closing readings, in
+// that order (capture.go). A source that fails costs only itself, and is named in
+// a note (outcome.go).
 package endpoint
 
 import (
@@ -61,6 +65,8 @@ type target struct {
 
 const pprofPath = "/debug/pprof"
 
+// newTarget works out the address of each source from the options alone. It asks the
+// service nothing.
 func newTarget(options Options) (*target, error) {
 	base, err := httpclient.ParseURL(options.URL)
 	if err != nil {

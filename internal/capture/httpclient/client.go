@@ -90,6 +90,7 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	return body, nil
 }
 
+// request copies the Host header to where net/http looks for it.
 func (c *Client) request(ctx context.Context, r Request) (*http.Request, error) {
 	method, body := http.MethodGet, io.Reader(nil)
 	if r.Form != nil {

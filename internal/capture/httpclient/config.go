@@ -64,6 +64,8 @@ func (c Config) header() (http.Header, error) {
 
 const userAgent = "gctriage"
 
+// headerLines gives every way to authenticate as "Name: value", so that all are
+// checked and redacted alike.
 func (c Config) headerLines() (lines []string, err error) {
 	for _, header := range c.Headers {
 		path, isFile := strings.CutPrefix(header, "@")
@@ -101,6 +103,7 @@ func (c Config) headerLines() (lines []string, err error) {
 	return lines, nil
 }
 
+// tls trusts the system's authorities, and those of CAFile besides.
 func (c Config) tls() (*tls.Config, error) {
 	config := &tls.Config{}
 	if c.CAFile != "" {

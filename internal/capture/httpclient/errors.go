@@ -49,6 +49,8 @@ type Error struct {
 
 func (e *Error) Error() string { return e.cause }
 
+// statusError explains a reply that is not 200. The body is redacted first, since
+// servers echo requests.
 func (c *Client) statusError(response *http.Response, body []byte) *Error {
 	e := &Error{
 		Kind:       Refused,
@@ -77,6 +79,7 @@ func (c *Client) statusError(response *http.Response, body []byte) *Error {
 	return e
 }
 
+// retryAfter reads either form of the header: seconds, or a date.
 func retryAfter(value string) time.Duration {
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
@@ -87,6 +90,8 @@ func retryAfter(value string) time.Duration {
 	return 0
 }
 
+// transportError explains a request that got no whole reply. Some causes have no type
+// of their own in net/http, and go by their text.
 func (c *Client) transportError(ctx context.Context, r Request, err error) *Error {
 	if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
 		err = wrapped.Err // the wrapper quotes the URL

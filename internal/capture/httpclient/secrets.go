@@ -50,6 +50,7 @@ func Public(u *url.URL) string {
 // Redact hides the client's secrets in text that a server may have echoed.
 func (c *Client) Redact(text string) string { return c.secrets.Replace(text) }
 
+// secretsOf hides each secret as it was given, and as a URL would escape it.
 func secretsOf(header http.Header, urls []*url.URL) *strings.Replacer {
 	var secrets []string
 	for name, values := range header {
@@ -74,6 +75,8 @@ func secretsOf(header http.Header, urls []*url.URL) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
+// headerSecrets gives a header's value, and each part that a server may echo alone: a
+// token, a password, a cookie.
 func headerSecrets(value string) []string {
 	secrets := []string{value}
 	if _, credential, found := strings.Cut(value, " "); found {
@@ -90,6 +93,7 @@ func headerSecrets(value string) []string {
 	return secrets
 }
 
+// urlSecrets takes every query value for one, since nothing says which is a token.
 func urlSecrets(u *url.URL) (secrets []string) {
 	if u.User != nil {
 		password, _ := u.User.Password()

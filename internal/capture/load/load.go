@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/base/wait"
 )
 
 // Limits on one Send. Every latency is kept, at eight bytes each.
@@ -74,7 +75,6 @@ type Driver struct {
 	spec      Spec
 	template  *http.Request
 	transport *http.Transport
-	ended     atomic.Int64
 }
 
 // New checks a Spec. It sends nothing.
@@ -119,9 +119,6 @@ func CheckURL(raw string) error {
 // Close drops the idle connections. The driver can be used again.
 func (d *Driver) Close() { d.transport.CloseIdleConnections() }
 
-// Ended counts the requests that have ended so far, in all Sends.
-func (d *Driver) Ended() int64 { return d.ended.Load() }
-
 // Send makes n requests, at most MaxRequests. When ctx is done it stops, and
 // describes those that had ended.
 func (d *Driver) Send(ctx context.Context, n int) Result {
@@ -143,7 +140,6 @@ func (d *Driver) Send(ctx context.Context, n int) Result {
 				if err != nil && ctx.Err() != nil {
 					return
 				}
-				d.ended.Add(1)
 				mu.Lock()
 				latencies = append(latencies, latency)
 				if err != nil {
@@ -169,13 +165,12 @@ func (d *Driver) await(ctx context.Context, begin time.Time, i int64) time.Time 
 		return time.Now()
 	}
 	due := begin.Add(time.Duration(float64(i) / d.spec.Rate * float64(time.Second)))
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Until(due)):
-	}
+	wait.For(ctx, time.Until(due))
 	return due
 }
 
+// request reads the whole answer, so that its time counts and the connection can be
+// used again.
 func (d *Driver) request(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, d.spec.Timeout)
 	defer cancel()

@@ -88,6 +88,7 @@ func (c *Client) Range(ctx context.Context, query string, start, end time.Time, 
 	})
 }
 
+// query asks again, with growing pauses, while the server's failure may pass.
 func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Series, error) {
 	request := httpclient.Request{URL: c.base.JoinPath("api", "v1", path), Limit: maxReply, Timeout: c.timeout}
 	if encoded := form.Encode(); len(encoded) > maxGet {
@@ -116,6 +117,7 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 	}
 }
 
+// read decodes a successful exchange, which may still hold the API's own error.
 func (c *Client) read(body []byte) ([]Series, error) {
 	if httpclient.IsHTML(body) {
 		return nil, errors.New("it answered with an HTML page; check the path prefix, and give credentials if that is a login")
@@ -151,6 +153,7 @@ func passing(failed *httpclient.Error) bool {
 	return failed.Kind == httpclient.Broken
 }
 
+// explain sorts a failure into ErrTooBig, ErrRejected or a message with the next step.
 func explain(failed *httpclient.Error) error {
 	switch {
 	case failed.Kind == httpclient.TooLarge:

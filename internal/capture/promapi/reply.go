@@ -54,6 +54,7 @@ func (p *Points) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// A reply is the API's envelope around a vector or a matrix.
 type reply struct {
 	Status, Error string
 	Warnings      []string

@@ -95,11 +95,3 @@ func parseValue(unit quantity.Unit, text string) (value float64, example string)
 		return value, "100"
 	}
 }
-
-// ParseSeverity reads the name of a severity.
-func ParseSeverity(text string) (rules.Severity, error) {
-	if !slices.Contains(rules.Severities, rules.Severity(text)) {
-		return "", fmt.Errorf("%.60q is no severity; choose info, warning or critical", text)
-	}
-	return rules.Severity(text), nil
-}

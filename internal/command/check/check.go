@@ -66,6 +66,8 @@ func (b Budget) Check(r report.Report) *Result {
 	return result
 }
 
+// check holds one limit against a summary. A pass may still carry a doubt as its
+// Reason.
 func (l Limit) check(s *summary.Summary) Check {
 	c := Check{Limit: l, Actual: s.Get(l.Key)}
 	if c.Actual == nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/sys/smallfile"
 )
 
@@ -23,7 +24,7 @@ type file struct {
 	Version int                        `json:"version"`
 	Max     map[string]json.RawMessage `json:"max"`
 	Min     map[string]json.RawMessage `json:"min"`
-	FailOn  string                     `json:"fail_on"`
+	FailOn  rules.Severity             `json:"fail_on"`
 }
 
 // Load reads a budget file.
@@ -39,6 +40,7 @@ func Load(path string) (Budget, error) {
 	return b, nil
 }
 
+// parseFile refuses unknown keys: a misspelt limit would otherwise guard nothing.
 func parseFile(data []byte) (b Budget, err error) {
 	// The version comes first, since a newer one may hold keys unknown here.
 	var f file
@@ -54,10 +56,8 @@ func parseFile(data []byte) (b Budget, err error) {
 	if err != nil {
 		return b, fmt.Errorf("not a budget (%w); write it like %s", err, fileShape)
 	}
-	if f.FailOn != "" {
-		if b.FailOn, err = ParseSeverity(f.FailOn); err != nil {
-			return b, err
-		}
+	if b.FailOn = f.FailOn; b.FailOn != "" && !slices.Contains(rules.Severities, b.FailOn) {
+		return b, fmt.Errorf("%.60q is no severity; choose info, warning or critical", b.FailOn)
 	}
 	for _, side := range []struct {
 		bound  Bound

@@ -106,6 +106,8 @@ func (s Side) values(key, per summary.Key) (values []float64) {
 	return values
 }
 
+// quantity is the median of a key over the runs, with a range that spans them all. It
+// is nil unless every run has it.
 func (s Side) quantity(key summary.Key) *quantity.Quantity {
 	values := s.values(key, "")
 	if values == nil {

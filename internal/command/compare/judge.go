@@ -68,6 +68,8 @@ var measures = []measure{
 	{key: summary.PeakRSS, noise: sizes},
 }
 
+// A judge decides the rows of one comparison. One run a side allows no test, so a
+// change must then be large, clear of both ranges and, for a time, backed by a count.
 type judge struct {
 	before, after        Side
 	repeated, perRequest bool
@@ -77,6 +79,8 @@ type judge struct {
 	counted map[Result]bool
 }
 
+// newJudge settles what holds for all rows: whether the work was the same, and which
+// way the counts went.
 func newJudge(before, after Side) *judge {
 	j := &judge{before: before, after: after, counted: map[Result]bool{}}
 	j.repeated = len(before.Runs) > 1 && len(after.Runs) > 1
@@ -93,6 +97,8 @@ func newJudge(before, after Side) *judge {
 	return j
 }
 
+// decide fills in a row. A total is taken per request where it can be, and must
+// otherwise agree with its rate.
 func (j *judge) decide(m measure, row *Row) {
 	var per summary.Key
 	if m.total && j.perRequest {
@@ -112,6 +118,8 @@ func (j *judge) decide(m measure, row *Row) {
 	}
 }
 
+// weigh compares a key, divided by per if that is named. The change and p are nil
+// where they cannot be worked out.
 func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *float64) {
 	before, after := j.before.values(m.key, per), j.after.values(m.key, per)
 	if before == nil || after == nil {
@@ -204,6 +212,7 @@ func factor(a, b float64) float64 {
 	return max(a, b) / min(a, b)
 }
 
+// notes say how far the rows can be trusted, and what would settle more.
 func (j *judge) notes() []string {
 	notes := []string{}
 	if !j.repeated {

@@ -175,6 +175,8 @@ func (s *subject) heapEvidence(ctx context.Context) (items []evidence.Item, err 
 	return items, nil
 }
 
+// analyze reports on each stage. Where stages share a process, or it began by filling
+// a table, each takes only the cycles of its own load.
 func (s *subject) analyze(ctx context.Context, set evidence.Set, stages []*Stage) error {
 	recordings, err := source.Read(ctx, set)
 	if err != nil {

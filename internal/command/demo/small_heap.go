@@ -24,6 +24,8 @@ var quick = Demo{
 	run:   runQuick,
 }
 
+// runQuick follows the report's own advice, and sets what it predicted beside what
+// happened.
 func runQuick(ctx context.Context, l *lab, r *Result) error {
 	p := plan{spec: service.Spec{Variant: service.API}, setting: defaults, requests: 20_000, batch: 1, budget: 512 * units.MiB}
 	before, err := l.stage(ctx, r, "Before", p)
@@ -57,6 +59,8 @@ var smallHeap = Demo{
 	run:   runSmallHeap,
 }
 
+// runSmallHeap keeps one process running, and changes its setting through the
+// governor's file.
 func runSmallHeap(ctx context.Context, l *lab, r *Result) error {
 	dir, err := os.MkdirTemp("", "gctriage-demo-")
 	if err != nil {

@@ -12,37 +12,31 @@ import (
 	"github.com/gctriage/gctriage/internal/document"
 )
 
-// An Explanation is a log line, field by field.
-type Explanation struct {
-	Subject string
-	Fields  []Field
-	// Notes are what follows from the fields together.
-	Notes []string
-}
-
-// A Field is one part of a line.
-type Field struct {
-	Value   string
-	Meaning string
+// An explanation is a log line, field by field.
+type explanation struct {
+	subject string
+	fields  document.Table
+	// notes are what follows from the fields together.
+	notes document.Document
 }
 
 // ErrNotALine means that a text holds none of the runtime's output.
 var ErrNotALine = gctrace.ErrNoRecord
 
 // Line explains any line of gctrace, gcpacertrace or scavtrace.
-func Line(text string) (*Explanation, error) {
+func Line(text string) (document.Document, error) {
 	var r gctrace.Record
 	if err := r.Parse([]byte(text)); errors.Is(err, gctrace.ErrDamaged) {
 		return nil, errors.New("that line is cut short or torn; quote the whole line, or give the log to gctriage analyze, which repairs such lines")
 	} else if err != nil {
 		return nil, err
 	}
-	e := new(Explanation)
+	e := &explanation{fields: document.Table{Header: []string{"Field", "Meaning"}, Align: "rl"}}
 	switch r.Kind {
 	case gctrace.KindCycle:
 		e.cycle(&r.Cycle)
 	case gctrace.KindPeriodic:
-		e.Subject = "The two-minute timer"
+		e.subject = "The two-minute timer"
 		e.note("No cycle had run for two minutes, so the runtime started the next one. Despite the word, the program did not call runtime.GC. It is harmless.")
 	case gctrace.KindPacerStart:
 		e.pacerStart(&r.PacerStart)
@@ -53,29 +47,15 @@ func Line(text string) (*Explanation, error) {
 	case gctrace.KindScavenge:
 		e.scavenge(&r.Scavenge)
 	}
-	return e, nil
+	var d document.Document
+	d.Add(document.Title{Subject: e.subject}, e.fields)
+	return append(d, e.notes...), nil
 }
 
-// Document lays the explanation out.
-func (e *Explanation) Document() document.Document {
-	d := document.Document{document.Title{Subject: e.Subject}}
-	table := document.Table{Header: []string{"Field", "Meaning"}, Align: "rl"}
-	for _, f := range e.Fields {
-		table.Add(f.Value, f.Meaning)
-	}
-	if len(table.Rows) > 0 {
-		d.Add(table)
-	}
-	for _, note := range e.Notes {
-		d.Add(document.Paragraph(note))
-	}
-	return d
-}
+func (e *explanation) add(value, meaning string) { e.fields.Add(value, meaning) }
 
-func (e *Explanation) add(value, meaning string) { e.Fields = append(e.Fields, Field{value, meaning}) }
-
-func (e *Explanation) note(format string, args ...any) {
-	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
+func (e *explanation) note(format string, args ...any) {
+	e.notes.Add(document.Paragraph(fmt.Sprintf(format, args...)))
 }
 
 func timeText(d time.Duration) string { return units.Seconds(d.Seconds()) }
@@ -87,8 +67,9 @@ func bytesText(size int64) string { return units.Bytes(size).String() }
 // noGoal is above any real heap, and below what GOGC=off prints.
 const noGoal gctrace.MiB = 1 << 32
 
-func (e *Explanation) cycle(c *gctrace.Cycle) {
-	e.Subject = "One collection"
+// cycle explains the fields in the order in which the line has them.
+func (e *explanation) cycle(c *gctrace.Cycle) {
+	e.subject = "One collection"
 	e.add("gc "+strconv.FormatInt(c.Number, 10), "The cycle's number. It starts at 1 in each process.")
 	if c.Fields.Has(gctrace.HasStart) {
 		e.add("@"+timeText(c.Start), "Uptime when the cycle began. The line is printed when it ends.")
@@ -113,7 +94,8 @@ func (e *Explanation) cycle(c *gctrace.Cycle) {
 	e.note("Sizes are MiB, though printed as MB; sizes and times are rounded down. One line shows no trend: give the whole log to gctriage analyze.")
 }
 
-func (e *Explanation) cycleTimes(c *gctrace.Cycle) {
+// cycleTimes explains the clock and CPU times of Go 1.5 and later.
+func (e *explanation) cycleTimes(c *gctrace.Cycle) {
 	e.add(strconv.Itoa(c.Percent)+"%", "GC's share of wall time × GOMAXPROCS since the process began, without idle marking. It is not the current share, nor a share of the CPU used.")
 	e.add(timeText(c.SweepTermination), "First pause (sweep termination): the program is stopped.")
 	e.add(timeText(c.Mark), "Concurrent marking: the program runs, on fewer processors. This is no pause.")
@@ -129,7 +111,8 @@ func (e *Explanation) cycleTimes(c *gctrace.Cycle) {
 	}
 }
 
-func (e *Explanation) cycleHeap(c *gctrace.Cycle) {
+// cycleHeap explains the sizes, whose meaning changed in Go 1.3 and again in 1.5.
+func (e *explanation) cycleHeap(c *gctrace.Cycle) {
 	switch {
 	case c.Fields.Has(gctrace.HasPreviousMarked):
 		e.add(sizeText(c.PreviousMarked), "The live heap that the previous cycle left.")

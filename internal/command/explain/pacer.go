@@ -7,8 +7,8 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
-func (e *Explanation) pacerStart(p *gctrace.PacerStart) {
-	e.Subject = "The pacer's plan, as a cycle begins"
+func (e *explanation) pacerStart(p *gctrace.PacerStart) {
+	e.subject = "The pacer's plan, as a cycle begins"
 	e.add(units.Number(p.AssistRatio), "Bytes of marking that a goroutine owes for each byte that it allocates.")
 	e.add(sizeText(p.Scan), "The part of the heap that holds pointers.")
 	e.add(sizeText(p.Heap), "The heap now.")
@@ -17,8 +17,8 @@ func (e *Explanation) pacerStart(p *gctrace.PacerStart) {
 	e.add(units.Percent(p.FractionalGoal), "The share of each processor's time that makes up the rest of a quarter.")
 }
 
-func (e *Explanation) pacerEnd(p *gctrace.PacerEnd) {
-	e.Subject = "The pacer's result, as marking ends"
+func (e *explanation) pacerEnd(p *gctrace.PacerEnd) {
+	e.subject = "The pacer's result, as marking ends"
 	e.add(units.Percent(p.Utilization), "The collector's share of the processors while it marked. Above a quarter, assists did the rest.")
 	e.add(units.Percent(p.GoalUtilization), "The share that it aimed for.")
 	e.add(bytesText(p.WorkBytes), "All that was scanned.")
@@ -38,16 +38,16 @@ func (e *Explanation) pacerEnd(p *gctrace.PacerEnd) {
 	e.add(units.Number(p.ConsMark), "Its estimate of allocation speed ÷ marking speed. The higher, the earlier cycles begin.")
 }
 
-func (e *Explanation) sweep(s *gctrace.Sweep) {
-	e.Subject = "The end of sweeping"
+func (e *explanation) sweep(s *gctrace.Sweep) {
+	e.subject = "The end of sweeping"
 	e.add(sizeText(s.Heap), "The heap as the last span was swept.")
 	e.add(sizeText(s.Allocated), "What was allocated meanwhile.")
 	e.add(units.Count(s.Pages), "Pages of 8 KiB swept.")
 	e.add(units.Number(s.PagesPerByte), "Pages that a goroutine had to sweep for each byte that it allocated.")
 }
 
-func (e *Explanation) scavenge(s *gctrace.Scavenge) {
-	e.Subject = "The scavenger, which returns memory to the system"
+func (e *explanation) scavenge(s *gctrace.Scavenge) {
+	e.subject = "The scavenger, which returns memory to the system"
 	for _, f := range []struct {
 		has            gctrace.Fields
 		value, meaning string

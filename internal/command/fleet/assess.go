@@ -27,6 +27,8 @@ func risks(p *report.Process) []string {
 	return found
 }
 
+// assess judges one service: it summarises each process that was read, lifts them all
+// to the service's peaks, and reports on the one that says most.
 func (c *collector) assess(s *service, options Options) (Service, error) {
 	out := Service{Labels: map[string]string{}, Instances: s.replicas(), Outliers: []Outlier{}, Risks: []string{}}
 	var names []string
@@ -105,6 +107,8 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 // nearly nothing is not worth naming.
 const idleInterval = 30 * time.Second
 
+// findOutliers names the instances whose heap or pace is far from the service's
+// median.
 func (out *Service) findOutliers(s *service, all []*lifetime) {
 	compare := func(measure string, worst extreme, median, factor float64) {
 		if s.seen == 2 {

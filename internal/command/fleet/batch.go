@@ -14,6 +14,7 @@ const maxBatches = 256
 // An asker runs a query for the services of a scope.
 type asker func(scope) ([]promapi.Series, error)
 
+// instant runs a query at the window's end, and hands each row to its service.
 func (c *collector) instant(ctx context.Context, query func(scope) string, keep func(*service, extreme)) error {
 	ask := func(q scope) ([]promapi.Series, error) { return c.client.Instant(ctx, query(q), c.end) }
 	return c.each(ask, func(s *service, row promapi.Series) { keep(s, extreme{row.Labels, row.Points[0].Value}) })
@@ -51,6 +52,8 @@ func (c *collector) each(ask asker, keep func(*service, promapi.Series)) error {
 	return nil
 }
 
+// deal passes over the rows of services outside the batch, which a selector of several
+// labels lets through.
 func (c *collector) deal(rows []promapi.Series, batch []*service, keep func(*service, promapi.Series)) {
 	asked := make(map[*service]bool, len(batch))
 	for _, s := range batch {

@@ -28,6 +28,7 @@ func WriteCSV(w io.Writer, r Result) error {
 	return out.WriteAll(records)
 }
 
+// csvRowOf names each cell as it adds it, so that the header cannot fall out of step.
 func csvRowOf(s *Service) (row csvRow) {
 	var findings, standingOut []string
 	for _, f := range s.Findings {

@@ -1,6 +1,10 @@
 // Package fleet ranks the Go services that a Prometheus server knows of. PromQL
 // picks the instances that stand for each service, and finds its peaks; their readings
 // then go through the same summary, rules and model as any other recording.
+//
+// The server does the heavy work (queries.go), in a number of queries that does not
+// grow with the fleet (collect.go), unless it refuses one as too big (batch.go).
+// Readings are cut at restarts (lifetime.go), and each service is judged (assess.go).
 package fleet
 
 import (
@@ -123,6 +127,8 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 	return r, nil
 }
 
+// gain is what services are ranked by: memory freed for the goal of memory, else cores
+// saved.
 func (s *Service) gain(goal model.Goal) float64 {
 	switch {
 	case goal == model.GoalMemory && s.MemoryAdded != nil:
@@ -152,6 +158,8 @@ func (r *Result) total() {
 	}
 }
 
+// add sums the bounds too, which is the widest range: the services' errors may all
+// lean one way.
 func add(sum, q *quantity.Quantity) *quantity.Quantity {
 	if sum == nil || q == nil {
 		return cmp.Or(sum, q)
@@ -159,6 +167,8 @@ func add(sum, q *quantity.Quantity) *quantity.Quantity {
 	return new(quantity.Between(sum.Value+q.Value, sum.Low+q.Low, sum.High+q.High, quantity.Predicted, "the services to tune"))
 }
 
+// remark adds the notes that hold for the whole survey, so that no service repeats
+// them.
 func (r *Result) remark(c *collector) {
 	for _, warning := range r.Warnings {
 		r.Notes = append(r.Notes, "The server warned, so its answer may be partial: "+warning)

@@ -76,6 +76,8 @@ func WritePage(w io.Writer, r Result) error {
 	return html.Page{Title: r.Server + ": " + units.Plural(len(r.Services), "service")}.Write(w, pageTemplate, v)
 }
 
+// viewService gives a row of the table and, unless all is well, the detail that it
+// links to.
 func viewService(id string, s *Service) *serviceView {
 	v := &serviceView{Service: s, ID: id, Tone: layout.VerdictTone(s.Verdict)}
 	v.Cells = []html.Cell{

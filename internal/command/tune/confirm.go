@@ -142,6 +142,7 @@ func measured(values []float64) quantity.Quantity {
 	return quantity.Between(s.Center, s.Low, s.High, quantity.Measured, "median and range of the runs")
 }
 
+// geometric is the mean that goes with a ratio of paired runs.
 func geometric(values []float64) quantity.Quantity {
 	mean := 0.0
 	for _, value := range values {

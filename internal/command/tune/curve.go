@@ -100,6 +100,7 @@ type point struct {
 // CPU time on the points' scale, to which every point contributes.
 func (c *curve) refit(points []point) (level float64) {
 	level = points[0].cpu
+	// The level and the two weights are solved in turn, until they have settled.
 	for range 100 {
 		var sum, weights float64
 		for _, p := range points {

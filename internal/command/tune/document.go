@@ -56,6 +56,8 @@ const rolloutAdvice = "Set the limit with the first stage, and hold each until i
 	"RSS creeps up for a while after a step, which is no leak. " +
 	"Stop at the stage where the gain ends, and go back if RSS passes its range."
 
+// changeTable marks each change as certain or not, since a difference that is only
+// noise reads like a gain.
 func changeTable(c *Confirmation) document.Table {
 	t := document.Table{Header: []string{"", "Baseline", "Tuned", "Change", units.Percent(c.Confidence) + " interval", ""}, Align: "lrrrrl"}
 	for _, change := range c.Changes {
@@ -127,6 +129,7 @@ func (c Candidate) has(m Metric) bool {
 	return measured
 }
 
+// loadTable has no rows for a batch program, and no columns that no run measured.
 func loadTable(tried []Candidate) document.Table {
 	columns := []Metric{Throughput, Errors, LatencyP50, LatencyP99, LatencyMax}
 	columns = slices.DeleteFunc(columns, func(m Metric) bool {

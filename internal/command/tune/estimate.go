@@ -31,6 +31,7 @@ func (e *experiment) estimate(m Metric) estimate {
 		}
 	}
 	effect, rounds := map[*arm]float64{}, map[int]float64{}
+	// Each set of means is taken with the other held still, until both have settled.
 	for range 20 {
 		effect = meansBy(cells, func(c cell) (*arm, float64) { return c.arm, c.log - rounds[c.round] })
 		rounds = meansBy(cells, func(c cell) (int, float64) { return c.round, c.log - effect[c.arm] })
@@ -55,6 +56,7 @@ func (e *experiment) estimate(m Metric) estimate {
 	return estimate{effect, math.Sqrt(squares / float64(priorRuns+freedom))}
 }
 
+// meansBy gives the mean value for each key.
 func meansBy[T any, K comparable](items []T, split func(T) (K, float64)) map[K]float64 {
 	means, counts := map[K]float64{}, map[K]float64{}
 	for _, item := range items {

@@ -93,6 +93,7 @@ type sample struct {
 	override override
 }
 
+// An experiment is the state of one search, from the pilot to the verdict.
 type experiment struct {
 	Options
 	run      runner
@@ -139,6 +140,8 @@ func runExperiment(ctx context.Context, run runner, opts Options) (*Result, erro
 	return e.result(v), nil
 }
 
+// search screens and confirms until a finalist is proved or ruled out, or time runs
+// out.
 func (e *experiment) search(ctx context.Context) (verdict, error) {
 	if err := e.try(ctx, e.baseline, PhasePilot); err != nil {
 		return verdict{}, err
@@ -182,6 +185,8 @@ func (e *experiment) checkMetric() error {
 	return nil
 }
 
+// goalMetric is what the goal is judged by. Wall time stands in for latency where no
+// request was timed.
 func (e *experiment) goalMetric() Metric {
 	_, timed := e.pilot.values[LatencyP99]
 	switch {
@@ -254,6 +259,7 @@ func (e *experiment) try(ctx context.Context, a *arm, phase Phase) error {
 	return nil
 }
 
+// hangReason says how long a run was given and, for a server, how far it had come.
 func (e *experiment) hangReason(progress string, patience time.Duration) string {
 	reason := "did not finish within " + units.Seconds(patience.Seconds())
 	if e.slowest > 0 {

@@ -25,6 +25,7 @@ const (
 // holds it down. The runtime's own memory has taken up to 41% of a limit.
 const heldGoal = 0.5
 
+// overrideIn compares a run's heap goals with those that its setting would give.
 func overrideIn(o observation, wanted gc.Setting) override {
 	s := o.summary
 	switch {

@@ -55,6 +55,7 @@ type runsView struct {
 	Budget  *html.Tick
 }
 
+// A pinView is the mark of one run, or of a setting's median.
 type pinView struct {
 	html.Spot
 	Label, Title string
@@ -127,6 +128,7 @@ type changeView struct {
 	Certain, Clipped bool
 }
 
+// viewChanges is nil where no change has an interval.
 func viewChanges(c *Confirmation) *changesView {
 	if c == nil {
 		return nil

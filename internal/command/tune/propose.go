@@ -73,6 +73,7 @@ func (e *experiment) propose() {
 
 // proposeFixed enters fixed steps, where there is no model to ask.
 func (e *experiment) proposeFixed() {
+	// Twice, four times and half the present GOGC show which way the gain lies.
 	limit, now := e.fixedLimit(), e.baseline.setting.GOGC
 	if now <= 0 {
 		now = gc.DefaultGOGC

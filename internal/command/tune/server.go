@@ -103,6 +103,8 @@ func ended(p *child.Process) bool {
 	}
 }
 
+// warmUp fixes the number of its requests in the first run, so that every later run
+// gets the same.
 func (l *serverLoad) warmUp(ctx context.Context) error {
 	if l.Warmup == nil && l.Requests > 0 {
 		l.Warmup = new(max(l.Requests/4, 1))
@@ -126,6 +128,8 @@ func (l *serverLoad) sendFor(ctx context.Context, d time.Duration) load.Result {
 	return l.driver.Send(ctx, load.MaxRequests)
 }
 
+// measure takes the server's CPU time and cycles around the load, which leaves out its
+// start and warm-up.
 func (l *serverLoad) measure(ctx context.Context, p *child.Process) (window, error) {
 	w := window{complete: true, firstCycle: p.Cycles()}
 	before, knownBefore := p.CPU()
@@ -145,6 +149,8 @@ func (l *serverLoad) measure(ctx context.Context, p *child.Process) (window, err
 	return w, nil
 }
 
+// send fails where most requests did: the time that errors take says nothing of a
+// setting.
 func (l *serverLoad) send(ctx context.Context) (map[Metric]float64, error) {
 	var r load.Result
 	if l.Requests > 0 {

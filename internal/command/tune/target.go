@@ -43,6 +43,8 @@ type launcher struct {
 	server *serverLoad // nil for a batch program
 }
 
+// newLauncher refuses a --ready URL that answers already, since the load would then go
+// to another process.
 func newLauncher(ctx context.Context, target Target, memory units.Bytes) (*launcher, error) {
 	if err := child.Check(target.Args); err != nil {
 		return nil, err
@@ -61,6 +63,8 @@ func newLauncher(ctx context.Context, target Target, memory units.Bytes) (*launc
 	return b, nil
 }
 
+// run is a runner. It gives a run that went wrong as a failure in the observation, not
+// as an error.
 func (b *launcher) run(ctx context.Context, t trial) (observation, error) {
 	var stderr outputTail
 	c := child.Command{Args: b.Args, Stderr: &stderr, MaxRSS: b.memory, Grace: stopGrace}

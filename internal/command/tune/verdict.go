@@ -55,6 +55,7 @@ func inSentence(m Metric) string {
 	return strings.ToLower(m.Label()[:1]) + m.Label()[1:]
 }
 
+// confirmed states the gain, then its price, then anything else that got worse.
 func (e *experiment) confirmed(winner *arm) verdict {
 	ratio := e.confirmation.Changes[0].Ratio
 	v := verdictf(Confirmed, "%v cuts %s by %s (%s to %s, with %s confidence).", winner.setting, inSentence(e.metric),
@@ -132,6 +133,8 @@ func (e *experiment) withoutWinner() verdict {
 		inSentence(e.metric), units.Percent(e.leastGain()))
 }
 
+// result settles the status of each candidate, and leaves out those that a winner made
+// needless.
 func (e *experiment) result(v verdict) *Result {
 	r := &Result{
 		Schema: report.Schema, Name: e.name, Goal: e.Goal, Metric: e.metric, Memory: e.Memory,
@@ -178,6 +181,8 @@ func (a *arm) candidate() Candidate {
 	return c
 }
 
+// recommend keeps the model's warnings, but puts measured figures in place of its
+// predictions.
 func (e *experiment) recommend(winner *arm) *model.Prediction {
 	p := model.Prediction{Setting: winner.setting, Warnings: []string{}}
 	if winner.option != nil {

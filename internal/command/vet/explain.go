@@ -83,6 +83,8 @@ func hasGoMod(dir string) bool {
 	return err == nil
 }
 
+// explainModule compiles only the packages that hold the sites. A site that no
+// analyzer knows gets the compiler's reason.
 func explainModule(ctx context.Context, root string, sites []located) (notes []string, err error) {
 	var dirs []string
 	names := map[string]bool{}
@@ -132,6 +134,7 @@ func (s located) standIn(o *outline) *site {
 	return &site{outline: o, line: s.Line, callees: map[string]cost{callee: {allocated: recording.Amount{Objects: 1}}}}
 }
 
+// explanationAt joins the findings that cover a line.
 func explanationAt(line Line, findings []*Finding) (e Explanation) {
 	var messages []string
 	for _, f := range findings {

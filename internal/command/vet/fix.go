@@ -38,6 +38,7 @@ type fixID struct {
 	offset     int
 }
 
+// A candidate is a fix that a round may apply.
 type candidate struct {
 	fixID
 	edits []edit
@@ -108,6 +109,7 @@ func (x *fixer) cured(f *Finding) bool {
 	return x.applied[id] || f.Fixable && len(x.history[f.path]) > 0 && !x.remaining[id] && slices.ContainsFunc(f.lines, x.wanted)
 }
 
+// run applies rounds of fixes until none is left. It writes no file.
 func (x *fixer) run() (err error) {
 	if x.original, err = readSources(x.pkg); err != nil {
 		return err

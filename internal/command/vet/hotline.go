@@ -30,6 +30,7 @@ func (w *workspace) hotLines(ctx context.Context, sites []*site, outlines map[st
 	return findings, compiler.notes
 }
 
+// explain says why a line allocates, by itself or through its main callees.
 func (s *site) explain(compiler *escapeCache, by Measure) string {
 	if s.lost {
 		return "this function allocates, but has changed since the profile was taken, so the line is not known"

@@ -37,9 +37,7 @@ func (r *Report) document() (d document.Document) {
 
 // Markdown writes the report with its notes.
 func (r *Report) Markdown(w io.Writer) error {
-	d := r.document()
-	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
-	return d.Markdown(w)
+	return append(r.document(), document.Section("Notes", document.Bullets(r.Notes))...).Markdown(w)
 }
 
 // Text writes a ranked report as a page. An unranked one has a line for each
@@ -148,13 +146,10 @@ func describeCallees(callees []Callee) string {
 func describeLines(f *Finding) string {
 	const shown = 6
 	var parts []string
-	for _, line := range f.Also[:min(shown, len(f.Also))] {
+	for _, line := range f.Also {
 		parts = append(parts, fmt.Sprintf("%s:%d", line.File, line.Line))
 	}
-	if len(f.Also) > shown {
-		parts = append(parts, fmt.Sprintf("%d more", len(f.Also)-shown))
-	}
-	return strings.Join(parts, ", ")
+	return units.Some(parts, shown)
 }
 
 // addExamples shows the cure once for each rule that needs work by hand.

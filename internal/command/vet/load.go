@@ -27,6 +27,8 @@ type workspace struct {
 const listMode = packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports |
 	packages.NeedDeps | packages.NeedExportFile | packages.NeedTypesSizes | packages.NeedModule
 
+// load lists and compiles the packages. It fails if any does not compile, since types
+// are needed for every check.
 func load(ctx context.Context, dir, tags string, patterns []string) (*workspace, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, errors.New("reading source needs the go command, which is not on PATH")
@@ -119,6 +121,8 @@ func firstErrors(listed []*packages.Package) error {
 	return nil
 }
 
+// isVendored goes by the import path within the main module, which may itself lie
+// below a directory called vendor.
 func isVendored(p *packages.Package) bool {
 	if p.Module != nil && p.Module.Main {
 		return slices.Contains(strings.Split(strings.TrimPrefix(p.PkgPath, p.Module.Path), "/"), "vendor")

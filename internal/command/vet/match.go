@@ -40,6 +40,7 @@ type matcher struct {
 	matched cost
 }
 
+// match charges each sample of a profile to a line of the outlined files.
 func (w *workspace) match(p *Profile, outlines map[string]*outline) *matcher {
 	m := &matcher{
 		outlines: outlines, names: map[string]bool{}, files: map[*recording.Frame]*outline{},
@@ -90,6 +91,8 @@ func (m *matcher) file(frame *recording.Frame) *outline {
 	return o
 }
 
+// search tries the modules' roots, then each main package: several may have a main.go,
+// so the function must fit too.
 func (m *matcher) search(frame *recording.Frame) *outline {
 	var first *outline
 	for i, tree := range slices.Concat(m.trees, m.mains) {
@@ -119,6 +122,8 @@ func (m *matcher) searchInlinedLiteral(frame *recording.Frame) *outline {
 	return nil
 }
 
+// add charges a sample to its innermost frame in the examined packages, and checks the
+// outer ones for stale source.
 func (m *matcher) add(sample recording.HeapSample) {
 	amount := cost{sample.Allocated, sample.InUse}
 	m.total = m.total.plus(amount)
@@ -152,6 +157,8 @@ func (m *matcher) leftOut(frame *recording.Frame) bool {
 	return !m.examined[pkg] && slices.ContainsFunc(m.modules, func(module string) bool { return strings.HasPrefix(pkg+"/", module+"/") })
 }
 
+// charge adds a sample to a site, under its callee and under the line into which it
+// was inlined.
 func (m *matcher) charge(o *outline, line int, lost bool, callee string, stack []*recording.Frame, amount cost) {
 	s := m.sites[Line{o.path, line}]
 	if s == nil {

@@ -26,6 +26,7 @@ type function struct {
 	start, end int
 }
 
+// lineFacts are what one line may call and allocate.
 type lineFacts struct {
 	text    string
 	calls   []string // the last part of each name
@@ -36,6 +37,8 @@ type lineFacts struct {
 	records         []string // the named types that it makes
 }
 
+// newOutline keeps no syntax or types, so that a package's memory can be freed once it
+// is surveyed.
 func newOutline(u *unit, file *ast.File) *outline {
 	path := u.position(file.Package).Filename
 	o := &outline{
@@ -62,6 +65,7 @@ func (o *outline) functionAt(line int) (function, bool) {
 	return function{}, false
 }
 
+// An outliner fills an outline from the file's syntax.
 type outliner struct {
 	*unit
 	outline *outline
@@ -87,6 +91,7 @@ func (b outliner) name(decl *ast.FuncDecl) string {
 	return decl.Name.Name
 }
 
+// visit notes what a node may call or allocate, and that its line has code.
 func (b outliner) visit(n ast.Node) bool {
 	switch n := n.(type) {
 	case nil, *ast.CommentGroup:
@@ -143,6 +148,8 @@ func (b outliner) visitBody(body *ast.BlockStmt) {
 	}
 }
 
+// visitCall tells conversions and built-in functions, which allocate by themselves,
+// from calls.
 func (b outliner) visitCall(call *ast.CallExpr) {
 	if tv := b.TypesInfo.Types[call.Fun]; tv.IsType() {
 		from := b.TypesInfo.Types[call.Args[0]]
@@ -174,6 +181,8 @@ func (b outliner) visitCall(call *ast.CallExpr) {
 	}
 }
 
+// visitStore notes the assignments that allocate: += on a string, and a new entry in a
+// map.
 func (b outliner) visitStore(target ast.Expr, op token.Token) {
 	if op == token.ADD_ASSIGN && isString(b.TypesInfo.TypeOf(target)) {
 		b.guess(target.Pos(), fmt.Sprintf("+= copies %s into a new string", types.ExprString(target)))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gctriage/gctriage/analyzers"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -83,6 +82,8 @@ func (w *workspace) rank(ctx context.Context, r *Report, s *survey, opts Options
 	r.Profile.FindingsShare = k.share(k.costOf(covered))
 }
 
+// noteStale returns the files that no longer match the profile, and says so in the
+// report.
 func (k ranking) noteStale(r *Report) []string {
 	const shown = 5
 	stale := []string{}
@@ -90,12 +91,8 @@ func (k ranking) noteStale(r *Report) []string {
 		stale = append(stale, k.workspace.display(path))
 	}
 	if len(stale) > 0 {
-		names := strings.Join(stale[:min(shown, len(stale))], ", ")
-		if len(stale) > shown {
-			names += fmt.Sprintf(" and %d more", len(stale)-shown)
-		}
 		r.Notes = append(r.Notes, fmt.Sprintf("The source does not match the profile in %s, so figures there may be on the wrong lines. "+
-			"Check out the revision that was profiled, or take a new profile.", names))
+			"Check out the revision that was profiled, or take a new profile.", units.Some(stale, shown)))
 	}
 	return stale
 }
@@ -133,6 +130,8 @@ func (k ranking) costOf(lines []Line) (sum cost) {
 	return sum
 }
 
+// measure gives a finding the figures of its lines. Those that the profile lacks stay
+// nil.
 func (k ranking) measure(f *Finding) {
 	sum := k.costOf(f.lines)
 	f.Share = new(k.share(sum))

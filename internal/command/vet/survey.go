@@ -56,6 +56,7 @@ func (w *workspace) survey(ctx context.Context, suite []*analysis.Analyzer, name
 	return all, nil
 }
 
+// surveyUnit analyses one package. An analyzer's failure becomes a note.
 func (w *workspace) surveyUnit(u *unit, suite []*analysis.Analyzer, names map[string]bool) *survey {
 	s := &survey{outlines: map[string]*outline{}}
 	actions, err := u.analyze(suite)
@@ -101,6 +102,7 @@ func (u *unit) analyze(suite []*analysis.Analyzer) (actions []*checker.Action, e
 	return graph.Roots, nil
 }
 
+// newFinding copies all that it needs from the syntax, which is about to be dropped.
 func (w *workspace) newFinding(u *unit, a *analysis.Analyzer, d analysis.Diagnostic) *Finding {
 	start := u.position(d.Pos)
 	f := &Finding{

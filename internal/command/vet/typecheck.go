@@ -94,6 +94,8 @@ type importer struct {
 	seen      map[string]*types.Package
 }
 
+// Import reads the export data that the go command compiled, which is far quicker than
+// checking the source again.
 func (im *importer) Import(path string) (*types.Package, error) {
 	if path == "unsafe" {
 		return types.Unsafe, nil

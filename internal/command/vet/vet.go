@@ -1,5 +1,11 @@
 // Package vet runs the analyzers over packages, ranks what they find by a heap
 // profile, explains the hot lines that they do not know, and applies their fixes.
+//
+// A run has four steps. The go command lists and compiles the packages (load.go).
+// Each is then type-checked and analysed on its own, and only its findings and an
+// outline of its lines are kept (survey.go, outline.go). A profile's frames are
+// placed on those lines, which ranks the findings (match.go, rank.go). Fixes are
+// made in memory, and written only once all of them compile (fix.go, write.go).
 package vet
 
 import (

@@ -53,6 +53,8 @@ func (w *workspace) write(ctx context.Context, changes []change) error {
 	return nil
 }
 
+// checkWritable has the compiler accept the fixed files, and makes sure that each is
+// the user's own and is unchanged since it was read.
 func (w *workspace) checkWritable(ctx context.Context, changes []change) error {
 	shared, err := w.sharedTrees(ctx)
 	if err != nil {

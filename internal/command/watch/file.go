@@ -119,6 +119,7 @@ func (t *Tail) catchUp(ctx context.Context, to io.Writer) error {
 // lastRead bounds what is still read once the watch has been told to end.
 const lastRead = 4 << 20
 
+// drain writes all that follows the offset, or the whole file if it has been cut.
 func (t *Tail) drain(ctx context.Context, to io.Writer) error {
 	found := t.buffer[:len(t.witness)]
 	if n, _ := t.file.ReadAt(found, t.offset-int64(len(found))); !bytes.Equal(found[:n], t.witness) {

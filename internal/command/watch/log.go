@@ -56,6 +56,8 @@ func (w *Watcher) Read(ctx context.Context, open func() (io.ReadCloser, error)) 
 	}
 }
 
+// addCycle gives a cycle to its process, or begins one, and forgets what falls outside
+// the window or the limit.
 func (w *Watcher) addCycle(e gclog.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -60,6 +60,8 @@ func (p *process) endHeaps() []heapProfile {
 	return []heapProfile{p.heaps[0], p.heaps[len(p.heaps)-1]}
 }
 
+// items are the evidence for a bundle. A log's lines are joined only if that is
+// opened.
 func (p *process) items() (items []evidence.Item) {
 	if lines := p.lines; len(lines) > 0 {
 		items = append(items, evidence.Item{Name: p.name, Open: func() (io.ReadCloser, error) {

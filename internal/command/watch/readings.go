@@ -30,6 +30,8 @@ type reading struct {
 	size   units.Bytes // of the item as it is held
 }
 
+// A heapProfile remembers its process, since the service may restart while one is
+// fetched.
 type heapProfile struct {
 	of      *process
 	profile recording.HeapProfile
@@ -69,6 +71,8 @@ func (w *Watcher) newest() *process {
 	return w.processes[len(w.processes)-1]
 }
 
+// addReading begins a new process where the counters show a restart. One reading from
+// before the window stays, so that totals span all of it.
 func (w *Watcher) addReading(r reading) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -145,6 +149,7 @@ func leastMissed(readings []reading) int {
 // always near its start.
 const keptProfiles = 4
 
+// addHeap keeps the newest profile, and older ones at even steps through the window.
 func (w *Watcher) addHeap(heap heapProfile) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -96,6 +96,8 @@ func (s *Server) Close() {
 	}
 }
 
+// handler serves the page and its downloads, to this machine's browser alone unless
+// the user chose otherwise.
 func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.page)
@@ -128,6 +130,7 @@ func (s *Server) answersTo(host string) bool {
 	return strings.EqualFold(host, "localhost") || host != "" && strings.EqualFold(host, s.name)
 }
 
+// page draws the newest process, or the one that ?process= names.
 func (s *Server) page(w http.ResponseWriter, r *http.Request) {
 	s.asked.Store(time.Now().UnixMilli())
 	id, _ := strconv.Atoi(r.URL.Query().Get("process")) // anything else means the newest

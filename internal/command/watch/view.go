@@ -44,6 +44,7 @@ type gridKey struct {
 // gridRest is how many times its own cost a grid is kept for.
 const gridRest = 50
 
+// of gives a process's grid, built afresh only once the last has rested.
 func (c *cachedGrid) of(p *Watched) *chart.WhatIf {
 	key := gridKey{id: p.ID, now: p.Summary.Setting()}
 	var best gc.Setting

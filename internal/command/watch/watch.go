@@ -1,6 +1,10 @@
 // Package watch follows a running process. It keeps a bounded window of what
 // the process says, analyses that again and again, and serves the result as a
 // page.
+//
+// A log (log.go, file.go) or a URL (poll.go) adds to the Watcher's processes. Each
+// second, those that changed are analysed afresh, just as a file of the same
+// window would be. The page (server.go) shows the latest results.
 package watch
 
 import (

@@ -21,6 +21,7 @@ type cycles struct {
 	traced []recording.HeapPoint
 }
 
+// ofCycles charts a log or a trace. Cycles without times are set out by their numbers.
 func ofCycles(s *summary.Summary, detail int, length float64) Timeline {
 	c := cycles{Timeline: s.Timeline, timed: s.Timeline.Gives(gc.HasStart) || len(s.HeapSeries) > 0, traced: s.HeapSeries}
 	c.frame = frame{from: math.Inf(1), detail: detail}
@@ -93,6 +94,8 @@ func (c cycles) points(fields gc.Fields, draw func(previous, cycle *gc.Cycle, to
 	}
 }
 
+// heap draws a tooth for each cycle: up while the program allocates, and down to what
+// was marked.
 func (c cycles) heap() Panel {
 	saw := c.points(gc.HasHeap, func(_, cycle *gc.Cycle, to []Point) []Point {
 		end := c.end(cycle)
@@ -130,6 +133,8 @@ func (c cycles) heap() Panel {
 	}
 }
 
+// followed yields one size of a trace's heap. Where that is 0 or unbounded, it is
+// unknown.
 func (c cycles) followed(size func(recording.HeapPoint) units.Bytes) iter.Seq[Point] {
 	return func(yield func(Point) bool) {
 		for _, traced := range c.traced {
@@ -144,6 +149,7 @@ func (c cycles) followed(size func(recording.HeapPoint) units.Bytes) iter.Seq[Po
 	}
 }
 
+// cpu stacks the collector's classes of work, as shares of all processors.
 func (c cycles) cpu() Panel {
 	p := Panel{
 		Subject: CPU, Caption: "share of CPU capacity (wall time × GOMAXPROCS), measured, from " + c.From,
@@ -178,6 +184,7 @@ func cpuClass(i int, levels []Level) Series {
 	return Series{names[i], names[i], Stack, levels}
 }
 
+// flows yields what each cycle spent, over the time since the one before it ended.
 func (c cycles) flows(spend func(previous, cycle *gc.Cycle) (begin, amount float64)) iter.Seq[flow] {
 	return func(yield func(flow) bool) {
 		for previous, cycle := range c.Pairs() {

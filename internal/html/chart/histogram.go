@@ -71,6 +71,7 @@ func NewHistogram(s *summary.Summary) Histogram {
 	return h
 }
 
+// fill makes the buckets, without the empty ones at either end.
 func (h *Histogram) fill(bounds []time.Duration, counts []int64) {
 	first := slices.IndexFunc(counts, func(n int64) bool { return n > 0 })
 	if first < 0 {

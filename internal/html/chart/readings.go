@@ -19,6 +19,7 @@ type readings struct {
 	source string
 }
 
+// ofReadings charts counters, of which there must be at least one reading.
 func ofReadings(s *summary.Summary, detail int, length float64) Timeline {
 	first, last := s.Readings.Scrapes[0], s.Readings.Scrapes[len(s.Readings.Scrapes)-1]
 	r := readings{Readings: s.Readings, source: "measured at each reading, from " + string(first.From)}
@@ -38,6 +39,8 @@ func ofReadings(s *summary.Summary, detail int, length float64) Timeline {
 	return t
 }
 
+// heap draws the gauges as they were read, so its peaks may be lower than the real
+// ones.
 func (r readings) heap() Panel {
 	gauge := func(name, role string, shape Shape, size func(*recording.Scrape) *units.Bytes) Series {
 		return Series{name, role, shape, r.peaks(func(yield func(Point) bool) {
@@ -63,6 +66,7 @@ func (r readings) heap() Panel {
 	}
 }
 
+// cpu needs the runtime's classes of CPU time, which default metrics lack.
 func (r readings) cpu(procs *quantity.Quantity) Panel {
 	p := Panel{
 		Subject: CPU, Caption: "share of CPU capacity (wall time × GOMAXPROCS), " + r.source, Axis: Axis{Unit: quantity.Share},
@@ -99,6 +103,8 @@ func counted[T ~int64](r readings, scale float64, counter func(*recording.Scrape
 	}
 }
 
+// pauses draws each cycle's where MemStats dates them, and otherwise the mean between
+// readings.
 func (r readings) pauses() Panel {
 	p := Panel{Subject: Pauses, Axis: Axis{Unit: quantity.Seconds}, Lacks: hintCycles}
 	var each, means, longest []Point

@@ -81,6 +81,8 @@ func (f frame) peaks(points iter.Seq[Point], events int, band bool) (levels []Le
 	return levels
 }
 
+// thin keeps each column's highest point and, for a band, its lowest value. A mean
+// would hide the spikes that matter.
 func (f frame) thin(points iter.Seq[Point], columns int, band bool) Level {
 	var level Level
 	column, broken := -1, false

@@ -149,6 +149,7 @@ func Alike(summaries []*summary.Summary, detail int) (timelines []Timeline) {
 	return timelines
 }
 
+// shareScales gives the panels of each subject the tallest axis among them.
 func shareScales(timelines []Timeline) {
 	tallest := map[Subject]Axis{}
 	for _, t := range timelines {

@@ -74,6 +74,7 @@ func leads(p *report.Process) bool {
 	return len(p.Findings) > 0 && p.Findings[0].Severity != rules.Info
 }
 
+// details is all that follows the first screen, the most useful first.
 func details(p *report.Process, unknown []string) (d document.Document) {
 	d.Add(document.Section("Notes", document.Bullets(p.Notes.Remarks()))...)
 	d.Add(OtherFindings(p)...)
@@ -175,6 +176,7 @@ func WhatIfs(p *report.Process) document.Document {
 	return document.Section(heading, table, warnings)
 }
 
+// sparklines draws the peaks of each stretch, so that one bad cycle still shows.
 func sparklines(t summary.Timeline) document.Document {
 	if len(t.Cycles) < summary.TrendCycles {
 		return nil

@@ -70,6 +70,8 @@ func (o *Owner) adopt(module string) {
 	}
 }
 
+// study learns from one frame where the standard library lies, and which module is the
+// main one.
 func (o *Owner) study(f *recording.Frame) {
 	pkg := srcfile.Package(f.Function)
 	switch {

@@ -26,6 +26,8 @@ const (
 	MaxItems = 20_000
 )
 
+// A manifest lists a bundle's items. Its JSON is the stored format, so keys may only
+// be added.
 type manifest struct {
 	Format  string   `json:"format"`
 	Version int      `json:"version"`
@@ -70,6 +72,7 @@ func Write(w io.Writer, set evidence.Set) error {
 // zipEpoch is the earliest time that a zip entry can have.
 var zipEpoch = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// store dates an entry by its item, so that the same evidence gives the same bytes.
 func store(archive *zip.Writer, file string, it evidence.Item) error {
 	from, err := it.Open()
 	if err != nil {

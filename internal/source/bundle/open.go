@@ -53,6 +53,8 @@ func Open(r io.ReaderAt, size int64) (evidence.Set, units.Bytes, error) {
 	return set, units.Bytes(min(unpacked, 1<<62)), nil
 }
 
+// readManifest tells a zip that is no bundle from one that is damaged, or newer than
+// this release.
 func readManifest(f *zip.File) (manifest, error) {
 	var m manifest
 	if f == nil || f.UncompressedSize64 > uint64(maxManifest) {

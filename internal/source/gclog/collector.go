@@ -139,6 +139,7 @@ func (f *file) state(origin uint16) *originState {
 	return f.origins[origin]
 }
 
+// cycle stores an entry, with the damage that was waiting for one.
 func (f *file) cycle(c found) error {
 	if f.Cycles++; f.Cycles > f.room {
 		return errTooManyCycles
@@ -159,6 +160,8 @@ func (f *file) cycle(c found) error {
 	return nil
 }
 
+// other narrows the release of the cycle before, and keeps what an old scavenger says
+// of idle memory.
 func (f *file) other(w writer, r *gctrace.Record) {
 	f.Others++
 	state := f.state(w.origin)

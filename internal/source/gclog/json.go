@@ -76,6 +76,8 @@ func (e jsonEntry) hasRecord() bool {
 	return slices.ContainsFunc(e.messages, func(m message) bool { return gcline.Index([]byte(m.text)) >= 0 })
 }
 
+// walk visits a value that stands under key. An element of an array that holds a
+// message is an entry of its own.
 func (w *jsonWalk) walk(key string, value gjson.Result, depth int) {
 	switch {
 	case depth > maxJSONDepth:

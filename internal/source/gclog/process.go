@@ -44,6 +44,8 @@ func (c *Collector) Processes() ([]Process, error) {
 	return processes, nil
 }
 
+// process makes a log of a chain, with notes on all that was repaired, guessed or left
+// out.
 func (c *Collector) process(ch *chain) Process {
 	log := &recording.Log{Cycles: make([]gc.Cycle, len(ch.entries))}
 	var lost damage
@@ -97,13 +99,10 @@ func (x *extra) apply(log *recording.Log, n int) {
 func (c *Collector) fileNames(ch *chain) string {
 	const shown = 4
 	var names []string
-	for _, number := range ch.files[:min(len(ch.files), shown)] {
+	for _, number := range ch.files {
 		names = append(names, c.files[number].name)
 	}
-	if len(ch.files) > shown {
-		names = append(names, "…")
-	}
-	return strings.Join(names, ", ")
+	return units.Some(names, shown)
 }
 
 // name calls each process after its file. Where a file has several, it adds

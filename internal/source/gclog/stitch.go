@@ -141,6 +141,7 @@ func stitch(chains []*chain) []*chain {
 	if chains = joinAdjacent(chains); len(chains) > MaxProcesses {
 		return chains // too many to compare in pairs, and to report
 	}
+	// The surest kind of join comes first, and the one that is only likely last.
 	return joinIf(joinIf(chains, overlaps), followsGap)
 }
 

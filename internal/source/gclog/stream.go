@@ -71,6 +71,8 @@ func (s *Stream) Close() error {
 	return cmp.Or(err, s.reader.err)
 }
 
+// release emits the cycle that was held back, with text that would be read the same
+// again.
 func (s *Stream) release() {
 	if s.holding {
 		s.holding = false
@@ -84,6 +86,7 @@ func (s *Stream) release() {
 	}
 }
 
+// cycle names the cycle's process, and holds it back in case a "(forced)" follows.
 func (s *Stream) cycle(f found) error {
 	s.release()
 	origin := s.origins[f.origin]

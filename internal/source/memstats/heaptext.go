@@ -42,6 +42,8 @@ type heapText struct {
 	damaged, cutShort int
 }
 
+// readHeapText reads one reply or several. Damaged lines are counted, and only a limit
+// or an empty file is an error.
 func readHeapText(r io.Reader) (*recording.Recording, error) {
 	limited := &io.LimitedReader{R: r, N: int64(maxTextSize) + 1}
 	lines := bufio.NewScanner(limited)
@@ -85,6 +87,8 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	return 0, nil, nil
 }
 
+// line takes a header, a record, one of its frames, or a field of the MemStats at the
+// end.
 func (t *heapText) line(line []byte) error {
 	switch {
 	case len(line) == 0:
@@ -120,6 +124,7 @@ func (t *heapText) startReply(header []byte) error {
 	return nil
 }
 
+// finishReply keeps the profile even where its MemStats were cut off.
 func (t *heapText) finishReply() {
 	if t.heap == nil {
 		return

@@ -56,6 +56,7 @@ const ringSize = 256
 
 func (s *stats) usable() bool { return s.NumGC != nil && s.TotalAlloc != nil }
 
+// scrape converts the fields. One that is absent or absurd is unknown.
 func (s *stats) scrape(from recording.Exporter) recording.Scrape {
 	scrape := recording.Scrape{
 		From:         from,

@@ -43,6 +43,8 @@ type reply struct {
 	stats
 }
 
+// readVars reads replies until the file ends or one is damaged, and keeps those before
+// it.
 func readVars(r io.Reader) (*recording.Recording, error) {
 	var reading recording.Recording
 	limited := &io.LimitedReader{R: r}
@@ -69,6 +71,7 @@ func readVars(r io.Reader) (*recording.Recording, error) {
 
 var errNoStats = errors.New(`the JSON has no "memstats" with NumGC and TotalAlloc; give the whole reply of a Go program's /debug/vars`)
 
+// nextReply takes MemStats from the key "memstats", or else from the object itself.
 func nextReply(decoder *json.Decoder) (*stats, error) {
 	var v reply
 	err := decoder.Decode(&v)

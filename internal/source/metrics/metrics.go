@@ -103,6 +103,8 @@ type moment struct {
 	at       time.Time
 }
 
+// line parses only the series that are wanted, since a service may export a hundred
+// thousand others.
 func (g *grouper) line(line []byte) {
 	if string(line) == "# EOF" {
 		clear(g.open)
@@ -147,6 +149,8 @@ func (g *grouper) readingFor(s *sample) *reading {
 	return r
 }
 
+// scrapes gives the readings that are of a Go runtime, in order of time if all have
+// one.
 func (g *grouper) scrapes() []recording.Scrape {
 	if !slices.ContainsFunc(g.readings, func(r *reading) bool { return r.at.IsZero() }) {
 		slices.SortStableFunc(g.readings, func(a, b *reading) int { return a.at.Compare(b.at) })

@@ -52,6 +52,8 @@ func nameLength[T string | []byte](text T) int {
 	return len(text)
 }
 
+// parseSample fails for anything but a whole sample, so it also tells metrics from
+// other text.
 func parseSample(line string) (s sample, ok bool) {
 	n := nameLength(line)
 	s.name = line[:n]

@@ -60,6 +60,8 @@ func wrongKind(kind string) error {
 	return fmt.Errorf("this is a %s profile, which says nothing about the collector; %s", kind, advice)
 }
 
+// decode counts records before it parses them, since a small file can claim a great
+// many.
 func decode(data []byte) (*pprof.Profile, error) {
 	tooLarge := func(what string) error {
 		return fmt.Errorf("the profile has more than %s, which is the limit; take a shorter one", what)

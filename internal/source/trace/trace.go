@@ -80,6 +80,8 @@ func Read(r io.Reader) (*recording.Recording, error) {
 	return &recording.Recording{Trace: t, Notes: notes}, nil
 }
 
+// readFormat gives the minor version in a trace's header, which names its format and
+// not always its release.
 func readFormat(head []byte) (int, error) {
 	match := header.FindSubmatch(head)
 	if match == nil {

@@ -48,6 +48,7 @@ func Check(path string) error {
 
 const tempExt = ".partial"
 
+// write fills a file beside the target, and renames it once it is safely on disk.
 func write(path string, fill func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	exists := err == nil
