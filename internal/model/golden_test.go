@@ -41,7 +41,8 @@ func scenes(t *testing.T) map[string]*summary.Summary {
 		return s
 	}
 	all["gofmt as a child"] = child("gofmt", figures{summary.PeakRSS: 36 * mib, summary.FileRSS: 3 * mib, summary.ProcessCPU: 1})
-	all["gofmt, waiting"] = child("gofmt", figures{summary.PeakRSS: 20 * mib, summary.CPUWaitShare: 0.32, summary.ProcessCPU: 4})
+	all["esbuild, hardly waiting"] = child("esbuild", figures{summary.CPUWaitShare: 0.28, summary.ProcessCPU: 4})
+	all["esbuild, waiting"] = child("esbuild", figures{summary.CPUWaitShare: 0.32, summary.ProcessCPU: 4})
 	all["bigheap as a child"] = child("bigheap", figures{summary.PeakRSS: 100 * mib, summary.ProcessCPU: 9})
 
 	service := func(s fixture.Service) *summary.Summary {
@@ -59,6 +60,9 @@ func scenes(t *testing.T) map[string]*summary.Summary {
 	}
 	all["counters"] = with(&summary.Summary{Runtime: gc.ParseVersion("go1.26")}, counters)
 	all["counters with objects"] = with(all["counters"], figures{summary.HeapObjects: 2e5, summary.PeakRSS: 70 * mib, summary.ProcessCPU: 12})
+	all["counters with objects alone"] = with(all["counters"], figures{summary.HeapObjects: 2e5})
+	all["counters at a limit"] = with(all["counters"], figures{summary.MemoryLimit: 22 * mib})
+	all["two cycles"] = service(fixture.Service{Live: fixture.Steady(8), Rate: 100, Price: 40 * time.Millisecond, Cycles: 2})
 	return all
 }
 

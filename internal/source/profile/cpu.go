@@ -57,7 +57,7 @@ func classify(function string) work {
 	return 0
 }
 
-// introduced gives the release in which a telling function first appeared,
+// introduced gives the release in which a function first appeared,
 // and retired the last release that had one.
 var (
 	introduced = map[string]int{
