@@ -102,7 +102,11 @@ func isDated(text []byte) bool {
 	if begins(text, "00:00:00") {
 		return string(text[:2]) < "24"
 	}
-	return begins(text, "2000/00/00") || begins(text, "2000-00-00") || begins(text, "1000000000.0") && text[1] >= '5'
+	if begins(text, "2000/00/00") || begins(text, "2000-00-00") {
+		month := string(text[5:7])
+		return month >= "01" && month <= "12"
+	}
+	return begins(text, "1000000000.0") && text[1] >= '5'
 }
 
 // isBareNumber reports whether a line has digits and nothing else.

@@ -3,7 +3,7 @@ package gclog
 import (
 	"cmp"
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -29,18 +29,19 @@ func (c *Collector) Processes() ([]Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The cycles are about to be held twice. In a large log, neither the garbage
+	// of reading nor the first copy may count toward the heap's next goal.
+	if c.cycles > 200_000 {
+		debug.FreeOSMemory()
+		defer debug.FreeOSMemory()
+	}
 	processes := make([]Process, len(chains))
 	for i, ch := range chains {
 		slices.Sort(ch.files)
-		processes[i] = c.process(ch)
+		processes[i], ch.entries = c.process(ch), nil
 	}
 	c.name(processes, chains)
-	large := c.cycles > 100_000
 	*c = Collector{}
-	if large {
-		// Otherwise the heap's next goal would count every cycle twice.
-		runtime.GC()
-	}
 	return processes, nil
 }
 
