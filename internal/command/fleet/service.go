@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/stats"
 	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/metrics"
@@ -87,8 +88,7 @@ func (s *service) replicas() int {
 	for i, p := range s.running {
 		counts[i] = p.Value
 	}
-	slices.Sort(counts)
-	return max(1, min(s.seen, int(counts[len(counts)/2])))
+	return max(1, min(s.seen, int(math.Ceil(stats.Median(counts)))))
 }
 
 // at is a series' value at one step of the range query.
