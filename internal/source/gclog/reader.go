@@ -185,10 +185,15 @@ func (r *reader) lose(at position, number int64) {
 	r.sink.damaged(at, number)
 }
 
-// indexSuffix returns the offset of "(forced)" in line, in either case, or -1.
+// indexSuffix returns the offset of "(forced)" in line, in any case, or -1.
 func indexSuffix(line []byte) int {
-	if bytes.IndexByte(line, '(') < 0 {
-		return -1
+	for at := 0; ; at++ {
+		found := bytes.IndexByte(line[at:], '(')
+		if at += found; found < 0 || len(line)-at < len(forcedSuffix) {
+			return -1
+		}
+		if bytes.EqualFold(line[at:at+len(forcedSuffix)], []byte(forcedSuffix)) {
+			return at
+		}
 	}
-	return max(bytes.Index(line, []byte(forcedSuffix)), bytes.Index(line, []byte("(FORCED)")))
 }

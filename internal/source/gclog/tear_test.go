@@ -161,3 +161,11 @@ func TestDamage(t *testing.T) {
 		expect(t, collect(t, join(b[30:35])+join(a[:3])+head4+b[35]+"\n"+tail4+"\n"+join(a[4:])), b[30:36], a)
 	})
 }
+
+func TestTornSuffixInAnyCase(t *testing.T) {
+	const line = "gc 3 @1.000s 2%: 0.05+3+14 ms clock, 0.10+1/12/3+28 ms cpu, 8->8->4 MB, 9 MB goal, 2 P"
+	for _, suffix := range []string{" (forced)", " (FORCED)", " (Forced)"} {
+		torn := join([]string{line + "served a request (200)", suffix})
+		expect(t, collect(t, torn), []string{line + " (forced)"})
+	}
+}

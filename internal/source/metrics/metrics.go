@@ -72,7 +72,8 @@ func Read(r io.Reader) (*recording.Recording, error) {
 			return nil, err
 		}
 		if err == nil && !overlong {
-			g.line(bytes.TrimSpace(line))
+			// Files joined with cat each bring their own byte order mark.
+			g.line(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))))
 		}
 		overlong = err != nil
 		if len(g.readings) > maxScrapes {

@@ -195,3 +195,11 @@ func readParts(r io.Reader) ([]recording.Scrape, []string, error) {
 	}
 	return rec.Scrapes, rec.Notes, nil
 }
+
+func TestJoinedFilesEachWithAByteOrderMark(t *testing.T) {
+	const rest = "go_memstats_heap_alloc_bytes 5\r\ngo_goroutines 3\r\n"
+	scrapes := mustRead(t, "go_memstats_alloc_bytes_total 100\r\n"+rest+"\ufeffgo_memstats_alloc_bytes_total 300\r\n"+rest)
+	if len(scrapes) != 2 || scrapes[1].Allocated == nil || *scrapes[1].Allocated != 300 {
+		t.Errorf("got %+v, want a second scrape that keeps its first line", scrapes)
+	}
+}
