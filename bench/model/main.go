@@ -33,7 +33,7 @@ func main() {
 	}
 	var all tally
 	for _, w := range workloads {
-		baseline := record(w.name, gc.Setting{GOGC: 100, Limit: gc.NoLimit})
+		baseline := record(w.name, gc.Default)
 		baseline.Usage = nil
 		s := summarize(baseline)
 		model := model.New(s)

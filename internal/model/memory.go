@@ -76,7 +76,7 @@ func (m memoryModel) rss(setting gc.Setting, heap span) span {
 	}
 	if setting.Limit != gc.NoLimit {
 		// The limit is soft: it yields to a live heap that does not fit.
-		held := max(float64(setting.Limit), m.resident(m.work.peakMarked*(1+overshoot)))
+		held := max(float64(setting.Limit), m.resident(m.work.peakMarked*(1+gc.Overshoot)))
 		rss.value = min(rss.value, held+max(m.outside, pastLimit))
 		rss.high = min(rss.high, m.aboveLimit(held))
 	}

@@ -1,6 +1,9 @@
 package model
 
-import "github.com/gctriage/gctriage/internal/base/units"
+import (
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/summary"
+)
 
 // This file has every constant of the model. Each is one of three kinds:
 // the runtime's own, named as in its source; measured, on real programs on
@@ -16,8 +19,6 @@ const (
 	// Marking starts within these shares of the way from the marked heap to the
 	// goal: minTriggerRatioNum and maxTriggerRatioNum, 45 and 61 of 64.
 	earliestTrigger, latestTrigger = 0.7, 0.95
-	// overshoot is how far past its goal a growing heap may go: maxOvershoot, 1.1.
-	overshoot = 0.1
 )
 
 // Reading a workload from recorded cycles.
@@ -67,9 +68,8 @@ const (
 	// the median error from 88% to 21% on a busy machine, but a smaller correction
 	// is within a price's spread between runs.
 	leastWaiting = 0.3
-	// mostWaiting widens the low bound then. Chosen: marking may have waited a
-	// quarter more than the other threads did.
-	mostWaiting = 0.75
+	// mostWaiting widens the low bound then, as it does for the recorded share.
+	mostWaiting = summary.MostWaiting
 
 	// Without a source of GC CPU, a cycle takes fixedPrice seconds, and so much for
 	// each object or else for each live byte. Measured: what real programs paid.

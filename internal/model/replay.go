@@ -93,8 +93,8 @@ func (w *workload) nextCycle(setting gc.Setting, stacks, clock, marked float64, 
 	// Assists hold the heap to its goal, unless there is more to mark than the
 	// runtime expected, or so little room that it gives up.
 	allowed := room - before
-	if p.size() > (1+overshoot)*last.size() || room < overshoot*marked {
-		allowed += overshoot * goal
+	if p.size() > (1+gc.Overshoot)*last.size() || room < gc.Overshoot*marked {
+		allowed += gc.Overshoot * goal
 	}
 	during := min(free, allowed)
 	return cycle{

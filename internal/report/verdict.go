@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -16,6 +18,12 @@ const (
 	Critical  Verdict = "critical"
 	Unknown   Verdict = "unknown"
 )
+
+// WorstFirst orders verdicts: critical, attention, healthy, unknown.
+func WorstFirst(a, b Verdict) int {
+	order := []Verdict{Unknown, Healthy, Attention, Critical}
+	return slices.Index(order, b) - slices.Index(order, a)
+}
 
 // fewestToJudge is how many cycles out of a longer life can stand for it.
 const fewestToJudge = 4

@@ -95,6 +95,11 @@ func (in *input) paced() float64 {
 	return in.Get(summary.Cycles).Or(0) - in.Get(summary.ForcedCycles).Or(0)
 }
 
+// mostlyPaced reports whether at least so many cycles were paced, and no more forced.
+func (in *input) mostlyPaced(least float64) bool {
+	return in.paced() >= least && !in.Get(summary.ForcedCycles).Above(in.paced())
+}
+
 // typicalLive is the live heap of a usual cycle after start-up; the last may be
 // odd. The rule must need LiveHeap.
 func (in *input) typicalLive() units.Bytes {

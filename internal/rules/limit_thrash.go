@@ -145,10 +145,9 @@ func thrashInTotals(in *input) string {
 	if !limit.Above(0) || goal == nil || freed == nil || in.Get(summary.CycleInterval).Above(slowestThrash) {
 		return ""
 	}
-	mostlyPaced := in.paced() >= thrashCycles && !in.Get(summary.ForcedCycles).Above(in.paced())
 	atLimit := goal.Value >= goalNearLimit*gc.GoalUnderLimit(limit.Value, in.stacks()) ||
 		in.Get(summary.RuntimeMemory).AtLeast(memoryNearLimit*limit.Value)
-	if !mostlyPaced || !atLimit || freed.Value > goal.Value*littleRoom/(1+littleRoom) {
+	if !in.mostlyPaced(thrashCycles) || !atLimit || freed.Value > goal.Value*littleRoom/(1+littleRoom) {
 		return ""
 	}
 	return fmt.Sprintf("Under a limit of %s, a cycle runs every %s and frees only %v of a %s heap.",

@@ -33,13 +33,12 @@ const (
 
 func checkSmallHeapChurn(in *input) *Finding {
 	live := in.typicalLive()
-	mostlyPaced := in.paced() >= summary.TrendCycles && !in.Get(summary.ForcedCycles).Above(in.paced())
 	interval, span := in.Get(summary.CycleInterval).Value, in.whole()
 	busy := in.cost.busy
 	if busy != nil {
 		interval, span = busy.IntervalSeconds, &Span{busy.FromSeconds, busy.ToSeconds}
 	}
-	if !in.costly() || live > smallHeap || interval > churnInterval || !mostlyPaced {
+	if !in.costly() || live > smallHeap || interval > churnInterval || !in.mostlyPaced(summary.TrendCycles) {
 		return nil
 	}
 	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, units.Seconds(interval))

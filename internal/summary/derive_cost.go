@@ -18,6 +18,10 @@ const (
 // timeSlice is how long Linux lets a thread run, at its usual 250 ticks a second.
 const timeSlice = 0.004
 
+// MostWaiting widens the low bound of marking time that has had waiting taken off.
+// Chosen: marking may have waited a quarter more than the other threads did.
+const MostWaiting = 0.75
+
 // onCPU is the share of the marking time that was work. The runtime times
 // marking by the wall clock, so on a busy machine it can pass the CPU time of
 // the whole process. This is the one place that decides how much to take off.
@@ -173,9 +177,7 @@ func usedShareOfRun(c *chooser) *quantity.Quantity {
 		return nil
 	}
 	logged := (mark.Value + c.get(PauseTotal).Or(0)) / used.Value
-	// At the low end marking waited like any thread, and even a quarter more.
-	const mostWaiting = 0.75
-	share, low := logged*onCPU(mark, c.get(Cycles), wait), mostWaiting*logged*(1-wait.Or(0))
+	share, low := logged*onCPU(mark, c.get(Cycles), wait), MostWaiting*logged*(1-wait.Or(0))
 	return new(quantity.Between(share, low, logged*logTimeLoss, quantity.Estimated, fromLog+", "+fromUsage).Capped(1))
 }
 

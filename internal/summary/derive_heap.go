@@ -14,8 +14,6 @@ const (
 	// roomUsed is the share of the room below its goal that the heap fills in a
 	// cycle: the pacer aims to finish a little early.
 	roomUsed = 0.9
-	// pastGoal is how far the runtime lets a growing heap run: its maxOvershoot.
-	pastGoal = 1.1
 	// leastReachable is the share of a marked heap that is taken to be surely
 	// live. What is allocated during marking is marked, reachable or not.
 	leastReachable = 0.6
@@ -70,7 +68,7 @@ func pastTrace(c *chooser, key Key, counted *quantity.Quantity) *quantity.Quanti
 		return counted
 	}
 	highest := slices.MaxFunc(c.Trace.Cycles, func(a, b gc.Cycle) int { return cmp.Compare(a.Marked, b.Marked) })
-	if counted.Value > pastGoal*float64(highest.Marked) {
+	if counted.Value > (1+gc.Overshoot)*float64(highest.Marked) {
 		return counted
 	}
 	return nil
@@ -175,7 +173,7 @@ func heapPeakOfScrapes(c *chooser) *quantity.Quantity {
 	}
 	peak := quantity.Exact(heap, string(c.Scrapes[len(c.Scrapes)-1].From))
 	if c.counters.collected() {
-		peak.High = max(heap, pastGoal*goal)
+		peak.High = max(heap, (1+gc.Overshoot)*goal)
 	}
 	if perCycle, ok := c.counters.perCycle(); ok {
 		peak.Value, peak.Basis = max(heap, min(goal, c.get(LivePeak).Or(0)+perCycle)), quantity.Estimated

@@ -105,8 +105,8 @@ func offerTracedHeap(o *offers, t *recording.Trace) {
 	}
 	if len(ends) > 0 {
 		// A cycle may end a tenth past its goal, and a trace shows no stacks.
-		const pastGoal, unseen = 0.9, 1.5
+		const leastGoal, unseen = 0.9, 1.5
 		end := stats.Median(ends)
-		o.at(MemoryLimit, limitBehind(end, 0, pastGoal*end, unseen, fromTrace))
+		o.at(MemoryLimit, limitBehind(end, 0, leastGoal*end, unseen, fromTrace))
 	}
 }

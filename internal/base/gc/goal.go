@@ -16,6 +16,10 @@ const (
 	// GOGC is off: its forcegcperiod.
 	TimerSeconds = 120
 
+	// Overshoot is the share by which a growing heap may pass its goal: the
+	// runtime's maxOvershoot is 1.1.
+	Overshoot = 0.1
+
 	// LimitHeadroom is the share of the room under a limit that the heap may
 	// fill. The runtime keeps memoryLimitHeapGoalHeadroomPercent, 3, in hand.
 	LimitHeadroom = 0.97

@@ -32,6 +32,18 @@ func (r Releases) Overlaps(other Releases) bool {
 	return !r.Before(other.Oldest) && !other.Before(r.Oldest)
 }
 
+// Shared gives the releases in both spans, or r where they have none in common.
+func (r Releases) Shared(other Releases) Releases {
+	if !r.Overlaps(other) {
+		return r
+	}
+	r.Oldest = max(r.Oldest, other.Oldest)
+	if r.Newest == 0 || other.Before(r.Newest) {
+		r.Newest = other.Newest
+	}
+	return r
+}
+
 // A Version is what is known of a process's Go release.
 type Version struct {
 	Name string // such as "go1.26.8"; empty unless a source names it
@@ -54,12 +66,8 @@ func ParseVersion(text string) Version {
 // Within narrows the version to the releases that a source's shape allows. A
 // name stands, and so does what is known against a span that contradicts it.
 func (v Version) Within(span Releases) Version {
-	if v.Name != "" || !v.Overlaps(span) {
-		return v
-	}
-	v.Oldest = max(v.Oldest, span.Oldest)
-	if v.Newest == 0 || span.Before(v.Newest) {
-		v.Newest = span.Newest
+	if v.Name == "" {
+		v.Releases = v.Shared(span)
 	}
 	return v
 }

@@ -40,11 +40,14 @@ var Traced = []Shape{
 	"scvg{N}: inuse: N, idle: N, sys: N, released: N, consumed: N (mb)\n",
 }
 
-// HasCycle reports whether text plainly holds a cycle's line of Go 1.5 or later.
-func HasCycle(text []byte) bool { return CountCycles(text) > 0 }
+// cycleWords stand once in each cycle's line of Go 1.5 or later.
+const cycleWords = " ms clock, "
 
-// CountCycles counts such lines, by words that each has once.
-func CountCycles(text []byte) int { return bytes.Count(text, []byte(" ms clock, ")) }
+// HasCycle reports whether text plainly holds such a line.
+func HasCycle(text []byte) bool { return bytes.Contains(text, []byte(cycleWords)) }
+
+// CountCycles counts such lines.
+func CountCycles(text []byte) int { return bytes.Count(text, []byte(cycleWords)) }
 
 // A Cursor is a position within a shape. It is a value: moving gives a new one.
 type Cursor struct {

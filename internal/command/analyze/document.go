@@ -31,9 +31,7 @@ func Document(r report.Report) (d document.Document) {
 	}
 	if len(shown) > wholeInText {
 		shown = slices.Clone(shown)
-		slices.SortStableFunc(shown, func(a, b report.Process) int {
-			return int(layout.VerdictTone(b.Verdict) - layout.VerdictTone(a.Verdict))
-		})
+		slices.SortStableFunc(shown, func(a, b report.Process) int { return report.WorstFirst(a.Verdict, b.Verdict) })
 		shown = shown[:wholeInText]
 		d.Add(document.Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeInText)))
 	}

@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"github.com/gctriage/gctriage/internal/html"
 	"github.com/gctriage/gctriage/internal/html/chart"
 	"github.com/gctriage/gctriage/internal/report"
-	"github.com/gctriage/gctriage/internal/report/layout"
 )
 
 //go:embed page.html
@@ -36,7 +34,7 @@ func WritePage(w io.Writer, r report.Report) error {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(layout.VerdictTone(r.Processes[b].Verdict), layout.VerdictTone(r.Processes[a].Verdict))
+		return report.WorstFirst(r.Processes[a].Verdict, r.Processes[b].Verdict)
 	})
 	whole := slices.Clone(order[:min(wholeProcesses, len(order))])
 	v := analysisView{Count: len(order)}

@@ -22,7 +22,7 @@ type step struct {
 // stages runs each step in a process of its own, under the same load.
 func (l *lab) stages(ctx context.Context, r *Result, p plan, steps ...step) error {
 	for _, s := range steps {
-		p.spec.Variant, p.setting = s.variant, defaults
+		p.spec.Variant, p.setting = s.variant, gc.Default
 		if s.gogc != 0 {
 			p.setting.GOGC = s.gogc
 		}

@@ -35,7 +35,7 @@ func (r *Result) stageTable() document.Document {
 			row = append(row, layout.Marked(figure.Unit, q))
 		}
 		if q := figure.Predicted; q != nil {
-			row = append(row, figure.Key.Format(q.Value), (*q).Range(figure.Key))
+			row = append(row, figure.Key.Format(q.Value), q.Range(figure.Key))
 		}
 		table.Add(row...)
 	}

@@ -53,8 +53,6 @@ type plan struct {
 	budget units.Bytes
 }
 
-var defaults = gc.Setting{GOGC: gc.DefaultGOGC, Limit: gc.NoLimit}
-
 // Two processors make the figures alike on any machine.
 const procs = 2
 

@@ -27,7 +27,7 @@ var quick = Demo{
 // runQuick follows the report's own advice, and sets what it predicted beside what
 // happened.
 func runQuick(ctx context.Context, l *lab, r *Result) error {
-	p := plan{spec: service.Spec{Variant: service.API}, setting: defaults, requests: 20_000, batch: 1, budget: 512 * units.MiB}
+	p := plan{spec: service.Spec{Variant: service.API}, setting: gc.Default, requests: 20_000, batch: 1, budget: 512 * units.MiB}
 	before, err := l.stage(ctx, r, "Before", p)
 	if err != nil {
 		return err

@@ -93,7 +93,7 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 		}
 		order := cmp.Compare(len(risks(&p)), len(risks(&process)))
 		if order == 0 && 2*l.weight() > typical.weight() {
-			order = cmp.Or(cmp.Compare(urgency(p.Verdict), urgency(process.Verdict)),
+			order = cmp.Or(report.WorstFirst(process.Verdict, p.Verdict),
 				cmp.Compare(l.summary.Get(summary.LiveHeap).Or(0), subject.summary.Get(summary.LiveHeap).Or(0)))
 		}
 		if order > 0 {

@@ -28,9 +28,7 @@ func (r Result) Document(top int) (d document.Document) {
 			others = append(others, s)
 		}
 	}
-	slices.SortStableFunc(atRisk, func(a, b *Service) int {
-		return cmp.Compare(layout.VerdictTone(b.Verdict), layout.VerdictTone(a.Verdict))
-	})
+	slices.SortStableFunc(atRisk, func(a, b *Service) int { return report.WorstFirst(a.Verdict, b.Verdict) })
 	shown := func(services []*Service) []*Service {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
@@ -71,7 +69,7 @@ func gainSentence(cores, memory *quantity.Quantity) string {
 		switch {
 		case q == nil:
 		case q.Value >= 0:
-			parts = append(parts, fmt.Sprintf(rising, (*q).WithRange(key)))
+			parts = append(parts, fmt.Sprintf(rising, q.WithRange(key)))
 		default:
 			parts = append(parts, fmt.Sprintf(falling, quantity.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low}.WithRange(key)))
 		}

@@ -120,7 +120,7 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 		r.Services = append(r.Services, judged)
 	}
 	slices.SortStableFunc(r.Services, func(a, b Service) int {
-		return cmp.Or(cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)), cmp.Compare(urgency(b.Verdict), urgency(a.Verdict)))
+		return cmp.Or(cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)), report.WorstFirst(a.Verdict, b.Verdict))
 	})
 	r.total()
 	r.remark(c)
@@ -137,10 +137,6 @@ func (s *Service) gain(goal model.Goal) float64 {
 		return max(0, s.CoresSaved.Value)
 	}
 	return 0
-}
-
-func urgency(v report.Verdict) int {
-	return slices.Index([]report.Verdict{report.Unknown, report.Healthy, report.Attention, report.Critical}, v)
 }
 
 func (r *Result) total() {

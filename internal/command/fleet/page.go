@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"io"
@@ -71,7 +70,7 @@ func WritePage(w io.Writer, r Result) error {
 			v.Explained = append(v.Explained, s)
 		}
 	}
-	slices.SortStableFunc(v.AtRisk, func(a, b *serviceView) int { return cmp.Compare(b.Tone, a.Tone) })
+	slices.SortStableFunc(v.AtRisk, func(a, b *serviceView) int { return report.WorstFirst(a.Verdict, b.Verdict) })
 	v.Explained = slices.Concat(v.AtRisk, v.Explained)
 	return html.Page{Title: r.Server + ": " + units.Plural(len(r.Services), "service")}.Write(w, pageTemplate, v)
 }

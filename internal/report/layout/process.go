@@ -163,10 +163,8 @@ func WhatIfs(p *report.Process) document.Document {
 		if row.Setting == p.Model.Setting() {
 			name += " (now)"
 		}
-		table.Rows = append(table.Rows, []string{
-			name, cyclesText(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
-			summary.PeakRSS.Format(row.PeakRSS.Value), row.PeakRSS.Range(summary.PeakRSS),
-		})
+		table.Add(name, cyclesText(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
+			summary.PeakRSS.Format(row.PeakRSS.Value), row.PeakRSS.Range(summary.PeakRSS))
 		for _, warning := range row.Warnings {
 			if !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasSuffix(w, warning) }) {
 				warnings = append(warnings, name+": "+warning)

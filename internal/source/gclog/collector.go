@@ -210,7 +210,7 @@ func (e *entry) more() *extra {
 }
 
 func (e *entry) narrow(releases gc.Releases) {
-	both := narrow(e.releases(), releases)
+	both := e.releases().Shared(releases)
 	e.oldest, e.newest = uint8(both.Oldest), uint8(both.Newest)
 }
 

@@ -13,9 +13,9 @@ const noGoal gctrace.MiB = 1 << 28
 
 func size(n gctrace.MiB) units.Bytes { return units.Bytes(min(n, noGoal)) * units.MiB }
 
-// Convert gives a log's record as a cycle. A record of Go 1.3 or 1.4 comes
+// convert gives a log's record as a cycle. A record of Go 1.3 or 1.4 comes
 // without HasHeap, since only the next record says what it marked.
-func Convert(c *gctrace.Cycle) gc.Cycle {
+func convert(c *gctrace.Cycle) gc.Cycle {
 	cycle := gc.Cycle{
 		Start:            c.Start,
 		SweepTermination: c.SweepTermination,
@@ -112,16 +112,4 @@ func releasesOf(r *gctrace.Record) gc.Releases {
 		return span(14, 20)
 	}
 	return gc.Releases{}
-}
-
-// narrow gives the releases in both spans, or a where they have none in common.
-func narrow(a, b gc.Releases) gc.Releases {
-	both := gc.Releases{Oldest: max(a.Oldest, b.Oldest), Newest: a.Newest}
-	if a.Newest == 0 || b.Newest != 0 && b.Newest < a.Newest {
-		both.Newest = b.Newest
-	}
-	if both.Newest != 0 && both.Newest < both.Oldest {
-		return a
-	}
-	return both
 }

@@ -62,7 +62,7 @@ func cyclesOf(t testing.TB, lines []string) []gc.Cycle {
 		if err := r.Parse([]byte(line)); err != nil {
 			t.Fatalf("%q: %v", line, err)
 		}
-		cycles = append(cycles, Convert(&r.Cycle))
+		cycles = append(cycles, convert(&r.Cycle))
 	}
 	return cycles
 }

@@ -56,7 +56,7 @@ func (c *Collector) process(ch *chain) Process {
 		if e.repaired {
 			repaired++
 		}
-		log.Releases = narrow(log.Releases, e.releases())
+		log.Releases = log.Releases.Shared(e.releases())
 		log.LastMarked = e.Marked
 		if e.extra != nil {
 			e.extra.apply(log, n)

@@ -171,7 +171,7 @@ func (r *reader) take(f found, rest []byte, first bool) {
 	if !f.repaired { // a torn one counted at its head
 		r.order.observe(step{at, c.Number, c.Start}, r.row.text)
 	}
-	if f.Cycle = Convert(c); r.timer[f.origin] && !c.Forced {
+	if f.Cycle = convert(c); r.timer[f.origin] && !c.Forced {
 		f.Trigger = gc.Periodic
 	}
 	delete(r.timer, f.origin)
