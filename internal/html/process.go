@@ -1,6 +1,8 @@
 package html
 
 import (
+	"slices"
+
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/html/chart"
 	"github.com/gctriage/gctriage/internal/report"
@@ -22,16 +24,16 @@ func (p Listed) Collections() string { return p.Summary.Text(summary.Cycles) }
 // A ProcessView is one process with all its charts, for the template "process".
 type ProcessView struct {
 	Listed
-	Costs, Unknown []string
-	Gain           string
-	Figures        []figure
-	Found          []findingView
-	Timeline       *TimelineView
-	Explorer       *explorerView
-	Histogram      histogramView
-	Utilization    *mmuView
-	Flame          *flameView
-	SiteTables     []siteTable
+	Costs, Checked, Unknown []string
+	Gain                    string
+	Figures                 []figure
+	Found                   []findingView
+	Timeline                *TimelineView
+	Explorer                *explorerView
+	Histogram               histogramView
+	Utilization             *mmuView
+	Flame                   *flameView
+	SiteTables              []siteTable
 	// The tables that the text report has too.
 	WhatIfs, Traced, Measurements []Section
 }
@@ -59,8 +61,11 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:   viewFlame(id+"-stacks", chart.NewFlame(s)),
-		WhatIfs: Sections(layout.WhatIfs(p)), Traced: Sections(append(layout.ProfileSplit(s), layout.TraceTables(p)...)),
+		WhatIfs: Sections(layout.WhatIfs(p)), Traced: Sections(slices.Concat(layout.GoroutineTable(p), layout.ProfileSplit(s), layout.TraceTables(p))),
 		Measurements: Sections(halved(layout.Measurements(s))),
+	}
+	if p.Verdict == report.Healthy {
+		v.Checked = layout.CheckedSentences(p)
 	}
 	if p.Recommendation != nil {
 		v.Gain = layout.GainSentence(p, p.Recommendation)
@@ -92,6 +97,7 @@ func keyFigures(s *summary.Summary) (figures []figure) {
 // shownIn names the chart of each aspect.
 var shownIn = map[rules.Aspect]chart.Subject{
 	rules.Heap:        chart.Heap,
+	rules.Goroutines:  chart.Heap,
 	rules.Allocation:  chart.Allocation,
 	rules.Marking:     chart.CPU,
 	rules.LiveObjects: chart.CPU,
@@ -106,6 +112,8 @@ func (v *ProcessView) link(number int, f rules.Finding) findingView {
 		subject = chart.Pauses
 	}
 	switch {
+	case f.ShownBy == rules.Goroutines && len(v.Goroutines) > 0:
+		found.Target, found.Link = v.ID+"-traced", "See where they wait"
 	case subject == chart.Allocation && len(v.Sites) > 0:
 		found.Target, found.Link = v.ID+"-sites", "See the lines"
 	case t.Draws(subject):

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -90,19 +89,4 @@ func (m memoryModel) aboveLimit(limit float64) float64 {
 		return limitSlip*limit + (1+repeatShare)*m.outside + pastLimit
 	}
 	return limitSlip*limit + min(mostUnseen/2, max(pastLimitShare*limit, leastUnseen))
-}
-
-// limitWithin is the largest limit, in whole MiB, that keeps RSS in a budget.
-func (m memoryModel) limitWithin(budget float64) units.Bytes {
-	limit := UsualLimit(budget, m.outside)
-	for limit > 0 && m.aboveLimit(float64(limit)) > budget {
-		limit = units.Bytes(limitStep*float64(limit/units.MiB)) * units.MiB
-	}
-	return limit
-}
-
-// UsualLimit is the limit for a budget, in whole MiB, where nothing is known but
-// the memory outside Go. It is 0 where that leaves none.
-func UsualLimit(budget, outside float64) units.Bytes {
-	return units.Bytes(max(0, budgetShare*budget-outside)/mib) * units.MiB
 }

@@ -20,6 +20,7 @@ type Model struct {
 	// The recording's figures. Unknown stacks are left out, as rssBase covers the
 	// usual few; unknown forced cycles are taken as paced.
 	cycles, forced, livePeak, stacks float64
+	liveHeld                         float64
 	// markCPU is the recording's, or a guess from the heap's size.
 	markCPU quantity.Quantity
 	guessed bool
@@ -44,6 +45,7 @@ func New(s *summary.Summary) *Model {
 		livePeak: s.Get(summary.LivePeak).Or(live.Value), stacks: s.Get(summary.Stacks).Or(0),
 		stretch: 1, cycleFactor: 1, costFactor: 1,
 	}
+	m.liveHeld = m.heldLive()
 	price := m.recordedPrice()
 	if m.guessed = price == nil; m.guessed {
 		price = new(m.guessPrice(live.Value))

@@ -136,9 +136,9 @@ func (m *Model) tight(setting gc.Setting) bool {
 	return setting.Limit != gc.NoLimit && float64(setting.Limit) < m.RoomyLimit(TightLimit)
 }
 
-// RoomyLimit is a multiple of the peak live heap, plus the runtime's own memory.
+// RoomyLimit is a multiple of the live heap that is held, plus the runtime's own memory.
 func (m *Model) RoomyLimit(multiple float64) float64 {
-	return multiple*m.livePeak + gc.LimitForGoal(0, m.stacks)
+	return multiple*m.liveHeld + gc.LimitForGoal(0, m.stacks)
 }
 
 // Ladder predicts some doublings of GOGC, under the recorded limit.

@@ -31,16 +31,16 @@ type Advice struct {
 	Marginal bool
 }
 
-// Recommend finds the knee of the curve for a goal. Its setting stays within
-// the budget at the high bound, and always has a limit beside a raised GOGC.
-// mayRaise is false where the caller knows that a larger heap would do harm.
-func (m *Model) Recommend(goal Goal, mayRaise bool) Advice {
+// Recommend finds the knee of the curve for a goal. Its setting is safe in
+// the budget, and always has a limit beside a raised GOGC.
+func (m *Model) Recommend(goal Goal) Advice {
 	now := m.Predict(m.Setting())
 	budget, assumption := m.budget(now)
 	glimpse := m.cycles <= glimpseCycles && !m.summary.Has(summary.ProcessCPU)
-	candidates := slices.DeleteFunc(m.safeUnder(m.limitFor(goal, budget, now), budget, lowestGOGC),
+	r := m.reserveIn(budget, assumption != "")
+	candidates := slices.DeleteFunc(m.safeUnder(m.limitFor(goal, r, now), r, lowestGOGC),
 		func(p Prediction) bool {
-			return !mayRaise && m.raises(p.Setting.GOGC) || glimpse && p.Setting.GOGC > max(now.Setting.GOGC, gc.DefaultGOGC)
+			return p.Setting == now.Setting || glimpse && p.Setting.GOGC > max(now.Setting.GOGC, gc.DefaultGOGC)
 		})
 
 	var best *Prediction
@@ -54,19 +54,19 @@ func (m *Model) Recommend(goal Goal, mayRaise bool) Advice {
 		}
 	}
 	if best == nil {
-		return Advice{Notes: []string{m.whyNone(goal, now, budget, len(candidates) > 0)}}
+		return Advice{Notes: []string{m.whyNone(goal, now, r, len(candidates) > 0)}}
 	}
-	// A service outlives its recording, so its range covers a full heap.
-	best.PeakRSS.High = best.Ceiling()
-	return Advice{Best: best, Notes: m.caveats(now, *best, budget, assumption), Marginal: m.marginal(now, *best)}
+	// A service outlives its recording, so its range covers a full heap, and a burst on that.
+	best.PeakRSS.High = max(best.Ceiling(), min(budget, m.fullest(best.Setting)+r.seenBurst+r.known))
+	return Advice{Best: best, Notes: m.caveats(now, *best, r, assumption), Marginal: m.marginal(now, *best)}
 }
 
 // caveats say what a recommended setting rests on.
-func (m *Model) caveats(now, best Prediction, budget float64, assumption string) (notes []string) {
+func (m *Model) caveats(now, best Prediction, r reserve, assumption string) (notes []string) {
 	runtime, limited := m.summary.Runtime, best.Setting.Limit != gc.NoLimit
-	alone := m.Predict(gc.Setting{GOGC: best.Setting.GOGC, Limit: now.Setting.Limit}).Ceiling()
-	if limited && runtime.Since(gc.FirstWithLimit) && alone > budget && best.Setting.GOGC != now.Setting.GOGC {
-		notes = append(notes, fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(alone)))
+	alone := gc.Setting{GOGC: best.Setting.GOGC, Limit: now.Setting.Limit}
+	if runtime.Since(gc.FirstWithLimit) && alone != best.Setting && alone != now.Setting && !m.safe(alone, r) {
+		notes = append(notes, fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(m.need(alone, r))))
 	}
 	if assumption != "" && best.Ceiling() > now.PeakRSS.High {
 		notes = append(notes, assumption)
@@ -78,9 +78,7 @@ func (m *Model) caveats(now, best Prediction, budget float64, assumption string)
 		notes = append(notes, "The runtime may predate Go 1.19, which brought GOMEMLIMIT, so GOGC alone is sized to fit. "+
 			"Pass --go-version if it is newer.")
 	}
-	if !m.memory.measured {
-		notes = append(notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
-	}
+	notes = append(notes, m.reserveNotes(r, best.Setting.Limit)...)
 	if best.Tight {
 		notes = append(notes, best.Warnings...)
 	}
@@ -146,26 +144,27 @@ func worthwhile(goal Goal, now, p Prediction) bool {
 }
 
 // whyNone says why no setting is recommended. someFit says that some were safe.
-func (m *Model) whyNone(goal Goal, now Prediction, budget float64, someFit bool) string {
+func (m *Model) whyNone(goal Goal, now Prediction, r reserve, someFit bool) string {
+	budget := r.budget
 	given, runtime := m.summary.Has(summary.MemoryBudget), m.summary.Runtime
 	mayLackLimit := !runtime.Since(gc.FirstWithLimit) && !runtime.Before(gc.FirstWithLimit)
-	ample := units.Bytes(m.memory.aboveLimit(m.RoomyLimit(AmpleRoom)))
+	ample := m.budgetFor(m.RoomyLimit(AmpleRoom), r)
 	higher := m.Predict(gc.Setting{GOGC: higherGOGC * max(now.Setting.GOGC, gc.DefaultGOGC), Limit: gc.NoLimit})
 	switch {
-	case given && !someFit && mayLackLimit && float64(m.memory.limitWithin(budget)) >= m.RoomyLimit(LeastRoom):
+	case given && !someFit && mayLackLimit && m.Fits(budget):
 		return "No GOGC alone fits the budget, and the runtime may predate Go 1.19, which brought GOMEMLIMIT. " +
 			"Pass --go-version if it is newer."
 	case given && (!someFit || float64(ample) > budget):
-		return fmt.Sprintf("A budget of %v leaves too little room over a live heap of %s for a better setting. "+
-			"Give it %v or more, or keep less in memory.", units.Bytes(budget), m.summary.Text(summary.LivePeak), ample)
+		return fmt.Sprintf("A budget of %v leaves too little room for a better setting, beside %s. "+
+			"Give it %v or more, or keep less in memory.", units.Bytes(budget), m.describeNeeds(r), ample)
 	case goal == GoalMemory:
 		return "A lower GOGC would save too little memory for the CPU that it costs."
 	case !given && worthwhile(goal, now, higher):
 		return "Fewer collections need more memory than is safe to assume. " +
 			"Pass --memory with the container's limit to get a setting."
-	case higher.Ceiling() > budget && worthwhile(goal, now, higher):
+	case !m.safe(higher.Setting, r) && worthwhile(goal, now, higher):
 		return fmt.Sprintf("No setting within the budget gains enough. %v would, but may need %v.",
-			higher.Setting, units.Bytes(higher.Ceiling()))
+			higher.Setting, units.Bytes(m.need(higher.Setting, r)))
 	}
 	return "No setting is predicted to gain enough to be worth the change."
 }

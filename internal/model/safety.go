@@ -9,21 +9,70 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// SafeSettings predicts the steps of GOGC that keep to a budget at their high
-// bound, rising, each with the highest limit that does. It reaches lower than
-// Recommend does, for a caller that will measure them.
+// SafeSettings predicts the steps of GOGC that are safe in a budget, rising, each
+// with the highest limit that is. It reaches lower than Recommend does, for a
+// caller that will measure them.
 func (m *Model) SafeSettings(budget float64) []Prediction {
-	return m.safeUnder(m.memory.limitWithin(budget), budget, gc.LowestStep)
+	r := m.reserveIn(budget, false)
+	return m.safeUnder(m.safeLimit(r), r, gc.LowestStep)
 }
 
-// safeUnder is the one judgement of which settings may be advised or tried.
-func (m *Model) safeUnder(limit units.Bytes, budget float64, lowest int) (safe []Prediction) {
+// safe is the one judgement of which settings may be advised or tried: with the heap
+// at its fullest, there must be room for all of the reserve.
+func (m *Model) safe(setting gc.Setting, r reserve) bool {
+	return m.fullest(setting)+r.burst <= r.forGo
+}
+
+// need is the budget in which a setting would be safe, with the same reserve.
+func (m *Model) need(setting gc.Setting, r reserve) float64 {
+	return (m.fullest(setting)+r.burst)/budgetShare + r.outside
+}
+
+// fullest is the most that the runtime would hold under a setting, bursts aside.
+func (m *Model) fullest(setting gc.Setting) float64 {
+	goal := gc.Setting{GOGC: setting.GOGC, Limit: gc.NoLimit}.Goal(m.work.peakMarked, m.work.peakRoots, m.stacks)
+	memory := gc.LimitForGoal(goal, m.stacks)
+	// A runtime of unknown age may ignore the limit, and any yields to the live heap.
+	if setting.Limit != gc.NoLimit && m.summary.Runtime.Since(gc.FirstWithLimit) {
+		return min(memory, max(float64(setting.Limit), m.RoomyLimit(1)))
+	}
+	return memory
+}
+
+// safeLimit is the highest limit that leaves the reserve, and keeps the high bound of
+// a prediction in the budget too.
+func (m *Model) safeLimit(r reserve) units.Bytes { return m.boundedLimit(r.forGo-r.burst, r.budget) }
+
+func (m *Model) boundedLimit(most, budget float64) units.Bytes {
+	limit := wholeMiB(most)
+	for limit > 0 && m.memory.aboveLimit(float64(limit)) > budget {
+		limit = wholeMiB(limitStep * float64(limit))
+	}
+	return limit
+}
+
+// rescueLimit is for a process that is being killed, and whose live heap leaves no room
+// for all of the reserve. It allows only for what was measured, and takes no more
+// than it must, since it can only lower the peak.
+func (m *Model) rescueLimit(r reserve) units.Bytes {
+	left := r.budget - r.known
+	return m.boundedLimit(min(m.RoomyLimit(TightLimit)+mib, usable(left), left-r.seenBurst-leastSpare), r.budget)
+}
+
+// Fits reports whether some limit would hold the process in a budget, without thrashing.
+func (m *Model) Fits(budget float64) bool {
+	return float64(m.rescueLimit(m.reserveIn(budget, false))) >= m.RoomyLimit(LeastRoom)
+}
+
+// safeUnder predicts the steps of GOGC, from the lowest, that are safe beside a limit.
+func (m *Model) safeUnder(limit units.Bytes, r reserve, lowest int) (safe []Prediction) {
 	if limit != gc.NoLimit && float64(limit) < m.RoomyLimit(LeastRoom) {
 		return nil
 	}
-	steps, current := gc.Steps(lowest), m.Setting().GOGC
-	if at, found := slices.BinarySearch(steps, current); !found && current > 0 {
-		steps = slices.Insert(steps, at, current)
+	now := m.Setting()
+	steps := gc.Steps(lowest)
+	if at, found := slices.BinarySearch(steps, now.GOGC); !found && now.GOGC > 0 {
+		steps = slices.Insert(steps, at, now.GOGC)
 	}
 	for _, gogc := range steps {
 		setting := gc.Setting{GOGC: gogc, Limit: limit}
@@ -32,11 +81,15 @@ func (m *Model) safeUnder(limit units.Bytes, budget float64, lowest int) (safe [
 		if m.raises(gogc) && (limit == gc.NoLimit || m.tight(setting)) {
 			continue
 		}
+		// What takes less memory than the present setting does no harm.
+		if smaller := !m.raises(gogc) && m.fullest(setting) < m.fullest(now); !smaller && !m.safe(setting, r) {
+			continue
+		}
 		p := m.Predict(setting)
 		if !m.summary.Runtime.Since(gc.FirstWithLimit) { // the limit may do nothing
 			p.PeakRSS.High = max(p.PeakRSS.High, m.Predict(gc.Setting{GOGC: gogc, Limit: gc.NoLimit}).Ceiling())
 		}
-		if p.Ceiling() <= budget {
+		if p.Ceiling() <= r.budget {
 			safe = append(safe, p)
 		}
 	}
@@ -65,23 +118,30 @@ func (m *Model) budget(now Prediction) (budget float64, assumption string) {
 
 // limitFor leaves a limit that somebody chose, perhaps for memory that no
 // source shows, unless it is too high, or too tight in a known budget.
-func (m *Model) limitFor(goal Goal, budget float64, now Prediction) units.Bytes {
-	limit, given := now.Setting.Limit, m.summary.Has(summary.MemoryBudget)
-	fits := limit != gc.NoLimit && m.memory.aboveLimit(float64(limit)) <= budget
-	// A smaller heap needs no guard made up for it.
-	if !given && goal == GoalMemory || fits && (!now.Tight || !given) {
-		return limit
+func (m *Model) limitFor(goal Goal, r reserve, now Prediction) units.Bytes {
+	present, given, safe := now.Setting.Limit, m.summary.Has(summary.MemoryBudget), m.safeLimit(r)
+	limited := present != gc.NoLimit
+	switch {
+	case !given && (goal == GoalMemory || limited && m.memory.aboveLimit(float64(present)) <= r.budget):
+		return present // a smaller heap needs no guard made up for it
+	case limited && present <= safe && !now.Tight:
+		return present
+	case m.endangered(now) && (!limited || m.rescueLimit(r) < present):
+		return max(safe, m.rescueLimit(r))
+	case goal == GoalMemory && float64(safe) < m.RoomyLimit(TightLimit):
+		return present
 	}
-	return m.memory.limitWithin(budget)
+	return safe
 }
 
-// endangered tells a process that is about to be killed from one whose high
+// endangered tells a process that was killed, or is about to be, from one whose high
 // bound alone passes the budget.
 func (m *Model) endangered(now Prediction) bool {
 	budget := m.summary.Get(summary.MemoryBudget)
-	if !budget.Below(now.Ceiling()) {
+	if budget == nil || !budget.Below(now.Ceiling()) && !m.summary.Ended.ByKill() {
 		return false
 	}
 	near := budgetShare * budget.Value
-	return now.SustainedRSS == nil || now.SustainedRSS.Above(near) || m.summary.Get(summary.PeakRSS).Above(near)
+	return now.SustainedRSS == nil || now.SustainedRSS.Above(near) || m.summary.Get(summary.PeakRSS).Above(near) ||
+		m.summary.Ended == summary.KilledForMemory
 }

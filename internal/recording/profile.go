@@ -74,6 +74,18 @@ func (a Amount) Plus(b Amount) Amount { return Amount{a.Bytes + b.Bytes, a.Objec
 // Minus is a less b.
 func (a Amount) Minus(b Amount) Amount { return Amount{a.Bytes - b.Bytes, a.Objects - b.Objects} }
 
+// A GoroutineProfile counts the goroutines on each call stack, at one moment.
+type GoroutineProfile struct {
+	Taken   time.Time // zero where it does not say
+	Samples []GoroutineSample
+}
+
+// A GoroutineSample is the goroutines on one stack, which is as a HeapSample's.
+type GoroutineSample struct {
+	Stack []*Frame
+	Count int64
+}
+
 // A Frame is one call in a stack.
 type Frame struct {
 	// Function is as the linker names it: "net/http.(*conn).serve". It is an

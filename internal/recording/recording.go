@@ -11,6 +11,8 @@ type Recording struct {
 	Scrapes []Scrape // oldest first
 	CPU     *CPUProfile
 	Heaps   []HeapProfile // oldest first
+	// Goroutines are profiles of them, in the order given.
+	Goroutines []GoroutineProfile
 	// Notes are doubts about the input, as sentences for the report.
 	Notes []string
 }

@@ -30,6 +30,11 @@ type Usage struct {
 	CPUQuota *float64 `json:"cpu_quota_cores"`
 	// MemoryBudget is its cgroup's memory limit; nil where there is none.
 	MemoryBudget *units.Bytes `json:"memory_budget_bytes"`
+	// Killed says that it ended by a SIGKILL that gctriage did not send.
+	Killed bool `json:"killed,omitempty"`
+	// OOMKills counts the processes of its cgroup that the kernel killed for
+	// memory while it ran.
+	OOMKills *int64 `json:"oom_kills,omitempty"`
 
 	// GoVersion is read from the executable, such as "go1.26.8"; may be empty.
 	GoVersion string `json:"go_version,omitempty"`

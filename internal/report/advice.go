@@ -58,7 +58,9 @@ func (p *Process) recommend(goal model.Goal) {
 	helps := p.calling(rules.Helps) != nil || goal == model.GoalLatency && p.calling(rules.ForLatency) != nil
 	urgent := p.calling(rules.Urgent) != nil
 	thin := p.excerpt() || !s.Has(summary.MarkCPU) && s.Get(summary.Cycles).Below(summary.TrendCycles)
-	switch {
+	switch against := p.calling(rules.RuledOut); {
+	case against != nil:
+		p.Notes.Add(OnAdvice, "%s", against.WhyNoSetting)
 	case !costly && !helps && !urgent && goal != model.GoalMemory:
 	case p.Model == nil:
 		p.Notes.Add(OnAdvice, "A setting needs "+needsModel)
@@ -74,11 +76,7 @@ func (p *Process) recommend(goal model.Goal) {
 // advise takes the model's recommendation, and adds the caveats that only the findings
 // and the whole summary show.
 func (p *Process) advise(goal model.Goal) {
-	against := p.calling(rules.RuledOut)
-	advice := p.Model.Recommend(goal, against == nil)
-	if advice.Best == nil && against != nil && goal != model.GoalMemory {
-		advice.Notes = []string{against.WhyNoSetting}
-	}
+	advice := p.Model.Recommend(goal)
 	p.Notes.AddAll(OnAdvice, advice.Notes)
 	if p.Recommendation = advice.Best; advice.Best == nil {
 		return

@@ -30,19 +30,23 @@ type Process struct {
 	Verdict  Verdict `json:"verdict"`
 	Headline string  `json:"headline"`
 	// Cost is nil where no source gives GC's CPU.
-	Cost           *rules.Cost          `json:"cost"`
-	Summary        *summary.Summary     `json:"summary"`
-	Findings       []rules.Finding      `json:"findings"`
-	Skipped        []rules.Skip         `json:"skipped"`
-	Recommendation *model.Prediction    `json:"recommendation"`
-	Predictions    []model.Prediction   `json:"predictions"`
-	Sites          []sites.Site         `json:"sites"`
-	Holders        []sites.Site         `json:"live_sites"`
-	Grown          []sites.Site         `json:"grown_sites"`
-	MMU            []summary.MMU        `json:"mmu"`
-	Assisted       []summary.Assisted   `json:"assists"`
-	OtherPauses    []summary.OtherPause `json:"other_pauses"`
-	Notes          Notes                `json:"notes"`
+	Cost     *rules.Cost      `json:"cost"`
+	Summary  *summary.Summary `json:"summary"`
+	Findings []rules.Finding  `json:"findings"`
+	Skipped  []rules.Skip     `json:"skipped"`
+	// Checked and Unchecked are the main questions that the sources did and did not answer.
+	Checked        []rules.Question       `json:"checked"`
+	Unchecked      []rules.Question       `json:"unchecked"`
+	Recommendation *model.Prediction      `json:"recommendation"`
+	Predictions    []model.Prediction     `json:"predictions"`
+	Sites          []sites.Site           `json:"sites"`
+	Holders        []sites.Site           `json:"live_sites"`
+	Grown          []sites.Site           `json:"grown_sites"`
+	Goroutines     []sites.GoroutineGroup `json:"goroutine_groups"`
+	MMU            []summary.MMU          `json:"mmu"`
+	Assisted       []summary.Assisted     `json:"assists"`
+	OtherPauses    []summary.OtherPause   `json:"other_pauses"`
+	Notes          Notes                  `json:"notes"`
 
 	// Model is nil where the sources allow no prediction.
 	Model *model.Model `json:"-"`
@@ -99,6 +103,9 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 	return r, nil
 }
 
+// listedGroups bounds the groups of goroutines, as each list of sites is bounded.
+const listedGroups = 100
+
 // Judge runs the rules and the model over a summary.
 func Judge(s *summary.Summary, opts Options) Process {
 	m := model.New(s)
@@ -106,15 +113,20 @@ func Judge(s *summary.Summary, opts Options) Process {
 	p := Process{
 		Name: s.Name, Summary: s, Model: m,
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
+		Checked: orEmpty(result.Checked), Unchecked: orEmpty(result.Unchecked), Goroutines: []sites.GoroutineGroup{},
 		Predictions: []model.Prediction{},
 		Sites:       orEmpty(s.Sites), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
 		Notes: Notes{},
 	}
+	if g := s.Goroutines; g != nil {
+		p.Goroutines = orEmpty(g.Groups[:min(listedGroups, len(g.Groups))])
+	}
 	p.Notes.AddAll(OnInput, s.Notes)
-	p.decide()
+	goal := cmp.Or(opts.Goal, model.GoalCPU)
+	p.decide(goal)
 	p.predict(opts.WhatIfs)
-	p.recommend(cmp.Or(opts.Goal, model.GoalCPU))
+	p.recommend(goal)
 	p.Notes.AddAll(OnAnalysis, result.Notes)
 	return p
 }

@@ -37,7 +37,7 @@ func TestAnyKeyMayBeUnknown(t *testing.T) {
 	}
 }
 
-func TestALeakGetsNoHigherGOGC(t *testing.T) {
+func TestALeakGetsNoSetting(t *testing.T) {
 	service := fixture.Service{Live: fixture.Steady(30), Rate: 55, Price: 100 * time.Millisecond, Procs: 2, Cycles: 200}
 	judge := func() Process {
 		r, err := Analyze([]*recording.Recording{service.Recording()}, Options{Options: summary.Options{Memory: 8 * units.GiB}})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -28,33 +29,58 @@ func WorstFirst(a, b Verdict) int {
 // fewestToJudge is how many cycles out of a longer life can stand for it.
 const fewestToJudge = 4
 
-// decide takes the verdict from the worst finding. Without one, it is healthy only
-// where the cost is known to be small.
-func (p *Process) decide() {
+// decide takes the verdict from the worst finding, and the headline from the most
+// threatening. Without one, it is healthy only where the question was answered.
+func (p *Process) decide(goal model.Goal) {
 	s := p.Summary
 	read := len(s.Timeline.Cycles)
 	if read > 0 && read < summary.TrendCycles && s.Timeline.Uptime {
-		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for a trend.",
+		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for most trends.",
 			units.Plural(read, "cycle"))
 	}
+	worst, doubt := rules.Worst(p.Findings), p.doubt(goal)
 	switch {
-	case len(p.Findings) > 0 && p.Findings[0].Severity == rules.Critical:
+	case worst == rules.Critical:
 		p.Verdict, p.Headline = Critical, p.Findings[0].Headline
-	case len(p.Findings) > 0 && p.Findings[0].Severity == rules.Warning:
+	case worst == rules.Warning:
 		p.Verdict, p.Headline = Attention, p.Findings[0].Headline
-	case p.Cost == nil && s.Get(summary.Cycles).AtMost(0):
-		p.Verdict, p.Headline = Healthy, "GC is not your problem: no collection ran in this window."
-	case p.excerpt():
-		p.Verdict, p.Headline = Unknown, "Too few collections were recorded to judge."
-	case p.Cost == nil:
-		p.Verdict, p.Headline = Unknown, "These sources do not show what the collector costs."
-	case p.Cost.Unsure:
-		p.Verdict, p.Headline = Unknown, "GC may take real CPU; these sources allow only a guess."
-	case p.Cost.Matters:
+	case p.Cost != nil && p.Cost.Matters && !p.excerpt():
 		p.Verdict, p.Headline = Attention, "GC takes real CPU, but these sources show no single cause."
+	case doubt != "":
+		p.Verdict, p.Headline = Unknown, doubt
+	case s.Get(summary.Cycles).AtMost(0):
+		p.Verdict, p.Headline = Healthy, "GC is not your problem: no collection ran in this window."
 	default:
 		p.Verdict, p.Headline = Healthy, "GC is not your problem."
 	}
+	if s.Ended.ByKill() && (len(p.Findings) == 0 || !p.Findings[0].Fatal) {
+		p.Headline = "The process was killed, by SIGKILL. " + p.Headline
+	}
+}
+
+// doubt says which question the sources leave open, if one stands in the way of "healthy".
+func (p *Process) doubt(goal model.Goal) string {
+	s := p.Summary
+	collected := !s.Get(summary.Cycles).AtMost(0)
+	switch {
+	case s.Ended.ByKill():
+		return "Nothing shows that memory was the cause: see the kernel's log, or pass --memory."
+	case s.HeapTrend.Is(summary.Unsure):
+		return "The heap is rising, and these sources cannot tell whether it leaks."
+	case p.excerpt():
+		return "Too few collections were recorded to judge."
+	case p.Cost == nil && collected:
+		return "These sources do not show what the collector costs."
+	case p.Cost != nil && p.Cost.Unsure:
+		return "GC may take real CPU; these sources allow only a guess."
+	case goal == model.GoalLatency && slices.Contains(p.Unchecked, rules.LongPauses):
+		return "GC takes little CPU, but these sources do not show its pauses."
+	case goal == model.GoalMemory && slices.Contains(p.Unchecked, rules.HeapGrowth) && s.Ended == summary.NotSeen:
+		return "GC takes little CPU, but these sources do not show whether memory grows."
+	case s.Has(summary.MemoryBudget) && slices.Contains(p.Unchecked, rules.RoomInBudget):
+		return "GC takes little CPU, but these sources do not show whether the process fits its budget."
+	}
+	return ""
 }
 
 // excerpt reports whether all that is known is a few cycles, with nothing to

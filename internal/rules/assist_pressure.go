@@ -39,7 +39,7 @@ const (
 
 func checkAssistPressure(in *input) *Finding {
 	share := in.Get(summary.AssistShare).Value
-	if share < heavyAssists {
+	if share < heavyAssists || idle(in.Summary) && !in.Get(summary.Cycles).AtLeast(summary.TrendCycles) {
 		return nil
 	}
 	mark := in.Get(summary.MarkCPU)
@@ -65,11 +65,15 @@ func checkAssistPressure(in *input) *Finding {
 	if len(in.Assisted) > 0 {
 		message += "; most was paid by " + in.Assisted[0].Function
 	}
+	advice := "Allocate less on the request path."
+	if !in.leaking() {
+		advice += " A higher GOGC means fewer cycles to be drafted into."
+	}
 	return &Finding{
 		Severity: Warning,
 		Message:  message + ".",
 		Evidence: in.evidence(summary.AssistShare, summary.MarkCPU, summary.AllocationRate),
-		Advice:   "Allocate less on the request path. A higher GOGC means fewer cycles to be drafted into.",
+		Advice:   advice,
 		Span:     in.whole(),
 	}
 }

@@ -22,7 +22,9 @@ type Cost struct {
 	Unsure bool `json:"-"`
 	// Guessed says that no source times the collector, so the share is the model's guess.
 	Guessed bool `json:"-"`
-	severe  bool
+	// Negligible says that the share would matter, but is of almost no CPU.
+	Negligible bool `json:"-"`
+	severe     bool
 	// busy is set where the share is of that stretch alone.
 	busy *summary.Stretch
 }
@@ -40,10 +42,17 @@ const (
 	churnCores = 0.5
 	// A large share of nearly nothing is no problem.
 	negligibleCores = 0.01
+	// A process that uses less is idle: being observed is much of what it does.
+	idleCores = 0.02
+	// Marking that keeps this much of a core busy is 5% of a process that uses five.
+	// Capacity cannot say that it uses more.
+	doubtfulCores = 0.25
 	// Sweeping and allocating cost about twice as much again as marking, so a
 	// smaller share matters where this much of a CPU profile is memory work, or
 	// the share of capacity matters too.
 	usedMayMatter, memoryWorkMatters = 0.025, 0.20
+	// This much memory work matters, however little of it is marking.
+	muchMemoryWork = 0.30
 )
 
 // assess takes the cost from the best figure that there is, or returns nil.
@@ -68,11 +77,15 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 		}
 		more := capacity.AtLeast(capacityMatters) || s.Get(summary.ProfileMemoryShare).AtLeast(memoryWorkMatters)
 		cost.Matters = cost.Matters || used.Value >= usedMayMatter && more
+		if work := s.Get(summary.ProfileMemoryShare); !cost.Matters && work != nil && work.Low >= muchMemoryWork {
+			cost = weigh(*work, "the CPU profile, with allocating and sweeping", muchMemoryWork, math.Inf(1))
+		}
 	case capacity != nil:
 		cost = weigh(*capacity, ofCapacity, capacityMatters, capacitySevere)
 		churns := s.MarkCores().AtLeast(churnCores) && s.Get(summary.LivePeak).AtMost(float64(smallHeap))
 		marking := quantity.Ratio(s.Get(summary.MarkCPU), s.Capacity())
 		cost.Matters = cost.Matters || churns || marking.AtLeast(allMarkingMatters)
+		cost.Unsure = !cost.Matters && s.MarkCores().AtLeast(doubtfulCores)
 	// A few cycles at start-up say nothing of what a guessed price adds up to.
 	case m != nil && process.Above(0) && (cycles.AtLeast(summary.TrendCycles) || duration != nil):
 		// A guess can raise a concern, but never an alarm.
@@ -83,8 +96,8 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 	default:
 		return nil
 	}
-	if m != nil && duration.Above((m.MarkCPU().Value+s.Get(summary.PauseTotal).Or(0))/negligibleCores) {
-		cost.Matters, cost.Unsure, cost.severe = false, false, false
+	if idle(s) || m != nil && duration.Above((m.MarkCPU().Value+s.Get(summary.PauseTotal).Or(0))/negligibleCores) {
+		cost.Negligible, cost.Matters, cost.Unsure, cost.severe = cost.Matters || cost.Unsure, false, false, false
 	}
 	// Idle hours must not average away the minutes in which the service worked.
 	if busy := s.Busy; busy != nil && !cost.Matters && busy.Share.Value >= capacityMatters {
@@ -92,6 +105,11 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 		cost.busy = busy
 	}
 	return cost
+}
+
+// idle reports whether the process is known to have used almost no CPU.
+func idle(s *summary.Summary) bool {
+	return quantity.Ratio(s.Get(summary.ProcessCPU), s.Get(summary.Duration)).Below(idleCores)
 }
 
 // String is the cost with its denominator, such as "14% of the CPU profile".

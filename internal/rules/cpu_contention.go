@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -27,10 +28,12 @@ const (
 	muchThrottling = 0.2
 	// On a quiet machine, threads wait under a tenth of the time.
 	muchWaiting, mostlyWaiting = 0.3, 0.5
+	// From this release the runtime may follow the quota, but never below so many processors.
+	firstWithQuota, leastProcs = 25, 2
 )
 
 func checkCPUContention(in *input) *Finding {
-	if in.Get(summary.Cycles).AtMost(0) {
+	if in.Get(summary.Cycles).AtMost(0) || idle(in.Summary) {
 		return nil
 	}
 	f := &Finding{Evidence: in.evidence(summary.ThrottledShare, summary.CPUWaitShare, summary.CPUQuota, summary.Procs)}
@@ -43,6 +46,10 @@ func checkCPUContention(in *input) *Finding {
 				in.Text(summary.CPUQuota), in.Text(summary.Procs))
 		}
 		f.Advice = "Raise the CPU limit, or lower GOMAXPROCS to it."
+		if quota := in.Get(summary.CPUQuota); quota != nil && in.Runtime.Since(firstWithQuota) &&
+			in.Get(summary.Procs).Above(max(leastProcs, math.Ceil(quota.Value))) {
+			f.Advice += " Go does that by itself only where go.mod says go 1.25 or later, and GOMAXPROCS is not set."
+		}
 	case in.Get(summary.CPUWaitShare).AtLeast(muchWaiting):
 		f.Severity = Info
 		if in.Get(summary.CPUWaitShare).AtLeast(mostlyWaiting) {

@@ -2,67 +2,123 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 var heapGrowth = Rule{
 	ID:       "heap-growth",
 	Headline: "The live heap keeps growing, as it does in a leak.",
-	When: "The live heap rises steadily over eight or more cycles after warm-up, and has not levelled off. " +
-		"It is critical where memory would run out within an hour.",
+	When: "The live heap rises steadily and has not levelled off, in a log, in counters or between heap profiles. " +
+		"A fast rise needs twenty seconds, and less where the recording ends at the budget; a slow one needs a minute. " +
+		"It is critical where more than two readings show that memory would run out within an hour.",
 	Why: "The live heap is what the program still refers to, so no collection can free it. " +
 		"Rising RSS alone proves nothing: it also creeps up while a larger heap goal fills.",
 	Cure: "Compare two heap profiles taken some minutes apart. The usual holders are maps and caches without eviction, " +
 		"goroutines that never end, and slices of large buffers. No GC setting cures this.",
 	Traits: Traits{
-		Problem: Outage, ShownBy: Heap, Setting: RuledOut,
-		WhyNoSetting: "No setting cures a heap that keeps growing, and a higher GOGC would run out of memory sooner.",
+		Problem: Outage, ShownBy: Heap, Setting: RuledOut, Answers: HeapGrowth,
+		WhyNoSetting: "No setting cures a heap that keeps growing. A higher GOGC would run out of memory sooner, " +
+			"and under a limit the collector would thrash before the kill.",
 	},
-	needs: []need{anyOf(summary.LiveGrowth), anyOf(summary.LiveHeap)},
-	check: checkHeapGrowth,
+	needs: []need{{
+		met: func(in *input) bool {
+			return in.Growing() || in.Has(summary.LiveGrowth) && !in.HeapTrend.Is(summary.Unsure)
+		},
+		hint: summary.LiveGrowth.Info().Hint,
+	}},
+	check:     checkHeapGrowth,
+	otherwise: noteUnsureGrowth,
 }
 
-// Within this, whoever is on call must act now.
-const soonSeconds = 3600
+const (
+	// Within this, whoever is on call must act now.
+	soonSeconds = 3600
+	// A line with less of the growth is not where to look.
+	grownLines, grownShare = 3, 0.15
+)
+
+func noteUnsureGrowth(in *input) string {
+	t := in.HeapTrend
+	if !t.Is(summary.Unsure) {
+		return ""
+	}
+	return fmt.Sprintf("The heap rose from %v to %v, but too little was recorded to tell whether that is a leak. "+
+		"Record for longer; for a URL, --force-gc also helps.", units.Bytes(t.First), units.Bytes(t.Last))
+}
 
 func checkHeapGrowth(in *input) *Finding {
 	if !in.Growing() {
 		return nil
 	}
-	growth := in.Get(summary.LiveGrowth)
 	f := &Finding{
 		Severity: Warning,
-		Message: fmt.Sprintf("The live heap has risen steadily, by %v a minute, to %s.",
-			units.Bytes(60*growth.Value), in.Text(summary.LiveHeap)),
+		Message:  describeGrowth(in),
 		Evidence: in.evidence(summary.LiveGrowth, summary.LiveHeap, summary.MemoryBudget),
-		Advice: "No GC setting cures this. Give gctriage two heap profiles, taken minutes apart, " +
-			"to name the lines that grow.",
-		Span: in.whole(),
+		Advice:   "Find the lines that grow: give gctriage the service's pprof URL, or two heap profiles.",
+		Span:     in.whole(),
 	}
-	if ceiling, what, ok := in.liveCeiling(); ok {
-		room := max(0, ceiling-in.Get(summary.LiveHeap).Value)
-		seconds := room / growth.Value
-		f.Evidence["seconds_to_limit"] = quantity.Point(room, quantity.Predicted, growth.From).Over(*growth)
-		if seconds > 0 {
-			f.Message += fmt.Sprintf(" At that rate the heap reaches %s in about %s.", what, units.Seconds(seconds))
-		} else {
-			f.Message += fmt.Sprintf(" The heap can reach %s at any time now.", what)
+	var lines []string
+	for i, site := range in.Grown[:min(grownLines, len(in.Grown))] {
+		if i == 0 || site.Share >= grownShare {
+			lines = append(lines, blame.ShortName(site.Function)+" at "+describeSite(site))
 		}
-		if seconds < soonSeconds {
-			f.Severity = Critical
-		}
+	}
+	if lines != nil {
+		f.Message += " The growth was allocated by " + strings.Join(lines, " and ") + "."
+		f.Advice = "Find what keeps those objects: usually a map or cache without eviction, or a goroutine that never ends."
+	}
+	if ceiling, what, ok := in.liveCeiling(); ok && in.Has(summary.LiveHeap) {
+		in.countDown(f, ceiling-in.Get(summary.LiveHeap).Value, in.Get(summary.LiveGrowth), "the heap reaches "+what)
 	} else {
-		f.Advice += " With --memory, it also gives the time left."
+		f.Advice += " With --memory, the report also gives the time left."
 	}
-	if len(in.Grown) > 0 {
-		f.Advice = "No GC setting cures this. Most of the growth was allocated at " + describeSite(in.Grown[0]) +
-			": find what keeps it."
+	if in.HeapTrend != nil && in.HeapTrend.Readings == 2 {
+		f.Severity = Warning // one step is too little to wake anybody
 	}
 	return f
+}
+
+func describeGrowth(in *input) string {
+	t, growth := in.HeapTrend, in.Get(summary.LiveGrowth)
+	switch {
+	case t == nil || t.Readings > 2 && growth != nil:
+		return fmt.Sprintf("The live heap has risen steadily, by %v a minute, to %s.",
+			units.Bytes(60*growth.Value), in.Text(summary.LiveHeap))
+	case t.Readings > 2:
+		return fmt.Sprintf("The live heap has risen by %v, with each of %d heap profiles.", units.Bytes(t.Last-t.First), t.Readings)
+	case growth != nil:
+		return fmt.Sprintf("The live heap rose by %v in %s. That is one step, so it may yet level off.",
+			units.Bytes(t.Last-t.First), units.Seconds(t.Seconds))
+	}
+	return fmt.Sprintf("The live heap rose by %v between two heap profiles, and may yet level off.", units.Bytes(t.Last-t.First))
+}
+
+// countDown adds the time until growth, in bytes a second, has filled the room,
+// and is critical where that is soon. The growth may be unknown.
+func (in *input) countDown(f *Finding, room float64, growth *quantity.Quantity, event string) {
+	if in.Ended.ByKill() {
+		f.Severity = Critical
+		return
+	}
+	if !growth.Above(0) {
+		return
+	}
+	left := quantity.Point(max(0, room), quantity.Predicted, growth.From).Over(*growth)
+	f.Evidence["seconds_to_limit"] = left
+	if left.Value > 0 {
+		f.Message += fmt.Sprintf(" At that rate %s in about %s.", event, units.Seconds(left.Value))
+	} else {
+		f.Message += fmt.Sprintf(" At any time now, %s.", strings.TrimSuffix(event, ","))
+	}
+	if left.Value < soonSeconds {
+		f.Severity = Critical
+	}
 }
 
 // liveCeiling is the live heap at which the process thrashes or is killed.

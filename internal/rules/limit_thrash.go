@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -24,7 +25,7 @@ var limitThrash = Rule{
 	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent},
 	needs: []need{{
 		// With GOGC=off and no limit, cycles show that there is no goal.
-		met:  func(in *input) bool { return in.Has(summary.HeapGoal) || in.Timeline.Gives(gc.HasGoal) },
+		met:  func(in *input) bool { return in.Has(summary.HeapGoal) || in.showsGoals() },
 		hint: summary.HeapGoal.Info().Hint,
 	}, anyOf(summary.CycleInterval), {
 		met:  func(in *input) bool { return in.Has(summary.MemoryLimit) || in.Runtime.Before(gc.FirstWithLimit) },
@@ -73,7 +74,7 @@ func checkLimitThrash(in *input) *Finding {
 			summary.CapacityShare),
 		Advice: "Keep less in memory, or raise GOMEMLIMIT and the container with it",
 	}
-	if in.Timeline.Gives(gc.HasHeap|gc.HasGoal|gc.HasStart) && len(in.Timeline.Cycles) > thrashCycles {
+	if in.showsGoals() && in.Timeline.Gives(gc.HasStart) && len(in.Timeline.Cycles) > thrashCycles {
 		worst := longestThrash(in)
 		if worst.cycles < thrashCycles {
 			return nil
@@ -81,7 +82,7 @@ func checkLimitThrash(in *input) *Finding {
 		f.Span = spanOf(worst.first, worst.last)
 		f.Message = fmt.Sprintf("For %s the heap goal (%v) was barely above the marked heap (%v), "+
 			"and marking ran %s of the time.",
-			units.Plural(worst.cycles, "cycle"), worst.last.Goal, worst.marked,
+			units.Plural(worst.cycles, "cycle"), goalOf(worst.last), worst.marked,
 			units.Percent(min(1, worst.marking/worst.elapsed)))
 		f.Evidence.with("thrashing_cycles", float64(worst.cycles), quantity.Measured, in.Timeline.From)
 		if over := in.Timeline.Last().Number - worst.last.Number; over > thrashCycles &&
@@ -93,10 +94,36 @@ func checkLimitThrash(in *input) *Finding {
 		return nil
 	}
 	if in.model != nil {
-		f.Advice += fmt.Sprintf(", to %v or more for this live heap", units.Bytes(in.model.RoomyLimit(model.AmpleRoom)))
+		f.Advice += fmt.Sprintf(", to %v or more for this live heap", ampleLimit(in))
 	}
 	f.Advice += ". GOGC has no effect here. If the heap grew to this size, look for a leak."
+	if in.leaking() {
+		f.Advice = "The cause is the growth. A higher limit buys only time."
+	}
 	return f
+}
+
+// ampleLimit leaves the room that the default GOGC would. It adds what is lacking to
+// the present limit, since that also holds memory which no source shows.
+func ampleLimit(in *input) units.Bytes {
+	limit, live := in.Get(summary.MemoryLimit).Or(0), in.Get(summary.LivePeak).Or(0)
+	goal := min(in.Get(summary.HeapGoal).Or(live), (1+littleRoom)*live)
+	lacking := max(model.AmpleRoom*live-goal, gc.MinimumHeap)
+	return units.Bytes(math.Ceil(max(in.model.RoomyLimit(model.AmpleRoom), limit+lacking)/float64(units.MiB))) * units.MiB
+}
+
+// showsGoals is also true of a trace under GOGC=off, where goalOf stands in.
+func (in *input) showsGoals() bool {
+	return in.Timeline.Gives(gc.HasHeap|gc.HasGoal) || in.Timeline.Gives(gc.HasHeap) && in.Setting().GOGC == gc.Off
+}
+
+// goalOf is a paced cycle's goal. Under GOGC=off a trace gives none, even with a
+// limit, but the cycle aimed to end there.
+func goalOf(c *gc.Cycle) units.Bytes {
+	if c.Gives(gc.HasGoal) {
+		return c.Goal
+	}
+	return c.HeapEnd
 }
 
 // A thrash is a run of cycles without room.
@@ -116,7 +143,7 @@ func longestThrash(in *input) (worst thrash) {
 		if previous.Marked == 0 || c.Trigger != gc.Paced {
 			continue
 		}
-		room := float64(c.Goal-previous.Marked-t.Step) / float64(previous.Marked)
+		room := float64(goalOf(c)-previous.Marked-t.Step) / float64(previous.Marked)
 		elapsed := max(c.End()-previous.End(), time.Microsecond).Seconds()
 		// The limit holds a goal that has under half of the room that GOGC would give.
 		held := setting.Limit != gc.NoLimit && (setting.GOGC == gc.Off || room < float64(setting.GOGC)/100/2) ||
@@ -126,7 +153,8 @@ func longestThrash(in *input) (worst thrash) {
 		if !held || !thrashing {
 			continue
 		}
-		if run.cycles == 0 || c.Number-run.last.Number > fewestCycles {
+		// Bursts that pass the limit have calm between them.
+		if run.cycles == 0 || c.Number-run.last.Number > fewestCycles || (previous.End()-run.last.End()).Seconds() > run.elapsed+elapsed {
 			run = thrash{first: c}
 		}
 		run.last, run.marked, run.cycles = c, previous.Marked, run.cycles+1

@@ -20,7 +20,7 @@ var longPause = Rule{
 	Cure: "Check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. " +
 		"Check swap and noisy neighbours. " +
 		"Fewer cycles mean fewer pauses, but not shorter ones.",
-	Traits: Traits{Problem: Latency, ShownBy: Pauses, Setting: ForLatency},
+	Traits: Traits{Problem: Latency, ShownBy: Pauses, Setting: ForLatency, Answers: LongPauses},
 	needs:  []need{anyOf(summary.PauseMax)},
 	check:  checkLongPause,
 }

@@ -33,8 +33,8 @@ var runtimeFixes = []struct {
 	{14, "preempts loops without calls", []*Rule{&longPause}},
 	{16, "lowers RSS as soon as it returns memory", []*Rule{&unexplainedRSS}},
 	{18, "has a new pacer that relies less on assists", []*Rule{&assistPressure, &goalOvershoot, &bigStacks}},
-	{19, "has GOMEMLIMIT", []*Rule{&oomRisk, &smallHeapChurn}},
-	{25, "fits GOMAXPROCS to the CPU quota", []*Rule{&cpuContention}},
+	{19, "has GOMEMLIMIT", []*Rule{&outOfMemory, &oomRisk, &smallHeapChurn}},
+	{firstWithQuota, "fits GOMAXPROCS to the CPU quota, if go.mod says go 1.25 or later", []*Rule{&cpuContention}},
 	{26, "marks small objects faster", []*Rule{&costlyMark, &cpuSpikes}},
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -17,9 +16,9 @@ var oomRisk = Rule{
 		"Memory that a lower GOMEMLIMIT holds in check, with room to spare, is no risk.",
 	Why: "The collector knows nothing of the container. With GOGC=100 it lets the heap reach twice the live size, " +
 		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
-	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less any memory outside Go. " +
+	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less memory outside Go and the largest burst. " +
 		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory.",
-	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent},
+	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent, Answers: RoomInBudget},
 	needs:  []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
 	check:  checkOOMRisk,
 }
@@ -32,7 +31,7 @@ const (
 )
 
 func checkOOMRisk(in *input) *Finding {
-	budget, limit := in.Get(summary.MemoryBudget).Value, in.Setting().Limit
+	budget := in.Get(summary.MemoryBudget).Value
 	f := &Finding{Evidence: in.evidence(summary.MemoryBudget, summary.PeakRSS, summary.HeapGoal, summary.LivePeak,
 		summary.MemoryLimit)}
 	var most float64
@@ -46,7 +45,7 @@ func checkOOMRisk(in *input) *Finding {
 	consider(in.Get(summary.PeakRSS), "RSS reached")
 	consider(in.Get(summary.HeapPeak), "The heap alone reached")
 	consider(in.Get(summary.HeapGoal), "The heap goal is")
-	roomy := false
+	roomy, seen := false, most
 	if in.model != nil {
 		now := in.model.Predict(in.Setting())
 		roomy = !now.Tight
@@ -61,25 +60,45 @@ func checkOOMRisk(in *input) *Finding {
 			f.Evidence["sustained_rss_bytes"] = *now.SustainedRSS
 		}
 	}
-	guarded := limit != gc.NoLimit && float64(limit) <= guardingLimit*budget
-	if most < nearBudget*budget || guarded && roomy && most < atBudget*budget {
+	if most < nearBudget*budget || in.guarded() && roomy && most < atBudget*budget {
 		return nil
 	}
 	f.Severity = Warning
-	if most >= atBudget*budget {
+	if most > seen && in.LimitUnknown() && in.Setting().GOGC > gc.DefaultGOGC {
+		// Whoever raises GOGC usually sets a limit, which shows only once it binds.
+		f.Message += " That is without GOMEMLIMIT, which these sources do not show: pass --memlimit if one is set."
+	} else if most >= atBudget*budget {
 		f.Severity = Critical
 	}
+	f.Advice = cureForMemory(in)
+	return f
+}
+
+// cureForMemory says what to do about a process that does not fit its budget.
+func cureForMemory(in *input) string {
+	budget, outside := in.Get(summary.MemoryBudget), in.Get(summary.OutsideGo)
 	switch {
-	case in.model != nil && in.model.RoomyLimit(model.LeastRoom) > nearBudget*budget:
-		f.Advice = fmt.Sprintf("The live heap itself reaches %s, so no setting can help. "+
+	case in.leaking():
+		return "The cause is the growth. A limit would only make the collector thrash before the kill."
+	case budget == nil:
+		return "Pass --memory with what the process may use, to learn whether a limit would help."
+	case outside.AtLeast(budget.Value / 2):
+		return fmt.Sprintf("About %s of it was not in the heap at any collection: it is cgo, mapped memory or "+
+			"one last large allocation. No GC setting frees that.", in.Text(summary.OutsideGo))
+	case in.model != nil && !in.model.Fits(budget.Value):
+		return fmt.Sprintf("The live heap itself reaches %s, so no setting can help. "+
 			"Keep less in memory, or raise the container's limit.", in.Text(summary.LivePeak))
-	case guarded:
-		f.Advice = "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap. " +
+	case in.guarded():
+		return "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap and to bursts. " +
 			"Lower it, or raise the container's limit."
 	case in.Runtime.Before(gc.FirstWithLimit):
-		f.Advice = "Lower GOGC, or raise the container's limit. From Go 1.19, GOMEMLIMIT does this job better."
-	default:
-		f.Advice = "Set GOMEMLIMIT below the container's limit, so that the collector runs before the kernel kills."
+		return "Lower GOGC, or raise the container's limit. From Go 1.19, GOMEMLIMIT does this job better."
 	}
-	return f
+	return "Set GOMEMLIMIT below the container's limit, so that the collector runs before the kernel kills."
+}
+
+// guarded reports whether a memory limit is in force, and below the budget.
+func (in *input) guarded() bool {
+	limit := in.Setting().Limit
+	return limit != gc.NoLimit && in.Get(summary.MemoryBudget).AtLeast(float64(limit)/guardingLimit)
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// All lists the rules. Among findings of one severity this is the order of
-// work: dangers first, then waste, then knobs. A rule comes before those that
+// All lists the rules. Among findings of equal threat this is the order of
+// work: causes before effects, and waste before knobs. A rule comes before those that
 // it explains.
 func All() []*Rule {
 	return []*Rule{
-		&limitThrash, &oomRisk, &heapGrowth, &forcedCycles, &costlyMark, &bigStacks, &allocationHotspot,
-		&smallHeapChurn, &assistPressure, &longPause, &cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention,
-		&oldRuntime,
+		&outOfMemory, &goroutineLeak, &heapGrowth, &limitThrash, &oomRisk,
+		&forcedCycles, &costlyMark, &bigStacks, &allocationHotspot, &smallHeapChurn, &assistPressure, &longPause,
+		&cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention, &oldRuntime,
 	}
 }
 
@@ -94,21 +94,33 @@ type Skip struct {
 
 // A Result is what the rules make of a summary.
 type Result struct {
-	Findings []Finding // most severe first
+	Findings []Finding // most threatening first
 	Skipped  []Skip
 	Cost     *Cost // nil where unknown
-	Notes    []string
+	// Checked are the questions that had their input, and Unchecked the rest.
+	Checked, Unchecked []Question
+	Notes              []string
+}
+
+func (r *Result) ask(q Question, answered bool) {
+	if q != "" && answered {
+		r.Checked = append(r.Checked, q)
+	} else if q != "" {
+		r.Unchecked = append(r.Unchecked, q)
+	}
 }
 
 // Evaluate runs every rule whose input is there. The model may be nil.
 func Evaluate(s *summary.Summary, m *model.Model) Result {
 	in := &input{Summary: s, model: m, cost: assess(s, m)}
 	result := Result{Findings: []Finding{}, Skipped: []Skip{}, Cost: in.cost}
+	result.ask(CPUCost, in.cost != nil && !in.cost.Unsure || s.Get(summary.Cycles).AtMost(0))
 	for _, rule := range All() {
 		explained := slices.ContainsFunc(in.fired, func(r *Rule) bool { return slices.Contains(r.explains, rule) })
 		var finding *Finding
-		if i := slices.IndexFunc(rule.needs, func(n need) bool { return !n.met(in) }); i >= 0 {
-			result.Skipped = append(result.Skipped, Skip{rule.ID, rule.needs[i].hint})
+		lacking := slices.IndexFunc(rule.needs, func(n need) bool { return !n.met(in) })
+		if result.ask(rule.Answers, lacking < 0); lacking >= 0 {
+			result.Skipped = append(result.Skipped, Skip{rule.ID, rule.needs[lacking].hint})
 		} else if !explained {
 			finding = rule.check(in)
 		}
@@ -120,6 +132,31 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 		}
 	}
 	result.Notes = slices.DeleteFunc(result.Notes, func(note string) bool { return note == "" })
-	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return b.Severity.rank() - a.Severity.rank() })
+	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return b.threat() - a.threat() })
 	return result
+}
+
+// threat ranks an outage above all else, then goes by severity, and puts what is
+// slow before what is only costly.
+func (f Finding) threat() int {
+	threat := 2 * f.Severity.rank()
+	switch {
+	case f.Severity == Info:
+	case f.Problem == Outage:
+		threat += 2 * len(Severities)
+	case f.Problem == Latency:
+		threat++
+	}
+	return threat
+}
+
+// Worst is the highest severity among findings; Info where there are none.
+func Worst(findings []Finding) Severity {
+	worst := Info
+	for _, f := range findings {
+		if f.Severity.AtLeast(worst) {
+			worst = f.Severity
+		}
+	}
+	return worst
 }

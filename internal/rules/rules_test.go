@@ -28,6 +28,8 @@ type scene struct {
 	keys   map[summary.Key]float64
 	sites  []float64
 	newest int
+	// known edits what no key holds.
+	known func(*summary.Summary)
 }
 
 func (sc scene) evaluate(t *testing.T) Result {
@@ -51,7 +53,22 @@ func (sc scene) evaluate(t *testing.T) Result {
 	for _, share := range sc.sites {
 		s.Sites = append(s.Sites, sites.Site{File: "app/main.go", Line: 7, Callee: "github.com/redis/go-redis/v9.Read", Share: share})
 	}
+	if sc.known != nil {
+		sc.known(s)
+	}
 	return Evaluate(s, model.New(s))
+}
+
+func ended(how summary.Ending) func(*summary.Summary) {
+	return func(s *summary.Summary) { s.Ended = how }
+}
+
+// piling adds so many goroutines in 20 s.
+func piling(course summary.Course, more float64) func(*summary.Summary) {
+	return func(s *summary.Summary) {
+		s.GoroutineTrend = &summary.Trend{Course: course, Last: more, Seconds: 20, Readings: 4}
+		s.Piling = []sites.GoroutineGroup{{Growth: new(int64(more)), Place: sites.Place{Function: "main.wait", File: "app/main.go", Line: 7}}}
+	}
 }
 
 type (
@@ -90,6 +107,13 @@ var cases = map[string]struct {
 	says   string
 	misses []scene
 }{
+	"out-of-memory": {scene{known: ended(summary.KilledForMemory), keys: keys{summary.MemoryBudget: 200 * mib}}, "Set GOMEMLIMIT", []scene{
+		{known: ended(summary.Exited), keys: keys{summary.MemoryBudget: 200 * mib, summary.PeakRSS: 199 * mib}},
+		{known: ended(summary.Killed), keys: keys{summary.MemoryBudget: 900 * mib, summary.PeakRSS: 220 * mib}},
+	}},
+	"goroutine-leak": {scene{known: piling(summary.Rising, 900)}, "900 more wait in main.wait at main.go:7", []scene{
+		{known: piling(summary.Level, 0), keys: keys{summary.Goroutines: 50000}},
+	}},
 	"small-heap-churn": {scene{Service: churning}, "29 MiB", []scene{
 		{Service: service{Live: fixture.Steady(30), Rate: 55, Price: 2 * ms, Procs: 2}},
 		{Service: service{Live: fixture.Steady(900), Rate: 1000, Price: 100 * ms}},
@@ -277,5 +301,68 @@ func TestManyProcessorsDoNotHideChurn(t *testing.T) {
 	r := scene{Service: service{Live: fixture.Steady(30), Rate: 600, Price: 35 * ms, Procs: 64}}.evaluate(t)
 	if find(r, "small-heap-churn") == nil {
 		t.Errorf("cost %v, findings %+v", r.Cost, r.Findings)
+	}
+}
+
+func TestTheGreatestThreatLeads(t *testing.T) {
+	leaking := churning
+	leaking.Live, leaking.Price = func(s float64) float64 { return 30 + s - 600 }, 900*ms
+	for want, sc := range map[string]scene{
+		"long-pause small-heap-churn":          {Service: churning, each: pauseOnce(60 * ms)},
+		"heap-growth long-pause":               {Service: leaking, each: pauseOnce(200 * ms)},
+		"out-of-memory heap-growth long-pause": {Service: leaking, each: pauseOnce(200 * ms), known: ended(summary.KilledForMemory)},
+	} {
+		var got []string
+		for _, f := range sc.evaluate(t).Findings {
+			got = append(got, f.Rule)
+		}
+		if !strings.HasPrefix(strings.Join(got, " "), want) {
+			t.Errorf("got %q, want %s first", got, want)
+		}
+	}
+}
+
+func TestALimitThatNoSourceShowsIsNotAbsent(t *testing.T) {
+	// The last cycle found twice the heap, so the next goal would pass the budget.
+	sc := scene{Service: service{Live: fixture.Steady(20), GOGC: 800}, each: func(i int, c *gc.Cycle) { c.Marked *= units.Bytes(1 + i/39) }}
+	for limit, want := range map[bool]Severity{false: Warning, true: Critical} {
+		if sc.keys = (keys{summary.MemoryBudget: 256 * mib}); limit {
+			sc.keys[summary.MemoryLimit] = float64(gc.NoLimit)
+		}
+		if f := find(sc.evaluate(t), "oom-risk"); f == nil || f.Severity != want {
+			t.Errorf("known to have no limit: %v; got %+v, want %s", limit, f, want)
+		}
+	}
+}
+
+func TestThrashingInATraceWithoutGoals(t *testing.T) {
+	r := scene{
+		Service: service{Live: fixture.Steady(58), GOGC: -1, Cap: 58, Rate: 50, Price: 30 * ms},
+		each:    func(_ int, c *gc.Cycle) { c.Has &^= gc.HasGoal },
+		keys:    keys{summary.GOGC: gc.Off, summary.MemoryLimit: 64 * mib},
+	}.evaluate(t)
+	if find(r, "limit-thrash") == nil || find(r, "small-heap-churn") != nil {
+		t.Errorf("findings %+v", r.Findings)
+	}
+}
+
+func TestARaisedLimitIsAboveThePresentOne(t *testing.T) {
+	r := scene{
+		Service: service{Live: fixture.Steady(3), GOGC: -1, Cap: 3, Rate: 50, Price: 3 * ms},
+		keys:    keys{summary.GOGC: gc.Off, summary.MemoryLimit: 14 * mib},
+	}.evaluate(t)
+	if f := find(r, "limit-thrash"); f == nil || !strings.Contains(f.Advice, "to 18 MiB") {
+		t.Errorf("findings %+v", r.Findings)
+	}
+}
+
+func TestBurstsPastALimitAreNoThrash(t *testing.T) {
+	r := scene{Service: service{Live: fixture.Steady(22), GOGC: 800, Cap: 110, Rate: 300, Price: 10 * ms}, each: func(i int, c *gc.Cycle) {
+		if i%3 == 0 {
+			c.Marked = 110 * units.MiB
+		}
+	}}.evaluate(t)
+	if f := find(r, "limit-thrash"); f != nil {
+		t.Errorf("found %+v", f)
 	}
 }

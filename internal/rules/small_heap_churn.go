@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -49,7 +48,7 @@ func checkSmallHeapChurn(in *input) *Finding {
 	}
 	advice := "Remove needless allocation first; an allocation profile names the lines. " +
 		"Then give the heap more room with GOGC."
-	if slices.ContainsFunc(in.fired, func(r *Rule) bool { return r.Setting == RuledOut }) {
+	if in.leaking() {
 		advice = "Remove needless allocation, but leave GOGC until the growth is cured."
 	} else if len(in.Sites) > 0 {
 		advice = "Remove what needless allocation you can, then give the heap more room with GOGC."

@@ -24,6 +24,7 @@ type facts struct {
 	step    float64
 	sites   []float64
 	release float64
+	known   func(*summary.Summary)
 }
 
 func (f facts) severity(rule string) Severity {
@@ -46,6 +47,9 @@ func (f facts) severity(rule string) Severity {
 	}
 	for _, share := range f.sites {
 		s.Sites = append(s.Sites, sites.Site{Share: share})
+	}
+	if f.known != nil {
+		f.known(s)
 	}
 	if found := find(Evaluate(s, model.New(s)), rule); found != nil {
 		return found.Severity
@@ -134,6 +138,20 @@ func onRelease(all ...keys) func(float64) facts {
 }
 
 var edges = map[string][]edge{
+	"out-of-memory": {
+		{"RSS at a SIGKILL", 800 * mib, silent, Critical, func(x float64) facts {
+			f := given(budget, keys{summary.PeakRSS: x})
+			f.known = ended(summary.Killed)
+			return f
+		}},
+	},
+	"goroutine-leak": {
+		{"time left", 3600, Critical, Warning, func(x float64) facts {
+			f := given(large, limited, keys{summary.Goroutines: 100})
+			f.known = piling(summary.Rising, 20*(gc.GoalUnderLimit(1000*mib, 0)-100*mib)/x/2560)
+			return f
+		}},
+	},
 	"small-heap-churn": {
 		{"live heap", 128 * mib, Warning, silent, varying(summary.LiveHeap, small, costly)},
 		{"interval", 2, Warning, silent, varying(summary.CycleInterval, small, costly)},
@@ -153,6 +171,8 @@ var edges = map[string][]edge{
 		{"cores on a wide machine", 0.5, silent, Warning, func(x float64) facts {
 			return given(small, keys{summary.CapacityShare: 0.01}, marked(100*x, 64))
 		}},
+		{"much memory work", 0.3, silent, Warning, varying(summary.ProfileMemoryShare, small, keys{summary.UsedCPUShare: 0.01})},
+		{"CPU of an idle process in 100 s", 2, silent, Warning, varying(summary.ProcessCPU, small, costly, marked(5, 2))},
 		{"negligible cores", 0.01, silent, Warning, func(x float64) facts { return given(small, costly, marked(100*x, 2)) }},
 	},
 	"allocation-hotspot": {

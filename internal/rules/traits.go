@@ -7,16 +7,32 @@ type Traits struct {
 	Setting Remedy
 	// WhyNoSetting is said in place of a setting, where Setting is RuledOut.
 	WhyNoSetting string
+	// Answers is the main question that the rule settles, if any.
+	Answers Question
+	// Fatal says that the process is dead already.
+	Fatal bool
 }
+
+// A Question is one that people bring to a report. "Healthy" says which were answered.
+type Question string
+
+// The questions.
+const (
+	CPUCost         Question = "GC's CPU"
+	LongPauses      Question = "pauses"
+	HeapGrowth      Question = "heap growth"
+	GoroutineGrowth Question = "goroutine growth"
+	RoomInBudget    Question = "room in the memory budget"
+)
 
 // A Problem is the harm that a finding does.
 type Problem string
 
 // The problems, most threatening first.
 const (
-	Outage  Problem = "outage" // the process will be killed, or stall
-	Memory  Problem = "memory"
+	Outage  Problem = "outage" // the process was killed, or will be, or will stall
 	Latency Problem = "latency"
+	Memory  Problem = "memory"
 	CPU     Problem = "cpu"
 )
 
@@ -30,6 +46,7 @@ const (
 	Marking                   // the collector's CPU over time
 	LiveObjects               // that, and the lines whose objects it marks
 	Pauses
+	Goroutines // where they wait
 )
 
 // A Remedy is what GOGC and GOMEMLIMIT can do about a finding.
@@ -45,6 +62,6 @@ const (
 	Helps
 	// Urgent calls for one even from a few cycles.
 	Urgent
-	// RuledOut forbids a higher GOGC.
+	// RuledOut says that no setting is the cure, so that none is advised.
 	RuledOut
 )

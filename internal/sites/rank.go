@@ -18,20 +18,23 @@ type column func(*recording.HeapSample) recording.Amount
 func allocated(sample *recording.HeapSample) recording.Amount { return sample.Allocated }
 func inUse(sample *recording.HeapSample) recording.Amount     { return sample.InUse }
 
+// A line identifies a site: a closure or a generic function has several names.
+type line struct {
+	file   string
+	number int
+}
+
+func (s *Site) line() line { return line{cmp.Or(s.File, s.Function), s.Line} }
+
 // charge sums one column of a profile by site, less that of a base profile,
 // which may be nil.
 func charge(owner *blame.Owner, profile, base *recording.HeapProfile, of column) []Site {
-	// A closure or a generic function has several names, but a line has one place.
-	type place struct {
-		file string
-		line int
-	}
 	type call struct {
 		site   int
 		callee string
 	}
 	var sites []Site
-	index, through := map[place]int{}, map[call]units.Bytes{}
+	index, through := map[line]int{}, map[call]units.Bytes{}
 	add := func(p *recording.HeapProfile, sign int64) {
 		for i := range p.Samples {
 			stack, amount := p.Samples[i].Stack, of(&p.Samples[i])
@@ -42,7 +45,7 @@ func charge(owner *blame.Owner, profile, base *recording.HeapProfile, of column)
 			if at := owner.Charge(stack); at >= 0 {
 				frame, callee = stack[at], blame.Callee(stack, at)
 			}
-			where := place{cmp.Or(frame.File, frame.Function), frame.Line}
+			where := line{cmp.Or(frame.File, frame.Function), frame.Line}
 			n, seen := index[where]
 			if !seen {
 				n, index[where] = len(sites), len(sites)

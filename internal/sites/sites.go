@@ -1,5 +1,5 @@
 // Package sites says which lines of a program allocate its memory, hold it,
-// and make it grow, from its heap profiles.
+// and make it grow, from its heap profiles, and where its goroutines wait.
 package sites
 
 import (
@@ -38,13 +38,15 @@ type Lists struct {
 	Sites   []Site // by bytes allocated
 	Holders []Site // by live objects
 	Grown   []Site // by growth in live bytes
+	// Goroutines is nil without a profile of them.
+	Goroutines *Goroutines
 	// Stacks are the samples behind Sites, with only Allocated set, and Owner
 	// tells which of their frames are the user's.
 	Stacks []recording.HeapSample
 	Owner  *blame.Owner
 }
 
-// A Result is all that a recording's heap profiles show. What they do not is nil.
+// A Result is all that a recording's profiles show. What they do not is nil.
 type Result struct {
 	Lists
 	// Allocations is the window that Sites cover.
@@ -52,6 +54,9 @@ type Result struct {
 	// InUse is the live heap in the last snapshot, sampled every InUseRate bytes.
 	InUse     *recording.Amount
 	InUseRate units.Bytes
+	Growth    *Growth
+	// LargestPassing is the largest object that has come and gone since the process began.
+	LargestPassing *units.Bytes
 	// MissingFile is one of the sites' files, where the source tree has none of them.
 	MissingFile string
 }
@@ -59,7 +64,7 @@ type Result struct {
 // Find ranks the sites of a recording. tree may be nil; with one, sites get
 // the text of their lines.
 func Find(rec *recording.Recording, tree *srcfile.Tree) (r Result) {
-	if len(rec.Heaps) == 0 {
+	if len(rec.Heaps) == 0 && len(rec.Goroutines) == 0 {
 		return r
 	}
 	modules := []string{tree.Module()}
@@ -70,40 +75,32 @@ func Find(rec *recording.Recording, tree *srcfile.Tree) (r Result) {
 	for i := range rec.Heaps {
 		samples = append(samples, rec.Heaps[i].Samples...)
 	}
+	for _, p := range rec.Goroutines {
+		for _, s := range p.Samples {
+			samples = append(samples, recording.HeapSample{Stack: s.Stack})
+		}
+	}
 	r.Owner = blame.NewOwner(samples, modules...)
+	r.Goroutines = groupGoroutines(rec.Goroutines, r.Owner)
 
 	delta, snapshots := splitHeaps(rec.Heaps)
 	r.Allocations = chooseAllocations(delta, slices.Clone(snapshots))
 	if a := r.Allocations; a != nil && a.Program > 0 {
 		r.Sites, r.Stacks = rank(charge(r.Owner, a.profile, a.base, allocated), byBytes, 1), a.stacks()
 	}
-	r.findHolders(delta, snapshots)
+	snapshots = slices.DeleteFunc(snapshots, func(p *recording.HeapProfile) bool { return !p.HasInUse || len(p.Samples) == 0 })
+	r.findGrowth(delta, snapshots)
+	if len(snapshots) > 0 {
+		r.findHolders(snapshots[len(snapshots)-1])
+	}
 	if tree != nil {
 		r.quote(tree)
 	}
 	return r
 }
 
-// leastGrowth is in samples: one or two more or fewer at a site are chance.
-const leastGrowth = 2.5
-
-// findHolders ranks what is live in the last snapshot, and what grew since the first.
-func (r *Result) findHolders(delta *recording.HeapProfile, snapshots []*recording.HeapProfile) {
-	empty := func(p *recording.HeapProfile) bool { return p == nil || !p.HasInUse || len(p.Samples) == 0 }
-	grown := func(after, before *recording.HeapProfile) []Site {
-		return rank(charge(r.Owner, after, before, inUse), byBytes, leastGrowth*float64(after.Rate))
-	}
-	if !empty(delta) {
-		r.Grown = grown(delta, nil)
-	}
-	if snapshots = slices.DeleteFunc(snapshots, empty); len(snapshots) == 0 {
-		return
-	}
-	first, last := snapshots[0], snapshots[len(snapshots)-1]
-	// Without a cycle between them, two snapshots are the same one.
-	if first != last && newAllocations(last, first).Program >= last.Rate {
-		r.Grown = grown(last, first)
-	}
+// findHolders ranks what is live in the last snapshot.
+func (r *Result) findHolders(last *recording.HeapProfile) {
 	holders := charge(r.Owner, last, nil, inUse)
 	var total recording.Amount
 	for _, site := range holders {
@@ -112,6 +109,9 @@ func (r *Result) findHolders(delta *recording.HeapProfile, snapshots []*recordin
 	r.Holders = rank(holders, byObjects, 1)
 	if total.Bytes > 0 {
 		r.InUse, r.InUseRate = &total, last.Rate
+	}
+	if last.HasAllocated {
+		r.LargestPassing = new(largestPassing(last))
 	}
 }
 

@@ -14,7 +14,7 @@ func (f *findings) addSamples(all []*process) []*process {
 	known := all
 	var own *process
 	for i, part := range f.parts {
-		if part.Trace == nil && part.CPU == nil && len(part.Heaps) == 0 {
+		if part.Trace == nil && part.CPU == nil && len(part.Heaps) == 0 && len(part.Goroutines) == 0 {
 			continue
 		}
 		p := ownerOf(known, part)
@@ -75,6 +75,8 @@ func (p *part) when() time.Time {
 		return p.CPU.Start
 	case len(p.Heaps) > 0:
 		return p.Heaps[0].Taken
+	case len(p.Goroutines) > 0:
+		return p.Goroutines[0].Taken
 	}
 	return time.Time{}
 }
@@ -104,7 +106,7 @@ func (p *process) seenAfter(t time.Time) bool {
 
 // take adds a part's profiles and trace. Of two of a kind, the longer stays.
 func (p *process) take(part *part) {
-	p.Heaps = append(p.Heaps, part.Heaps...)
+	p.Heaps, p.Goroutines = append(p.Heaps, part.Heaps...), append(p.Goroutines, part.Goroutines...)
 	p.Notes = append(p.Notes, part.Notes...)
 	several := func(kind string) {
 		p.Notes = append(p.Notes, fmt.Sprintf("Of several %s only the longest was used; analyze them one at a time, or use compare.", kind))

@@ -17,7 +17,8 @@ type chooser struct {
 	window  Window
 	setting settingEvidence
 	// live is read once, since three keys come from it.
-	live func() liveReadings
+	live  func() liveReadings
+	trend func() *Trend
 	// chosen has nil for a key that is unknown.
 	chosen map[Key]*offer
 }
@@ -34,6 +35,8 @@ func newChooser(in *inputs) *chooser {
 		trace:       traceOffers(in.Trace),
 		cpuProfile:  cpuProfileOffers(in.CPU),
 		heapProfile: heapProfileOffers(in.profiled),
+
+		goroutineProfile: goroutineOffers(in.profiled.Goroutines),
 	}
 	for _, o := range c.offered {
 		if o.window != anyWindow && (c.window == anyWindow || o.window < c.window) {
@@ -41,6 +44,7 @@ func newChooser(in *inputs) *chooser {
 		}
 	}
 	c.live = sync.OnceValue(func() liveReadings { return readLive(c) })
+	c.trend = sync.OnceValue(func() *Trend { return heapTrend(c) })
 	c.setting = weighSetting(c)
 	maps.Copy(c.offered, c.setting.offered)
 	return c
@@ -105,6 +109,18 @@ func (all firstOf) offer(c *chooser, key Key) *offer {
 		}
 	}
 	return nil
+}
+
+// largestOf takes the highest offer.
+type largestOf []candidate
+
+func (all largestOf) offer(c *chooser, key Key) (largest *offer) {
+	for _, one := range all {
+		if o := one.offer(c, key); o != nil && !largest.amount().AtLeast(o.Value) {
+			largest = o
+		}
+	}
+	return largest
 }
 
 // inWindow takes the first offer that is not of some other window.

@@ -115,7 +115,20 @@ func (w *counterWindow) idle() bool {
 // collected reports whether the heap may have fallen between the scrapes. w may be nil.
 func (w *counterWindow) collected() bool { return w == nil || w.cycles() > 0 }
 
-// perCycle is what was allocated from one cycle to the next, where enough
+// freed is what was allocated, less the heap's rise where that is known.
+func (w *counterWindow) freed() float64 {
+	if w.first.HeapAlloc == nil || w.last.HeapAlloc == nil {
+		return w.allocated()
+	}
+	return max(0, w.allocated()-float64(*w.last.HeapAlloc-*w.first.HeapAlloc))
+}
+
+// keptGoal reports whether cycles ran and left the goal much as it was. w may be nil.
+func (w *counterWindow) keptGoal() bool {
+	return w != nil && w.cycles() > 0 && w.first.Goal != nil && goalOr(w.last, 0) <= (1+gc.Overshoot)*goalOr(w.first, 0)
+}
+
+// perCycle is what a cycle freed on average, where enough
 // cycles ran, and it was the heap's growth that started them. w may be nil.
 func (w *counterWindow) perCycle() (float64, bool) {
 	// With five, a cycle more or less is a fifth, and so are the forced ones allowed.
@@ -125,7 +138,7 @@ func (w *counterWindow) perCycle() (float64, bool) {
 	}
 	forced := rise(w.first.ForcedCycles, w.last.ForcedCycles)
 	timer := !w.first.LastGC.IsZero() && w.last.LastGC.Sub(w.first.LastGC).Seconds() > nearTimer*w.cycles()
-	return w.allocated() / w.cycles(), !timer && (forced == nil || *forced < w.cycles()/enough)
+	return w.freed() / w.cycles(), !timer && (forced == nil || *forced < w.cycles()/enough)
 }
 
 // classes is the rise in the runtime's own account of its processors. It is nil

@@ -250,3 +250,35 @@ func TestUnusedStacksDoNotHideTheLiveHeap(t *testing.T) {
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.GOGC, c.StackInUse = new(100), new(500*units.MiB) }), Options{})
 	wantNear(t, s, LiveHeap, 90*mib, 0.5, quantity.Estimated)
 }
+
+func TestALimitThatIsNotExportedShowsInTheGoal(t *testing.T) {
+	for goal, limited := range map[units.Bytes]bool{210 * units.MiB: true, 561 * units.MiB: false} {
+		rec := service{live: 80 * units.MiB, goal: goal, pace: 20 * time.Second}.pair(func(*recording.Scrape) {})
+		rec.Heaps = []recording.HeapProfile{heapOf(0, heapAt(1, 9000, 80, 1000))}
+		s := summarise(t, rec, Options{GOGC: new(600)})
+		if limit := s.Get(MemoryLimit); limit.Above(0) != limited || s.LimitUnknown() == limited {
+			t.Errorf("a goal of %v over 80 MiB at GOGC=600: got the limit %+v", goal, limit)
+		}
+		wantNear(t, s, LiveHeap, 80*mib, 0.05, quantity.Estimated)
+	}
+}
+
+func TestAHighGOGCIsNotGuessedHigher(t *testing.T) {
+	for _, gogc := range []units.Bytes{400, 800, 1600, 3200} {
+		const live = 10*units.MiB + 1
+		s := summarise(t, service{live, live * (100 + gogc) / 100, time.Second}.pair(func(*recording.Scrape) {}), Options{})
+		if got := s.Get(GOGC); got.Value > 1.1*float64(gogc) || got.High < float64(gogc) {
+			t.Errorf("GOGC=%d: got %+v", gogc, got)
+		}
+	}
+}
+
+func TestMaxRSSIsOnlyAnUpperBound(t *testing.T) {
+	s := summarise(t, steadyService.pair(func(c *recording.Scrape) {
+		c.Sys, c.PeakRSS = new(220*units.MiB), new(600*units.MiB)
+	}), Options{})
+	if q := s.Get(PeakRSS); q.Value != 220*mib || q.High != 600*mib || q.Basis != quantity.Estimated || s.Has(OutsideGo) {
+		t.Errorf("got the peak %+v, and outside Go %+v", q, s.Get(OutsideGo))
+	}
+	wantNote(t, s, "launched")
+}

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// roomUsed is the share of the room below its goal that the heap fills in a
-	// cycle: the pacer aims to finish a little early.
-	roomUsed = 0.9
+	// The shares of the room below its goal that a cycle frees: at most nearly all,
+	// and at the least what comes before the runtime's earliest trigger.
+	roomUsed, leastRoomUsed = 0.97, 0.7
 	// leastReachable is the share of a marked heap that is taken to be surely
 	// live. What is allocated during marking is marked, reachable or not.
 	leastReachable = 0.6
@@ -24,9 +24,12 @@ const (
 // liveReadings is the live heap as the scrapes show it.
 type liveReadings struct {
 	last, peak *quantity.Quantity
-	// uptimes and sizes have an element for each scrape that followed a new cycle.
+	// uptimes and sizes have an element for each scrape that followed a new cycle,
+	// and shows what that found.
 	uptimes, sizes []float64
 }
+
+func (r liveReadings) at(i int) (uptime, live float64) { return r.uptimes[i], r.sizes[i] }
 
 // readLive is empty beside a log, which shows every cycle.
 func readLive(c *chooser) (r liveReadings) {
@@ -49,7 +52,7 @@ func readLive(c *chooser) (r liveReadings) {
 			r.peak = live
 		}
 		at := cmp.Or(s.LastGC, s.Taken)
-		if !at.IsZero() && s.Cycles != nil && (previous == nil || *s.Cycles > *previous.Cycles) {
+		if showsLive(c, s) && !at.IsZero() && s.Cycles != nil && (previous == nil || *s.Cycles > *previous.Cycles) {
 			start, previous = cmp.Or(start, at), s
 			r.uptimes, r.sizes = append(r.uptimes, at.Sub(start).Seconds()), append(r.sizes, live.Value)
 		}
@@ -74,12 +77,9 @@ func pastTrace(c *chooser, key Key, counted *quantity.Quantity) *quantity.Quanti
 	return nil
 }
 
-func growthOfScrapes(c *chooser) *quantity.Quantity {
-	r := c.live()
-	if r.last == nil {
-		return nil
-	}
-	return fitGrowth(len(r.sizes), func(i int) (float64, float64) { return r.uptimes[i], r.sizes[i] }, r.last.From)
+// showsLive is false where a scrape's goal does not follow the live heap.
+func showsLive(c *chooser, s *recording.Scrape) bool {
+	return markedHeap(s) != nil || s.Goal != nil && c.get(GOGC).Above(0) && !heldByLimit(c, s)
 }
 
 // liveIn works back from a scrape's goal to the heap that the last cycle marked.
@@ -108,10 +108,10 @@ func liveIn(c *chooser, s *recording.Scrape) *quantity.Quantity {
 	roots := rootsAtMost(s)
 	switch {
 	case gogc.Value == gc.Off:
-		return estimate(liveByPace(c.counters, goal, most/20, most, most), 0, most)
+		return estimate(liveBelow(c, goal, most/20, most, most), 0, most)
 	case heldByLimit(c, s):
 		low := invert(gogc.High, roots)
-		return estimate(liveByPace(c.counters, goal, max(low, most/20), most, most), leastReachable*low, most)
+		return estimate(liveBelow(c, goal, max(low, most/20), most, most), leastReachable*low, most)
 	case goal <= gc.MinimumHeap*gogc.Value/100+1: // any smaller heap has this goal
 		return estimate(invert(gogc.Value, 0)/2, 0, invert(gogc.Value, 0))
 	}
@@ -129,13 +129,34 @@ func liveIn(c *chooser, s *recording.Scrape) *quantity.Quantity {
 	return live
 }
 
-// liveByPace is the live heap that leaves room below a goal for what each cycle
-// freed, within bounds. Where w does not show that, it is the stand-in.
-func liveByPace(w *counterWindow, goal, low, high, standIn float64) float64 {
-	if perCycle, ok := w.perCycle(); ok {
-		return clamp(goal-perCycle/roomUsed, low, high)
+// liveBelow is the live heap under a goal, within bounds: as a trace or a profile
+// saw it, or else what leaves room for all that each cycle freed. Where neither
+// is known, it is the stand-in.
+func liveBelow(c *chooser, goal, low, high, standIn float64) float64 {
+	if seen := liveSeen(c); seen != nil {
+		return min(seen.Value, high)
+	}
+	if freed, ok := c.counters.perCycle(); ok {
+		return clamp(goal-freed/roomUsed, low, high)
 	}
 	return standIn
+}
+
+// liveSeen is the live heap in a trace or a heap profile. Both lag behind the last
+// goal, so it is nil where that may have moved on.
+func liveSeen(c *chooser) *quantity.Quantity {
+	if !c.counters.keptGoal() {
+		// After this many cycles, start-up is over.
+		const settled = 20
+		s, g := lastGoalIn(c.Scrapes), c.profiled.Growth
+		if g != nil && profiledRise.passed(float64(g.Levels[0].Bytes), float64(g.Levels[len(g.Levels)-1].Bytes)) {
+			return nil
+		}
+		if s == nil || s.Cycles == nil || *s.Cycles < settled {
+			return trace.offer(c, LiveHeap).amount()
+		}
+	}
+	return largestOf{trace, heapProfile}.offer(c, LiveHeap).amount()
 }
 
 // markedAtMost bounds the marked heap without knowing the setting.

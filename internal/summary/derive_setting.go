@@ -28,10 +28,6 @@ type settingEvidence struct {
 func weighSetting(c *chooser) (e settingEvidence) {
 	gogc, limit := stated.offer(c, GOGC).amount(), stated.offer(c, MemoryLimit).amount()
 	var guess, env, fitted offers
-	// Cycles show the setting better than counters do.
-	if gogc == nil && !c.timeline.Gives(gc.HasHeap) {
-		guess, e.doubt = guessSetting(c.Scrapes, c.counters, c.runtime)
-	}
 	expected := gc.Default
 	if u := c.Usage; u != nil {
 		if expected = gc.FromEnv(u.GOGC, u.GOMEMLIMIT); c.runtime.Before(gc.FirstWithLimit) {
@@ -39,7 +35,12 @@ func weighSetting(c *chooser) (e settingEvidence) {
 		}
 	}
 	expected = settingOver(expected, gogc, limit)
-	if e.fit = fitSetting(c.timeline, c.runtime, expected); e.fit != nil {
+	// Cycles show the setting better than counters do.
+	if e.fit = fitSetting(c.timeline, c.runtime, expected, gogc != nil); e.fit == nil && gogc == nil {
+		guess, e.doubt = guessSetting(c)
+	} else if e.fit == nil {
+		guess = guessLimit(c, int(gogc.Value))
+	} else {
 		// A limit worked out from goals is good to about a fifth.
 		const higher = 1.2
 		otherLimit := expected.Limit == gc.NoLimit || e.fit.limit.Low > higher*float64(expected.Limit)
@@ -104,8 +105,8 @@ const (
 
 // guessSetting reads GOGC from the last heap goal, where no exporter gives it,
 // as /debug/vars and client_golang before 1.20 do not.
-func guessSetting(all []recording.Scrape, w *counterWindow, runtime gc.Version) (o offers, doubt string) {
-	s := latest(all, func(s *recording.Scrape) bool { return s.Goal != nil && *s.Goal != 0 })
+func guessSetting(c *chooser) (o offers, doubt string) {
+	s, w := lastGoalIn(c.Scrapes), c.counters
 	if s == nil {
 		return o, ""
 	}
@@ -119,14 +120,14 @@ func guessSetting(all []recording.Scrape, w *counterWindow, runtime gc.Version) 
 		o.at(GOGC, quantity.Point(gogc, quantity.Estimated, from))
 		return o, ""
 	}
-	live := sizeOr(markedHeap(s), liveByPace(w, goal, min(goal/20, most), most, min(goal/2, most)))
+	live := sizeOr(markedHeap(s), liveBelow(c, goal, min(goal/20, most), most, min(goal/2, most)))
 	gogc := 100 * (goal - live) / (live + rootsAtMost(s)/2)
 	o.at(GOGC, quantity.Point(gc.DefaultGOGC, quantity.Assumed, "the default"))
 	switch {
 	case gogc >= likeDefaultFrom && gogc <= likeDefaultTo:
 		return o, "These counters do not give GOGC. They are consistent with the default of 100, which is assumed; " +
 			"pass --gogc if it is another."
-	case gogc < likeLimitBelow && !runtime.Before(gc.FirstWithLimit):
+	case gogc < likeLimitBelow && !c.runtime.Before(gc.FirstWithLimit):
 		o.at(MemoryLimit, limitBehind(goal, sizeOr(s.StackInUse, 0), goal/2, unseenUnderLimit, from))
 		return o, "The heap goal leaves almost no room above the live heap, which is taken for a memory limit. " +
 			"Pass --gogc and --memlimit to be sure."
@@ -135,6 +136,32 @@ func guessSetting(all []recording.Scrape, w *counterWindow, runtime gc.Version) 
 	o.at(GOGC, quantity.Between(round, math.Round(round/2), 4*round, quantity.Estimated, from))
 	return o, "These counters do not give GOGC, and the heap goal does not fit the default, so it is a rough estimate. " +
 		"Pass --gogc and --memlimit."
+}
+
+func lastGoalIn(all []recording.Scrape) *recording.Scrape {
+	return latest(all, func(s *recording.Scrape) bool { return s.Goal != nil && *s.Goal != 0 })
+}
+
+// guessLimit finds a limit that no exporter gives, in a goal far below the one that
+// a known GOGC would set.
+func guessLimit(c *chooser, gogc int) (o offers) {
+	s := lastGoalIn(c.Scrapes)
+	if s == nil || *s.Goal >= gc.NoGoal || c.runtime.Before(gc.FirstWithLimit) {
+		return o
+	}
+	goal := float64(*s.Goal)
+	least := sizeOr(markedHeap(s), 0)
+	if seen := liveSeen(c); seen != nil {
+		least = max(least, min(seen.Low, markedAtMost(s)))
+	} else if freed, ok := c.counters.perCycle(); ok && s.ForcedCycles != nil { // forced cycles free little too
+		least = max(least, goal-freed/leastRoomUsed)
+	}
+	const farBelow = 0.8
+	if goal < farBelow*(gc.Setting{GOGC: gogc, Limit: gc.NoLimit}).Goal(least, 0, 0) {
+		from := "the heap goal in " + string(s.From)
+		o.at(MemoryLimit, limitBehind(goal, sizeOr(s.StackInUse, 0), goal, unseenUnderLimit, from))
+	}
+	return o
 }
 
 // gogcOfSmallestGoal recognises the goal of a tiny heap, 4 MiB × GOGC ÷ 100, by
@@ -147,7 +174,6 @@ func gogcOfSmallestGoal(s *recording.Scrape, w *counterWindow) (float64, bool) {
 	}
 	mostLive := goal / (1 + gogc/100)
 	if perCycle, ok := w.perCycle(); ok {
-		const leastRoomUsed = 0.8
 		return gogc, perCycle >= leastRoomUsed*(goal-mostLive)
 	}
 	return gogc, gogc == gc.DefaultGOGC || markedAtMost(s) <= mostLive || s.Cycles != nil && *s.Cycles == 0

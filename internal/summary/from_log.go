@@ -89,12 +89,6 @@ func logOffers(l *recording.Log, t Timeline) (o offers) {
 		offerHeap(&o, t)
 		offerAllocation(&o, t)
 	}
-	if t.Gives(gc.HasHeap | gc.HasStart) {
-		live := func(i int) (float64, float64) { return t.Cycles[i].Start.Seconds(), float64(t.Cycles[i].Live()) }
-		if growth := fitGrowth(len(t.Cycles), live, fromLog); growth != nil {
-			o.at(LiveGrowth, *growth)
-		}
-	}
 	return o
 }
 

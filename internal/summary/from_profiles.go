@@ -13,6 +13,7 @@ import (
 const (
 	fromCPUProfile  = "cpu profile"
 	fromHeapProfile = "heap profile"
+	fromGoroutines  = "goroutine profile"
 )
 
 // leastSamples is half a second of CPU. With fewer, one cycle more or less
@@ -73,6 +74,10 @@ func heapProfileOffers(found sites.Result) (o offers) {
 		// A sample of a small object stands for thousands, so counts are rougher.
 		o.at(HeapObjects, quantity.Roughly(float64(held.Objects), 2*live.High/live.Value-1, fromHeapProfile))
 	}
+	if size := found.LargestPassing; size != nil {
+		// It misses what came in many small pieces.
+		o.at(Burst, quantity.Point(float64(*size), quantity.Estimated, fromHeapProfile))
+	}
 	a := found.Allocations
 	if a == nil || a.All() == 0 {
 		return o
@@ -88,6 +93,13 @@ func heapProfileOffers(found sites.Result) (o offers) {
 	if a.Program > 0 {
 		o.over(ProfileAllocated, q)
 		o.over(ProfilerAllocated, sampled(a.Profiler, a.Rate))
+	}
+	return o
+}
+
+func goroutineOffers(g *sites.Goroutines) (o offers) {
+	if g != nil {
+		exactly(o.at, Goroutines, &g.Totals[len(g.Totals)-1], fromGoroutines)
 	}
 	return o
 }

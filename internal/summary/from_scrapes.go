@@ -82,9 +82,10 @@ func offerPeakRSS(o *offers, all []recording.Scrape, w *counterWindow) {
 		if goal = max(goal, goalOr(s, 0)); w.collected() {
 			untouched = max(0, goal-sizeOr(s.HeapAlloc, 0)-sizeOr(less(s.HeapIdle, s.HeapReleased), 0))
 		}
-		if size := sizeOr(s.PeakRSS, 0); size > peak {
-			peak = size
-			o.at(PeakRSS, quantity.Exact(size, string(s.From)))
+		// MaxRSS survives exec, so it may be the launcher's. Sys is the most that Go has had.
+		if most := sizeOr(s.PeakRSS, 0); min(most, sizeOr(s.Sys, 0)) > peak {
+			peak = min(most, sizeOr(s.Sys, 0))
+			o.at(PeakRSS, quantity.Between(peak, sizeOr(s.HeapAlloc, 0), most, quantity.Estimated, string(s.From)))
 		}
 		if size := sizeOr(s.RSS, 0); size > peak {
 			peak = size

@@ -53,9 +53,9 @@ type settingFit struct {
 
 func (f settingFit) limited() bool { return f.limit.Value > 0 }
 
-// fitSetting tries a few settings against the goals. The expected one wins a tie.
-// It is nil where there is no goal to go by.
-func fitSetting(t Timeline, runtime gc.Version, expected gc.Setting) *settingFit {
+// fitSetting tries a few settings against the goals. The expected one wins a tie,
+// and a stated GOGC wins wherever it fits. It is nil where there is no goal to go by.
+func fitSetting(t Timeline, runtime gc.Version, expected gc.Setting, stated bool) *settingFit {
 	if !t.Gives(gc.HasHeap | gc.HasGoal) {
 		return nil
 	}
@@ -76,6 +76,10 @@ func fitSetting(t Timeline, runtime gc.Version, expected gc.Setting) *settingFit
 		if m := bestMatch(later, expected, mayLimit); m.explains(later) >= mostGoals {
 			best, samples = m, later
 		}
+	}
+	// A steady heap under a limit looks like one under a lower GOGC.
+	if m := score(float64(expected.GOGC), samples, mayLimit); stated && expected.GOGC > 0 && m.explains(samples) >= mostGoals {
+		best = m
 	}
 	fit := &settingFit{limit: noLimit}
 	if last := samples[max(0, len(samples)-TrendCycles):]; len(samples) > TrendCycles {

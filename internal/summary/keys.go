@@ -64,6 +64,8 @@ const (
 	OtherPauseMax          Key = "other_pause_max_seconds"
 	OtherPauseTotal        Key = "other_pause_total_seconds"
 	Goroutines             Key = "goroutines"
+	Burst                  Key = "largest_burst_bytes"
+	OutsideGo              Key = "outside_go_bytes"
 )
 
 // Info describes a key.
@@ -125,7 +127,7 @@ var keys = []Info{
 	{LivePeak, quantity.Bytes, "Peak live heap", "The largest live heap in the window", hintLog},
 	{LiveGrowth, quantity.ByteRate, "Live heap growth",
 		"Slope of the live heap after warm-up; low is above 0 only for a steady rise",
-		"record eight or more cycles, a minute or more after start-up"},
+		"record for 20 s or more, over several collections, or add two heap profiles"},
 	{HeapGoal, quantity.Bytes, "Heap goal", "The last heap size that the collector aimed for", hintLog},
 	{HeapPeak, quantity.Bytes, "Peak heap", "The largest heap seen, garbage included", hintLog},
 	{HeapObjects, quantity.Count, "Heap objects", "Objects in the heap at the end", "add a heap profile or /metrics"},
@@ -162,7 +164,11 @@ var keys = []Info{
 	{OtherPauseMax, quantity.Seconds, "Longest other pause",
 		"Longest stop-the-world in the trace that was not the collector's", hintTrace},
 	{OtherPauseTotal, quantity.Seconds, "Other pauses", "All such pauses in the trace", hintTrace},
-	{Goroutines, quantity.Count, "Goroutines", "Goroutines at the end", "add /metrics"},
+	{Goroutines, quantity.Count, "Goroutines", "Goroutines at the end", "add /metrics or a goroutine profile"},
+	{Burst, quantity.Bytes, "Largest burst",
+		"The most that was seen to land on the heap at once, which no memory limit holds back", hintLog},
+	{OutsideGo, quantity.Bytes, "Outside Go",
+		"RSS that is not the runtime's: the executable, cgo and mapped memory", hintProcess},
 }
 
 // Keys describes every key, in the order of the JSON report.

@@ -85,6 +85,11 @@ func (n *noter) onStatedSetting() {
 }
 
 func (n *noter) onScrapes() {
+	if s := latest(n.Scrapes, func(s *recording.Scrape) bool { return s.PeakRSS != nil && s.Sys != nil }); s != nil {
+		const largeExecutable = 64 * units.MiB
+		n.when(*s.PeakRSS > *s.Sys+largeExecutable, "MaxRSS is %v, but Go has never had more than %v. "+
+			"The rest is memory outside Go, or that of the program that launched this one. /metrics shows which.", *s.PeakRSS, *s.Sys)
+	}
 	w := n.counters
 	if w == nil {
 		return

@@ -11,6 +11,7 @@ const (
 	trace
 	cpuProfile
 	heapProfile
+	goroutineProfile
 	// These three offer only the setting, and are weighed against each other in
 	// derive_setting.go.
 	lastGoal
@@ -66,7 +67,7 @@ var precedence = map[Key]candidate{
 	// some moments. But scrapes go on after a trace has ended.
 	LiveHeap:      firstOf{log, derived(liveOfScrapes), trace, heapProfile},
 	LivePeak:      firstOf{log, derived(livePeakOfScrapes), trace, sameAs(LiveHeap)},
-	LiveGrowth:    firstOf{log, derived(growthOfScrapes)},
+	LiveGrowth:    derived(growthRate),
 	HeapPeak:      firstOf{log, derived(heapPeakOfScrapes), trace},
 	HeapGoal:      firstOf{log, scrapes, trace},
 	MarkedLast:    firstOf{log, trace, scrapes},
@@ -76,7 +77,10 @@ var precedence = map[Key]candidate{
 	RuntimeMemory: firstOf{log, scrapes},
 	PeakRSS:       firstOf{usage, scrapes},
 	FileRSS:       usage,
-	Goroutines:    scrapes,
+	Goroutines:    firstOf{scrapes, goroutineProfile},
+	// Each source misses some bursts.
+	Burst:     largestOf{derived(burstOfCycles), heapProfile, derived(burstOfCounters)},
+	OutsideGo: firstOf{derived(outsideOfRun), derived(outsideOfScrapes)},
 
 	GOGC:         firstOf{stated, lastGoal, environment, goals},
 	MemoryLimit:  firstOf{stated, lastGoal, environment, goals},

@@ -51,7 +51,12 @@ type Summary struct {
 	SelfTuned bool
 	// Governed says that the governor package steers the process.
 	Governed bool
-	Readings Readings
+	Ended    Ending
+	// HeapTrend is the live heap's. GoroutineTrend is that of the Piling groups, or
+	// else of all goroutines.
+	HeapTrend, GoroutineTrend *Trend
+	Piling                    []sites.GoroutineGroup
+	Readings                  Readings
 	sites.Lists
 	Tracing
 	// Notes are doubts about the input and the figures, as whole sentences.
@@ -79,6 +84,8 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 		Readings: readingsOf(rec.Scrapes), Lists: c.sitesPerRequest(), Tracing: tracingOf(rec.Trace, c.timeline),
 		chosen: map[Key]offer{}, lengths: in.lengths(), countedHeap: c.countedHeap(),
 	}
+	s.Ended, s.HeapTrend = endingOf(rec.Usage), c.trend()
+	s.GoroutineTrend, s.Piling = goroutineTrend(c)
 	for _, info := range keys {
 		if o := c.choose(info.Key); o != nil {
 			s.chosen[info.Key] = *o
@@ -137,10 +144,16 @@ func (s *Summary) Setting() gc.Setting {
 	return settingOver(gc.Default, s.Get(GOGC), s.Get(MemoryLimit))
 }
 
+// LimitUnknown reports whether a memory limit may be in force that no source shows.
+func (s *Summary) LimitUnknown() bool {
+	limit, ok := s.chosen[MemoryLimit]
+	return (!ok || limit.Value < 0 && limit.source == goals) && !s.Runtime.Before(gc.FirstWithLimit)
+}
+
 // Growing reports whether the live heap rises steadily, as in a leak.
 func (s *Summary) Growing() bool {
 	growth := s.Get(LiveGrowth)
-	return growth != nil && growth.Low > 0
+	return growth != nil && growth.Low > 0 || s.HeapTrend.Is(Rising)
 }
 
 // Capacity is the processor seconds that the window held: Duration × Procs.

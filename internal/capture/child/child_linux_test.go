@@ -198,3 +198,19 @@ func TestScriptIsDescribedByItsGoProgram(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyAKillFromOutsideCounts(t *testing.T) {
+	for name, test := range map[string]struct {
+		command Command
+		killed  bool
+	}{
+		"killed":          {Command{Args: act(t, "die")}, true},
+		"under a script":  {Command{Args: append([]string{"sh", "-c", `"$@"; exit $?`, "sh"}, act(t, "die")...)}, true},
+		"failed":          {Command{Args: act(t, "fail")}, false},
+		"over its MaxRSS": {Command{Args: act(t, "hold"), MaxRSS: 100 * units.MiB}, false},
+	} {
+		if got := run(t, test.command).Programs[0].Usage.Killed; got != test.killed {
+			t.Errorf("%s: got Killed %v", name, got)
+		}
+	}
+}

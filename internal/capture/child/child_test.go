@@ -25,6 +25,11 @@ var programs = map[string]func(args []string){
 		collect(3)
 		fmt.Fprint(os.Stderr, "unfinished")
 	},
+	"die": func([]string) {
+		self, _ := os.FindProcess(os.Getpid())
+		_ = self.Kill()
+		time.Sleep(time.Hour)
+	},
 	"fail": func([]string) { os.Exit(3) },
 	// Timestamps land inside the runtime's lines, next to its numbers.
 	"chatter": func([]string) {

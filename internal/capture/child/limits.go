@@ -9,6 +9,7 @@ import (
 type limits struct {
 	group  *cgroup.Group // nil where there is none
 	before cgroup.CPU
+	kills  int64
 }
 
 func watchLimits() limits {
@@ -16,12 +17,14 @@ func watchLimits() limits {
 	if err != nil {
 		return limits{}
 	}
-	before, _ := group.CPU() // a failure shows again in finish
-	return limits{group, before}
+	// A failure shows again in finish.
+	before, _ := group.CPU()
+	kills, _ := group.OOMKills()
+	return limits{group, before, kills}
 }
 
-// finish adds the cgroup's limits, and its throttling since watchLimits. What cannot
-// be read stays unknown.
+// finish adds the cgroup's limits, and its kills and throttling since watchLimits.
+// What cannot be read stays unknown.
 func (l limits) finish(u *recording.Usage) {
 	if l.group == nil {
 		return
@@ -29,6 +32,9 @@ func (l limits) finish(u *recording.Usage) {
 	defer l.group.Close()
 	if limit, err := l.group.MemoryLimit(); err == nil && limit > 0 {
 		u.MemoryBudget = &limit
+	}
+	if kills, err := l.group.OOMKills(); err == nil {
+		u.OOMKills = new(max(0, kills-l.kills))
 	}
 	after, err := l.group.CPU()
 	if err != nil || after.Quota == 0 {

@@ -44,6 +44,7 @@ type monitor struct {
 	signals    chan os.Signal
 	witnessed  map[syscall.Signal]time.Time
 	askedToEnd bool
+	sentKill   bool
 	keeperGone func() bool
 }
 
@@ -110,6 +111,7 @@ func (m *monitor) run(args []string) (err error) {
 	u := &m.record.Usage
 	u.Wall = max(m.supervise().Sub(begin), 1)
 	m.record.Exit = exitOf(m.cmd.ProcessState)
+	u.Killed = m.record.Exit.killed(m.script) && !m.sentKill
 	m.sweep()
 	u.CPU, u.PeakRSS = m.family.totals(m.cmd.ProcessState)
 	limits.finish(u)
@@ -214,7 +216,7 @@ func (m *monitor) poll() {
 func (m *monitor) deliver(sig syscall.Signal) {
 	grouped := time.Since(m.witnessed[sig]) < groupWindow
 	delete(m.witnessed, sig)
-	m.askedToEnd = m.askedToEnd || ends(sig)
+	m.askedToEnd, m.sentKill = m.askedToEnd || ends(sig), m.sentKill || sig == syscall.SIGKILL
 	targets := []int{m.cmd.Process.Pid}
 	nested := m.nestedMonitors()
 	switch {

@@ -30,6 +30,14 @@ func (e Exit) String() string {
 	return fmt.Sprintf("exited with status %d", e.Code)
 }
 
+// killed reports whether SIGKILL ended a program, or the one that a script ran.
+func (e Exit) killed(script bool) bool {
+	return e.Signal == syscall.SIGKILL || script && e.Code == shellSignal+int(syscall.SIGKILL)
+}
+
+// A shell reports a signal as this plus its number.
+const shellSignal = 128
+
 // A Program is one measured process. A command has one, except that go test
 // has one for each package, and a failed build has none.
 type Program struct {
@@ -59,8 +67,8 @@ type Result struct {
 
 // Err is nil if the command succeeded, or ended because it was asked to.
 func (r *Result) Err() error {
-	// A shell reports a signal as 128 plus its number, and the go tool as 1.
-	obeyed := ends(r.Exit.Signal) || ends(syscall.Signal(r.Exit.Code-128)) || r.goTool || !hasSignals
+	// The go tool reports any signal as 1.
+	obeyed := ends(r.Exit.Signal) || ends(syscall.Signal(r.Exit.Code-shellSignal)) || r.goTool || !hasSignals
 	switch {
 	case r.OverBudget:
 		return fmt.Errorf("%s went over its memory budget and was stopped", r.name)

@@ -1,9 +1,11 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,11 +20,17 @@ const (
 	// maxPolls readings inside the window show a trend and date a restart. Each
 	// makes the target allocate, so there are no more.
 	maxPolls = 10
+	// Profiles cost more, and are taken only between these parts of the window.
+	// That is enough to tell a steady rise from one that has levelled off.
+	profileSteps = 3
 	// closingGrace bounds the last readings after an interrupt, and the wait for
 	// a process that is restarting.
 	closingGrace = 3 * time.Second
 	retryPause   = 250 * time.Millisecond
 )
+
+// readings are the sources that answer at once, with the state of that moment.
+var readings = []*source{metrics, vars, memStats, heap, goroutines}
 
 // A capture is one observation of a target.
 type capture struct {
@@ -107,6 +115,7 @@ func (t *target) heapQuery() string {
 func (c *capture) open(ctx context.Context) {
 	var group sync.WaitGroup
 	group.Go(func() { c.read(ctx, heap) })
+	group.Go(func() { c.read(ctx, goroutines) })
 	group.Go(func() {
 		// MemStats stops the world. It is worth that only for what the metrics
 		// lack: the count of forced cycles, and each cycle's pause.
@@ -158,10 +167,10 @@ func (c *capture) observe(ctx context.Context) {
 	window, stop := context.WithTimeout(ctx, c.Duration)
 	defer stop()
 	var group sync.WaitGroup
-	if first := c.last(metrics); first != nil && !first.stopsTheWorld() {
-		group.Go(func() { c.poll(window) })
+	for s, steps := range c.polls() {
+		group.Go(func() { c.poll(window, s, steps) })
 	}
-	hasReadings := c.last(metrics) != nil || c.last(vars) != nil || c.last(memStats) != nil || c.last(heap) != nil
+	hasReadings := slices.ContainsFunc(readings, func(s *source) bool { return c.last(s) != nil })
 	traceTime, cpuTime := divide(c.Duration, c.urls[trace] != nil, c.urls[cpu] != nil)
 	c.profile(ctx, trace, traceTime)
 	c.profile(ctx, cpu, cpuTime)
@@ -177,14 +186,30 @@ func (c *capture) observe(ctx context.Context) {
 	}
 }
 
-func (c *capture) poll(window context.Context) {
-	interval := max(time.Second, c.Duration/maxPolls)
+// polls says which sources are read inside the window, and in how many steps.
+func (c *capture) polls() map[*source]int {
+	steps := map[*source]int{goroutines: profileSteps}
+	// One that forces no cycle would lag behind those that do.
+	if !c.ForceGC {
+		steps[heap] = profileSteps
+	}
+	if first := c.last(metrics); first != nil && !first.stopsTheWorld() {
+		steps[metrics] = maxPolls
+	} else if first := cmp.Or(first, c.last(vars)); first != nil && c.last(heap) == nil {
+		steps[first.source] = profileSteps // nothing else would show growth
+	}
+	maps.DeleteFunc(steps, func(s *source, _ int) bool { return c.last(s) == nil })
+	return steps
+}
+
+func (c *capture) poll(window context.Context, s *source, steps int) {
+	interval := max(time.Second, c.Duration/time.Duration(steps))
 	end, _ := window.Deadline()
 	for time.Until(end) > interval*3/2 && wait.For(window, interval) {
 		// A missed reading needs no note: the closing one tells whether the
 		// process is gone.
-		if r, err := c.fetch(window, metrics, "", 0); err == nil {
-			c.record(metrics, r, nil)
+		if r, err := c.fetch(window, s, "", 0); err == nil {
+			c.record(s, r, nil)
 		}
 	}
 }
@@ -201,7 +226,7 @@ func (c *capture) close(ctx context.Context) {
 	})()
 	giveUp := time.Now().Add(min(closingGrace, c.Timeout))
 	var group sync.WaitGroup
-	for _, s := range []*source{metrics, vars, memStats, heap} {
+	for _, s := range readings {
 		if c.last(s) == nil {
 			continue
 		}

@@ -59,10 +59,11 @@ func inTurn(handlers ...http.HandlerFunc) http.HandlerFunc {
 // newService serves everything, but for the changes; nil removes a route.
 func newService(t *testing.T, changes routes) *service {
 	all := routes{
-		"/metrics":    text("go_gc_duration_seconds_count 7\nflag{name=\"password\",value=\"hunter2\"} 1\n"),
-		"/debug/vars": text(`{"cmdline": ["app", "-password=hunter2"], "dsn": "hunter2", "memstats": {"NumGC":7}}`),
-		cpuPath:       text(gzipStart),
-		tracePath:     text(someTrace),
+		"/metrics":               text("go_gc_duration_seconds_count 7\nflag{name=\"password\",value=\"hunter2\"} 1\n"),
+		"/debug/vars":            text(`{"cmdline": ["app", "-password=hunter2"], "dsn": "hunter2", "memstats": {"NumGC":7}}`),
+		cpuPath:                  text(gzipStart),
+		pprofPath + "/goroutine": text(gzipStart),
+		tracePath:                text(someTrace),
 		heapPath: func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, map[string]string{"": gzipStart, "1": "heap profile:\n# NumGC = 7\n"}[r.FormValue("debug")])
 		},
@@ -110,7 +111,9 @@ func wantItems(t *testing.T, set evidence.Set, want string) {
 	var names []string
 	for _, item := range set.Items {
 		name, _, _ := strings.Cut(item.Name[strings.LastIndex(item.Name, "/")+1:], "?seconds")
-		names = append(names, name)
+		if name != "goroutine" { // they have a test of their own
+			names = append(names, name)
+		}
 	}
 	slices.Sort(names)
 	if got := strings.Join(names, " "); got != want {
@@ -331,5 +334,31 @@ func TestHeapAsksOnce(t *testing.T) {
 	s := newService(t, nil)
 	if item, err := Heap(t.Context(), Options{URL: s.URL}); err != nil || item.Name != s.URL+heapPath || s.count("/") != 1 {
 		t.Errorf("got %q, %v after %q; want one request for the heap profile", item.Name, err, s.asked)
+	}
+}
+
+func TestProfilesAreTakenThroughTheWindow(t *testing.T) {
+	s := newService(t, nil)
+	observe(t, t.Context(), Options{URL: s.URL})
+	if n := s.count("/goroutine"); n != 2 || s.count("debug=2") > 0 {
+		t.Errorf("a short window took %d goroutine profiles, want the first and the last: %q", n, s.asked)
+	}
+	for name, test := range map[string]struct {
+		changes routes
+		force   bool
+		want    map[*source]int
+	}{
+		"everything":   {nil, false, map[*source]int{metrics: maxPolls, heap: 3, goroutines: 3}},
+		"forced":       {nil, true, map[*source]int{metrics: maxPolls, goroutines: 3}},
+		"pprof":        {routes{"/metrics": nil}, false, map[*source]int{heap: 3, goroutines: 3}},
+		"expvar alone": {routes{"/metrics": nil, heapPath: nil, pprofPath + "/goroutine": nil}, false, map[*source]int{vars: 3}},
+	} {
+		c, err := newCapture(Options{URL: newService(t, test.changes).URL, ForceGC: test.force})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if c.open(t.Context()); !maps.Equal(c.polls(), test.want) {
+			t.Errorf("%s: got steps %v, want %v", name, c.polls(), test.want)
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
 )
 
-var sources = []*source{metrics, vars, memStats, heap, trace, cpu}
+var sources = []*source{metrics, vars, memStats, heap, goroutines, trace, cpu}
 
 func (c *capture) note(format string, args ...any) {
 	c.mu.Lock()
@@ -37,8 +37,8 @@ func (c *capture) evidence() evidence.Set {
 	return set
 }
 
-// noteRestarts also drops the opening heap profile, which must not be
-// subtracted from another process's.
+// noteRestarts also drops the earlier heap and goroutine profiles, which must not
+// be subtracted from another process's.
 func (c *capture) noteRestarts() {
 	previous, restarts := map[*source]*reply{}, map[*source]int{}
 	most := 0
@@ -60,8 +60,10 @@ func (c *capture) noteRestarts() {
 	default:
 		c.note("The process restarted %d times during the capture, or the address leads to several processes. Behind a load balancer, give one instance's address.", most)
 	}
-	closing := c.last(heap)
-	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return r.source == heap && r != closing })
+	for _, s := range []*source{heap, goroutines} {
+		closing := c.last(s)
+		c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return r.source == s && r != closing })
+	}
 }
 
 // noteFailures gives one note for each cause.

@@ -31,6 +31,8 @@ var (
 	heap     = &source{what: "heap profile", limit: 64 * units.MiB, clean: checkProfile}
 	cpu      = &source{what: "CPU profile", limit: 64 * units.MiB, clean: checkProfile}
 	trace    = &source{what: "execution trace", limit: 128 * units.MiB, clean: checkTrace}
+	// This is the binary form: the text of debug=2 stops the world while it is written.
+	goroutines = &source{what: "goroutine profile", limit: 64 * units.MiB, clean: checkProfile}
 )
 
 var (

@@ -106,7 +106,7 @@ func (t *target) place(u *url.URL) error {
 	clean := strings.TrimRight(u.Path, "/")
 	directory, last := path.Split(clean)
 	query := u.Query()
-	named := map[string]*source{"heap": heap, "allocs": heap, "profile": cpu, "trace": trace}[last]
+	named := map[string]*source{"heap": heap, "allocs": heap, "profile": cpu, "trace": trace, "goroutine": goroutines}[last]
 	switch {
 	case named != nil && strings.HasSuffix(directory, "pprof/"):
 		if named == heap && query.Get("debug") != "" && query.Get("debug") != "0" {
@@ -118,12 +118,12 @@ func (t *target) place(u *url.URL) error {
 		}
 		t.urls[named], t.single = withoutSteering(u), true
 	case strings.HasSuffix(directory, pprofPath+"/"):
-		// These are not fetched: one is the command line, and another can stop the world for long.
+		// These are not fetched: one is the command line.
 		what := "the " + last + " profile"
 		if last == "cmdline" || last == "symbol" {
 			what = "no profile"
 		}
-		return fmt.Errorf("%s is %s, and says nothing of the collector; give the service's base URL, or its heap, allocs, profile or trace", t.name, what)
+		return fmt.Errorf("%s is %s, and says nothing of the collector; give the service's base URL, or its heap, allocs, goroutine, profile or trace", t.name, what)
 	case last == "metrics":
 		t.urls[metrics], t.single = u, true
 	case strings.HasSuffix(clean, "/debug/vars"):
@@ -154,6 +154,7 @@ func (t *target) placeProfiles(u *url.URL) {
 func (t *target) placeIndex(u *url.URL, index string) {
 	t.urls[heap], t.urls[memStats] = under(u, index, "heap"), under(u, index, "heap")
 	t.urls[cpu], t.urls[trace] = under(u, index, "profile"), under(u, index, "trace")
+	t.urls[goroutines] = under(u, index, "goroutine")
 }
 
 // identify asks a URL with an unfamiliar path what it is. It returns content

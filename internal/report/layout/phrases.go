@@ -31,7 +31,9 @@ func SeverityTone(s rules.Severity) document.Tone {
 func CostSentences(p *report.Process) []string {
 	s := p.Summary
 	lines := []string{"GC's share of the CPU is unknown."}
-	if cost := p.Cost; cost != nil && cost.Guessed {
+	if cost := p.Cost; cost != nil && cost.Negligible {
+		lines[0] = "GC took almost no CPU: the process was nearly idle, so shares of it say little."
+	} else if cost != nil && cost.Guessed {
 		// The middle of so wide a range would be taken for a finding.
 		bounds := cmp.Or(cost.Share.Range(summary.UsedCPUShare), summary.UsedCPUShare.Format(cost.Share.High))
 		lines[0] = fmt.Sprintf("GC took perhaps %s of %s: a guess from %s.", bounds, cost.Of, cost.Share.From)
@@ -66,6 +68,21 @@ func CostSentences(p *report.Process) []string {
 		lines = append(lines, strings.Join(facts, "; ")+".")
 	}
 	return lines
+}
+
+// CheckedSentences say which questions "healthy" answers, and which it does not.
+func CheckedSentences(p *report.Process) []string {
+	list := func(questions []rules.Question) string {
+		var words []string
+		for _, q := range questions {
+			words = append(words, string(q))
+		}
+		return strings.Join(words, ", ") + "."
+	}
+	if len(p.Unchecked) == 0 {
+		return []string{list(p.Checked)}
+	}
+	return []string{list(p.Checked), "Not checked: " + list(p.Unchecked)}
 }
 
 // cyclesText prints a predicted count, which in a short window may be a fraction.

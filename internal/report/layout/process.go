@@ -38,6 +38,9 @@ func Verdict(p *report.Process) (d document.Document) {
 		f := p.Findings[0]
 		d.Add(document.Field{Label: "Cause", Lines: []string{f.Rule + ": " + f.Message}}, document.Field{Label: "Fix", Lines: []string{f.Advice}})
 	}
+	if p.Verdict == report.Healthy {
+		d.Add(document.Field{Label: "Checked", Lines: CheckedSentences(p)})
+	}
 	var also []string
 	for _, f := range p.Findings[min(1, len(p.Findings)):] {
 		if f.Severity != rules.Info {
@@ -81,6 +84,7 @@ func details(p *report.Process, unknown []string) (d document.Document) {
 	for _, list := range SiteLists(p) {
 		d.Add(siteTable(list)...)
 	}
+	d.Add(GoroutineTable(p)...)
 	d.Add(ProfileSplit(p.Summary)...)
 	d.Add(TraceTables(p)...)
 	d.Add(WhatIfs(p)...)
@@ -138,6 +142,29 @@ func siteTable(list SiteList) document.Document {
 		}
 	}
 	return document.Section(list.Title+" (estimated from samples)", table)
+}
+
+// GoroutineTable is the largest groups, where a finding turns on them or they are all
+// that is known.
+func GoroutineTable(p *report.Process) document.Document {
+	if len(p.Goroutines) == 0 || !p.Shows(rules.Goroutines) && p.Summary.Has(summary.Cycles) {
+		return nil
+	}
+	table := document.Table{Header: []string{"Count", "Change", "Waiting in"}, Align: "rrl"}
+	for _, g := range p.Goroutines[:min(shownSites, len(p.Goroutines))] {
+		where, change := Site(g.File, g.Line, g.Function, ""), "unknown"
+		if g.State != nil {
+			where += " (" + *g.State + ")"
+		}
+		if g.Growth != nil {
+			change = fmt.Sprintf("%+d", *g.Growth)
+		}
+		table.Add(units.Count(g.Count), change, where)
+		if c := g.Caller; c != nil {
+			table.Add("", "", "under "+Site(c.File, c.Line, c.Function, ""))
+		}
+	}
+	return document.Section("Goroutines, by where they wait (measured)", table)
 }
 
 // WhatIfs is the table of predictions, with their warnings.

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"fmt"
 	"time"
 
 	pprof "github.com/google/pprof/profile"
@@ -21,19 +20,13 @@ func readHeap(p *pprof.Profile) *recording.Recording {
 		HasInUse:     inUse.bytes >= 0,
 		Samples:      make([]recording.HeapSample, 0, len(p.Sample)),
 	}
-	frames := make(map[*pprof.Location][]*recording.Frame, len(p.Location))
-	for _, location := range p.Location {
-		frames[location] = framesAt(location)
-	}
+	frames := framesOf(p)
 	for _, s := range p.Sample {
 		sample := recording.HeapSample{Allocated: allocated.of(s), InUse: inUse.of(s)}
 		if sample.Allocated == (recording.Amount{}) && sample.InUse == (recording.Amount{}) {
 			continue // seen by the profiler, but not yet by a finished cycle
 		}
-		sample.Stack = make([]*recording.Frame, 0, len(s.Location))
-		for _, location := range s.Location {
-			sample.Stack = append(sample.Stack, frames[location]...)
-		}
+		sample.Stack = frames.stack(s)
 		heap.Samples = append(heap.Samples, sample)
 	}
 	result := &recording.Recording{Heaps: []recording.HeapProfile{*heap}}
@@ -55,24 +48,4 @@ func (c amountColumns) of(s *pprof.Sample) recording.Amount {
 		a.Objects = s.Value[c.objects]
 	}
 	return a
-}
-
-func framesAt(location *pprof.Location) []*recording.Frame {
-	var frames []*recording.Frame
-	for i, line := range location.Line {
-		if line.Function == nil || line.Function.Name == "" {
-			continue
-		}
-		frames = append(frames, &recording.Frame{
-			Function:  line.Function.Name,
-			File:      line.Function.Filename,
-			Line:      int(line.Line),
-			StartLine: int(line.Function.StartLine),
-			Inlined:   i < len(location.Line)-1,
-		})
-	}
-	if frames == nil {
-		return []*recording.Frame{{Function: fmt.Sprintf("%#x", location.Address)}}
-	}
-	return frames
 }

@@ -1,5 +1,5 @@
-// Package profile reads CPU, heap and allocation profiles in pprof's protocol
-// buffer format.
+// Package profile reads CPU, heap, allocation and goroutine profiles in pprof's
+// protocol buffer format.
 package profile
 
 import (
@@ -24,15 +24,17 @@ const (
 	maxFrames  = 50_000_000
 )
 
-const advice = "give a CPU, heap or allocs profile, such as /debug/pprof/allocs"
+const advice = "give a CPU, heap, allocs or goroutine profile, such as /debug/pprof/allocs"
 
-// Read decodes an unpacked CPU or heap profile. It refuses other kinds by name.
+// Read decodes an unpacked CPU, heap or goroutine profile. It refuses other kinds by name.
 func Read(r io.Reader) (*recording.Recording, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(maxSize)+1))
 	if err != nil {
 		return nil, err
 	}
-	if kind := textKind(data); kind != "" {
+	if kind := textKind(data); kind == "goroutine" {
+		return nil, errors.New("this is a goroutine profile as text; fetch /debug/pprof/goroutine without debug=")
+	} else if kind != "" {
 		return nil, wrongKind(kind)
 	}
 	p, err := decode(data)
@@ -44,6 +46,8 @@ func Read(r io.Reader) (*recording.Recording, error) {
 		return readHeap(p), nil
 	case column(p, "cpu") >= 0:
 		return readCPU(p)
+	case column(p, "goroutine") >= 0:
+		return readGoroutines(p)
 	case column(p, "contentions") >= 0:
 		return nil, wrongKind("mutex or block")
 	case len(p.SampleType) == 0:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	runtimepprof "runtime/pprof"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -105,7 +106,7 @@ func TestOtherKindsAreRefusedByName(t *testing.T) {
 		debug int
 		want  string
 	}{
-		{"goroutine", 0, "a goroutine profile"}, {"goroutine", 1, "a goroutine profile"}, {"goroutine", 2, "a goroutine profile"},
+		{"goroutine", 1, "a goroutine profile"}, {"goroutine", 2, "a goroutine profile"},
 		{"mutex", 0, "a mutex or block profile"}, {"mutex", 1, "a mutex profile"}, {"block", 1, "a block profile"},
 		{"threadcreate", 0, "a threadcreate profile"},
 	} {
@@ -154,4 +155,31 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("got %+v", p)
 		}
 	})
+}
+
+func TestOwnGoroutineProfile(t *testing.T) {
+	const parked = 25
+	release := make(chan struct{})
+	defer close(release)
+	for range parked {
+		go func() { <-release }()
+	}
+	var data bytes.Buffer
+	if err := runtimepprof.Lookup("goroutine").WriteTo(&data, 0); err != nil {
+		t.Fatal(err)
+	}
+	p, err := pprof.Parse(&data)
+	if data.Reset(); err != nil || p.WriteUncompressed(&data) != nil {
+		t.Fatal(err)
+	}
+	var count int64
+	got := mustRead(t, data.Bytes()).Goroutines[0]
+	for _, s := range got.Samples {
+		if slices.ContainsFunc(s.Stack, func(f *recording.Frame) bool { return strings.HasSuffix(f.Function, "GoroutineProfile.func1") }) {
+			count += s.Count
+		}
+	}
+	if count != parked || got.Taken.IsZero() {
+		t.Errorf("got %d goroutines, at %v; want %d", count, got.Taken, parked)
+	}
 }

@@ -109,3 +109,12 @@ func FuzzLocate(f *testing.F) {
 		}
 	})
 }
+
+func TestOOMKills(t *testing.T) {
+	for layout, want := range map[string]int64{"v1-docker": 2, "v2-container": 3, "v2-high": -1} {
+		g, _ := openFixture(t, layout)
+		if got, err := g.OOMKills(); want >= 0 && (got != want || err != nil) || want < 0 && !errors.Is(err, ErrUnavailable) {
+			t.Errorf("%s: got %d, %v; want %d", layout, got, err, want)
+		}
+	}
+}

@@ -33,20 +33,21 @@ type Memory struct {
 type memoryLevel struct {
 	v2                     bool
 	max, high, usage, stat *procfile.File // nil where absent
+	events                 *procfile.File
 }
 
 func openMemory(h hierarchy, open opener) []memoryLevel {
 	var levels []memoryLevel
 	for _, dir := range h.dirs {
-		level := memoryLevel{v2: h.v2}
+		level, events := memoryLevel{v2: h.v2}, "memory.oom_control"
 		if h.v2 {
 			level.max, level.high = open(dir, "memory.max"), open(dir, "memory.high")
-			level.usage = open(dir, "memory.current")
+			level.usage, events = open(dir, "memory.current"), "memory.events"
 		} else {
 			level.max, level.usage = open(dir, "memory.limit_in_bytes"), open(dir, "memory.usage_in_bytes")
 		}
 		if level.max != nil || level.high != nil {
-			level.stat = open(dir, "memory.stat")
+			level.stat, level.events = open(dir, "memory.stat"), open(dir, events)
 			levels = append(levels, level)
 		}
 	}
@@ -89,6 +90,22 @@ func (g *Group) Memory() (Memory, error) {
 		m.Pinned += units.Bytes(n)
 	}
 	return m, nil
+}
+
+// OOMKills counts the group's processes that the kernel has killed for lack of
+// memory, the group's or the host's. Linux counts them from 4.13.
+func (g *Group) OOMKills() (int64, error) {
+	if len(g.memory) == 0 || g.memory[0].events == nil {
+		return 0, ErrUnavailable
+	}
+	events, err := g.memory[0].events.Read()
+	if err != nil {
+		return 0, err
+	}
+	if n, ok := procfile.Value(events, "oom_kill"); ok {
+		return n, nil
+	}
+	return 0, ErrUnavailable
 }
 
 // tightestMemory returns the smallest limit and the level that sets it. Of

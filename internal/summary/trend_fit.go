@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/stats"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
@@ -16,7 +15,8 @@ const TrendCycles = 8
 const (
 	// Programs fill caches and load data at first, so early growth says nothing.
 	warmUpSeconds, warmUpShare = 15, 0.1
-	youngSeconds               = 45
+	// A process that is younger has this share of its life for that.
+	youngSeconds, youngWarmUp = 45, 0.25
 	// A rise must stand clear of a log's rounding.
 	smallestRise = float64(4 * units.MiB)
 	// It must also be this share of the heap: less where every step of it rises,
@@ -26,57 +26,87 @@ const (
 	usualStep, lastSteps = 0.3, 0.4
 	// It ends within this share of its highest point.
 	nearTop = 0.98
-	// A rise that begins late ends this far above everything before it.
-	lateRise = 1.2
+	// A rise that begins late ends this far above everything before it, and one
+	// that is also short further.
+	lateRise, suddenRise = 1.2, 1.5
 	// clearOfNoise is how many standard errors make a difference real. It is high,
 	// since readings near each other are far from independent.
 	clearOfNoise = 6
 )
 
-// A series gives reading i as process uptime in seconds, and live bytes.
-type series func(i int) (uptime, live float64)
+// A series gives reading i as process uptime in seconds, and a size or count.
+type series func(i int) (uptime, level float64)
 
-// fitGrowth is the live heap's slope after warm-up, or nil with too few readings.
-// The range's low end is above zero only for a steady rise that has not levelled off.
-func fitGrowth(n int, at series, from string) *quantity.Quantity {
-	if n < TrendCycles {
+func (at series) from(first int) series {
+	return func(i int) (float64, float64) { return at(first + i) }
+}
+
+// firstAt is the first of n readings at an uptime or after it.
+func (at series) firstAt(n int, uptime float64) int {
+	return sort.Search(n, func(i int) bool { then, _ := at(i); return then >= uptime })
+}
+
+// fitGrowth is the live heap's trend after warm-up. A rise must last for shortest
+// seconds to count.
+func fitGrowth(n int, at series, shortest float64, from string) *Trend {
+	if n == 0 {
 		return nil
 	}
+	end, _ := at(n - 1)
+	warm := max(warmUpSeconds, warmUpShare*end)
+	if first := at.firstAt(n, warm); end >= youngSeconds && n-first >= TrendCycles {
+		return fitSettled(first, n, at, shortest, from)
+	}
+	// With less to go by, only a fast rise stands out from a warm-up.
+	first := at.firstAt(n, min(warm, youngWarmUp*end))
+	var t *Trend
+	switch n, at = n-first, at.from(first); {
+	case n >= TrendCycles:
+		t = fitRise(0, n, at, from)
+		t.doubted(!fastRise.passed(t.First, t.Last))
+	case n >= fewCycles:
+		// Three readings rise in a row too often by chance. But a heap that makes no
+		// garbage gives no more, and doubles from each to the next.
+		t = fewReadings(n, at, fastRise, from)
+		t.doubted(n == fewCycles && t.Last < 2*t.First)
+	default:
+		return nil
+	}
+	if began, _ := at(0); end-began < shortest {
+		return nil
+	}
+	if t.Is(Unsure) && !fastRise.passed(t.First, t.Last) {
+		t.Course = Level
+	}
+	return t
+}
+
+// fitSettled is the trend of many readings, from the first after a whole warm-up.
+func fitSettled(first, n int, at series, shortest float64, from string) *Trend {
+	t := fitRise(first, n, at, from)
 	end, level := at(n - 1)
-	first := 0
-	for ; first < n; first++ {
-		if uptime, _ := at(first); uptime >= max(warmUpSeconds, warmUpShare*end) {
-			break
-		}
-	}
-	if end < youngSeconds || n-first < TrendCycles {
-		return nil
-	}
-	slope, steady := fitRise(first, n, at)
 	// A leak may begin late. So that an ordinary swing does not count, a later
-	// stretch must be long, and end well above everything before it.
+	// stretch must end well above everything before it, and the further the shorter it is.
 	highest, seen := 0.0, 0
-	for start := (first + n) / 2; !steady && n-start >= TrendCycles; start = (start + n) / 2 {
+	for start := (first + n) / 2; !t.Is(Rising) && n-start >= TrendCycles; start = (start + n) / 2 {
 		for ; seen < start; seen++ {
 			_, live := at(seen)
 			highest = max(highest, live)
 		}
-		if began, _ := at(start); end-began < youngSeconds || level < lateRise*highest {
+		began, _ := at(start)
+		if end-began < shortest || level < lateRise*highest || end-began < youngSeconds && level < suddenRise*highest {
 			break
 		}
-		if late, ok := fitRise(start, n, at); ok {
-			slope, steady = late, true
+		if late := fitRise(start, n, at, from); late.Is(Rising) {
+			t = late
 		}
 	}
-	if steady {
-		return new(quantity.Around(slope, slope/2, from))
-	}
-	return new(quantity.Between(slope, -math.Abs(slope), math.Abs(slope), quantity.Estimated, from))
+	return t
 }
 
 // fitRise cuts readings into blocks and compares their medians, which ignores
-// bursts. It returns the slope in bytes a second, and whether it is steady.
-func fitRise(from, to int, at series) (slope float64, steady bool) {
+// bursts.
+func fitRise(from, to int, at series, source string) *Trend {
 	var times, levels [TrendCycles]float64
 	for b := range TrendCycles {
 		low, high := from+(to-from)*b/TrendCycles, from+(to-from)*(b+1)/TrendCycles
@@ -101,7 +131,11 @@ func fitRise(from, to int, at series) (slope float64, steady bool) {
 	even := stats.Median(steps) >= usualStep*slope && between(last-2, last) >= lastSteps*slope &&
 		levels[last] >= nearTop*slices.Max(levels[:]) && fall <= rise/3
 	noise := clearOfNoise * jitter(from, to, at, slope) / math.Sqrt(float64((to-from)/TrendCycles))
-	return slope, large && even && rise >= max(smallestRise, noise) && !levelledOff(from, to, at, slope)
+	t := &Trend{First: levels[0], Last: levels[last], Seconds: times[last] - times[0], Readings: to - from, From: source}
+	if large && even && rise >= max(smallestRise, noise) && !levelledOff(from, to, at, slope) {
+		t.Course = Rising
+	}
+	return t
 }
 
 // levelledOff reports whether a rise has stopped. It cuts by time, because

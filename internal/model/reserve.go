@@ -1,0 +1,133 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// TODO move
+const (
+	outsideShare, outsideDoubt = 0.25, 1.1
+	leastSpare                 = 3 * mib
+	mostUnseenShare            = 0.2
+)
+
+// A reserve is what a budget must hold besides a full heap. It comes from what was
+// seen, not from a replay, so that an error of the model cannot get a process killed.
+// Sizes are bytes.
+type reserve struct {
+	budget float64
+	// outside is the memory outside Go that is allowed for, and known the part of
+	// it that was measured.
+	outside, known float64
+	// burst may land on a full heap. It is the largest seen or, if that is more,
+	// what a thin recording may have missed.
+	burst, seenBurst float64
+	// forGo is what is left for the runtime's memory and a burst together.
+	forGo float64
+}
+
+// reserveIn divides a budget. One that was only assumed is what the process has and
+// some more, so it needs no share for what was not measured.
+func (m *Model) reserveIn(budget float64, assumed bool) reserve {
+	s := m.summary
+	r := reserve{budget: budget, seenBurst: s.Get(summary.Burst).Or(0)}
+	r.burst = max(r.seenBurst, budget*min(mostUnseenShare, 1/max(1, m.cycles)))
+	if !assumed {
+		r.outside = outsideShare * budget
+	}
+	if measured := s.Get(summary.OutsideGo); measured != nil {
+		r.known = measured.Value
+		r.outside = max(outsideDoubt*r.known, min(r.outside, measured.High))
+	}
+	r.forGo = usable(budget - r.outside)
+	// A process that has lived through a larger heap in this budget has less outside it.
+	if peak := s.Get(summary.HeapPeak); peak.AtMost(budget) {
+		r.forGo = max(r.forGo, min(peak.Low, usable(budget-r.known)))
+	}
+	return r
+}
+
+// usable is the part of some memory that Go may plan to fill. The rest is for the
+// limit's being soft, and for the kernel's own pages.
+func usable(memory float64) float64 { return max(0, min(budgetShare*memory, memory-leastSpare)) }
+
+// UsualLimit is the limit for a budget, in whole MiB, where nothing is known but
+// the memory outside Go. It is 0 where that leaves none.
+func UsualLimit(budget, outside float64) units.Bytes { return wholeMiB(usable(budget - outside)) }
+
+func wholeMiB(size float64) units.Bytes { return units.Bytes(max(0, size)/mib) * units.MiB }
+
+// reserveNotes say what a setting leaves room for.
+func (m *Model) reserveNotes(r reserve, limit units.Bytes) (notes []string) {
+	if limit == gc.NoLimit {
+		return nil
+	}
+	if r.seenBurst >= notedBurst*r.budget {
+		notes = append(notes, fmt.Sprintf("The limit is soft, so it leaves room for a burst of %v, the largest seen.", units.Bytes(r.seenBurst)))
+	} else if r.burst >= notedBurst*r.budget && float64(limit)+r.burst <= r.forGo {
+		notes = append(notes, fmt.Sprintf("With only %s seen, it keeps %v spare. Record for longer to use that too.",
+			units.Plural(int(m.cycles), "collection"), units.Bytes(r.burst)))
+	}
+	const measure = "To measure it, run gctriage analyze -- COMMAND, or add /metrics."
+	switch left := r.budget - (float64(limit)+r.seenBurst)/budgetShare; {
+	case m.summary.Has(summary.OutsideGo):
+		if r.known >= notedBurst*r.budget {
+			notes = append(notes, fmt.Sprintf("It leaves room for the %v outside Go.", units.Bytes(r.known)))
+		}
+	case r.outside == 0:
+		notes = append(notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
+	case left >= r.outside-mib:
+		notes = append(notes, fmt.Sprintf("Memory outside Go is unknown, and assumed to be up to %v, a quarter of the budget. %s",
+			units.Bytes(r.outside), measure))
+	default:
+		notes = append(notes, fmt.Sprintf("Memory outside Go is unknown. This heap leaves it less than the usual quarter "+
+			"of the budget: up to %v. %s", units.Bytes(max(0, r.budget-float64(limit)-r.seenBurst)), measure))
+	}
+	return notes
+}
+
+const notedBurst = 0.04
+
+// budgetFor is the budget in which a limit would be safe.
+func (m *Model) budgetFor(limit float64, r reserve) units.Bytes {
+	budget := (limit + r.burst) / budgetShare
+	if m.summary.Has(summary.OutsideGo) {
+		return units.Bytes(budget + r.outside)
+	}
+	return units.Bytes(budget / (1 - outsideShare))
+}
+
+// describeNeeds lists what takes up a budget.
+func (m *Model) describeNeeds(r reserve) string {
+	text := "a live heap of " + units.Bytes(m.livePeak).String()
+	if r.seenBurst >= notedBurst*r.budget {
+		text += ", bursts of " + units.Bytes(r.seenBurst).String()
+	}
+	if !m.summary.Has(summary.OutsideGo) {
+		return text + " and a quarter for memory outside Go, which was not measured"
+	}
+	return text + " and " + units.Bytes(r.outside).String() + " outside Go"
+}
+
+// heldLive is the peak live heap, without a burst that one cycle alone found. A limit
+// below such a burst costs a few more cycles, and no thrashing.
+func (m *Model) heldLive() float64 {
+	t := m.summary.Timeline
+	if !t.Gives(gc.HasHeap) {
+		return m.livePeak
+	}
+	var held, earlier units.Bytes
+	for i := 1; i < len(t.Cycles); i++ {
+		before, now := t.Cycles[i-1].Live(), t.Cycles[i].Live()
+		held, earlier = max(held, min(before, now)), max(earlier, before)
+	}
+	// What the last cycle alone found may have stayed.
+	if last := t.Last().Live(); float64(last) > (1+gc.Overshoot)*float64(earlier) {
+		held = last
+	}
+	return min(m.livePeak, max(float64(held+t.Step), m.livePeak-m.summary.Get(summary.Burst).Or(0)))
+}

@@ -1,0 +1,111 @@
+package sites
+
+import (
+	"math"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// Growth is the live heap from one heap profile to the next, counting only the
+// changes that stand clear of sampling.
+type Growth struct {
+	// Levels has two or more, oldest first: one for each profile that had advanced.
+	Levels []Level
+	// Stale counts the profiles that had not.
+	Stale int
+	// Allocated is what the program allocated from the first level to the last.
+	Allocated units.Bytes
+}
+
+// A Level is the live heap in one profile. The first of a delta profile is 0.
+type Level struct {
+	Taken time.Time // zero where unknown
+	Bytes units.Bytes
+}
+
+const (
+	// leastGrowth is in samples: one or two more or fewer at a site are chance.
+	leastGrowth = 2.5
+	// clearOfSampling is in standard deviations, and high since there are many sites.
+	clearOfSampling = 3.5
+	// A site that held nothing, and then so few objects, was caught using a buffer.
+	buffersInUse = 2
+)
+
+// findGrowth compares snapshots, or else reads a delta profile, which may be nil.
+func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording.HeapProfile) {
+	var advanced []*recording.HeapProfile
+	for _, p := range snapshots {
+		// Without a cycle between them, two snapshots are the same one.
+		if n := len(advanced); n == 0 || !p.HasAllocated || newAllocations(p, advanced[n-1]).Program >= p.Rate {
+			advanced = append(advanced, p)
+		}
+	}
+	stale := len(snapshots) - len(advanced)
+	if len(advanced) < 2 {
+		if delta == nil || !delta.HasInUse || len(delta.Samples) == 0 {
+			return
+		}
+		advanced, stale = []*recording.HeapProfile{{Taken: delta.Taken.Add(-delta.Window)}, delta}, 0
+	}
+	first, last := advanced[0], advanced[len(advanced)-1]
+	changes := charge(r.Owner, last, first, inUse)
+	moved := r.beyondChance(changes, first, last)
+	if r.Grown = rank(moved, byBytes, 1); len(r.Grown) == 0 {
+		r.Grown = rank(changes, byBytes, leastGrowth*float64(last.Rate))
+	}
+
+	var base units.Bytes
+	for _, site := range charge(r.Owner, first, nil, inUse) {
+		base += site.Bytes
+	}
+	r.Growth = &Growth{Stale: stale, Allocated: newAllocations(last, first).Program}
+	for _, p := range advanced {
+		level, since := Level{p.Taken, base}, byLine(charge(r.Owner, p, first, inUse))
+		for i := range moved {
+			level.Bytes += since[moved[i].line()].Bytes
+		}
+		r.Growth.Levels = append(r.Growth.Levels, level)
+	}
+}
+
+// beyondChance keeps the changes that sampling does not explain. Objects that
+// are in both profiles have the same samples in both, so only those that came
+// or went add doubt.
+func (r *Result) beyondChance(changes []Site, first, last *recording.HeapProfile) (moved []Site) {
+	before, made := byLine(charge(r.Owner, first, nil, inUse)), byLine(charge(r.Owner, last, first, allocated))
+	for _, change := range changes {
+		old, came := before[change.line()].Bytes, made[change.line()].Bytes
+		went := max(0, came-change.Bytes)
+		if last.Window == 0 {
+			came, went = min(came, old+change.Bytes), min(went, old)
+		}
+		size := math.Abs(float64(change.Bytes))
+		doubt := math.Sqrt(max(size, float64(came+went)) * float64(last.Rate))
+		if size > clearOfSampling*doubt && (old > 0 || change.Objects > buffersInUse || change.Bytes < 0) {
+			moved = append(moved, change)
+		}
+	}
+	return moved
+}
+
+func byLine(sites []Site) map[line]Site {
+	index := make(map[line]Site, len(sites))
+	for _, site := range sites {
+		index[site.line()] = site
+	}
+	return index
+}
+
+// largestPassing is the largest object that the program has allocated and then
+// freed. A profile has each size apart, and misses no object that is large.
+func largestPassing(p *recording.HeapProfile) (largest units.Bytes) {
+	for _, s := range p.Samples {
+		if s.Allocated.Objects > max(0, s.InUse.Objects) {
+			largest = max(largest, s.Allocated.Bytes/units.Bytes(s.Allocated.Objects))
+		}
+	}
+	return largest
+}

@@ -1,0 +1,114 @@
+package summary
+
+import (
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// This file derives the memory that no GOMEMLIMIT holds back, and for which a
+// setting must therefore leave room.
+
+// burstOfCycles is the most that landed on the heap at once. The runtime starts
+// marking short of the goal, so only a large allocation carries the heap
+// past it, and that cycle marks it. One that fits below the goal shows as live
+// heap that comes and goes.
+func burstOfCycles(c *chooser) *quantity.Quantity {
+	t := c.timeline
+	if !t.Gives(gc.HasHeap) || len(t.Cycles) < 2 {
+		return nil
+	}
+	var burst units.Bytes
+	lowestLater, first := t.Last().Live(), pastLoading(t, c.get(LivePeak).Or(0))
+	for i := len(t.Cycles) - 1; i >= max(first, 1); i-- {
+		previous, now := &t.Cycles[i-1], &t.Cycles[i]
+		// A stack grows by doubling, so it takes up to twice what is scanned.
+		burst = max(burst, now.Live()-max(previous.Live(), lowestLater), 2*(now.Stacks-previous.Stacks-t.Step))
+		lowestLater = min(lowestLater, now.Live())
+		if !now.Gives(gc.HasGoal) {
+			continue
+		}
+		// The runtime raises the goal of a cycle that starts past it to just above that start.
+		if now.HeapStart+units.MiB > now.Goal || float64(now.HeapEnd) > (1+gc.Overshoot)*float64(now.Goal+t.Step) {
+			burst = max(burst, now.HeapEnd-now.Goal, now.Marked-previous.Marked)
+		}
+	}
+	return new(quantity.Around(float64(burst), float64(t.Step), t.From))
+}
+
+// pastLoading is the first cycle by which the process had made some garbage.
+// Until then there is no full heap for a burst to land on, whatever the setting.
+func pastLoading(t Timeline, livePeak float64) (first int) {
+	if !t.FromStart() {
+		return 0
+	}
+	const withGarbage = 1.25
+	var allocated units.Bytes
+	for previous, c := range t.Pairs() {
+		if allocated += t.Allocation(previous, c); float64(allocated) > withGarbage*livePeak {
+			break
+		}
+		first++
+	}
+	return first
+}
+
+// burstOfCounters reads a past peak from the heap's address space, which never
+// shrinks. A log shows the bursts themselves.
+func burstOfCounters(c *chooser) *quantity.Quantity {
+	s := latest(c.Scrapes, func(s *recording.Scrape) bool { return s.HeapInUse != nil && s.HeapIdle != nil })
+	goal := c.get(HeapGoal)
+	if s == nil || goal == nil || c.logged.FromStart() {
+		return nil
+	}
+	// A steady heap has this much more than its goal, in part-filled spans and in
+	// the 4 MiB steps by which it grows.
+	const usualShare, usualExtra = 1.25, 8 * mib
+	excess := max(0, float64(*s.HeapInUse+*s.HeapIdle)-usualShare*goal.Value-usualExtra)
+	burst := excess
+	// Unless a limit held it, the heap went on to the goal that the burst had raised.
+	if setting := settingOver(gc.Default, c.get(GOGC), nil); setting.GOGC > 0 && s.Goal != nil && !heldByLimit(c, s) {
+		burst /= 1 + float64(setting.GOGC)/100
+	}
+	return new(quantity.Between(burst, 0, excess, quantity.Estimated, "the heap's address space in "+string(s.From)))
+}
+
+// outsideOfRun is a child's peak RSS, less Go's memory at the heap's peak. The high
+// end allows that the two peaks were apart: memory outside Go may have been highest
+// at the end, beside a smaller heap.
+func outsideOfRun(c *chooser) *quantity.Quantity {
+	t, rss := c.logged, usage.offer(c, PeakRSS).amount()
+	if !rss.Is(quantity.Measured) || !t.Gives(gc.HasHeap) || t.TailSeconds == nil {
+		return nil
+	}
+	stacks, marked := c.get(Stacks).Or(0), float64(t.Last().Marked)
+	goal := settingOver(gc.Default, c.get(GOGC), c.get(MemoryLimit)).Goal(marked, stacks, stacks)
+	tail := min(goal, marked+c.get(AllocationRate).Or(0)**t.TailSeconds)
+	const lateShare = 4
+	late := t.Recent(len(t.Cycles)/lateShare+1).Peaks(1, func(c *gc.Cycle) float64 { return float64(c.HeapEnd) })[0]
+	beside := func(heap float64) float64 { return max(c.get(FileRSS).Or(0), rss.Value-gc.LimitForGoal(heap, stacks)) }
+	peak := c.get(HeapPeak).Or(late)
+	return new(quantity.Between(beside(max(peak, tail)), beside(max(peak, goal)), beside(late), quantity.Estimated, fromUsage))
+}
+
+// outsideOfScrapes is the most by which RSS passed what the runtime held. Where that
+// rose, the high end lets it go on for a while.
+func outsideOfScrapes(c *chooser) *quantity.Quantity {
+	var q *quantity.Quantity
+	var first float64
+	for i := range c.Scrapes {
+		s := &c.Scrapes[i]
+		outside := less(s.RSS, less(s.Sys, s.HeapReleased))
+		if outside == nil {
+			continue
+		}
+		if q == nil {
+			first = float64(*outside)
+		}
+		const windows = 10
+		size := max(float64(*outside), q.Or(0))
+		q = new(quantity.Between(size, size, size+windows*max(0, float64(*outside)-first-smallestRise), quantity.Estimated, string(s.From)))
+	}
+	return q
+}
