@@ -2,10 +2,14 @@
 // find allocations that a program could do without.
 //
 // A diagnostic carries a suggested fix only where the rewrite preserves
-// behaviour; otherwise its message says what to do by hand. A fix may leave an
-// import unused, which drivers remove. Test files and generated files get no
-// diagnostics, nor does a line that has a //gctriage:ignore comment at its end
-// or alone on the line above.
+// behaviour in every build of the package; otherwise its message says what to
+// do by hand. To know of other builds, the analyzers read the directories of
+// the package and of its imports. A fix may leave an import unused, which
+// drivers remove. It may also undo what another analyzer's fix relies on, so
+// apply those of one analyzer, and analyse again.
+//
+// Test files and generated files get no diagnostics, nor does a line that has
+// a //gctriage:ignore comment at its end or alone on the line above.
 //
 // The gctriage command is itself a vet tool:
 //

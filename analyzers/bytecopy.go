@@ -50,6 +50,7 @@ func checkByteCopy(p *pass) {
 		outer := call{c.Parent().Node().(*ast.CallExpr), c.Parent(), p.calleeOf(c.Parent().Node())}
 		if cure, f := p.avoidCopy(conversion, outer); cure != "" {
 			reported[outer.at] = true
+			f = p.inEveryBuild(f, c, onTypes, append([]ast.Expr{outer.Fun}, outer.Args...)...)
 			p.report(c, fmt.Sprintf("%s makes a copy that is not needed; %s", brief(conversion), cure), f)
 		}
 	}
@@ -156,7 +157,8 @@ func (p *pass) callTwinPackage(c call, importPath, member string) fix {
 	} else if twinsOfTwo[member] {
 		arguments[second] = p.source(p.converted(second))
 	}
-	return p.swapArguments(c, fix{edits: append(edits, replace(c.Fun, pkg+"."+member))}, arguments)
+	f := p.swapArguments(c, fix{edits: append(edits, replace(c.Fun, pkg+"."+member))}, arguments)
+	return p.withSameStart(f, c.at, "strings", "bytes")
 }
 
 // swapArguments completes a fix by replacing arguments of c.
@@ -183,14 +185,17 @@ func (p *pass) checkFormattedBytes() {
 		}
 		format := c.Node().(*ast.CallExpr).Args[0].(*ast.CallExpr)
 		f := borrowedFix(d)
-		switch v := p.declaredWith(c); {
+		switch {
 		case !p.neverEmpty(format):
 			f = manual("an empty result would become nil")
 		case !p.predeclared(format.Pos(), "nil"):
 			f = shadowed
-		case v != nil && p.observesCapacity(v):
-			f = manual("the function depends on the slice's capacity")
 		}
+		if p.callee[format] != "fmt.Sprintln" {
+			f = p.inEveryBuild(f, c, onValues, format.Args[0]) // it may be empty there
+		}
+		f = p.inEveryBuild(f, c, onTypes, append([]ast.Expr{c.Node().(*ast.CallExpr).Fun}, format.Args...)...)
+		f = p.withHiddenCapacity(f, c, p.declaredWith(c))
 		twin := strings.Replace(p.callee[format], "Sprint", "Append", 1)
 		p.report(c, fmt.Sprintf("%s formats a string only to copy it; use %s", brief(c.Node().(ast.Expr)), twin), f)
 	}

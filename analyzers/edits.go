@@ -61,10 +61,11 @@ func (p *pass) lookup(name string, pos token.Pos) types.Object {
 	return obj
 }
 
-// predeclared reports whether each name has its built-in meaning at pos.
+// predeclared reports whether each name has its built-in meaning at pos, in
+// every build.
 func (p *pass) predeclared(pos token.Pos, names ...string) bool {
 	for _, name := range names {
-		if p.lookup(name, pos) != types.Universe.Lookup(name) {
+		if p.lookup(name, pos) != types.Universe.Lookup(name) || p.others().declares(name) {
 			return false
 		}
 	}
@@ -100,7 +101,7 @@ func (p *pass) importAs(c cursor, importPath string) (name string, edits []analy
 		}
 	}
 	name = path.Base(importPath)
-	if p.lookup(name, pos) != nil || p.Pkg.Path() == importPath {
+	if p.lookup(name, pos) != nil || p.others().declares(name) || p.Pkg.Path() == importPath {
 		return "", nil, false
 	}
 	quoted := strconv.Quote(importPath)
@@ -142,28 +143,9 @@ func (p *pass) freshLocal(c cursor, base string) string {
 func (p *pass) freshGlobal(base string) string {
 	if p.taken[nil] == nil {
 		p.taken[nil] = identifiers(p.root)
-		maps.Copy(p.taken[nil], p.wordsOfOtherBuilds(true))
+		maps.Copy(p.taken[nil], p.others().words)
 	}
 	return p.taken[nil].reserve(base)
-}
-
-// wordsOfOtherBuilds returns the words in the package's files that this build
-// leaves out.
-func (p *pass) wordsOfOtherBuilds(withTests bool) set {
-	words := set{}
-	for _, name := range p.IgnoredFiles {
-		if !withTests && strings.HasSuffix(name, "_test.go") {
-			continue
-		}
-		// A file that cannot be read cannot be compiled either.
-		content, _ := p.ReadFile(name)
-		for word := range strings.FieldsFuncSeq(string(content), func(r rune) bool {
-			return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-		}) {
-			words[word] = true
-		}
-	}
-	return words
 }
 
 func identifiers(c cursor) set {

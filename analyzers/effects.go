@@ -19,16 +19,23 @@ var (
 )
 
 // inert reports whether a call leaves all variables as they were. It may panic.
-func (p *pass) inert(call *ast.CallExpr) bool {
+func (p *pass) inert(at cursor) bool {
+	call := at.Node().(*ast.CallExpr)
 	if p.converted(call) != nil {
-		return true
+		return p.perBuild(at, onTypes, call.Fun) == ""
 	}
 	name := p.callee[call]
 	owner, member := splitName(name)
 	if !inertCalls[name] && (!inertOwners[owner] || strings.HasPrefix(member, "Append") || member == "EncodeRune") {
 		return false
 	}
-	return owner == "" || p.plainArguments(call)
+	return p.perBuild(at, onTypes, call.Fun) == "" && (owner == "" || p.alwaysPlain(at))
+}
+
+// alwaysPlain reports whether the call at c has plain arguments in every build.
+func (p *pass) alwaysPlain(c cursor) bool {
+	call := c.Node().(*ast.CallExpr)
+	return p.plainArguments(call) && p.perBuild(c, onTypes, call.Args...) == ""
 }
 
 // plainArguments reports whether no argument has a method or function that
@@ -53,7 +60,7 @@ func (p *pass) effects(c cursor) (found []cursor) {
 		case *ast.FuncLit:
 			return false
 		case *ast.CallExpr:
-			if !p.inert(n) {
+			if !p.inert(at) {
 				found = append(found, at)
 			}
 		case *ast.UnaryExpr:
@@ -64,6 +71,44 @@ func (p *pass) effects(c cursor) (found []cursor) {
 		return true
 	})
 	return found
+}
+
+// mayFail reports whether the code under c may panic or block, other than in a
+// call that has effects.
+func (p *pass) mayFail(c cursor) bool {
+	for at := range c.Preorder() {
+		fails := false
+		switch n := at.Node().(type) {
+		case *ast.IndexExpr:
+			fails = p.info.Types[n].IsValue() && !is[*types.Map](p.underlying(n.X))
+		case *ast.SelectorExpr:
+			selection := p.info.Selections[n]
+			fails = selection != nil && selection.Kind() == types.FieldVal && selection.Indirect()
+		case *ast.StarExpr:
+			fails = p.info.Types[n].IsValue()
+		case *ast.BinaryExpr:
+			fails = p.operatorMayPanic(n.Op, n.Y)
+		case *ast.AssignStmt:
+			fails = p.operatorMayPanic(n.Tok, n.Rhs[0])
+		case *ast.CallExpr:
+			name := p.callee[n]
+			fails = name == "strings.Repeat" || name == "make" && len(n.Args) > 1 && !p.isConstant(n.Args[1])
+		case *ast.SliceExpr, *ast.TypeAssertExpr, *ast.SendStmt, *ast.SelectStmt:
+			fails = true
+		}
+		if fails {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pass) operatorMayPanic(op token.Token, right ast.Expr) bool {
+	switch op {
+	case token.QUO, token.REM, token.SHL, token.SHR, token.QUO_ASSIGN, token.REM_ASSIGN, token.SHL_ASSIGN, token.SHR_ASSIGN:
+		return !p.isConstant(right) && p.isBasic(right, types.IsInteger)
+	}
+	return false
 }
 
 // orderFree reports whether it cannot matter when, within its statement, the

@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"reflect"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
@@ -15,13 +16,17 @@ import (
 
 type cursor = inspector.Cursor
 
-// An index is what every check looks up in a package. It is read-only.
+// An index is what every check looks up in a package. It is safe for
+// concurrent use.
 type index struct {
 	root   cursor
 	calls  []call // of named functions and methods, in source order
 	callee map[*ast.CallExpr]string
 	defs   map[types.Object]cursor
 	uses   map[types.Object][]cursor // of what this package declares
+
+	others   func() *otherFiles // read when first needed
+	imported sync.Map           // an importedSource for each directory
 }
 
 // A call is a call of a function such as "strings.ToLower", or of a method
@@ -46,13 +51,16 @@ func newIndex(p *analysis.Pass) *index {
 		callee: map[*ast.CallExpr]string{},
 		defs:   map[types.Object]cursor{},
 		uses:   map[types.Object][]cursor{},
+		others: sync.OnceValue(func() *otherFiles { return readOtherFiles(p) }),
 	}
 	for c := range x.root.Preorder((*ast.CallExpr)(nil), (*ast.Ident)(nil)) {
 		switch n := c.Node().(type) {
 		case *ast.Ident:
 			if obj := p.TypesInfo.Defs[n]; obj != nil {
 				x.defs[obj] = c
-			} else if obj := p.TypesInfo.Uses[n]; obj != nil && obj.Pkg() == p.Pkg {
+			}
+			// The name of an embedded field is also a use of its type.
+			if obj := origin(p.TypesInfo.Uses[n]); obj != nil && obj.Pkg() == p.Pkg {
 				x.uses[obj] = append(x.uses[obj], c)
 			}
 		case *ast.CallExpr:
@@ -68,6 +76,17 @@ func newIndex(p *analysis.Pass) *index {
 		}
 	}
 	return x
+}
+
+// origin maps a method or field of an instantiated type to its declaration.
+func origin(obj types.Object) types.Object {
+	switch obj := obj.(type) {
+	case *types.Func:
+		return obj.Origin()
+	case *types.Var:
+		return obj.Origin()
+	}
+	return obj
 }
 
 func funcName(fn *types.Func) string {

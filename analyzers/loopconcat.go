@@ -116,8 +116,13 @@ func (p *pass) vetBuilderFix(v *types.Var, f fix) fix {
 			return manual("a closure changes the string")
 		}
 	}
-	if p.Pkg.Scope().Lookup("strings") != nil {
+	if _, _, ok := p.importAs(def, "strings"); !ok {
 		return shadowed
 	}
-	return f
+	if start, _ := p.initializer(v); start != nil {
+		if text, constant := p.stringConstant(start); constant && text == "" {
+			f = p.inEveryBuild(f, def, onValues, start) // the rewrite drops it
+		}
+	}
+	return p.withSameStart(p.inEveryBuild(f, def, onTypes, def.Node().(ast.Expr)), def, "strings")
 }

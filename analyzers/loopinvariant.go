@@ -181,7 +181,7 @@ func (p *pass) mayModify(loop cursor, root *types.Var, e ast.Expr) bool {
 			return true
 		}
 		consumer, _ := use.Parent().Node().(*ast.CallExpr)
-		onlyRead := is[*types.Basic](p.underlying(expr)) || consumer != nil && (p.inert(consumer) || hoistableByHand[p.callee[consumer]])
+		onlyRead := is[*types.Basic](p.underlying(expr)) || consumer != nil && (p.inert(use.Parent()) || hoistableByHand[p.callee[consumer]])
 		if !onlyRead && strings.HasPrefix(text+".", types.ExprString(expr)+".") {
 			return true
 		}
@@ -214,12 +214,25 @@ func (p *pass) hoist(r *repetition) fix {
 	case slices.ContainsFunc(r.calls, func(c call) bool { return !p.movable(c.CallExpr, before.Node().Pos()) }):
 		return shadowed
 	}
+	if name := p.perBuild(first.at, onTypes, operands(first.CallExpr)...); name != "" {
+		return differs(name)
+	}
 	name := p.freshLocal(r.loop, hoistable[first.name]+p.subject(first.CallExpr))
 	edits := []analysis.TextEdit{p.prepend(before, name+" := "+p.source(first.CallExpr))}
 	for _, c := range r.calls {
 		edits = append(edits, replace(c.CallExpr, name))
 	}
 	return fix{title: "Compute it before the loop", edits: edits}
+}
+
+// operands returns the arguments of a call, and of each call within them.
+func operands(call *ast.CallExpr) (all []ast.Expr) {
+	for n := range ast.Preorder(call) {
+		if inner, ok := n.(*ast.CallExpr); ok {
+			all = append(all, inner.Args...)
+		}
+	}
+	return all
 }
 
 // subject names, in upper camel case, the first variable that a call works on.

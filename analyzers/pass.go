@@ -18,11 +18,17 @@ type pass struct {
 	info  *types.Info
 	taken map[ast.Node]set // identifiers in use, by top-level declaration; nil is the package
 
-	effectsOf map[cursor][]cursor
+	// What is costly to work out again.
+	effectsOf  map[cursor][]cursor
+	movesStart map[fileImport]bool
+	graph      *useGraph
 }
 
 func newPass(p *analysis.Pass) *pass {
-	return &pass{Pass: p, index: p.ResultOf[indexer].(*index), info: p.TypesInfo, taken: map[ast.Node]set{}, effectsOf: map[cursor][]cursor{}}
+	return &pass{
+		Pass: p, index: p.ResultOf[indexer].(*index), info: p.TypesInfo,
+		taken: map[ast.Node]set{}, effectsOf: map[cursor][]cursor{}, movesStart: map[fileImport]bool{},
+	}
 }
 
 // A fix is a rewrite that preserves behaviour, or the reason why there is none.
@@ -36,7 +42,7 @@ func manual(format string, args ...any) fix { return fix{reason: fmt.Sprintf(for
 
 // Reasons that several checks give.
 var (
-	shadowed = manual("a name that the rewrite needs means something else here")
+	shadowed = manual("a name that the rewrite needs means something else here, or in another build")
 	jumps    = manual("the function uses goto")
 	reorders = manual("another call in the statement could change an operand")
 )
@@ -65,7 +71,7 @@ func (p *pass) report(at cursor, message string, f fix, also ...ast.Node) {
 }
 
 func (p *pass) skips(file *ast.File) bool {
-	return strings.HasSuffix(p.Fset.File(file.FileStart).Name(), "_test.go") || ast.IsGenerated(file)
+	return isTest(p.Fset, file) || ast.IsGenerated(file)
 }
 
 const ignoreDirective = "//gctriage:ignore"
@@ -135,4 +141,6 @@ func borrowedFix(d analysis.Diagnostic) fix {
 
 // importsUnsafe reports whether strings here might share memory with byte
 // slices, so that a copy which looks needless is not.
-func (p *pass) importsUnsafe() bool { return slices.Contains(p.Pkg.Imports(), types.Unsafe) }
+func (p *pass) importsUnsafe() bool {
+	return slices.Contains(p.Pkg.Imports(), types.Unsafe) || p.others().importsUnsafe()
+}

@@ -6,15 +6,40 @@ import (
 	"go/token"
 	"go/types"
 	"go/version"
+	"math"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ast/edge"
 )
 
-// presize is KnownSize's fix. A slice gets exactly the capacity that it will
-// fill, so later appends share no memory that they did not share before.
+// presize is KnownSize's fix.
 func (p *pass) presize(g growth) fix {
+	f := p.makeAtSize(g)
+	if !is[*types.Map](g.v.Type().Underlying()) {
+		f = p.withHiddenCapacity(f, g.add, g.v)
+	}
+	// A fixed size needs no guard here, but may be zero or negative elsewhere.
+	if _, fixed := p.fixedTrips(g.trips); fixed {
+		f = p.inEveryBuild(f, g.add, onValues, g.bound)
+	}
+	if start, ok := g.start.(*ast.CallExpr); ok {
+		f = p.inEveryBuild(f, g.add, onValues, start.Args[1:]...)
+	}
+	add := g.add.Node().(*ast.AssignStmt)
+	code := []ast.Expr{g.bound, p.defs[g.v].Node().(ast.Expr)}
+	if call, ok := add.Rhs[0].(*ast.CallExpr); ok && p.callee[call] == "append" {
+		code = append(code, call.Fun)
+	}
+	if loop, ok := g.loop.Node().(*ast.ForStmt); ok {
+		f = p.inEveryBuild(f, g.add, onValues, loop.Init.(*ast.AssignStmt).Rhs...)
+		code = append(code, loop.Cond)
+	}
+	return p.inEveryBuild(f, g.add, onTypes, code...)
+}
+
+func (p *pass) makeAtSize(g growth) fix {
+	count, _ := p.intConstant(g.bound)
 	root, _ := p.fieldPath(g.bound)
 	isMap := is[*types.Map](g.v.Type().Underlying())
 	switch {
@@ -24,8 +49,8 @@ func (p *pass) presize(g growth) fix {
 		return jumps
 	case p.mayStopEarly(g):
 		return manual("the loop may stop early, and leave most of the memory unused")
-	case !isMap && p.observesCapacity(g.v):
-		return manual("the function depends on the slice's capacity")
+	case count > math.MaxInt32:
+		return manual("the size is too large for a 32-bit platform")
 	case isMap && p.keysMayRepeat(g):
 		return manual("if keys repeat, most of the memory would go unused")
 	}
@@ -59,46 +84,7 @@ func (p *pass) mayStopEarly(g growth) bool {
 	if is[*types.Map](p.underlying(g.bound)) {
 		return slices.ContainsFunc(effects, func(c cursor) bool { name := p.calleeOf(c.Node()); return name == "delete" || name == "clear" })
 	}
-	return !g.isLen && (len(effects) > 0 || p.indexesByLoop(g))
-}
-
-// indexesByLoop reports whether the body indexes or slices anything but a map,
-// which may panic long before a bad count is reached.
-func (p *pass) indexesByLoop(g growth) bool {
-	for c := range g.loop.Preorder((*ast.IndexExpr)(nil), (*ast.SliceExpr)(nil)) {
-		if index, ok := c.Node().(*ast.IndexExpr); !ok || !is[*types.Map](p.underlying(index.X)) {
-			return true
-		}
-	}
-	return false
-}
-
-// observesCapacity reports whether the function could tell v's capacity: it
-// asks for it, reslices v, or appends to v while something else shares it.
-func (p *pass) observesCapacity(v *types.Var) bool {
-	shared := false
-	for _, use := range p.uses[v] {
-		use = use.UnparenEnclosing()
-		parent := use.Parent()
-		slice, _ := parent.Node().(*ast.SliceExpr)
-		switch name := p.calleeOf(parent.Node()); {
-		case name == "cap", slice != nil && slice.High != nil:
-			return true
-		case name == "append" && use.ParentEdgeIndex() == 0:
-			if shared || p.variable(assignedTo(parent)) != v {
-				return true
-			}
-		case name == "len", use.ParentEdgeKind() == edge.AssignStmt_Lhs, use.ParentEdgeKind() == edge.RangeStmt_X:
-		case use.ParentEdgeKind() == edge.IndexExpr_X:
-			shared = shared || p.accessOf(parent) == aliases
-		default:
-			shared = true
-			if alias := p.declaredWith(use); alias != nil && p.observesCapacity(alias) {
-				return true
-			}
-		}
-	}
-	return false
+	return !g.isLen && (len(effects) > 0 || p.mayFail(g.add.Parent()))
 }
 
 // keysMayRepeat reports whether a map with an entry for each iteration could
@@ -195,7 +181,7 @@ func (p *pass) sameBoundAtDeclaration(g growth) bool {
 		if root != nil && p.assignedIn(root, stmt) {
 			return false
 		}
-		if declaresOnly(stmt.Node()) && len(p.effects(stmt)) == 0 {
+		if declaresOnly(stmt.Node()) && len(p.effects(stmt)) == 0 && (own && g.isLen || !p.mayFail(stmt)) {
 			continue
 		}
 		if !own || !g.isLen && !p.isConstant(g.bound) {

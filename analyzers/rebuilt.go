@@ -99,18 +99,20 @@ func (p *pass) cached(c cursor) bool {
 
 func (p *pass) moveToPackage(c call, suffix string) fix {
 	decl := declOf(c.at)
-	owners, _ := p.declaredAround(c.at)
 	switch {
 	case !p.builds(c):
 		return manual("it panics, and would then do so at start-up")
 	case !p.everyUse(c.at, onlyMatches):
 		return manual("the value is modified or handed to other code")
-	case p.neededEarlier(owners, decl.Node()):
-		return manual("the function is used while package variables are initialised")
+	case p.neededEarlier(c.at, decl):
+		return manual("the function may be used while package variables are initialised")
 	case !p.movable(c.CallExpr, fileOf(c.at).Name.Pos()):
 		return manual("it uses a local constant")
 	}
-	name := p.freshGlobal(lowerFirst(owners[0].Name) + suffix)
+	if name := p.perBuild(c.at, onValues, c.Args...); name != "" {
+		return differs(name) // and be invalid there
+	}
+	name := p.freshGlobal(lowerFirst(declaredNames(declarationAround(c.at))[0].Name) + suffix)
 	return fix{title: "Build it once", edits: []analysis.TextEdit{
 		insert(startWithDirectives(decl), fmt.Sprintf("var %s = %s\n\n", name, p.source(c.CallExpr))),
 		replace(c.CallExpr, name),

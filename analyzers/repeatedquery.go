@@ -20,7 +20,7 @@ Each call parses the query and builds a new map. Parse it once:
 
 func checkRepeatedQuery(p *pass) {
 	for _, calls := range p.queryCalls() {
-		watch := p.watchURL(receiver(calls[0].CallExpr))
+		watch := p.watchURL(calls[0])
 		var repeats []call
 		for i, c := range calls {
 			if p.queryLoop(c, watch).Valid() ||
@@ -35,7 +35,8 @@ func checkRepeatedQuery(p *pass) {
 		lead := repeats[max(0, slices.IndexFunc(repeats, func(c call) bool { return len(p.repeatingLoops(c.at)) > 0 }))]
 		others := slices.DeleteFunc(repeats, func(c call) bool { return c.at == lead.at })
 		message := fmt.Sprintf("%s parses the same query again and builds a new map; parse it once and keep the result", brief(lead.CallExpr))
-		p.report(lead.at, message, p.shareQuery(calls, watch), nodesOf(others)...)
+		f := p.inEveryBuild(p.shareQuery(calls, watch), lead.at, onTypes, lead.Fun)
+		p.report(lead.at, message, f, nodesOf(others)...)
 	}
 }
 

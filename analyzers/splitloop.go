@@ -17,7 +17,7 @@ Since Go 1.24, iterators yield the same parts without the slice:
 	for line := range strings.SplitSeq(text, "\n") { ... }`, checkSplitLoop, modernize.StringsSeqAnalyzer.Requires...)
 
 // stackAware calls behave differently in the body of a loop over a function.
-var stackAware = setOf("recover runtime.Caller runtime.Callers")
+var stackAware = setOf("recover runtime.Caller runtime.Callers runtime.Stack runtime/debug.Stack runtime/debug.PrintStack")
 
 func checkSplitLoop(p *pass) {
 	for _, d := range p.borrow(modernize.StringsSeqAnalyzer) {

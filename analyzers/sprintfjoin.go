@@ -64,7 +64,8 @@ func checkSprintfJoin(p *pass) {
 		case len(pieces) <= 1:
 			what = "only copies a string; use the string itself"
 		}
-		p.report(c.at, brief(c.CallExpr)+" "+what, p.concatenate(c, pieces))
+		f := p.inEveryBuild(p.concatenate(c, pieces), c.at, onTypes, c.Args...)
+		p.report(c.at, brief(c.CallExpr)+" "+what, p.withSameStart(f, c.at, "fmt"))
 	}
 }
 
@@ -179,8 +180,10 @@ func (p *pass) concatenate(c call, pieces []piece) fix {
 		terms = append(terms, term)
 	}
 	switch {
-	case constant && !takesAnyString(c.at):
+	case constant && !p.takesAnyString(c.at):
 		return manual("a constant would mean something else here")
+	case (constant || !copies) && is[*ast.GenDecl](funcOf(c.at).Node()):
+		return manual("the variable could be set earlier than it is now")
 	case !copies && p.importsUnsafe():
 		return manual("in a package that uses unsafe, the copy may be the point")
 	case !p.orderFree(c.at):
@@ -197,12 +200,13 @@ func (p *pass) concatenate(c call, pieces []piece) fix {
 
 // takesAnyString reports whether an untyped constant can stand at c for a
 // string without making the expression around it constant too.
-func takesAnyString(c cursor) bool {
+func (p *pass) takesAnyString(c cursor) bool {
 	switch c.ParentEdgeKind() {
 	case edge.AssignStmt_Rhs, edge.ValueSpec_Values, edge.ReturnStmt_Results, edge.KeyValueExpr_Value, edge.CompositeLit_Elts:
 		return true
 	case edge.CallExpr_Args:
-		return is[*ast.SelectorExpr](c.Parent().Node().(*ast.CallExpr).Fun)
+		outer := c.Parent().Node().(*ast.CallExpr)
+		return is[*ast.SelectorExpr](outer.Fun) && p.converted(outer) == nil
 	}
 	return false
 }

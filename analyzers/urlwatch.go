@@ -6,7 +6,6 @@ import (
 	"go/types"
 
 	"golang.org/x/tools/go/ast/edge"
-	"golang.org/x/tools/go/types/typeutil"
 )
 
 // A urlWatch looks for code that could change what r.URL.Query() returns.
@@ -14,10 +13,10 @@ import (
 // follows calls within the package, and distrusts all others.
 type urlWatch struct {
 	*pass
-	root      *types.Var
-	fields    set                  // RawQuery, and the fields on the way to it
-	cleared   map[*types.Func]bool // functions found harmless, or being examined
-	elsewhere set                  // see variesByPlatform
+	root    *types.Var
+	fields  set                  // RawQuery, and the fields on the way to it
+	cleared map[*types.Func]bool // functions found harmless, or being examined
+	from    cursor               // the first call
 }
 
 // A change is code that might alter the URL. The zero change is none.
@@ -38,8 +37,9 @@ func (c change) describe() string {
 	return "the assignment to " + brief(c.cause.(ast.Expr))
 }
 
-func (p *pass) watchURL(url ast.Expr) *urlWatch {
-	w := &urlWatch{pass: p, fields: setOf("RawQuery"), cleared: map[*types.Func]bool{}}
+func (p *pass) watchURL(first call) *urlWatch {
+	url := receiver(first.CallExpr)
+	w := &urlWatch{pass: p, from: first.at, fields: setOf("RawQuery"), cleared: map[*types.Func]bool{}}
 	w.root, _ = p.fieldPath(url)
 	ast.Inspect(url, func(n ast.Node) bool {
 		if e, ok := n.(ast.Expr); ok && p.info.TypeOf(e) != nil {
@@ -134,7 +134,7 @@ func (w *urlWatch) examine(c cursor, to token.Pos) change {
 	suspect := false
 	switch n := c.Node().(type) {
 	case *ast.CallExpr:
-		suspect = n.End() <= to && !w.harmless(n)
+		suspect = n.End() <= to && !w.harmless(c)
 	case *ast.UnaryExpr:
 		suspect = n.Op == token.ARROW
 	case *ast.SendStmt, *ast.SelectStmt, *ast.GoStmt:
@@ -143,6 +143,8 @@ func (w *urlWatch) examine(c cursor, to token.Pos) change {
 		switch w.underlying(n.X).(type) {
 		case *types.Chan, *types.Signature, *types.Interface:
 			suspect = true
+		default:
+			suspect = w.differs(n.X)
 		}
 	}
 	if suspect {
@@ -160,6 +162,9 @@ func (w *urlWatch) examineStore(c cursor) change {
 	onPath := is[*ast.SelectorExpr](target) && w.fields[lastName(target)]
 	if root == w.root && (onPath || is[*ast.Ident](target)) {
 		return change{cause: target, evident: true}
+	}
+	if !is[*ast.Ident](target) && w.differs(target) {
+		return change{cause: target}
 	}
 	if index, ok := target.(*ast.IndexExpr); ok && is[*types.Map](w.underlying(index.X)) || !indirect && w.private(root, c) {
 		return change{}
@@ -193,28 +198,28 @@ var localWriters = setOf(`strings.Builder.WriteString strings.Builder.WriteByte 
 	strings.Builder.Grow bytes.Buffer.WriteString bytes.Buffer.WriteByte bytes.Buffer.Write fmt.Append fmt.Appendf
 	net/http.Header.Set net/http.Header.Add net/url.Values.Set net/url.Values.Add fmt.Print fmt.Printf fmt.Println`)
 
-func (w *urlWatch) harmless(call *ast.CallExpr) bool {
+func (w *urlWatch) harmless(c cursor) bool {
+	call := c.Node().(*ast.CallExpr)
+	if w.differs(call.Fun) {
+		return false
+	}
 	switch name := w.callee[call]; {
-	case w.inert(call), name == "delete", localWriters[name] && w.plainArguments(call):
+	case w.inert(c), name == "delete", localWriters[name] && w.alwaysPlain(c):
 		return true
 	case name == "append", name == "copy", name == "clear":
 		slice, ok := w.underlying(call.Args[0]).(*types.Slice)
-		return ok && !w.mayHoldPath(slice.Elem())
+		return ok && !w.mayHoldPath(slice.Elem()) && !w.differs(call.Args[0])
 	}
-	fn := typeutil.StaticCallee(w.info, call)
-	if fn == nil {
+	decl, ok := w.bodyOf(call, w.from)
+	if !ok {
 		return false
 	}
-	fn = fn.Origin()
+	fn := w.declaredBy(decl)
 	if verdict, seen := w.cleared[fn]; seen {
 		return verdict
 	}
-	name, ok := w.defs[fn]
-	if !ok || !is[*ast.FuncDecl](name.Parent().Node()) || name.Parent().Node().(*ast.FuncDecl).Body == nil || w.variesByPlatform(fn) {
-		return false
-	}
 	w.cleared[fn] = true // for recursion
-	if w.scan(name.Parent(), token.NoPos, endOfCallee).cause != nil {
+	if w.scan(decl, token.NoPos, endOfCallee).cause != nil {
 		clear(w.cleared) // others may have been cleared on the strength of fn
 		w.cleared[fn] = false
 		return false
@@ -222,11 +227,4 @@ func (w *urlWatch) harmless(call *ast.CallExpr) bool {
 	return true
 }
 
-// variesByPlatform reports whether another build could have a different body
-// for a function.
-func (w *urlWatch) variesByPlatform(fn *types.Func) bool {
-	if w.elsewhere == nil {
-		w.elsewhere = w.wordsOfOtherBuilds(false)
-	}
-	return w.elsewhere[fn.Name()]
-}
+func (w *urlWatch) differs(e ast.Expr) bool { return w.perBuild(w.from, onTypes, e) != "" }

@@ -8,10 +8,12 @@ type user struct {
 func sizes() {
 	for _, items := range [][]string{nil, {}, words} {
 		for _, f := range []func([]string) []string{
-			staysNil, staysEmpty, namedResult, recovered, filtered, skipping, stopsEarly, sharesCapacity, keepsPointer, boundAfterward, shadowedMake, byIndex,
+			filtered, skipping, sharesCapacity, keepsPointer, calledUnseen,
 		} {
 			show(f(items))
 		}
+		show(staysNil(items), staysEmpty(items), namedResult(items), recovered(items), byIndex(items))
+		show(stopsEarly(items), boundAfterward(items), shadowedMake(items))
 		show(index(items), distinct(items), counts(items), generic(items))
 	}
 	show(counted(-1), counted(0), counted(3), countedEmpty(-1), countedEmpty(2), checkedCount(1<<62), byID([]user{{1, "a"}}), lastIndex([]int16{1, 1}))
@@ -23,6 +25,14 @@ func staysNil(items []string) []string {
 	var out []string
 	for _, item := range items {
 		out = append(out, item) // want knownsize fix
+	}
+	return out
+}
+
+func calledUnseen(items []string) []string {
+	var out []string
+	for _, item := range items {
+		out = append(out, item) // want knownsize advice
 	}
 	return out
 }

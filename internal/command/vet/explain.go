@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/packages"
-
 	"github.com/gctriage/gctriage/analyzers"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites/srcfile"
@@ -83,6 +81,17 @@ func hasGoMod(dir string) bool {
 	return err == nil
 }
 
+// sourcesIn lists a directory's Go files, without tests.
+func sourcesIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // a site's file was just found in it
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}
+
 // explainModule compiles only the packages that hold the sites. A site that no
 // analyzer knows gets the compiler's reason.
 func explainModule(ctx context.Context, root string, sites []located) (notes []string, err error) {
@@ -93,7 +102,7 @@ func explainModule(ctx context.Context, root string, sites []located) (notes []s
 	}
 	if !hasGoMod(root) {
 		// Outside a module, the go command takes only files.
-		dirs = slices.DeleteFunc(otherSources(&packages.Package{Dir: root}), func(path string) bool { return strings.HasSuffix(path, "_test.go") })
+		dirs = sourcesIn(root)
 	}
 	w, err := load(ctx, root, "", dirs)
 	if err != nil {

@@ -10,8 +10,6 @@ import (
 	"go/types"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/gcexportdata"
@@ -40,7 +38,7 @@ func readSources(p *packages.Package) (map[string][]byte, error) {
 // check parses and type-checks p as if its files held content.
 func (w *workspace) check(p *packages.Package, content map[string][]byte) (*unit, error) {
 	typed := *p
-	typed.Fset, typed.Imports, typed.IgnoredFiles = token.NewFileSet(), nil, otherSources(p)
+	typed.Fset, typed.Imports = token.NewFileSet(), nil
 	typed.TypesInfo = &types.Info{
 		Types: map[ast.Expr]types.TypeAndValue{}, Instances: map[*ast.Ident]types.Instance{},
 		Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}, Implicits: map[ast.Node]types.Object{},
@@ -72,18 +70,6 @@ func (w *workspace) check(p *packages.Package, content map[string][]byte) (*unit
 	}
 	typed.Types, _ = config.Check(p.PkgPath, typed.Fset, typed.Syntax, typed.TypesInfo)
 	return u, failure
-}
-
-// otherSources lists the Go files beside p's own, tests included, so that a
-// fix does not declare a name that one of them does.
-func otherSources(p *packages.Package) (paths []string) {
-	entries, _ := os.ReadDir(p.Dir) // the go command has just read it
-	for _, entry := range entries {
-		if path := filepath.Join(p.Dir, entry.Name()); filepath.Ext(path) == ".go" && !slices.Contains(p.GoFiles, path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
 }
 
 // An importer reads the types of one package's imports.
