@@ -46,4 +46,7 @@ func TestFixThatWouldNotCompileIsLeftOut(t *testing.T) {
 	if len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "p.go:8 would not compile") || !strings.Contains(r.Diff, `+		return "<" + s + ">"`) {
 		t.Errorf("notes %q, patch:\n%s", r.Notes, r.Diff)
 	}
+	if f := r.Findings[0]; f.Fixable || !strings.Contains(f.Message, "would not compile") {
+		t.Errorf("got %+v, want advice with its reason", f)
+	}
 }

@@ -22,6 +22,7 @@ const maxRounds = 500
 type fixer struct {
 	workspace *workspace
 	pkg       *packages.Package
+	suite     []*analysis.Analyzer
 	original  map[string][]byte
 	history   map[string]history
 	// wanted reports whether a line of the original source may be fixed.
@@ -30,6 +31,13 @@ type fixer struct {
 	applied, refused, remaining map[fixID]bool
 	changes                     []change
 	notes                       []string
+}
+
+func (w *workspace) newFixer(p *packages.Package, suite []*analysis.Analyzer, wanted func(Line) bool) *fixer {
+	return &fixer{
+		workspace: w, pkg: p, suite: suite, wanted: wanted,
+		history: map[string]history{}, applied: map[fixID]bool{}, refused: map[fixID]bool{},
+	}
 }
 
 // A fixID is a rule at an offset in the original source.
@@ -56,7 +64,7 @@ func (w *workspace) fix(ctx context.Context, r *Report, opts Options) error {
 		}
 	}
 	results, err := inParallel(ctx, pending, func(p *packages.Package) (*fixer, error) {
-		x := &fixer{workspace: w, pkg: p, history: map[string]history{}, wanted: wanted, applied: map[fixID]bool{}, refused: map[fixID]bool{}}
+		x := w.newFixer(p, analyzers.Suite(), wanted)
 		return x, x.run()
 	})
 	if err != nil {
@@ -68,6 +76,8 @@ func (w *workspace) fix(ctx context.Context, r *Report, opts Options) error {
 		for _, f := range r.Findings {
 			if x.cured(f) {
 				f.Fixable, f.Fixed, f.Example = true, opts.Mode == Fix, ""
+			} else if x.refused[fixID{f.Rule, f.path, f.offset}] {
+				f.Fixable, f.Message = false, f.Message+" (not automatic: the rewrite would not compile)"
 			}
 		}
 	}
@@ -85,7 +95,7 @@ func (w *workspace) fix(ctx context.Context, r *Report, opts Options) error {
 // findings shown, and none in a file that the profile does not match.
 func (w *workspace) selection(r *Report, opts Options) func(Line) bool {
 	if opts.Profile == nil {
-		return func(Line) bool { return true }
+		return everyLine
 	}
 	lines, withheld := map[Line]bool{}, false
 	for _, f := range r.Findings {
@@ -102,6 +112,8 @@ func (w *workspace) selection(r *Report, opts Options) func(Line) bool {
 	}
 	return func(line Line) bool { return lines[line] }
 }
+
+func everyLine(Line) bool { return true }
 
 // cured reports whether a finding's fix was applied, or went with another's.
 func (x *fixer) cured(f *Finding) bool {
@@ -133,7 +145,7 @@ func (x *fixer) run() (err error) {
 
 // candidates returns, for each file, the fixes of its first rule that has any.
 func (x *fixer) candidates(u *unit) (found []candidate, err error) {
-	actions, err := u.analyze(analyzers.Suite())
+	actions, err := u.analyze(x.suite)
 	ruleOf := map[string]string{}
 	x.remaining = map[fixID]bool{}
 	for _, action := range actions {
