@@ -112,22 +112,26 @@ func raised(s, by *summary.Summary, key summary.Key) *summary.Summary {
 }
 
 // sizeByPeaks makes every process answer for the worst peaks of its service,
-// since one setting and one container size will serve them all. The live heap
-// is the program's own; the rest carries over only under the same setting.
+// since one setting and one container size will serve them all. The live heap, the
+// bursts and memory outside Go are the program's own; the rest carries over only under the same setting.
 func sizeByPeaks(s *service, all []*lifetime) error {
 	owner, lifted, err := peakSummary(s, all)
 	if err != nil {
 		return err
 	}
+	own := []summary.Key{summary.LivePeak, summary.Burst, summary.OutsideGo}
 	for _, l := range all {
-		lifted = raised(lifted, l.summary, summary.LivePeak)
+		for _, key := range own {
+			lifted = raised(lifted, l.summary, key)
+		}
 	}
 	for _, l := range all {
-		l.summary = raised(l.summary, lifted, summary.LivePeak)
+		keys := own
 		if sameSetting(l.summary, owner.summary) {
-			for _, key := range []summary.Key{summary.HeapPeak, summary.PeakRSS, summary.RuntimeMemory} {
-				l.summary = raised(l.summary, lifted, key)
-			}
+			keys = append(keys, summary.HeapPeak, summary.PeakRSS, summary.RuntimeMemory)
+		}
+		for _, key := range keys {
+			l.summary = raised(l.summary, lifted, key)
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ var runtimeNames = map[string]string{
 // governor's and the runtime's series, then the names in VictoriaMetrics' client.
 var readSeries = []string{
 	cyclesSeries, pauseSeries, allocatedSeries, goalSeries, heapSeries, rssSeries, infoSeries,
-	pauseTotalSeries, "go_memstats_heap_objects", "go_memstats_heap_idle_bytes",
+	pauseTotalSeries, "go_memstats_heap_objects", "go_memstats_heap_idle_bytes", "go_memstats_heap_inuse_bytes",
 	"go_memstats_heap_released_bytes", "go_memstats_stack_inuse_bytes", "go_memstats_sys_bytes",
 	"go_memstats_last_gc_time_seconds", "go_memstats_gc_cpu_fraction",
 	"process_cpu_seconds_total", "process_start_time_seconds",

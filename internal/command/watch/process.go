@@ -46,18 +46,10 @@ func (p *process) recording() *recording.Recording {
 	for i := range p.readings {
 		rec.Scrapes = append(rec.Scrapes, *p.readings[i].scrape)
 	}
-	for _, heap := range p.endHeaps() {
+	for _, heap := range p.heaps {
 		rec.Heaps = append(rec.Heaps, heap.profile)
 	}
 	return rec
-}
-
-// endHeaps are the two profiles whose difference is the window's allocation.
-func (p *process) endHeaps() []heapProfile {
-	if len(p.heaps) <= 2 {
-		return p.heaps
-	}
-	return []heapProfile{p.heaps[0], p.heaps[len(p.heaps)-1]}
 }
 
 // items are the evidence for a bundle. A log's lines are joined only if that is
@@ -71,7 +63,7 @@ func (p *process) items() (items []evidence.Item) {
 	for _, r := range p.readings {
 		items = append(items, r.item)
 	}
-	for _, heap := range p.endHeaps() {
+	for _, heap := range p.heaps {
 		items = append(items, heap.item)
 	}
 	return items

@@ -80,7 +80,9 @@ func (w *Watcher) addReading(r reading) {
 	if len(w.processes) == 0 {
 		p = w.begin("")
 	} else if p = w.processes[len(w.processes)-1]; !p.goesOnWith(r) {
-		p.heaps = p.endHeaps()
+		if n := len(p.heaps); n > 2 { // of an ended process, only its allocation is still of use
+			p.heaps = []heapProfile{p.heaps[0], p.heaps[n-1]}
+		}
 		p = w.begin(fmt.Sprintf("run %d", w.appeared+1))
 	}
 	p.readings, p.notes = append(p.readings, r), r.notes

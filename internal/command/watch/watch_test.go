@@ -263,8 +263,7 @@ func TestHeapProfilesSpanTheWindow(t *testing.T) {
 		r.clock = r.clock.Add(profileInterval)
 		r.addHeap(heapProfile{of: old, item: evidence.Item{Taken: r.clock}, profile: recording.HeapProfile{}})
 	}
-	ends := old.endHeaps()
-	if span := ends[1].item.Taken.Sub(ends[0].item.Taken); len(old.heaps) > keptProfiles+2 || span < r.Window/2 || span > r.Window {
+	if span := old.heaps[len(old.heaps)-1].item.Taken.Sub(old.heaps[0].item.Taken); len(old.heaps) > keptProfiles+2 || span < r.Window/2 || span > r.Window {
 		t.Errorf("%d profiles span %v of a window of %v", len(old.heaps), span, r.Window)
 	}
 	r.scrape(t, r.clock, units.GiB)
