@@ -18,11 +18,11 @@ type Question string
 
 // The questions.
 const (
-	CPUCost         Question = "GC's CPU"
+	CPUCost         Question = "cpu"
 	LongPauses      Question = "pauses"
-	HeapGrowth      Question = "heap growth"
-	GoroutineGrowth Question = "goroutine growth"
-	RoomInBudget    Question = "room in the memory budget"
+	HeapGrowth      Question = "heap_growth"
+	GoroutineGrowth Question = "goroutine_growth"
+	RoomInBudget    Question = "budget"
 )
 
 // A Problem is the harm that a finding does.

@@ -70,12 +70,20 @@ func CostSentences(p *report.Process) []string {
 	return lines
 }
 
+var questionNames = map[rules.Question]string{
+	rules.CPUCost:         "GC's CPU",
+	rules.LongPauses:      "pauses",
+	rules.HeapGrowth:      "heap growth",
+	rules.GoroutineGrowth: "goroutine growth",
+	rules.RoomInBudget:    "room in the memory budget",
+}
+
 // CheckedSentences say which questions "healthy" answers, and which it does not.
 func CheckedSentences(p *report.Process) []string {
 	list := func(questions []rules.Question) string {
 		var words []string
 		for _, q := range questions {
-			words = append(words, string(q))
+			words = append(words, questionNames[q])
 		}
 		return strings.Join(words, ", ") + "."
 	}
