@@ -31,13 +31,12 @@ type reserve struct {
 }
 
 // reserveIn divides a budget. One that was only assumed is what the process has and
-// some more, so it needs no share for what was not measured.
+// some more, so it needs no share for what was not seen.
 func (m *Model) reserveIn(budget float64, assumed bool) reserve {
 	s := m.summary
 	r := reserve{budget: budget, seenBurst: s.Get(summary.Burst).Or(0)}
-	r.burst = max(r.seenBurst, budget*min(mostUnseenShare, 1/max(1, m.cycles)))
-	if !assumed {
-		r.outside = outsideShare * budget
+	if r.burst = r.seenBurst; !assumed {
+		r.burst, r.outside = max(r.burst, budget*min(mostUnseenShare, 1/max(1, m.cycles))), outsideShare*budget
 	}
 	if measured := s.Get(summary.OutsideGo); measured != nil {
 		r.known = measured.Value

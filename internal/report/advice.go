@@ -54,7 +54,7 @@ func (p *Process) calling(remedy rules.Remedy) *rules.Finding {
 // recommend asks the model only where a setting is what the findings call for.
 func (p *Process) recommend(goal model.Goal) {
 	s := p.Summary
-	costly := p.Cost != nil && (p.Cost.Matters || p.Cost.Unsure)
+	costly := p.Cost != nil && (p.Cost.Matters || p.Cost.Unsure && s.Has(summary.ProcessCPU))
 	helps := p.calling(rules.Helps) != nil || goal == model.GoalLatency && p.calling(rules.ForLatency) != nil
 	urgent := p.calling(rules.Urgent) != nil
 	thin := p.excerpt() || !s.Has(summary.MarkCPU) && s.Get(summary.Cycles).Below(summary.TrendCycles)

@@ -71,6 +71,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "Too few collections were recorded to judge."
 	case p.Cost == nil && collected:
 		return "These sources do not show what the collector costs."
+	case p.Cost != nil && p.Cost.Unsure && !s.Has(summary.ProcessCPU):
+		return "GC may take real CPU; these sources do not show how much the process uses."
 	case p.Cost != nil && p.Cost.Unsure:
 		return "GC may take real CPU; these sources allow only a guess."
 	case goal == model.GoalLatency && slices.Contains(p.Unchecked, rules.LongPauses):

@@ -18,7 +18,8 @@ type Cost struct {
 	Of string `json:"of"`
 	// Matters says that curing it would show on a CPU graph.
 	Matters bool `json:"matters"`
-	// Unsure says that it is a guess whose range reaches what would matter.
+	// Unsure says that it may matter: it is a guess whose range reaches that far, or a
+	// small share of processors that the process may not use.
 	Unsure bool `json:"-"`
 	// Guessed says that no source times the collector, so the share is the model's guess.
 	Guessed bool `json:"-"`
