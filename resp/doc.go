@@ -19,7 +19,8 @@
 //
 // A struct field is named by its `redis:"name"` tag or, without one, by its Go
 // name; "-" leaves it out, and options after a comma are ignored. The fields of
-// embedded structs count as the outer struct's. Unknown names are skipped.
+// embedded structs count as the outer struct's. Unknown names are skipped, but
+// an array that has only such names is an error, unless [AllowNoFields] is set.
 //
 // A null leaves the zero value. If that is the whole reply, and the type has no
 // nil to show it, the error is [ErrNull]. Attributes are skipped, and so are

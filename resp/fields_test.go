@@ -26,9 +26,30 @@ func TestHashes(t *testing.T) {
 	check(t, hash("id", "7", "text", "hi", "likes", "3", "raw", "x", "Author", "ann"), want, "")
 	check(t, wire("%5 +Author +ann +raw +x +likes :3 +text +hi +id :7"), &want, "")
 	check(t, hash(), comment{}, "")
-	check(t, hash("Secret", "a", "-", "b", "hidden", "c", "Updates", "d", "ID", "1", "", "e"), comment{}, "")
+	check(t, hash("Secret", "a", "-", "b", "hidden", "c", "Updates", "d", "ID", "1", "", "e"), comment{}, "", resp.AllowNoFields())
 	check(t, hash("other", strings.Repeat("x", 100_000), "id", "1", "id", "2"), comment{ID: 2}, "")
 	check(t, wire("%2 +other %1 +id *1 :9 +parent %1 +id :2"), comment{Parent: &comment{ID: 2}}, "")
+}
+
+func TestValuesWithoutNames(t *testing.T) {
+	type z struct {
+		Member string  `redis:"member"`
+		Score  float64 `redis:"score"`
+	}
+	type unexported struct{ id int } //nolint:unused // It must stay empty.
+	const none = "names none of the fields"
+	check(t, hash("hello", "7"), comment{}, none)                                              // HMGET
+	check(t, wire("*2 *2 $3 ann ,1.5 *2 $3 bob ,2"), []z{{}, {}}, "field [0]: an array "+none) // ZRANGE WITHSCORES
+	check(t, wire("~2 +a +b"), &comment{}, none)
+	check(t, wire("*? +a _ ."), comment{}, none)
+	check(t, wire("%2 +parent *2 +a +b +id :1"), comment{ID: 1, Parent: &comment{}}, "field parent: an array "+none)
+	check(t, wire("%1 +id :1"), unexported{}, "export one")
+
+	check(t, wire("%1 +other +a"), comment{}, "")
+	check(t, hash("other", "a", "id", "0"), comment{}, "")
+	check(t, hash("id", "0", "other", "a"), comment{}, "")
+	check(t, wire("*2 +text _"), comment{}, "")
+	check(t, hash("a", "b"), struct{}{}, "")
 }
 
 func TestFieldsInOrderGetNoSpecialTreatment(t *testing.T) {

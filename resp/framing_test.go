@@ -157,7 +157,7 @@ func TestLargeStringsCostInProportion(t *testing.T) {
 	const size = 8 << 20
 	d := newDecoder[comment](t)
 	for field, most := range map[string]uint64{"text": 5 * size, "unknown": size / 8} {
-		r := bufio.NewReader(strings.NewReader(hash(field, strings.Repeat("x", size))))
+		r := bufio.NewReader(strings.NewReader(hash(field, strings.Repeat("x", size), "id", "1")))
 		var err error
 		if got := bytesAllocated(func() { err = d.Read(r, new(comment)) }); got > most || err != nil {
 			t.Errorf("field %s: allocated %d bytes, want at most %d; error %v", field, got, most, err)

@@ -7,7 +7,7 @@ type Option func(*config)
 
 type config struct {
 	maxLength, maxElements, maxDepth int
-	keepPushes                       bool
+	keepPushes, allowNoFields        bool
 }
 
 var defaults = config{
@@ -45,6 +45,13 @@ func MaxDepth(n int) Option {
 // subscribed. By default they are skipped, since they answer no command.
 func KeepPushes() Option {
 	return func(c *config) { c.keepPushes = true }
+}
+
+// AllowNoFields decodes an array that names none of a struct's fields as the zero
+// struct, for RESP2 hashes that may hold only other fields. By default that is an
+// error, since the values that HMGET gives look the same.
+func AllowNoFields() Option {
+	return func(c *config) { c.allowNoFields = true }
 }
 
 func newConfig(options []Option) (config, error) {

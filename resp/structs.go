@@ -2,14 +2,19 @@ package resp
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 )
 
 func (s *state) decodeStruct(p *plan, v reflect.Value) (first *FieldError) {
-	expected := 0
+	expected := 0 // it stays 0 until a field is named
+	isMap := s.kind == pairs
 	for c := s.enter(); ; {
 		expected += s.decodeRun(p.fields[expected:], v, &c)
 		if !s.advance(&c, true) {
+			if expected == 0 && c.read > 0 && first == nil {
+				return s.noFields(p, isMap)
+			}
 			return first
 		}
 		i, known := 0, false
@@ -31,6 +36,20 @@ func (s *state) decodeStruct(p *plan, v reflect.Value) (first *FieldError) {
 			first = problem.under(f.name)
 		}
 	}
+}
+
+// noFields judges elements that name no field of a struct. A map is a hash that has
+// only other fields. An array is more likely bare values, as HMGET gives them.
+func (s *state) noFields(p *plan, isMap bool) *FieldError {
+	switch {
+	case s.allowNoFields || p.typ.NumField() == 0:
+		return nil
+	case len(p.fields) == 0:
+		return &FieldError{Err: fmt.Errorf("%s has no field that a reply can be decoded into; export one", p.typ)}
+	case isMap:
+		return nil
+	}
+	return &FieldError{Err: fmt.Errorf("an array names none of the fields of %s; decode values without names into a slice or an array", p.typ)}
 }
 
 // decodeRun is decodeStruct's shortcut. Hashes tend to be written, and so to come
