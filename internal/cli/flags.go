@@ -19,14 +19,23 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// leastMemory is below what any Go process needs, so a smaller budget is a
-// forgotten unit.
-const leastMemory = units.MiB
+const (
+	// leastMemory is below what any Go process needs, so a smaller budget is a
+	// forgotten unit.
+	leastMemory = units.MiB
+	// mostMemory is above what the largest machines have, so a larger budget is a
+	// wrong unit, or what a cgroup shows for no limit.
+	mostMemory = 64 * units.TiB
+)
 
 func memoryFlag(cmd *cobra.Command, memory *units.Bytes) {
 	cmd.Flags().Func("memory", "the `size` that the process may use: its container's limit, such as 512MiB", func(text string) (err error) {
-		if *memory, err = units.ParseBytes(text); err == nil && *memory < leastMemory {
+		switch *memory, err = units.ParseBytes(text); {
+		case err != nil:
+		case *memory < leastMemory:
 			err = fmt.Errorf("%v is too little for a process; add a unit, as in 512MiB", *memory)
+		case *memory > mostMemory:
+			err = fmt.Errorf("%v is more than a machine has; check the unit, as in 512MiB, or give the machine's memory if there is no limit", *memory)
 		}
 		return err
 	})

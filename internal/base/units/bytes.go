@@ -29,8 +29,13 @@ var multipliers = map[string]float64{
 	"t": 1e12, "tb": 1e12, "ti": 1 << 40, "tib": 1 << 40,
 }
 
+// leastMilli parts the two meanings of "m". Docker's 512m is megabytes, but Kubernetes
+// prints 1.2Gi as 1288490188800m, in thousandths of a byte. From here on, megabytes
+// would be a petabyte or more, and thousandths are a megabyte or more.
+const leastMilli = 1e9
+
 // ParseBytes reads a size as Go and Kubernetes write it: 512MiB, 512Mi, 2G,
-// 1.5GiB, 129e6 or plain bytes. Zero is allowed; a negative size is not.
+// 1.5GiB, 129e6, 1288490188800m or plain bytes. Zero is allowed; a negative size is not.
 func ParseBytes(s string) (Bytes, error) {
 	text := strings.ToLower(strings.TrimSpace(s))
 	number := strings.TrimRight(text, "kmgtib")
@@ -42,6 +47,9 @@ func ParseBytes(s string) (Bytes, error) {
 	value, err := strconv.ParseFloat(number, 64)
 	if !known || err != nil || strings.Trim(number, "0123456789.e+") != "" {
 		return 0, fmt.Errorf("%q is not a size; write it like 512MiB, 512Mi, 2G or 1.5GiB", s)
+	}
+	if value >= leastMilli && strings.HasSuffix(strings.TrimSpace(s), "m") {
+		multiplier = 1e-3
 	}
 	if value*multiplier >= math.MaxInt64 {
 		return 0, fmt.Errorf("%q is too large a size; write it like 512MiB or 2GiB", s)

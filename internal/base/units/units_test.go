@@ -9,6 +9,8 @@ func TestParseBytes(t *testing.T) {
 	for text, want := range map[string]Bytes{
 		"512MiB": 512 * MiB, "512Mi": 512 * MiB, "2G": 2e9, "1.5GiB": 1536 * MiB, "1024": 1024,
 		"20 KiB": 20 * KiB, "129e6": 129e6, "0": 0, "9223372036854775807": math.MaxInt64, "7B": 7,
+		"1288490188800m": 1288490189, "128974848000m": 123 * MiB, "1e9": 1e9, "129E6": 129e6, "1.5Gi": 1536 * MiB, "500M": 500e6,
+		"512m": 512e6, "999999999m": 999999999e6, "1000000000m": 1e6, "1000000000M": 1e15,
 	} {
 		if got, err := ParseBytes(text); got != want || err != nil {
 			t.Errorf("ParseBytes(%q) = %d, %v; want %d", text, got, err, want)
