@@ -55,6 +55,9 @@ func (u *unwrapper) unwrap(row []byte) {
 			return
 		}
 	}
+	if text, ok := yamlAsJSON(row); ok {
+		row = text
+	}
 	if isJSON(row) { // indented JSON is one value over many lines
 		row = u.json(channel{}, 0, row)
 	}

@@ -10,7 +10,7 @@ var messageFields = strings.Fields("log message msg line textpayload body raw co
 
 // originFields name those that tell one process from another, in the order in
 // which a process's name gives them.
-var originFields = strings.Fields(`cluster cluster_name hostname host instance instance_id namespace namespace_name
+var originFields = strings.Fields(`cluster cluster_name hostname host instance instance_id instanceid namespace namespace_name
 	app job service service_name syslog_identifier unit loggroup logstream logstreamname log_stream task_id
 	pod pod_name podname container container_name containername container_id filename pid`)
 

@@ -165,6 +165,9 @@ func quote(v any) string {
 	return string(text)
 }
 
+// folded is a YAML string over two lines.
+func folded(line string) string { return strings.Replace(quote(line), "cpu, ", "cpu,\n      ", 1) }
+
 func csvRow(separator rune, cells ...string) string {
 	var b strings.Builder
 	w := csv.NewWriter(&b)
@@ -229,6 +232,18 @@ var wrappings = []wrapping{
 	}},
 	{name: "Cloud Logging", row: func(pod string, _ time.Time, line string) string {
 		return fmt.Sprintf(`{"textPayload": %s, "resource": {"labels": {"pod_name": %q}}}`, quote(line), pod)
+	}},
+	{name: "Cloud Run in YAML", row: func(pod string, _ time.Time, line string) string {
+		return fmt.Sprintf("---\ninsertId: 61e3\nlabels:\n  instanceId: %s\ntextPayload: %s", pod, folded(line))
+	}},
+	{name: "CloudWatch in YAML", header: "events:", row: func(pod string, _ time.Time, line string) string {
+		return fmt.Sprintf("- eventId: '7'\n  logStreamName: %s\n  message: %s", pod, folded(line))
+	}},
+	{name: "Logs Insights in YAML", header: "results:", row: func(pod string, _ time.Time, line string) string {
+		return fmt.Sprintf("- - field: '@message'\n    value: %s\n  - field: '@logStream'\n    value: %s", folded(line), pod)
+	}},
+	{name: "Logs Insights", row: func(pod string, _ time.Time, line string) string {
+		return fmt.Sprintf(`[{"field":"@message","value":%s},{"field":"@logStream","value":%q}]`, quote(line), pod)
 	}},
 	{name: "CloudWatch", header: "@timestamp,@message,@logStream,@log", row: func(pod string, at time.Time, line string) string {
 		return csvRow(',', at.Format("2006-01-02 15:04:05.000"), line, pod, "1234:shop")

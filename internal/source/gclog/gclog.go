@@ -3,8 +3,8 @@
 //
 // A log passes through five steps, each as soon as its bytes come.
 //
-//  1. Split the bytes into rows: lines, or the several lines of one CSV or JSON
-//     entry. Stretches without one of the runtime's words are skipped (rows.go).
+//  1. Split the bytes into rows: lines, or the several lines of one CSV, JSON or
+//     YAML entry. Stretches without one of the runtime's words are skipped (rows.go).
 //  2. Take off each row's envelopes, such as Docker's JSON, keeping the names of
 //     pods and hosts (envelope.go). What stands before a record on its line is a
 //     logger's prefix, and may name its writer too (prefix.go).

@@ -3,6 +3,7 @@ package gclog
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ const maxJSONDepth = 16
 // nested, so one walk serves every shipper's schema.
 type jsonWalk struct {
 	*unwrapper
-	// fields keep their values from entry to entry, as Loki names a stream once.
+	// fields hold for all the entries within a value, as Loki names a stream once.
 	fields   map[string]string
 	messages []message
 	entries  []jsonEntry
@@ -76,8 +77,7 @@ func (e jsonEntry) hasRecord() bool {
 	return slices.ContainsFunc(e.messages, func(m message) bool { return gcline.Index([]byte(m.text)) >= 0 })
 }
 
-// walk visits a value that stands under key. An element of an array that holds a
-// message is an entry of its own.
+// walk visits a value that stands under key.
 func (w *jsonWalk) walk(key string, value gjson.Result, depth int) {
 	switch {
 	case depth > maxJSONDepth:
@@ -90,10 +90,10 @@ func (w *jsonWalk) walk(key string, value gjson.Result, depth int) {
 		w.messages = append(w.messages, message{key, string(text)})
 	case value.Type == gjson.JSON:
 		for name, member := range value.ForEach {
-			before := len(w.messages)
-			w.walk(fieldName(name.Str), member, depth+1)
-			if value.IsArray() && member.Type == gjson.JSON && len(w.messages) > before {
-				w.endEntry()
+			if value.IsArray() && member.Type == gjson.JSON {
+				w.element(member, depth+1)
+			} else {
+				w.walk(fieldName(name.Str), member, depth+1)
 			}
 		}
 	case slices.Contains(originFields, key), key == "stream" && strings.HasPrefix(value.Str, "std"):
@@ -101,6 +101,24 @@ func (w *jsonWalk) walk(key string, value gjson.Result, depth int) {
 	case value.Type == gjson.String && w.isMessage(key, value.Str):
 		w.messages = append(w.messages, message{key, value.Str})
 	}
+}
+
+// element visits an object or array within an array. One that holds a message is
+// an entry of its own, whose names do not pass to the next.
+func (w *jsonWalk) element(value gjson.Result, depth int) {
+	// CloudWatch Logs Insights gives an entry as an array of {"field": …, "value": …}.
+	if field := value.Get("field"); field.Type == gjson.String && value.Get("value").Exists() && len(value.Map()) == 2 {
+		if field.Str != "@log" { // the log group, and no message
+			w.walk(fieldName(field.Str), value.Get("value"), depth)
+		}
+		return
+	}
+	outer, before := w.fields, len(w.messages)
+	w.fields = maps.Clone(outer)
+	if w.walk("", value, depth); len(w.messages) > before {
+		w.endEntry()
+	}
+	w.fields = outer
 }
 
 // isMessage accepts the well-known keys, and any other once it has held a record.

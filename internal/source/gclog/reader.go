@@ -45,7 +45,13 @@ type reader struct {
 	err     error
 
 	lines    int64
-	indented bool   // the log is JSON with a field to a line
+	indented bool // the log is JSON with a field to a line
+	yaml     bool // the log has entries in YAML
+	// fieldRows says that each entry of that JSON is an array of fields.
+	fieldRows  bool
+	atDocument bool // the last line began a YAML document
+	entry      yamlEntry
+
 	unended  []byte // the start of a line
 	gathered []byte // the lines of a row so far
 	held     []row

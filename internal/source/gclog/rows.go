@@ -50,7 +50,7 @@ func (r *reader) Write(p []byte) (int, error) {
 // canSkip reports whether only lines with one of the runtime's words matter.
 func (r *reader) canSkip() bool {
 	return r.lines >= openingLines && !r.busy() && r.suffixRows == 0 &&
-		r.table == nil && !r.indented && !r.hidden && !r.newestFirst
+		r.table == nil && !r.indented && !r.yaml && !r.hidden && !r.newestFirst
 }
 
 // busy reports whether any row may matter.
@@ -88,7 +88,10 @@ func (r *reader) hold(part []byte) {
 
 // addLine gathers the lines of a row. Within one, carriage returns stand for newlines.
 func (r *reader) addLine(line []byte) {
-	r.lines++
+	taken := r.gatherYAML(line)
+	if r.lines++; taken {
+		return
+	}
 	text := bytes.TrimSpace(line)
 	if r.lines == 1 {
 		r.indented = string(text) == "{" || string(text) == "[" || string(text) == "[{"
@@ -108,7 +111,12 @@ func (r *reader) addLine(line []byte) {
 		r.endRow()
 	default:
 		// A long document is cut where an element of an array begins.
-		if len(r.gathered) > maxRow && string(text) == "{" || len(r.gathered) > 2*maxRow {
+		r.fieldRows = r.fieldRows || begins(text, `"field": "@`)
+		opener := "{"
+		if r.fieldRows {
+			opener = "["
+		}
+		if len(r.gathered) > maxRow && string(text) == opener || len(r.gathered) > 2*maxRow {
 			r.endRow()
 		}
 		open = !begins(line, "}") && !begins(line, "]")
@@ -121,6 +129,7 @@ func (r *reader) addLine(line []byte) {
 }
 
 func (r *reader) endRow() {
+	r.entry = noEntry
 	if len(r.gathered) > 0 {
 		r.addRow(r.gathered)
 		r.gathered = r.gathered[:0]
