@@ -55,7 +55,7 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 		if err != nil {
 			return err
 		}
-		if err := out.prepare(append(sources, path)...); err != nil {
+		if err := out.prepare(sources...); err != nil {
 			return err
 		}
 		r, err := g.analyze(cmd.Context(), sources, command, out.childStdout())

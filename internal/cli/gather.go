@@ -18,7 +18,6 @@ import (
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/sites/srcfile"
 	"github.com/gctriage/gctriage/internal/source"
-	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
@@ -29,7 +28,9 @@ type gatherer struct {
 	endpoint endpointFlags
 	options  report.Options
 	savePath string
-	live     io.Writer // if set, gets a command's GC lines as they come
+	// saveAccess is settled by check.
+	saveAccess atomicfile.Access
+	live       io.Writer // if set, gets a command's GC lines as they come
 	// failed is set once a command has run and failed. Its report still stands.
 	failed error
 }
@@ -74,7 +75,8 @@ func (g *gatherer) check(sources []string) error {
 		}
 	}
 	if g.savePath != "" {
-		return checkDestination(g.savePath, sources)
+		g.saveAccess = bundleAccess(sources)
+		return atomicfile.Check(g.savePath, g.saveAccess)
 	}
 	return nil
 }
@@ -119,7 +121,7 @@ func (g *gatherer) run(ctx context.Context, command []string, stdout io.Writer) 
 func checkFiles(ctx context.Context, names []string) error {
 	var set evidence.Set
 	for _, name := range names {
-		if info, err := os.Stat(name); name != "-" && (err != nil || info.IsDir() || info.Mode().IsRegular()) {
+		if !readableOnce(name) {
 			set.Items = append(set.Items, evidence.File(name))
 		}
 	}
@@ -149,13 +151,13 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 				return nil, err
 			}
 			set.Name, set.Notes, set.Items = capture.Name, capture.Notes, append(set.Items, capture.Items...)
-		case name == "-":
-			if f, ok := g.app.stdin.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		default:
+			item := g.app.itemOf(name)
+			if f, ok := g.app.stdin.(*os.File); ok && name == "-" && term.IsTerminal(int(f.Fd())) {
 				g.app.warn("reading the terminal: paste the log, then press Ctrl-D")
 			}
-			item := evidence.Stream("stdin", g.app.stdin)
-			if g.savePath != "" {
-				kept, remove, err := rereadable(item.Name, g.app.stdin)
+			if g.savePath != "" && readableOnce(name) {
+				kept, remove, err := rereadable(item)
 				if err != nil {
 					return nil, err
 				}
@@ -163,8 +165,6 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 				item = kept
 			}
 			set.Items = append(set.Items, item)
-		default:
-			set.Items = append(set.Items, evidence.File(name))
 		}
 	}
 	return g.decode(ctx, set)
@@ -173,28 +173,16 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 // decode reads the evidence and, once it has proved usable, saves it.
 func (g *gatherer) decode(ctx context.Context, set evidence.Set) ([]*recording.Recording, error) {
 	recordings, err := source.Read(ctx, set)
-	if err != nil || g.savePath == "" {
-		return recordings, err
+	if err != nil {
+		return nil, err
 	}
-	return recordings, atomicfile.Write(g.savePath, func(w io.Writer) error { return bundle.Write(w, set) })
+	return recordings, g.save(set)
 }
 
-// rereadable copies a stream aside as it is read, so that it can be saved too.
-func rereadable(name string, r io.Reader) (item evidence.Item, remove func(), err error) {
-	spool, err := os.CreateTemp("", "gctriage-")
-	if err != nil {
-		return item, nil, fmt.Errorf("cannot keep %s for --save: %w; set TMPDIR to a writable directory", name, err)
+// itemOf is the content of a path, or of standard input for "-".
+func (a *app) itemOf(name string) evidence.Item {
+	if name == "-" {
+		return evidence.Stream("stdin", a.stdin)
 	}
-	first := io.TeeReader(r, spool)
-	item = evidence.Item{Name: name, Open: func() (io.ReadCloser, error) {
-		if stream := first; stream != nil {
-			first = nil
-			return io.NopCloser(stream), nil
-		}
-		if _, err := io.Copy(spool, r); err != nil {
-			return nil, err
-		}
-		return os.Open(spool.Name())
-	}}
-	return item, func() { spool.Close(); os.Remove(spool.Name()) }, nil
+	return evidence.File(name)
 }

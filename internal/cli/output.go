@@ -39,13 +39,14 @@ type writers[T any] map[format]func(io.Writer, T) error
 // output is --format and -o for a command whose result is a T.
 type output[T any] struct {
 	app     *app
+	cmd     *cobra.Command
 	writers writers[T]
 	format  format
 	path    string
 }
 
 func newOutput[T any](a *app, cmd *cobra.Command, w writers[T]) *output[T] {
-	o := &output[T]{app: a, writers: w}
+	o := &output[T]{app: a, cmd: cmd, writers: w}
 	cmd.Flags().StringVar((*string)(&o.format), "format", "",
 		"report `format`: "+strings.Join(o.names(), ", ")+" (default: by the ending of -o, else text)")
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write the report to this `file`")
@@ -77,7 +78,7 @@ func (o *output[T]) names() (names []string) {
 }
 
 // prepare settles the format and checks the file, so that a mistake shows
-// before any long work. The report may not replace one of the inputs.
+// before any long work. No output may be another, or one of the inputs.
 func (o *output[T]) prepare(inputs ...string) error {
 	if o.path == "-" {
 		o.path = ""
@@ -91,10 +92,10 @@ func (o *output[T]) prepare(inputs ...string) error {
 	if o.writers[o.format] == nil {
 		return fmt.Errorf("this command has no format %q; use --format with one of %s", o.format, strings.Join(o.names(), ", "))
 	}
-	if o.path == "" {
-		return nil
+	if err := o.app.checkOutputs(o.cmd, o.path, inputs); err != nil || o.path == "" {
+		return err
 	}
-	return checkDestination(o.path, inputs)
+	return atomicfile.Check(o.path, atomicfile.Usual)
 }
 
 // childStdout is where a child's standard output goes without spoiling a
@@ -114,24 +115,13 @@ func (o *output[T]) styled() bool {
 func (o *output[T]) write(result T) error {
 	fill := func(w io.Writer) error { return o.writers[o.format](w, result) }
 	if o.path != "" {
-		return atomicfile.Write(o.path, fill)
+		return atomicfile.Write(o.path, atomicfile.Usual, fill)
 	}
 	buffered := bufio.NewWriter(o.app.stdout)
 	if err := fill(buffered); err != nil {
 		return err
 	}
 	return buffered.Flush()
-}
-
-func checkDestination(path string, inputs []string) error {
-	if existing, err := os.Stat(path); err == nil && existing.Mode().IsRegular() {
-		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
-				return fmt.Errorf("%s is an input, and would be overwritten; choose another file", path)
-			}
-		}
-	}
-	return atomicfile.Check(path)
 }
 
 func writeJSON[T any](w io.Writer, result T) error {

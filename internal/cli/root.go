@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gctriage/gctriage/internal/base/safetext"
+	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
 // version is set by the release script.
@@ -41,6 +42,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 0
 	}
 	a.warn("%s", strings.Join(strings.Fields(err.Error()), " "))
+	if stopped, ok := errors.AsType[atomicfile.Interrupted](err); ok {
+		return 128 + int(stopped.Signal) // as a shell reports a program that the signal ended
+	}
 	if errors.As(err, new(failure)) {
 		return 1
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -18,7 +19,7 @@ import (
 	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/command/watch"
 	"github.com/gctriage/gctriage/internal/report"
-	"github.com/gctriage/gctriage/internal/source/bundle"
+	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
@@ -94,7 +95,7 @@ func (r *watchRun) checkWatch(sources []string) error {
 	case r.interval != 0 && (r.interval < leastWatchInterval || r.interval > r.config.Window):
 		return fmt.Errorf("--interval must be from %v to the --window, such as 5s; got %v", leastWatchInterval, r.interval)
 	}
-	return cmp.Or(r.check(sources), r.out.prepare(sources...))
+	return cmp.Or(r.out.prepare(sources...), r.check(sources))
 }
 
 // during serves the page while follow runs, which --duration bounds.
@@ -157,11 +158,10 @@ func (r *watchRun) source(ctx context.Context, name string) error {
 	}
 	analyze.ExplainSites(context.WithoutCancel(ctx), r.options.SourceDir, final)
 	// Whichever of the two fails, the other is not lost.
-	err = r.out.write(final)
-	if r.savePath != "" {
-		err = errors.Join(err, atomicfile.Write(r.savePath, func(to io.Writer) error { return bundle.Write(to, w.Evidence()) }))
+	if err = r.out.write(final); errors.As(err, new(atomicfile.Interrupted)) {
+		return err
 	}
-	return err
+	return errors.Join(err, r.save(w.Evidence()))
 }
 
 // open checks a source and names it, and returns how to follow it.
@@ -169,10 +169,9 @@ func (r *watchRun) open(ctx context.Context, name string) (func(context.Context,
 	if isEndpoint(name) {
 		return r.dial(ctx, name)
 	}
-	stream := evidence.File(name)
+	stream := r.app.itemOf(name)
 	switch info, err := os.Stat(name); {
 	case name == "-":
-		stream = evidence.Stream("stdin", r.app.stdin)
 	case errors.Is(err, os.ErrNotExist):
 		return nil, fmt.Errorf("%s: no such file; give a growing log, a URL, - for standard input, or -- COMMAND", name)
 	case err != nil:
@@ -181,11 +180,36 @@ func (r *watchRun) open(ctx context.Context, name string) (func(context.Context,
 		return nil, fmt.Errorf("%s is a directory; give the log in it that is still growing", name)
 	case info.Mode().IsRegular():
 		r.config.Name = name
+		f, err := openPlain(stream)
+		if err != nil {
+			return nil, err
+		}
+		f.Close()
 		tail, err := watch.OpenTail(name)
 		return func(ctx context.Context, w *watch.Watcher) { w.Follow(ctx, tail) }, err
 	}
 	r.config.Name = stream.Name
-	return func(ctx context.Context, w *watch.Watcher) { w.Read(ctx, stream.Open) }, nil
+	open := func() (io.ReadCloser, error) { return openPlain(stream) }
+	return func(ctx context.Context, w *watch.Watcher) { w.Read(ctx, open) }, nil
+}
+
+// openPlain refuses an archive, of which watch would see only the lines that
+// happen to be plain. It waits for no more than the first bytes of a stream.
+func openPlain(item evidence.Item) (io.ReadCloser, error) {
+	from, err := item.Open()
+	if err != nil {
+		return nil, err
+	}
+	buffered := bufio.NewReader(from)
+	_, _ = buffered.Peek(1) // an error will show again when it is followed
+	if head, _ := buffered.Peek(buffered.Buffered()); source.IsPacked(head) {
+		from.Close()
+		return nil, fmt.Errorf("%s is not a plain log, so it cannot be followed; use gctriage analyze", item.Name)
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{buffered, from}, nil
 }
 
 // dial finds a service's counters, and warns where reading them costs it a pause.

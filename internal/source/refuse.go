@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gcline"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/source/gclog"
 )
 
@@ -15,28 +17,62 @@ import (
 // newest of some rotated logs may. Beside others, it is only worth a note.
 type vacant struct{ error }
 
-var foreignFormats = []struct{ magic, problem string }{
-	{"\x7fELF", isProgram},
-	{"\xcf\xfa\xed\xfe", isProgram},
-	{"\xca\xfe\xba\xbe", isProgram},
-	{"MZ\x90\x00", isProgram},
-	{"\x28\xb5\x2f\xfd", "packed with zstd; pipe it from zstd -dc, with - as the source"},
-	{"\xfd7zXZ\x00", "packed with xz; pipe it from xz -dc, with - as the source"},
-	{"BZh91AY", "packed with bzip2; pipe it from bzip2 -dc, with - as the source"},
-	{"\x1f\x8b", "packed with gzip many times over; unpack it first"},
-	{"LPKSHHRH", "a binary journal; pipe it from journalctl -o json --file, with - as the source"},
+// foreignFormats gives the first bytes of what is not read. Most packers leave some
+// lines of a log as they are, so without its row a format would be read in part.
+var foreignFormats = []struct {
+	problem string
+	magics  []string
+}{
+	{isProgram, []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00"}},
+	{pipeFrom("zstd", "zstd -dc"), []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}},
+	{pipeFrom("xz", "xz -dc"), []string{"\xfd7zXZ\x00", "\x5d\x00\x00"}},
+	{pipeFrom("bzip2", "bzip2 -dc"), []string{"BZh91AY", "BZh81AY", "BZh71AY", "BZh61AY", "BZh51AY", "BZh41AY", "BZh31AY", "BZh21AY", "BZh11AY"}},
+	{pipeFrom("lz4", "lz4 -dc"), []string{"\x04\x22\x4d\x18", "\x02\x21\x4c\x18"}},
+	{pipeFrom("lzip", "lzip -dc"), []string{"LZIP\x01"}},
+	{pipeFrom("lzop", "lzop -dc"), []string{"\x89LZO\x00"}},
+	{pipeFrom("compress", "gzip -dc"), []string{"\x1f\x9d"}},
+	{pipeFrom("Snappy or S2", "s2d -c"), []string{"\xff\x06\x00\x00sNaPpY", "\xff\x06\x00\x00S2sTwO"}},
+	{unpackWith("a 7z", "7z x"), []string{"7z\xbc\xaf\x27\x1c"}},
+	{unpackWith("a RAR", "unrar x"), []string{"Rar!\x1a\x07"}},
+	{unpackWith("a split zip", "7z x"), []string{"PK\x07\x08"}},
+	{unpackWith("a cabinet", "cabextract"), []string{"MSCF\x00"}},
+	{unpackWith("an ar", "ar x"), []string{"!<arch>\n"}},
+	{unpackWith("a cpio", "cpio -idF"), []string{"\xc7\x71"}},
+	{"packed with gzip many times over; unpack it first", []string{"\x1f\x8b"}},
+	{"a binary journal; pipe it from journalctl -o json --file, with - as the source", []string{"LPKSHHRH"}},
+}
+
+func pipeFrom(packer, command string) string {
+	return fmt.Sprintf("packed with %s; pipe it from %s, with - as the source", packer, command)
+}
+
+func unpackWith(kind, command string) string {
+	return fmt.Sprintf("%s archive; unpack it with %s, and give the files in it", kind, command)
 }
 
 const isProgram = "a binary program, not its output; to run and measure it, put -- before it"
 
 var errBinary = errors.New("binary data in no known format; give a GC log, a profile, a trace, metrics or a bundle")
 
-// refuseBinary returns an error if head shows that the item cannot be a log.
-func refuseBinary(head []byte) error {
+// cpioStart needs more than the magic, which a log's first timestamp could be.
+var cpioStart = regexp.MustCompile(`^07070[127][[:xdigit:]]{70}`)
+
+func refuseForeign(head []byte) error {
 	for _, format := range foreignFormats {
-		if bytes.HasPrefix(head, []byte(format.magic)) {
+		if slices.ContainsFunc(format.magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }) {
 			return errors.New(format.problem)
 		}
+	}
+	if cpioStart.Match(head) {
+		return errors.New(unpackWith("a cpio", "cpio -idF"))
+	}
+	return nil
+}
+
+// refuseBinary returns an error if head shows that the item cannot be a log.
+func refuseBinary(head []byte) error {
+	if err := refuseForeign(head); err != nil {
+		return err
 	}
 	// NULs do not count: a log that was truncated under its writer begins with them.
 	controls := 0
@@ -49,6 +85,12 @@ func refuseBinary(head []byte) error {
 		return errBinary
 	}
 	return nil
+}
+
+// IsPacked reports whether content that begins with head is an archive, or is in
+// another format whose magic shows that it is no plain log.
+func IsPacked(head []byte) bool {
+	return isTar(head) || bundle.Sniff(head) || refuseForeign(head) != nil
 }
 
 var htmlStart = regexp.MustCompile(`(?i)^\s*(<\?xml[^>]*>\s*|<!--[^>]*-->\s*)*<(!doctype html|html|head|body|a href|meta|title|form|script)\b`)

@@ -2,12 +2,13 @@
 // their content, leaves each to a subpackage, and works out which of the
 // results describe the same process.
 //
-// Each item is unpacked (unpack.go) and read in the first format that knows it
-// (decode.go), or refused with a reason (refuse.go). Logs and scrapes are then cut
+// Each item is unpacked (unpack.go, archive.go) and read in the first format that knows
+// it (decode.go), or refused with a reason (refuse.go). Logs and scrapes are then cut
 // into process lifetimes (combine.go), which the profiles and traces join (samples.go).
 package source
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/source/gclog"
+	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
 // Read gives a recording for each process in the set, at least one, in order
@@ -39,6 +41,8 @@ type reader struct {
 	budget
 	// cleanups release the bundles, whose items are read after they are opened.
 	cleanups []func()
+	// members counts the entries of all archives.
+	members int
 }
 
 func (r *reader) close() {
@@ -47,8 +51,16 @@ func (r *reader) close() {
 	}
 }
 
-// maxNesting bounds bundles in bundles, which come of saving a report on one.
+// maxNesting bounds archives and bundles in each other. Saving a report on a bundle
+// nests it.
 const maxNesting = 8
+
+// A place says what an item lies in.
+type place struct {
+	depth int // of archives and bundles
+	// counted says that the item's bytes were unpacked from others, and are no new input.
+	counted bool
+}
 
 // A saved set is that of a bundle.
 type saved struct {
@@ -101,7 +113,7 @@ func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Se
 	found.notes = append(found.notes, set.Notes...)
 	var bundles []saved
 	for _, item := range set.Items {
-		inner, err := r.readItem(ctx, found, item, depth)
+		inner, err := r.readItem(ctx, found, item, place{depth, depth > 0})
 		fatal := errors.Is(err, errTooLarge) || errors.Is(err, bundle.ErrDamaged)
 		// One bad reply must not cost the rest of a capture, which cannot be made
 		// again. A file that the user named is another matter.
@@ -109,10 +121,9 @@ func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Se
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case inner != nil:
-			bundles = append(bundles, *inner)
 		case err == nil:
-		case errors.As(err, new(vacant)), captured && !fatal:
+			bundles = append(bundles, inner...)
+		case captured && !fatal:
 			found.unused = append(found.unused, unused{item.Name, err})
 		default:
 			return nil, fmt.Errorf("%s: %w", item.Name, err)
@@ -121,9 +132,19 @@ func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Se
 	return bundles, nil
 }
 
-// readItem decodes an item into found, unless it is a bundle: that it returns.
-func (r *reader) readItem(ctx context.Context, found *findings, item evidence.Item, depth int) (*saved, error) {
-	c, err := r.open(ctx, item, depth > 0)
+// readItem decodes an item into found, and returns the bundles that it is or holds.
+// One that says nothing is noted as unused.
+func (r *reader) readItem(ctx context.Context, found *findings, item evidence.Item, at place) ([]saved, error) {
+	bundles, err := r.readContent(ctx, found, item, at)
+	if errors.As(err, new(vacant)) {
+		found.unused = append(found.unused, unused{item.Name, err})
+		return nil, nil
+	}
+	return bundles, err
+}
+
+func (r *reader) readContent(ctx context.Context, found *findings, item evidence.Item, at place) ([]saved, error) {
+	c, err := r.open(ctx, item, at.counted)
 	if err != nil {
 		return nil, err
 	}
@@ -131,18 +152,17 @@ func (r *reader) readItem(ctx context.Context, found *findings, item evidence.It
 	if err := c.failure(); err != nil {
 		return nil, err
 	}
-	if bundle.Sniff(c.head) {
-		return r.openBundle(c, item, depth)
+	readMember := func(m evidence.Item, at place) ([]saved, error) { return r.readItem(ctx, found, m, at) }
+	switch asTar := isTar(c.head); {
+	case !asTar && !bundle.Sniff(c.head):
+		return nil, found.decodeWhole(item, c)
+	case at.depth >= maxNesting:
+		return nil, fmt.Errorf("bundles or archives are nested more than %d deep; unpack it and give the inner one", maxNesting)
+	case asTar:
+		return r.readArchive(r.tarArchive(c), item.Name, at, readMember)
 	}
-	return nil, found.decode(item, c)
-}
 
-// openBundle counts a bundle's whole unpacked size against the limits before any of it
-// is read.
-func (r *reader) openBundle(c *content, item evidence.Item, depth int) (*saved, error) {
-	if depth == maxNesting {
-		return nil, fmt.Errorf("bundles are nested more than %d deep; unzip it and give the inner one", maxNesting)
-	}
+	beganAsBundle := bundle.Begins(c.head)
 	f, err := r.seekable(c)
 	if err != nil {
 		return nil, err
@@ -151,17 +171,18 @@ func (r *reader) openBundle(c *content, item evidence.Item, depth int) (*saved, 
 	if err != nil {
 		return nil, err
 	}
-	set, unpacked, err := bundle.Open(f, size)
-	if err != nil {
-		return nil, err
-	}
-	if depth == 0 && !c.packed {
+	if !at.counted && !c.packed {
 		r.packed += units.Bytes(size)
 	}
-	if err := r.spend(unpacked); err != nil {
+	set, unpacked, err := bundle.Open(f, size)
+	switch {
+	case errors.Is(err, bundle.ErrNotBundle), errors.Is(err, zip.ErrFormat) && !beganAsBundle:
+		return r.readArchive(r.zipArchive(f, size), item.Name, at, readMember)
+	case err != nil:
 		return nil, err
 	}
-	return &saved{Set: set, file: item.Name, depth: depth + 1}, nil
+	// A bundle's whole size counts against the limits before any of it is read.
+	return []saved{{Set: set, file: item.Name, depth: at.depth + 1}}, r.spend(unpacked)
 }
 
 // seekable gives the content as a file, since a zip is read from its end.
@@ -173,14 +194,11 @@ func (r *reader) seekable(c *content) (*os.File, error) {
 			return f, nil
 		}
 	}
-	f, err := os.CreateTemp("", "gctriage-*.zip")
+	f, dispose, err := atomicfile.Scratch()
 	if err != nil {
-		return nil, fmt.Errorf("%w; give the bundle as a file", err)
+		return nil, fmt.Errorf("%w; give the zip as a file", err)
 	}
-	r.cleanups = append(r.cleanups, func() {
-		f.Close()
-		os.Remove(f.Name())
-	})
+	r.cleanups = append(r.cleanups, dispose)
 	_, err = io.Copy(f, io.LimitReader(c, int64(r.total)))
 	return f, cmp.Or(c.failure(), err)
 }

@@ -106,8 +106,8 @@ func (c *content) push(from io.Reader, check func(n int, err error) error) {
 	c.head, _ = c.Peek(headSize) // the layer remembers any error
 }
 
-// open opens an item. Its bytes count as packed ones unless it is in a bundle.
-func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*content, error) {
+// open opens an item. Its bytes count as packed ones unless they are counted already.
+func (b *budget) open(ctx context.Context, item evidence.Item, counted bool) (*content, error) {
 	raw, err := item.Open()
 	if err != nil {
 		return nil, fileError(err)
@@ -137,7 +137,7 @@ func (b *budget) open(ctx context.Context, item evidence.Item, bundled bool) (*c
 			return nil, cmp.Or(c.failure(), corruptGzip(err))
 		}
 		c.push(unpacker, func(n int, err error) error {
-			if !bundled {
+			if !counted {
 				b.packed, uncounted = b.packed+uncounted, 0
 			}
 			if err == nil || errors.Is(err, io.EOF) {

@@ -12,11 +12,19 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 )
 
-var errNotBundle = errors.New("a zip file, but not a gctriage bundle; unzip it and give the files in it")
+// ErrNotBundle is the error of any other zip file.
+var ErrNotBundle = errors.New("a zip file, but not a gctriage bundle")
 
 // Sniff reports whether head begins a zip file.
 func Sniff(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
+}
+
+// Begins reports whether a zip file's first entry is a manifest, as Write makes it.
+// That still shows in a file that is cut short.
+func Begins(head []byte) bool {
+	const nameOffset = 30 // in a zip's local file header
+	return len(head) > nameOffset && bytes.HasPrefix(head[nameOffset:], []byte(manifestFile))
 }
 
 // Open returns the set in a bundle, and its size unpacked, which reading its
@@ -58,7 +66,7 @@ func Open(r io.ReaderAt, size int64) (evidence.Set, units.Bytes, error) {
 func readManifest(f *zip.File) (manifest, error) {
 	var m manifest
 	if f == nil || f.UncompressedSize64 > uint64(maxManifest) {
-		return m, errNotBundle
+		return m, ErrNotBundle
 	}
 	r, err := opener(f)()
 	if err != nil {
@@ -78,7 +86,7 @@ func readManifest(f *zip.File) (manifest, error) {
 	case err != nil && bytes.Contains(text, []byte(formatName)):
 		return m, damaged(err)
 	case head.Format != formatName:
-		return m, errNotBundle
+		return m, ErrNotBundle
 	case head.Version > Version:
 		return m, fmt.Errorf("a version %d bundle, from a newer gctriage; this one reads up to version %d, so upgrade it", head.Version, Version)
 	case head.Version < 1:

@@ -13,7 +13,7 @@ func TestFailureKeepsOldContent(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "report")
 	put := func(text string, result error) error {
-		return Write(path, func(w io.Writer) error {
+		return Write(path, Usual, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
 			return errors.Join(err, result)
 		})
@@ -24,7 +24,7 @@ func TestFailureKeepsOldContent(t *testing.T) {
 	if err := put("new", io.ErrUnexpectedEOF); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Fatalf("got %v, want the writer's error", err)
 	}
-	if err := Check(path); err != nil {
+	if err := Check(path, Usual); err != nil {
 		t.Fatal(err)
 	}
 	content, _ := os.ReadFile(path)
@@ -36,7 +36,7 @@ func TestFailureKeepsOldContent(t *testing.T) {
 
 func TestCheckNamesThePath(t *testing.T) {
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "missing", "report")} {
-		if err := Check(path); err == nil || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), tempExt) {
+		if err := Check(path, Usual); err == nil || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), ".gctriage-") {
 			t.Errorf("Check(%q) = %v", path, err)
 		}
 	}
