@@ -10,6 +10,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
@@ -281,4 +282,16 @@ func TestMaxRSSIsOnlyAnUpperBound(t *testing.T) {
 		t.Errorf("got the peak %+v, and outside Go %+v", q, s.Get(OutsideGo))
 	}
 	wantNote(t, s, "launched")
+}
+
+func TestStacksThatATraceLacksAreNoHigherGOGC(t *testing.T) {
+	rec := service{live: 28 * units.MiB, goal: 92 * units.MiB, pace: time.Second}.pair(func(c *recording.Scrape) {
+		c.StackInUse = new(86 * units.MiB)
+	})
+	rec.Trace = &recording.Trace{Duration: 5 * time.Second, Procs: 2, Ended: 5}
+	for _, c := range (fixture.Service{Live: fixture.Steady(28), Stacks: 36, Cycles: 5}).Recording().Log.Cycles {
+		c.Stacks, c.Has = 0, c.Has&^gc.HasRoots
+		rec.Trace.Cycles = append(rec.Trace.Cycles, c)
+	}
+	wantNear(t, summarise(t, rec, Options{}), GOGC, 100, 0, quantity.Estimated)
 }

@@ -111,7 +111,7 @@ func sampleGoals(t Timeline, mayBeGo7 bool) (samples []goalSample) {
 	for _, part := range parts {
 		for previous, c := range part.Pairs() {
 			if c.Gives(gc.HasGoal) && c.Goal > 0 && c.Goal < gc.NoGoal {
-				samples = append(samples, sampleGoal(previous, c, float64(t.Step), mayBeGo7))
+				samples = append(samples, sampleGoal(t, previous, c, mayBeGo7))
 			}
 		}
 	}
@@ -119,8 +119,8 @@ func sampleGoals(t Timeline, mayBeGo7 bool) (samples []goalSample) {
 }
 
 // sampleGoal inverts goal = max(marked + (marked + roots) × g, 4 MiB × g).
-func sampleGoal(previous, c *gc.Cycle, step float64, mayBeGo7 bool) goalSample {
-	goal, marked := float64(c.Goal), float64(previous.Marked)
+func sampleGoal(t Timeline, previous, c *gc.Cycle, mayBeGo7 bool) goalSample {
+	goal, marked, step := float64(c.Goal), float64(previous.Marked), float64(t.Step)
 	// The shares by which a goal may differ from the formula, since Go 1.18 and
 	// before; the share of the heap that roots may be in a trace, which has none;
 	// and the room below which a goal is the marked heap itself.
@@ -130,7 +130,7 @@ func sampleGoal(previous, c *gc.Cycle, step float64, mayBeGo7 bool) goalSample {
 	slack, push, least := slackNow*goal, 0.0, marked
 	switch {
 	case step == 0 && !c.Gives(gc.HasRoots):
-		rootsHigh = usualGlobals + unseenRoots*marked
+		rootsHigh = max(usualGlobals+unseenRoots*marked, t.MostRoots)
 	case !c.Gives(gc.HasRoots):
 		rootsHigh, slack = 0, slackBefore*goal
 		if mayBeGo7 {

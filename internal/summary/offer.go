@@ -102,6 +102,9 @@ func prepare(rec *recording.Recording, opts Options) (in *inputs, err error) {
 	}
 	if in.timeline = in.logged; len(in.logged.Cycles) == 0 {
 		in.timeline = traceTimeline(rec.Trace)
+		for i := range rec.Scrapes {
+			in.timeline.MostRoots = max(in.timeline.MostRoots, rootsAtMost(&rec.Scrapes[i]))
+		}
 	}
 	var tree *srcfile.Tree
 	if opts.SourceDir != "" {

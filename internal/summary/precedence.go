@@ -66,7 +66,7 @@ var precedence = map[Key]candidate{
 	// A log shows every cycle, a trace those of a few seconds, and scrapes only
 	// some moments. But scrapes go on after a trace has ended.
 	LiveHeap:      firstOf{log, derived(liveOfScrapes), trace, heapProfile},
-	LivePeak:      firstOf{log, derived(livePeakOfScrapes), trace, sameAs(LiveHeap)},
+	LivePeak:      largestOf{firstOf{log, derived(livePeakOfScrapes), trace}, sameAs(LiveHeap)},
 	LiveGrowth:    derived(growthRate),
 	HeapPeak:      firstOf{log, derived(heapPeakOfScrapes), trace},
 	HeapGoal:      firstOf{log, scrapes, trace},

@@ -16,6 +16,9 @@ type Timeline struct {
 	From   string
 	// Step is how far sizes may have been rounded down.
 	Step units.Bytes
+	// MostRoots bounds the stacks and globals of cycles that do not give them; 0
+	// where no source does.
+	MostRoots float64
 	// Tick is the step of a clock that is too coarse to time a pause; otherwise 0.
 	Tick time.Duration
 	// Uptime says that the cycles' Start and Number count from process start.
