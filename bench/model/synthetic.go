@@ -15,13 +15,11 @@ import (
 	"sync"
 )
 
-// workloads differ in live heap, in its pointers, and in how it grows.
-var workloads = []struct {
-	name string
-	run  func() error
-}{
-	{"types", checkTypes}, {"xml", decodeXML}, {"template", renderPages},
-	{"lru", churnCache}, {"index", buildIndex}, {"bigint", multiply},
+// synthetic workloads differ in live heap, in its pointers, and in how it grows.
+// This executable runs the one that its argument names.
+var synthetic = map[string]func() error{
+	"types": checkTypes, "xml": decodeXML, "template": renderPages,
+	"lru": churnCache, "index": buildIndex, "bigint": multiply,
 }
 
 func checkTypes() error {
