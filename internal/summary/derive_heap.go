@@ -176,7 +176,7 @@ func heldByLimit(c *chooser, s *recording.Scrape) bool {
 	}
 	room := gc.GoalUnderLimit(limit, sizeOr(s.StackInUse, 0))
 	if overhead := less(less(s.Sys, s.HeapIdle), s.HeapAlloc); overhead != nil {
-		room = min(room, gc.LimitHeadroom*(limit-float64(*overhead)))
+		room = min(room, gc.LessHeadroom(limit-float64(*overhead)))
 	}
 	const near = 0.9 // the overheads are known only roughly
 	return float64(*s.Goal) >= near*room

@@ -20,13 +20,16 @@ const (
 	// runtime's maxOvershoot is 1.1.
 	Overshoot = 0.1
 
-	// LimitHeadroom is the share of the room under a limit that the heap may
-	// fill. The runtime keeps memoryLimitHeapGoalHeadroomPercent, 3, in hand.
-	LimitHeadroom = 0.97
+	// Of the room under a limit, the runtime keeps a share in hand, and no less
+	// than a size: memoryLimitHeapGoalHeadroomPercent and memoryLimitMinHeapGoalHeadroom.
+	headroomShare, leastHeadroom = 0.03, float64(units.MiB)
 
-	// A limit also counts the runtime's records of the heap, which grow with it,
-	// and its fixed tables. Both are fitted to programs run under known limits.
-	heapOverhead = 1.04
+	// HeapOverhead is the memory that a byte of heap takes, with the runtime's
+	// records of it. Small objects have an mspan of 160 bytes for each 8 KiB page
+	// (2%), a pointer bit for each word (1.6%), and their mark bits.
+	HeapOverhead = 1.04
+	// baseOverhead is the runtime's fixed tables, which a limit counts whether or
+	// not they are resident. Measured on small programs under known limits.
 	baseOverhead = float64(5 * units.MiB)
 )
 
@@ -47,10 +50,16 @@ func (s Setting) Goal(marked, roots, stacks float64) float64 {
 
 // GoalUnderLimit is the heap goal that a memory limit leaves room for.
 func GoalUnderLimit(limit, stacks float64) float64 {
-	return LimitHeadroom * (limit - baseOverhead - stacks) / heapOverhead
+	return LessHeadroom((limit - baseOverhead - stacks) / HeapOverhead)
+}
+
+// LessHeadroom is the heap goal where a limit leaves so much room for the heap.
+func LessHeadroom(room float64) float64 {
+	return min(room*(1-headroomShare), room-leastHeadroom)
 }
 
 // LimitForGoal is the inverse of GoalUnderLimit.
 func LimitForGoal(goal, stacks float64) float64 {
-	return goal*heapOverhead/LimitHeadroom + baseOverhead + stacks
+	room := max(goal/(1-headroomShare), goal+leastHeadroom)
+	return room*HeapOverhead + baseOverhead + stacks
 }
