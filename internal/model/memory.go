@@ -14,79 +14,110 @@ type span struct{ value, low, high float64 }
 type memoryModel struct {
 	work   *workload
 	stacks float64
-	// doubt widens the heap's high bound.
+	// doubt is the factor by which the heap may pass the worst case that is known.
 	doubt    float64
 	measured bool
-	// offset is the measured RSS less the modelled one. outside is the part of
-	// RSS that no memory limit counts.
-	offset, outside float64
+	// rss is the recording's peak, measured or else estimated, and modelled the part
+	// of it that the replay accounts for.
+	rss, modelled float64
+	// outside is the part of a measured RSS that no memory limit counts.
+	outside float64
+	// executable is the part of an estimated RSS that is guessed. unseen is how much
+	// more than rss may be resident, whatever the heap does.
+	executable, unseen float64
 }
 
-// newMemoryModel finds how far the measured RSS, if there is one, lies from that of
-// the replayed heap.
-func (m *Model) newMemoryModel(recorded []outcome) memoryModel {
+func (m *Model) newMemoryModel() memoryModel {
 	s := m.summary
-	memory := memoryModel{work: &m.work, stacks: m.stacks, doubt: higherHeap}
+	memory := memoryModel{work: &m.work, stacks: m.stacks, doubt: 1}
 	if live := s.Get(summary.LivePeak); len(s.Timeline.Cycles) == 0 && live.Above(0) {
 		memory.doubt = max(higherCountedHeap, live.High/live.Value)
 	}
-	if rss := s.Get(summary.PeakRSS); rss != nil {
-		memory.measured = true
-		memory.offset = rss.Value - memory.resident(recorded[len(recorded)/2].peakHeap)
-		memory.outside = memory.offset
-		if own := s.Get(summary.RuntimeMemory); own != nil {
-			memory.outside = rss.Value - own.Value
-		}
-		memory.outside = max(memory.outside, s.Get(summary.FileRSS).Or(0))
+	memory.modelled = memory.resident(m.recorded.peakHeap)
+	rss := s.Get(summary.PeakRSS)
+	if rss == nil {
+		memory.executable, memory.unseen = usualExecutable, m.work.largestExecutable()-usualExecutable
+		// The replay's cycles may miss a peak that the recording's met.
+		seen := memory.resident(s.Get(summary.HeapPeak).Or(0))
+		memory.rss = max(memory.modelled, seen) + memory.executable
+		return memory
+	}
+	memory.measured, memory.rss, memory.unseen = true, rss.Value, repeatBase
+	memory.outside = rss.Value - s.Get(summary.RuntimeMemory).Or(memory.modelled)
+	memory.outside = max(memory.outside, s.Get(summary.FileRSS).Or(0))
+	if limit := m.Setting().Limit; limit != gc.NoLimit {
+		memory.outside = max(memory.outside, rss.Value-memory.held(limit))
 	}
 	return memory
 }
 
+// largestExecutable bounds what no source shows. Packages keep what they allocate as
+// they start, so a program whose live heap is ever tiny after that has few of them.
+func (w *workload) largestExecutable() float64 {
+	least := math.Inf(1)
+	for _, p := range w.points[len(w.points)/2:] {
+		least = min(least, p.live)
+	}
+	return min(executablePerLive*(least+mib), largeExecutable)
+}
+
+// resident is the runtime's own part of RSS.
 func (m memoryModel) resident(heap float64) float64 {
-	return rssPerHeapByte*heap + rssBase + m.stacks
+	return gc.HeapOverhead*heap + residentBase + m.stacks
+}
+
+// held is the most that the runtime keeps under a limit. The limit is soft: it
+// yields to a live heap that does not fit.
+func (m memoryModel) held(limit units.Bytes) float64 {
+	return max(float64(limit), m.resident(m.work.peakMarked*(1+gc.Overshoot)))
 }
 
 // predict gives the peak for the recorded work, and for the same work without end.
-func (m memoryModel) predict(setting gc.Setting, outcomes []outcome) (recorded, sustained span) {
+func (m memoryModel) predict(setting gc.Setting, o outcomes) (recorded, sustained span) {
 	w := m.work
-	middle := outcomes[len(outcomes)/2].peakHeap
+	middle := o.middle.peakHeap
 	// The worst case is a cycle that falls just as the live heap peaks.
 	worst := max(setting.Goal(w.peakMarked, w.peakRoots, m.stacks), middle)
-	high := max(worst, outcomes[len(outcomes)-1].peakHeap)
-	if everything := allocationDoubt * (w.total + w.tails[len(w.tails)-1]); w.whole {
+	high := m.doubt * max(worst, o.most.peakHeap)
+	// In time, that cycle will overshoot its goal too.
+	highest := max(high, (1+gc.Overshoot)*worst)
+	switch everything := m.doubt * (w.total + w.tail.high); {
+	case w.whole:
 		high = min(high, everything)
-	} else if math.IsInf(high, 1) {
+	case setting.Unbounded():
 		high = w.peakMarked + everything
+	default:
+		high = highest
 	}
-	recorded = m.rss(setting, span{middle, lowerHeap * outcomes[0].peakHeap, high})
-	return recorded, m.rss(setting, span{worst, lowerHeap * middle, max(worst, high)})
+	recorded = m.ofHeap(setting, span{middle, lowerHeap * o.least.peakHeap, high})
+	return recorded, m.ofHeap(setting, span{worst, lowerHeap * middle, highest})
 }
 
-// rss is the resident memory of a heap under a setting.
-func (m memoryModel) rss(setting gc.Setting, heap span) span {
-	unseen := min(mostUnseen, max(unseenShare*heap.high, leastUnseen))
-	if m.measured {
-		unseen = repeatBase + repeatShare*m.resident(heap.high)
-	}
-	rss := span{
-		value: max(m.resident(heap.value)+m.offset, leastRSS*m.resident(heap.value)),
-		low:   max(m.resident(heap.low)+min(m.offset, offsetDoubt*m.offset), leastResident*heap.low),
-		high:  m.resident(heap.high*m.doubt) + max(m.offset, 0) + unseen,
-	}
+// ofHeap is the resident memory of a heap under a setting.
+func (m memoryModel) ofHeap(setting gc.Setting, heap span) span {
+	rss := span{value: m.moved(heap.value), low: m.moved(heap.low) - m.executable}
+	// Where cycles fall, what the runtime retains and the executable's size have
+	// nothing to do with each other, so they add as independent errors do.
+	ofCycles := m.resident(heap.high) + max(0, m.rss-m.modelled) - rss.value
+	others := math.Hypot(retainedShare*rss.value, m.unseen)
+	rss.high = rss.value + math.Hypot(ofCycles, others)
 	if setting.Limit != gc.NoLimit {
-		// The limit is soft: it yields to a live heap that does not fit.
-		held := max(float64(setting.Limit), m.resident(m.work.peakMarked*(1+gc.Overshoot)))
-		rss.value = min(rss.value, held+max(m.outside, pastLimit))
+		held := m.held(setting.Limit)
+		rss.value = min(rss.value, held+m.outside+m.executable)
 		rss.high = min(rss.high, m.aboveLimit(held))
 	}
 	rss.low = min(rss.low, rss.value)
 	return rss
 }
 
+// moved is the recording's RSS, moved by the change to another peak of the heap.
+// Where less was resident than modelled, a smaller heap keeps that proportion.
+func (m memoryModel) moved(heap float64) float64 {
+	own := m.resident(heap)
+	return max(m.rss+(own-m.modelled), min(m.rss, m.modelled)*(own/m.modelled))
+}
+
 // aboveLimit is the most that can be resident under a limit that holds.
 func (m memoryModel) aboveLimit(limit float64) float64 {
-	if m.measured {
-		return limitSlip*limit + (1+repeatShare)*m.outside + pastLimit
-	}
-	return limitSlip*limit + min(mostUnseen/2, max(pastLimitShare*limit, leastUnseen))
+	return limitSlip*limit + outsideSlip*m.outside + m.executable + m.unseen
 }

@@ -23,11 +23,12 @@ type Model struct {
 	liveHeld                         float64
 	// markCPU is the recording's, or a guess from the heap's size.
 	markCPU quantity.Quantity
+	price   float64 // of one cycle
 	guessed bool
 	// doubt widens the ranges where the workload is only totals.
 	doubt float64
-	// The factors that make a replay of the recorded setting match the recording.
-	cycleFactor, costFactor float64
+	// recorded is the replay of the recorded setting, by which others are corrected.
+	recorded outcome
 	// stretch is the window's length in timelines: a trace may be a sample of it.
 	stretch float64
 	memory  memoryModel
@@ -43,31 +44,24 @@ func New(s *summary.Summary) *Model {
 	m := &Model{
 		summary: s, cycles: cycles.Value, forced: s.Get(summary.ForcedCycles).Or(0),
 		livePeak: s.Get(summary.LivePeak).Or(live.Value), stacks: s.Get(summary.Stacks).Or(0),
-		stretch: 1, cycleFactor: 1, costFactor: 1,
+		stretch: 1,
 	}
 	m.liveHeld = m.heldLive()
 	price := m.recordedPrice()
 	if m.guessed = price == nil; m.guessed {
 		price = new(m.guessPrice(live.Value))
 	}
-	m.markCPU = price.Times(m.cycles)
+	m.price, m.markCPU = price.Value, price.Times(m.cycles)
 
 	var ok bool
 	if m.work, ok = m.replayed(); ok {
-		m.from, m.costFactor = "replay of "+s.Timeline.From, m.OnCPU()
+		m.from = "replay of " + s.Timeline.From
 		m.stretch = cmp.Or(m.cycles/float64(s.Timeline.Span()), 1)
 	} else {
 		m.from, m.work, m.doubt = "steady state from "+cycles.From, m.steady(live.Value, price.Value), totalsDoubt
 	}
-	recorded := m.work.replay(s.Setting(), m.stacks)
-	// In a short run from start-up a cycle more or less is chance, not bias.
-	if first := recorded[0]; first.cycles > 0 && m.cycles > 0 && (!m.work.whole || m.cycles >= calibrationCycles) {
-		m.cycleFactor = m.cycles / first.cycles
-		if first.markSeconds > 0 {
-			m.costFactor = m.markCPU.Value / first.markSeconds
-		}
-	}
-	m.memory = m.newMemoryModel(recorded)
+	m.recorded = m.work.replay(s.Setting(), m.stacks).middle
+	m.memory = m.newMemoryModel()
 	return m
 }
 

@@ -253,3 +253,34 @@ func TestRelievesThrashingOnlyWithinAKnownBudget(t *testing.T) {
 		t.Errorf("in 4 GiB: %+v", best)
 	}
 }
+
+func TestForcedCyclesKeepTheHeapSmall(t *testing.T) {
+	rec := fixture.Service{}.Recording()
+	for i := range rec.Log.Cycles {
+		rec.Log.Cycles[i].Number, rec.Log.Cycles[i].Trigger = uint32(i+1), gc.Forced
+	}
+	if p := New(summarize(t, rec, 0)).Predict(gogc(800)); p.PeakRSS.Value > 400*mib {
+		t.Errorf("a cycle every 100 MiB, with 100 MiB live: got %v", units.Bytes(p.PeakRSS.Value))
+	}
+}
+
+func TestTheBoundAllowsForAnUnseenExecutable(t *testing.T) {
+	// Caddy 2.6 had 38 MiB resident with 3 MiB live. The go command, with 1 MiB, had 13 of files.
+	for _, c := range []struct{ live, least, most float64 }{{0.7, 20, 32}, {3.2, 45, 55}, {20, 80, 95}} {
+		p := New(summarize(t, fixture.Service{Live: fixture.Steady(c.live)}.Recording(), 0)).Predict(gogc(100))
+		if high := p.PeakRSS.High / mib; high < c.least || high > c.most {
+			t.Errorf("%v MiB live: got a bound of %.1f MiB, want %v to %v", c.live, high, c.least, c.most)
+		}
+	}
+}
+
+func BenchmarkPredictALongLog(b *testing.B) {
+	s, err := summary.Build(fixture.Service{Cycles: 100_000, Noise: 0.2}.Recording(), summary.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	model := New(s)
+	for b.Loop() {
+		model.Predict(gogc(50))
+	}
+}

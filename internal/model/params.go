@@ -19,16 +19,12 @@ const (
 	// Marking starts within these shares of the way from the marked heap to the
 	// goal: minTriggerRatioNum and maxTriggerRatioNum, 45 and 61 of 64.
 	earliestTrigger, latestTrigger = 0.7, 0.95
+	// It plans by the worst of rememberedCycles: the current one, and lastConsMark.
+	rememberedCycles = 5
 )
 
 // Reading a workload from recorded cycles.
 const (
-	// neighbours on each side smooth a cycle's noisy figures. The runtime looks
-	// at five cycles too: the current one, and lastConsMark.
-	neighbours = 2
-	// runwayCaution stands for the runtime's planning by the worst of those five.
-	// Chosen: taking the worst logged one would pick up the log's rounding instead.
-	runwayCaution = 1.2
 	// mostBusy caps the collector's share of the processors while it marks.
 	// Chosen: the runtime's formula divides by the rest.
 	mostBusy = 0.9
@@ -39,28 +35,20 @@ const (
 	// limit. Chosen: the CPU limiter lets the program run on.
 	leastRoomShare = 0.05
 
-	// What was allocated after the last cycle is tried at tailGuesses lengths, an
-	// odd number so that one is the middle. Measured: allowing for that tail cut
-	// the median error of RSS from 11% to 6%.
-	tailGuesses = 11
-	// Chosen: with no clock, the tail is at most this many times what was recorded;
-	// with one, it is within this share of what the mean rate gives.
+	// Chosen: with no clock, what was allocated after the last cycle is at most this
+	// many times what was recorded; with one, it is within this share of what the
+	// mean rate gives.
 	longestTail, tailDoubt = 4, 0.4
 
 	// Where marking costs smallObjectPrice seconds a byte or more, objects are
 	// small, and survivors keep spans partly empty. A limit counts that room: up to
-	// fragmentedShare of the live heap, and mostFragmented. Fitted to the programs
-	// of bench/model; a share without a cap predicted thrashing that never came.
+	// fragmentedShare of the live heap, and mostFragmented. Fitted; docs/model.md
+	// says what it gains. A share without a cap predicted thrashing that never came.
 	smallObjectPrice, fragmentedShare, mostFragmented = 0.2e-3 / mib, 0.25, 16 * mib
 )
 
-// Bounds on the model's own work, which hardly move a prediction.
-const (
-	// A longer timeline is averaged down to maxPoints.
-	maxPoints = 20000
-	// Beyond these, one step of a replay stands for many cycles.
-	maxSteps, stepsPerPoint = 5000, 20
-)
+// maxPoints bounds the model's own work: a longer timeline is averaged down to it.
+const maxPoints = 5000
 
 // The price of marking.
 const (
@@ -98,42 +86,35 @@ const (
 	// A cycle's price lies within these factors. Measured: repeats of one setting
 	// differ by 16% at the median, and by 47% in one case of ten.
 	cheaperCycle, costlierCycle = 0.75, 1.3
-	// calibrationCycles even out chance: one more or less is then 4%.
-	calibrationCycles = 24
 	// From wholeCycles up, a fraction of one says nothing.
 	wholeCycles = 10
 )
 
 // Resident memory.
 const (
-	// RSS is the heap, the runtime's records of it, and a base. Measured: this fit
-	// has a median error of 6% on the programs in testdata.
-	rssPerHeapByte, rssBase = 1.04, 7 * mib
-	// A measured RSS below the modelled one lowers a prediction to no less than
-	// leastRSS of it. The low bound takes offsetDoubt of what was measured above,
-	// and is never under leastResident of the heap. Chosen.
-	leastRSS, offsetDoubt, leastResident = 0.7, 0.8, 0.5
+	// residentBase is the part of the runtime's fixed tables that is touched.
+	// Measured: 1.5 to 4.5 MiB in programs with small heaps.
+	residentBase = 3 * mib
+	// Where RSS was not measured, the executable is a guess. Measured on the
+	// development set: half have no more than about usualExecutable resident, and
+	// the most that was seen, in Caddy 2.11, is largeExecutable.
+	usualExecutable, largeExecutable = 4 * mib, 40 * mib
+	// None had more than 9 times its least live heap, with 1 MiB added to that.
+	executablePerLive = 10
+
 	// The heap's peak may be this much lower: it depends on where the last cycle falls.
 	lowerHeap = 0.85
-	// It may be this much higher, by cycles and by counters, which miss its peaks.
-	// Fitted, like the three below; no run in testdata passes its high bound.
-	higherHeap, higherCountedHeap = 1.06, 1.15
-	// Where RSS was not measured, the high bound adds unseenShare of the heap for
-	// the executable, from leastUnseen to mostUnseen.
-	unseenShare, leastUnseen, mostUnseen = 0.7, 6 * mib, 22 * mib
-	// Where it was, it adds a base and a share for the difference between runs.
-	// Measured: repeats differ by 13% in one case of ten.
-	repeatBase, repeatShare = 4 * mib, 0.1
-	// A run's heap cannot pass all that it allocates, which a log gives to within this.
-	allocationDoubt = 1.05
-
-	// limitSlip is how far past a limit the runtime's memory goes in a burst, and
-	// pastLimit what RSS is above it at the least. Chosen: no run under a limit in
-	// testdata passes the bound that they give.
-	limitSlip, pastLimit = 1.04, 3 * mib
-	// Without a measured RSS, it may be this share above. Measured: the compiler
-	// reached 57 MiB under 47, and Hugo 238 under 209.
-	pastLimitShare = 0.25
+	// It may be this much higher by counters, which miss its peaks. Chosen.
+	higherCountedHeap = 1.15
+	// retainedShare more than the heap goal may stay resident: the scavenger's
+	// retainExtraPercent.
+	retainedShare = 0.1
+	// In the next run, a measured RSS may be repeatBase more, and its part outside Go
+	// outsideSlip times as much. Measured: repeats differ by 13% in one case of ten.
+	repeatBase, outsideSlip = 4 * mib, 1.1
+	// limitSlip is how far past a limit the runtime's memory goes in a burst.
+	// Measured: esbuild reached 176 MiB under 168, its executable included.
+	limitSlip = 1.04
 )
 
 // The recommendation.

@@ -65,8 +65,7 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 }
 
 // predictWork turns a replay's outcomes into cycles and marking time, with ranges.
-func (m *Model) predictWork(setting gc.Setting, outcomes []outcome) (cycles, markCPU quantity.Quantity) {
-	middle, least, most := outcomes[len(outcomes)/2], outcomes[0], outcomes[len(outcomes)-1]
+func (m *Model) predictWork(setting gc.Setting, o outcomes) (cycles, markCPU quantity.Quantity) {
 	below, above := fewerCycles-m.doubt, moreCycles+2*m.doubt
 	if m.tight(setting) {
 		below, above = fewerWhenTight, moreWhenTight
@@ -76,47 +75,60 @@ func (m *Model) predictWork(setting gc.Setting, outcomes []outcome) (cycles, mar
 	if m.work.whole && !setting.Unbounded() {
 		slack = 1
 	}
-	cycleFactor, costFactor := m.corrections(least.cycles)
-	low, high := max(0, min(least.cycles*below, middle.cycles-slack)), max(most.cycles*above, middle.cycles+slack)
-	cycles = m.predicted(middle.cycles, low, high).Times(cycleFactor)
+	value := m.corrected(o.middle.cycles)
+	low := max(0, min(m.corrected(o.least.cycles)*below, value-slack))
+	high := max(m.corrected(o.most.cycles)*above, value+slack)
+	if m.work.whole || value >= wholeCycles {
+		low, high = math.Floor(low), math.Ceil(high)
+	}
 
 	// A cycle's price varies between runs, and more if it is a guess.
 	cheap, costly := cheaperCycle, costlierCycle
 	if m.markCPU.Value > 0 {
 		cheap, costly = min(cheap, m.markCPU.Low/m.markCPU.Value), max(costly, m.markCPU.High/m.markCPU.Value)
 	}
-	last := m.work.points[len(m.work.points)-1]
-	markCPU = m.predicted(middle.markSeconds, least.markSeconds*below*cheap,
-		max(most.markSeconds*above, middle.markSeconds+slack*last.cost*last.size())*costly).Times(costFactor)
-
-	switch {
-	case m.cycles == 0:
-	case setting == m.Setting():
-		// For the recorded setting, the recording itself is the best guess.
-		cycles = m.predicted(m.cycles, cycles.Low, cycles.High)
-		markCPU = m.predicted(m.markCPU.Value, markCPU.Low, markCPU.High)
-	case !m.work.whole && middle.cycles < calibrationCycles && markCPU.Value > 0:
-		// Few cycles would sample the recorded prices by chance; the mean is safer.
-		markCPU = markCPU.Times(cycles.Value / m.cycles * m.markCPU.Value / markCPU.Value)
-	}
-	if cycles.Value < m.forced && cycles.Value > 0 {
-		cycles, markCPU = cycles.Times(m.forced/cycles.Value), markCPU.Times(m.forced/cycles.Value)
-	}
-	if m.work.whole || cycles.Value >= wholeCycles {
-		cycles = m.predicted(math.Round(cycles.Value), math.Floor(cycles.Low), math.Ceil(cycles.High))
-	}
-	return cycles, markCPU
+	return m.predicted(value, low, high),
+		m.predicted(m.marking(value, o.middle), cheap*m.marking(low, o.least), costly*m.marking(high, o.most))
 }
 
-// corrections fade for a setting that gives far fewer cycles: a replay's error
-// is in the details of pacing, which count for less as the heap's room grows.
-func (m *Model) corrections(cycles float64) (cycleFactor, costFactor float64) {
-	if m.work.guessed {
-		return m.cycleFactor, m.costFactor
+// corrected turns a replay's count of cycles into a prediction. It never falls as
+// the count rises, and gives the recording's own for the replay of the recording.
+func (m *Model) corrected(count float64) float64 {
+	replayed, cycles := m.recorded.cycles, 0.0
+	switch {
+	case count == replayed:
+		return m.cycles
+	case replayed == 0 || m.cycles == 0:
+		cycles = m.cycles + count - replayed
+	case count > replayed || m.work.guessed:
+		cycles = count * m.cycles / replayed
+	default:
+		// The replay's error is in the details of pacing. It is taken to be so many
+		// bytes a cycle, which count for less as the room grows.
+		cycles = 1 / (1/(count*m.stretch) + 1/m.cycles - 1/(replayed*m.stretch))
 	}
-	weight := min(1, cycles*m.cycleFactor/max(1, m.cycles))
-	fade := math.Pow(m.cycleFactor/m.stretch, weight-1)
-	return m.cycleFactor * fade, m.costFactor * fade
+	if m.work.whole || cycles >= wholeCycles {
+		cycles = math.Round(cycles)
+	}
+	// Rounding must not cross the recorded count, which need not be whole.
+	if count > replayed {
+		return max(cycles, m.cycles)
+	}
+	return min(max(cycles, m.forced), m.cycles)
+}
+
+// marking is the time that so many cycles take: the recorded price, times what the
+// replay says of the heaps that they would meet.
+func (m *Model) marking(cycles float64, o outcome) float64 {
+	if m.cycles == 0 {
+		return cycles * m.price
+	}
+	seconds := m.markCPU.Value * (cycles / m.cycles)
+	// A few cycles of a process that runs on would sample its heap by chance.
+	if enough := m.work.whole || o.cycles >= wholeCycles; enough && o.markSeconds > 0 && m.recorded.markSeconds > 0 {
+		seconds *= (o.markSeconds / o.cycles) / (m.recorded.markSeconds / m.recorded.cycles)
+	}
+	return seconds
 }
 
 // Ceiling is the most memory that the setting may need, however long the

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"sort"
+	"slices"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -25,15 +25,15 @@ type point struct {
 type workload struct {
 	points []point
 	forced []float64 // the clock at each forced cycle
-	total  float64   // the clock at the end of the last recorded cycle
+	// The clock at the start and at the end of the last recorded cycle.
+	lastStart, total float64
 	// guessed says that total follows from the count of cycles, and is no measurement.
 	guessed bool
 	// whole says that the workload begins with the process, on an empty heap.
 	// Otherwise it is a stretch of a process that was running and runs on.
 	whole bool
-	// tails are the amounts that may have been allocated after the last cycle,
-	// smallest first.
-	tails []float64
+	// tail is what may have been allocated after the last cycle.
+	tail span
 	// peakMarked is the largest marked heap, which averaging must not hide.
 	peakMarked, peakRoots float64
 	// fragments is false where the recorded limit was inferred from the goals,
@@ -72,8 +72,9 @@ func (m *Model) replayed() (workload, bool) {
 		p := observe(c, float64(t.Step))
 		p.live += lost
 		p.at = w.total - float64(max(0, c.HeapEnd-c.HeapStart))
+		w.lastStart = max(w.lastStart, p.at)
 		if c.Trigger == gc.Forced {
-			w.forced = append(w.forced, p.at)
+			w.forced = append(w.forced, w.lastStart)
 		}
 		w.peakMarked = max(w.peakMarked, float64(c.Marked+t.Step/2))
 		w.peakRoots = max(w.peakRoots, p.roots)
@@ -83,8 +84,21 @@ func (m *Model) replayed() (workload, bool) {
 		}
 	}
 	w.points = perLiveByte(w.points)
-	w.tails = m.guessTails(w)
+	w.forced = thinned(w.forced)
+	w.lastStart = max(w.lastStart, w.points[len(w.points)-1].at)
+	if w.whole {
+		w.points = slices.Insert(w.points, 0, point{at: min(0, w.points[0].at-1), cost: w.points[0].cost})
+		w.tail = m.guessTail(w)
+	}
 	return w, true
+}
+
+// thinned keeps no more than maxPoints of the clocks, evenly spread.
+func thinned(clocks []float64) (kept []float64) {
+	for i := 0; i < len(clocks); i += 1 + len(clocks)/maxPoints {
+		kept = append(kept, clocks[i])
+	}
+	return kept
 }
 
 // roundedOff is what a log dropped from cycle i's marked heap. On a heap of a
@@ -129,15 +143,15 @@ func observe(c *gc.Cycle, step float64) point {
 	return p
 }
 
-// perLiveByte smooths the points' absolute figures and divides them by size.
+// perLiveByte divides the points' absolute figures by size, and gives each the
+// longest of the recent runways, which is the one that the runtime plans by.
 func perLiveByte(raw []point) []point {
 	points := make([]point, len(raw))
 	for i, p := range raw {
-		var size, cost, black, runway float64
-		for _, near := range raw[max(0, i-neighbours):min(len(raw), i+neighbours+1)] {
-			size, cost, black, runway = size+near.size(), cost+near.cost, black+near.black, runway+near.runway
+		p.cost, p.black, p.runway = p.cost/p.size(), p.black/p.size(), 0
+		for _, recent := range raw[max(0, i+1-rememberedCycles) : i+1] {
+			p.runway = max(p.runway, recent.runway/recent.size())
 		}
-		p.cost, p.black, p.runway = cost/size, black/size, runwayCaution*runway/size
 		if i > 0 {
 			p.at = max(p.at, points[i-1].at+1)
 		}
@@ -146,12 +160,9 @@ func perLiveByte(raw []point) []point {
 	return points
 }
 
-// guessTails covers the allocation that no cycle recorded. It is less than the
+// guessTail covers the allocation that no cycle recorded. It is less than the
 // room below the next goal, and the wall time may say how much less.
-func (m *Model) guessTails(w workload) []float64 {
-	if !w.whole {
-		return []float64{0}
-	}
+func (m *Model) guessTail(w workload) span {
 	t, last := m.summary.Timeline, w.points[len(w.points)-1]
 	marked := float64(t.Last().Marked + t.Step/2)
 	room := m.Setting().Goal(marked, last.roots, m.stacks) - marked
@@ -160,11 +171,7 @@ func (m *Model) guessTails(w workload) []float64 {
 		expected := *t.TailSeconds * w.total / max(t.Last().End(), time.Millisecond).Seconds()
 		low, high = min((1-tailDoubt)*expected, room/2), min((1+tailDoubt)*expected, room)
 	}
-	tails := make([]float64, tailGuesses)
-	for i := range tails {
-		tails[i] = low + (high-low)*float64(i)/(tailGuesses-1)
-	}
-	return tails
+	return span{(low + high) / 2, low, high}
 }
 
 // steady stands for a process of which only totals are known.
@@ -188,7 +195,7 @@ func (m *Model) steady(live, cyclePrice float64) workload {
 	// Without a duration no time passes, and the runtime's timer never fires.
 	end := p
 	end.at, end.seconds = total, m.summary.Get(summary.Duration).Or(0)
-	w := workload{points: []point{p, end}, total: total, guessed: !counted, tails: []float64{0}}
+	w := workload{points: []point{p, end}, lastStart: total, total: total, guessed: !counted}
 	w.peakMarked, w.peakRoots = peak, p.roots
 	for i, n := 0.0, min(m.forced, maxPoints); i < n; i++ {
 		w.forced = append(w.forced, total*(i+1)/n)
@@ -215,17 +222,3 @@ func mix(a, b point, share float64) point {
 		part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
 	}
 }
-
-// pointWhere interpolates the program's state where a rising measure, its
-// clock or its time, has a value. It holds still beyond the ends.
-func (w *workload) pointWhere(measure func(*point) float64, value float64) point {
-	i := sort.Search(len(w.points), func(i int) bool { return measure(&w.points[i]) > value })
-	if i == 0 || i == len(w.points) {
-		return w.points[max(0, i-1)]
-	}
-	a, b := &w.points[i-1], &w.points[i]
-	return mix(*a, *b, (value-measure(a))/(measure(b)-measure(a)))
-}
-
-func byClock(p *point) float64   { return p.at }
-func bySeconds(p *point) float64 { return p.seconds }
