@@ -105,7 +105,8 @@ func (r *runner) recordTrials(ctx context.Context, p program, runs *store, trial
 // check runs each program once, a server for a part of its time. It shows no
 // figure, so it leaves a held-out set unseen.
 func check(ctx context.Context, set []program, cache string) error {
-	const part, leastOfCommand, leastOfServerPart = 5, 5, 9
+	// Start-up takes a few cycles; the rest of a server's, five times over, are dozens.
+	const part, leastOfCommand, leastOfServerPart = 5, 5, 14
 	r, err := prepare(ctx, set, cache)
 	if err != nil {
 		return err

@@ -22,9 +22,9 @@ type memoryModel struct {
 	rss, modelled float64
 	// outside is the part of a measured RSS that no memory limit counts.
 	outside float64
-	// executable is the part of an estimated RSS that is guessed. unseen is how much
-	// more than rss may be resident, whatever the heap does.
-	executable, unseen float64
+	// beside is what is resident beside the modelled heap: the rest of a measured
+	// RSS, or else a usual executable. There may be unseen more.
+	beside, unseen float64
 }
 
 func (m *Model) newMemoryModel() memoryModel {
@@ -36,13 +36,14 @@ func (m *Model) newMemoryModel() memoryModel {
 	memory.modelled = memory.resident(m.recorded.peakHeap)
 	rss := s.Get(summary.PeakRSS)
 	if rss == nil {
-		memory.executable, memory.unseen = usualExecutable, m.work.largestExecutable()-usualExecutable
+		memory.beside, memory.unseen = usualExecutable, m.largestExecutable()-usualExecutable
 		// The replay's cycles may miss a peak that the recording's met.
 		seen := memory.resident(s.Get(summary.HeapPeak).Or(0))
-		memory.rss = max(memory.modelled, seen) + memory.executable
+		memory.rss = max(memory.modelled, seen) + memory.beside
 		return memory
 	}
 	memory.measured, memory.rss, memory.unseen = true, rss.Value, repeatBase
+	memory.beside = max(0, rss.Value-memory.modelled)
 	memory.outside = rss.Value - s.Get(summary.RuntimeMemory).Or(memory.modelled)
 	memory.outside = max(memory.outside, s.Get(summary.FileRSS).Or(0))
 	if limit := m.Setting().Limit; limit != gc.NoLimit {
@@ -52,13 +53,24 @@ func (m *Model) newMemoryModel() memoryModel {
 }
 
 // largestExecutable bounds what no source shows. Packages keep what they allocate as
-// they start, so a program whose live heap is ever tiny after that has few of them.
-func (w *workload) largestExecutable() float64 {
-	least := math.Inf(1)
-	for _, p := range w.points[len(w.points)/2:] {
-		least = min(least, p.live)
+// they start, so a program whose marked heap is ever tiny after that has few of them.
+func (m *Model) largestExecutable() float64 {
+	least := m.livePeak
+	if t := m.summary.Timeline; t.Gives(gc.HasHeap) {
+		least = math.Inf(1)
+		for _, c := range t.Cycles[len(t.Cycles)/2:] {
+			least = min(least, float64(c.Marked+t.Step/2))
+		}
 	}
-	return min(executablePerLive*(least+mib), largeExecutable)
+	return min(executablePerMarked*(least+mib), largeExecutable)
+}
+
+// guessed is the part of an estimated RSS that no limit counts.
+func (m memoryModel) guessed() float64 {
+	if m.measured {
+		return 0
+	}
+	return usualExecutable
 }
 
 // resident is the runtime's own part of RSS.
@@ -78,32 +90,39 @@ func (m memoryModel) predict(setting gc.Setting, o outcomes) (recorded, sustaine
 	middle := o.middle.peakHeap
 	// The worst case is a cycle that falls just as the live heap peaks.
 	worst := max(setting.Goal(w.peakMarked, w.peakRoots, m.stacks), middle)
-	high := m.doubt * max(worst, o.most.peakHeap)
 	// In time, that cycle will overshoot its goal too.
-	highest := max(high, (1+gc.Overshoot)*worst)
-	switch everything := m.doubt * (w.total + w.tail.high); {
-	case w.whole:
-		high = min(high, everything)
-	case setting.Unbounded():
-		high = w.peakMarked + everything
-	default:
-		high = highest
+	highest := max(max(m.doubt, 1+gc.Overshoot)*worst, o.most.peakHeap)
+	high := highest
+	if w.whole {
+		high = max(m.reachable(setting), o.most.peakHeap)
+	} else if setting.Unbounded() {
+		high = w.peakMarked + m.doubt*w.total
 	}
 	recorded = m.ofHeap(setting, span{middle, lowerHeap * o.least.peakHeap, high})
 	return recorded, m.ofHeap(setting, span{worst, lowerHeap * middle, highest})
 }
 
+// reachable is the highest heap of a run with an end, wherever its cycles fall.
+// After each, the heap grows to its goal, or by all that is still to be allocated.
+func (m memoryModel) reachable(setting gc.Setting) (heap float64) {
+	end := m.work.total + m.work.tail.high
+	for _, p := range m.work.points {
+		heap = max(heap, min(setting.Goal(p.marked, p.roots, m.stacks), p.live+end-p.at))
+	}
+	return heap
+}
+
 // ofHeap is the resident memory of a heap under a setting.
 func (m memoryModel) ofHeap(setting gc.Setting, heap span) span {
-	rss := span{value: m.moved(heap.value), low: m.moved(heap.low) - m.executable}
+	rss := span{value: m.moved(heap.value), low: m.moved(heap.low) - m.guessed()}
 	// Where cycles fall, what the runtime retains and the executable's size have
 	// nothing to do with each other, so they add as independent errors do.
-	ofCycles := m.resident(heap.high) + max(0, m.rss-m.modelled) - rss.value
+	ofCycles := max(0, m.resident(heap.high)+m.beside-rss.value)
 	others := math.Hypot(retainedShare*rss.value, m.unseen)
 	rss.high = rss.value + math.Hypot(ofCycles, others)
 	if setting.Limit != gc.NoLimit {
 		held := m.held(setting.Limit)
-		rss.value = min(rss.value, held+m.outside+m.executable)
+		rss.value = min(rss.value, held+m.outside+m.guessed())
 		rss.high = min(rss.high, m.aboveLimit(held))
 	}
 	rss.low = min(rss.low, rss.value)
@@ -119,5 +138,5 @@ func (m memoryModel) moved(heap float64) float64 {
 
 // aboveLimit is the most that can be resident under a limit that holds.
 func (m memoryModel) aboveLimit(limit float64) float64 {
-	return limitSlip*limit + outsideSlip*m.outside + m.executable + m.unseen
+	return limitSlip*limit + outsideSlip*m.outside + m.guessed() + m.unseen
 }

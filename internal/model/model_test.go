@@ -264,12 +264,26 @@ func TestForcedCyclesKeepTheHeapSmall(t *testing.T) {
 	}
 }
 
-func TestTheBoundAllowsForAnUnseenExecutable(t *testing.T) {
-	// Caddy 2.6 had 38 MiB resident with 3 MiB live. The go command, with 1 MiB, had 13 of files.
-	for _, c := range []struct{ live, least, most float64 }{{0.7, 20, 32}, {3.2, 45, 55}, {20, 80, 95}} {
-		p := New(summarize(t, fixture.Service{Live: fixture.Steady(c.live)}.Recording(), 0)).Predict(gogc(100))
-		if high := p.PeakRSS.High / mib; high < c.least || high > c.most {
-			t.Errorf("%v MiB live: got a bound of %.1f MiB, want %v to %v", c.live, high, c.least, c.most)
+// Most of these programs' RSS, given in MiB, is their code, which no log shows.
+func TestTheBoundCoversLargeExecutables(t *testing.T) {
+	for program, runs := range map[string]map[gc.Setting]float64{
+		"caddy":    {gogc(50): 36.6, gogc(200): 41.3, gogc(800): 63.7, {GOGC: gc.Off, Limit: 24 * units.MiB}: 40.1},
+		"golangci": {gogc(50): 58.0, gogc(200): 75.0, gogc(800): 96.2, {GOGC: gc.Off, Limit: 58 * units.MiB}: 83.2},
+		"promtool": {gogc(50): 47.3, gogc(200): 61.3, gogc(800): 71.7, {GOGC: gc.Off, Limit: 54 * units.MiB}: 67.2},
+	} {
+		model := modelOf(t, program)
+		for setting, rss := range runs {
+			if high := model.Predict(setting).PeakRSS.High / mib; high < rss || high > 1.5*rss {
+				t.Errorf("%s under %v took %v MiB: got a bound of %.1f", program, setting, rss, high)
+			}
+		}
+	}
+}
+
+func TestATinyHeapRulesOutALargeExecutable(t *testing.T) {
+	for live, want := range map[float64]float64{0.5: 15 * mib, 2.5: 35 * mib, 3.5: 40 * mib, 100: 40 * mib} {
+		if got := New(summarize(t, fixture.Service{Live: fixture.Steady(live)}.Recording(), 0)).largestExecutable(); got != want {
+			t.Errorf("%v MiB live: got %v, want %v", live, units.Bytes(got), units.Bytes(want))
 		}
 	}
 }

@@ -95,12 +95,11 @@ const (
 	// residentBase is the part of the runtime's fixed tables that is touched.
 	// Measured: 1.5 to 4.5 MiB in programs with small heaps.
 	residentBase = 3 * mib
-	// Where RSS was not measured, the executable is a guess. Measured on the
-	// development set: half have no more than about usualExecutable resident, and
-	// the most that was seen, in Caddy 2.11, is largeExecutable.
+	// Where RSS was not measured, the executable's resident part is a guess. Measured:
+	// 2 to 6 MiB in small commands, and at most 40, in Caddy 2.11.
 	usualExecutable, largeExecutable = 4 * mib, 40 * mib
-	// None had more than 9 times its least live heap, with 1 MiB added to that.
-	executablePerLive = 10
+	// It was never over 9 times the least marked heap, with 1 MiB added to that.
+	executablePerMarked = 10
 
 	// The heap's peak may be this much lower: it depends on where the last cycle falls.
 	lowerHeap = 0.85

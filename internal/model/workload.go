@@ -14,6 +14,7 @@ type point struct {
 	at      float64 // bytes allocated before it: the model's clock
 	seconds float64
 	live    float64
+	marked  float64 // at most
 	roots   float64
 	// The rest is per byte of live heap and roots, so that it follows their size.
 	cost   float64 // seconds of marking
@@ -76,11 +77,11 @@ func (m *Model) replayed() (workload, bool) {
 		if c.Trigger == gc.Forced {
 			w.forced = append(w.forced, w.lastStart)
 		}
-		w.peakMarked = max(w.peakMarked, float64(c.Marked+t.Step/2))
+		w.peakMarked = max(w.peakMarked, p.marked)
 		w.peakRoots = max(w.peakRoots, p.roots)
 		mean = mix(mean, p, 1/float64(i%stride+1))
 		if i%stride == stride-1 || i == len(t.Cycles)-1 {
-			w.points = append(w.points, mean)
+			w.points, mean = append(w.points, mean), point{}
 		}
 	}
 	w.points = perLiveByte(w.points)
@@ -127,6 +128,7 @@ func observe(c *gc.Cycle, step float64) point {
 	p := point{
 		seconds: c.Start.Seconds(),
 		live:    float64(c.Live()),
+		marked:  float64(c.Marked) + step/2,
 		cost:    c.MarkCPU().Seconds(),
 	}
 	if c.Gives(gc.HasRoots) {
@@ -214,11 +216,11 @@ func (w *workload) fragmentation(p point) float64 {
 
 func (p point) size() float64 { return max(p.live+p.roots, leastAllocation) }
 
-// mix goes the given share of the way from a to b.
+// mix goes the given share of the way from a to b, but keeps the larger marked heap.
 func mix(a, b point, share float64) point {
 	part := func(a, b float64) float64 { return a + (b-a)*share }
 	return point{
-		part(a.at, b.at), part(a.seconds, b.seconds), part(a.live, b.live), part(a.roots, b.roots),
-		part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
+		part(a.at, b.at), part(a.seconds, b.seconds), part(a.live, b.live), max(a.marked, b.marked),
+		part(a.roots, b.roots), part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
 	}
 }
