@@ -42,7 +42,7 @@ func New(s *summary.Summary) *Model {
 		return nil
 	}
 	m := &Model{
-		summary: s, cycles: cycles.Value, forced: s.Get(summary.ForcedCycles).Or(0),
+		summary: s, cycles: cycles.Value, forced: min(s.Get(summary.ForcedCycles).Or(0), cycles.Value),
 		livePeak: s.Get(summary.LivePeak).Or(live.Value), stacks: s.Get(summary.Stacks).Or(0),
 		stretch: 1,
 	}

@@ -87,34 +87,36 @@ func (m *Model) predictWork(setting gc.Setting, o outcomes) (cycles, markCPU qua
 	if m.markCPU.Value > 0 {
 		cheap, costly = min(cheap, m.markCPU.Low/m.markCPU.Value), max(costly, m.markCPU.High/m.markCPU.Value)
 	}
-	return m.predicted(value, low, high),
+	return m.predicted(m.rounded(value), low, high),
 		m.predicted(m.marking(value, o.middle), cheap*m.marking(low, o.least), costly*m.marking(high, o.most))
 }
 
 // corrected turns a replay's count of cycles into a prediction. It never falls as
 // the count rises, and gives the recording's own for the replay of the recording.
 func (m *Model) corrected(count float64) float64 {
-	replayed, cycles := m.recorded.cycles, 0.0
+	replayed := m.recorded.cycles
 	switch {
 	case count == replayed:
 		return m.cycles
 	case replayed == 0 || m.cycles == 0:
-		cycles = m.cycles + count - replayed
+		return max(m.cycles+count-replayed, m.forced)
 	case count > replayed || m.work.guessed:
-		cycles = count * m.cycles / replayed
-	default:
-		// The replay's error is in the details of pacing. It is taken to be so many
-		// bytes a cycle, which count for less as the room grows.
-		cycles = 1 / (1/(count*m.stretch) + 1/m.cycles - 1/(replayed*m.stretch))
+		return max(count*m.cycles/replayed, m.forced)
 	}
-	if m.work.whole || cycles >= wholeCycles {
-		cycles = math.Round(cycles)
+	// The replay's error is in the details of pacing. It is taken to be so many
+	// bytes a cycle, which count for less as the room grows.
+	return max(1/(1/(count*m.stretch)+1/m.cycles-1/(replayed*m.stretch)), m.forced)
+}
+
+// rounded makes a count whole, short of crossing the recorded one, which may not be.
+func (m *Model) rounded(cycles float64) float64 {
+	switch {
+	case cycles == m.cycles || !m.work.whole && cycles < wholeCycles:
+		return cycles
+	case cycles > m.cycles:
+		return max(math.Round(cycles), m.cycles)
 	}
-	// Rounding must not cross the recorded count, which need not be whole.
-	if count > replayed {
-		return max(cycles, m.cycles)
-	}
-	return min(max(cycles, m.forced), m.cycles)
+	return min(math.Round(cycles), m.cycles)
 }
 
 // marking is the time that so many cycles take: the recorded price, times what the
