@@ -34,7 +34,7 @@ func main() {
 
 func run() error {
 	userCache, _ := os.UserCacheDir() // without one, the working directory will do
-	cache := flag.String("cache", filepath.Join(userCache, "gctriage-bench", "model"), "where built programs and their inputs are kept")
+	cache := flag.String("cache", filepath.Join(userCache, "gctriage-bench", "model"), "where programs are built")
 	verbose := flag.Bool("v", false, "score: print every prediction")
 	flag.Parse()
 	verb := flag.Arg(0)

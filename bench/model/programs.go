@@ -24,7 +24,10 @@ var sets = map[string][]program{"development": development, "held-out": heldOut}
 
 var development = []program{
 	{name: "gojq", install: "github.com/itchyny/gojq/cmd/gojq@v0.12.20", command: "gojq -f cities.jq records.json"},
-	{name: "starlark", install: "go.starlark.net/cmd/starlark@v0.0.0-20260908191801-89a6a09411d5", command: "starlark words.star"},
+	{
+		name: "starlark", install: "go.starlark.net/cmd/starlark@v0.0.0-20260908191801-89a6a09411d5",
+		command: "starlark words.star",
+	},
 	{name: "misspell", install: "github.com/client9/misspell/cmd/misspell@v0.3.4", command: "misspell $GOROOT/src/net"},
 	{name: "tomlv", install: "github.com/BurntSushi/toml/cmd/tomlv@v1.6.0", command: "tomlv hosts.toml"},
 	{name: "md2man", install: "github.com/cpuguy83/go-md2man/v2@v2.0.7", command: "go-md2man -in manual.md"},

@@ -63,7 +63,8 @@ func (r *runner) run(ctx context.Context, p program, setting gc.Setting) (captur
 	if p.install != "" {
 		command.Args[0] = r.built(p)
 	}
-	command.Env = append(setting.Env(), "PORT="+variables["PORT"], "XDG_CONFIG_HOME="+data, "XDG_DATA_HOME="+data, "GOPROXY=off")
+	command.Env = append(setting.Env(), "PORT="+variables["PORT"],
+		"XDG_CONFIG_HOME="+data, "XDG_DATA_HOME="+data, "GOPROXY=off")
 
 	ctx, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
