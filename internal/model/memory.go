@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -35,11 +37,11 @@ func (m *Model) newMemoryModel() memoryModel {
 	}
 	memory.modelled = memory.resident(m.recorded.peakHeap)
 	rss := s.Get(summary.PeakRSS)
-	if rss == nil {
+	if !rss.Is(quantity.Measured) {
 		memory.beside, memory.unseen = usualExecutable, m.largestExecutable()-usualExecutable
 		// The replay's cycles may miss a peak that the recording's met.
 		seen := memory.resident(s.Get(summary.HeapPeak).Or(0))
-		memory.rss = max(memory.modelled, seen) + memory.beside
+		memory.rss = max(max(memory.modelled, seen)+memory.beside, rss.Or(0))
 		return memory
 	}
 	memory.measured, memory.rss, memory.unseen = true, rss.Value, repeatBase
@@ -62,7 +64,9 @@ func (m *Model) largestExecutable() float64 {
 			least = min(least, float64(c.Marked+t.Step/2))
 		}
 	}
-	return min(executablePerMarked*(least+mib), largeExecutable)
+	// Advice assumes no more than its share of a budget outside Go.
+	share := outsideShare * m.summary.Get(summary.MemoryBudget).Or(math.Inf(1))
+	return min(executablePerMarked*(least+mib), largeExecutable, max(share, usualExecutable))
 }
 
 // guessed is the part of an estimated RSS that no limit counts.
@@ -79,9 +83,9 @@ func (m memoryModel) resident(heap float64) float64 {
 }
 
 // held is the most that the runtime keeps under a limit. The limit is soft: it
-// yields to a live heap that does not fit.
+// yields to a live heap that does not fit, and to an allocation on a full heap.
 func (m memoryModel) held(limit units.Bytes) float64 {
-	return max(float64(limit), m.resident(m.work.peakMarked*(1+gc.Overshoot)))
+	return max(float64(limit)+m.work.peakPassing, m.resident(m.work.peakMarked*(1+gc.Overshoot)))
 }
 
 // predict gives the peak for the recorded work, and for the same work without end.

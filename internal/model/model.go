@@ -20,7 +20,8 @@ type Model struct {
 	// The recording's figures. Unknown stacks are left out, as rssBase covers the
 	// usual few; unknown forced cycles are taken as paced.
 	cycles, forced, livePeak, stacks float64
-	liveHeld                         float64
+	// liveHeld is livePeak without a passing burst.
+	liveHeld float64
 	// markCPU is the recording's, or a guess from the heap's size.
 	markCPU quantity.Quantity
 	price   float64 // of one cycle

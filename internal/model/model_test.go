@@ -298,3 +298,12 @@ func BenchmarkPredictALongLog(b *testing.B) {
 		model.Predict(gogc(50))
 	}
 }
+
+func TestWarnsOfASmallLimit(t *testing.T) {
+	model := modelOf(t, "caddy")
+	for limit, tight := range map[units.Bytes]bool{16 * units.MiB: true, 24 * units.MiB: false} {
+		if p := model.Predict(gc.Setting{GOGC: gc.Off, Limit: limit}); p.Tight != tight {
+			t.Errorf("under %v: %+v", limit, p)
+		}
+	}
+}

@@ -81,6 +81,10 @@ const (
 	// collector's work climb steeply. Measured: up to 1.3 times, cycles were out by
 	// as much as 64%, mostly too few; at 1.5 the median error was 12%.
 	TightLimit = 1.5
+	// The runtime of a large program has largeOverhead more of its own. Measured:
+	// Caddy, with 3 MiB live, ran 60 times the predicted cycles under 16 MiB, and
+	// twice under 24.
+	largeOverhead = 10 * mib
 	// So under a tight limit the range is much wider, above all upward.
 	fewerWhenTight, moreWhenTight = 0.5, 3
 	// A cycle's price lies within these factors. Measured: repeats of one setting
@@ -116,11 +120,22 @@ const (
 	limitSlip = 1.04
 )
 
+// Safety. bench/safety has the kernel judge these together.
+const (
+	// budgetShare is the part of what is left for Go that a limit and a burst take. The
+	// Go GC guide says to leave 5 to 10%. Chosen: in a small budget, leastSpare at least.
+	budgetShare, leastSpare = 0.9, 3 * mib
+	// outsideShare of a budget is left for memory outside Go that was not measured. Chosen.
+	outsideShare = 0.25
+	// A burst that n cycles did not show is taken to be up to 1 ÷ n of the budget, and
+	// at most this share. Chosen.
+	mostUnseenShare = 0.2
+	// Room that is left for less than this share of the budget is not worth a line.
+	notedShare = 0.04
+)
+
 // The recommendation.
 const (
-	// budgetShare is the part of a budget that a limit takes. The Go GC guide
-	// says to leave 5 to 10% for what the runtime does not see.
-	budgetShare = 0.9
 	// limitStep lowers a limit until its high bound fits too.
 	limitStep = 0.98
 	// LeastRoom is the multiple of the live heap below which a limit would trade

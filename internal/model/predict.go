@@ -42,7 +42,7 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 	if p.Tight = m.tight(setting); p.Tight {
 		warn("A limit of %v is tight: within %v times the live heap (%s) and the runtime's own memory. "+
 			"The collector may thrash, and the prediction is unreliable, so measure it.",
-			setting.Limit, TightLimit, m.summary.Text(summary.LivePeak))
+			setting.Limit, TightLimit, units.Bytes(m.liveHeld))
 	}
 	outcomes := m.work.replay(setting, m.stacks)
 	p.Cycles, p.MarkCPU = m.predictWork(setting, outcomes)
@@ -60,6 +60,11 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 			subject = "In a longer run it"
 		}
 		warn("%s may need %v, over the budget of %v.", subject, units.Bytes(p.Ceiling()), units.Bytes(budget.Value))
+	} else if budget != nil && setting != m.Setting() {
+		if r := m.reserveIn(budget.Value, false); !m.safe(setting, r) {
+			warn("It is not safe in %v: with room for a burst and for memory outside Go, it needs %v.",
+				units.Bytes(budget.Value), units.Bytes(m.need(setting, r)))
+		}
 	}
 	return p
 }
@@ -147,8 +152,12 @@ func (m *Model) predicted(value, low, high float64) quantity.Quantity {
 }
 
 func (m *Model) tight(setting gc.Setting) bool {
-	return setting.Limit != gc.NoLimit && float64(setting.Limit) < m.RoomyLimit(TightLimit)
+	return setting.Limit != gc.NoLimit && float64(setting.Limit) < m.RoomyLimit(TightLimit)+m.overheadDoubt()
 }
+
+// overheadDoubt is what a large program's runtime may take of a small limit, beyond
+// the usual. It fades as the heap's own room comes to cover it.
+func (m *Model) overheadDoubt() float64 { return max(0, largeOverhead-(TightLimit-1)*m.liveHeld) }
 
 // RoomyLimit is a multiple of the live heap that is held, plus the runtime's own memory.
 func (m *Model) RoomyLimit(multiple float64) float64 {

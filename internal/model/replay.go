@@ -54,9 +54,10 @@ func (s *schedule) pace(p point) float64 {
 	return max(step, leastAllocation)
 }
 
-// room is how far the goal lies above a marked heap.
+// room is how far the goal lies above a marked heap. A limit is soft, and lets a
+// passing allocation through.
 func (s *schedule) room(p point, marked float64) float64 {
-	return s.setting.Goal(marked, p.roots, s.stacks+s.fragmentation(p)) - marked
+	return s.setting.Goal(marked, p.roots, s.stacks+s.fragmentation(p)-gc.HeapOverhead*p.passing) - marked
 }
 
 // beforeTrigger is the part of the room that fills before marking starts.
@@ -157,7 +158,11 @@ func (w *workload) pointAt(clock float64) point {
 	i := w.indexAt(clock)
 	p := w.points[i]
 	if i+1 < len(w.points) {
-		p = mix(p, w.points[i+1], (clock-p.at)/(w.points[i+1].at-p.at))
+		a, b := p, w.points[i+1]
+		share := (clock - a.at) / (b.at - a.at)
+		p = mix(a, b, share)
+		// The price of a byte falls as a buffer swells the heap, so it is the whole that is mixed.
+		p.cost = ((1-share)*a.cost*a.size() + share*b.cost*b.size()) / p.size()
 	}
 	p.at = clock
 	return p

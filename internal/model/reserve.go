@@ -8,13 +8,6 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// TODO move
-const (
-	outsideShare, outsideDoubt = 0.25, 1.1
-	leastSpare                 = 3 * mib
-	mostUnseenShare            = 0.2
-)
-
 // A reserve is what a budget must hold besides a full heap. It comes from what was
 // seen, not from a replay, so that an error of the model cannot get a process killed.
 // Sizes are bytes.
@@ -40,7 +33,7 @@ func (m *Model) reserveIn(budget float64, assumed bool) reserve {
 	}
 	if measured := s.Get(summary.OutsideGo); measured != nil {
 		r.known = measured.Value
-		r.outside = max(outsideDoubt*r.known, min(r.outside, measured.High))
+		r.outside = max(outsideSlip*r.known, min(r.outside, measured.High))
 	}
 	r.forGo = usable(budget - r.outside)
 	// A process that has lived through a larger heap in this budget has less outside it.
@@ -65,16 +58,16 @@ func (m *Model) reserveNotes(r reserve, limit units.Bytes) (notes []string) {
 	if limit == gc.NoLimit {
 		return nil
 	}
-	if r.seenBurst >= notedBurst*r.budget {
+	if r.seenBurst >= notedShare*r.budget {
 		notes = append(notes, fmt.Sprintf("The limit is soft, so it leaves room for a burst of %v, the largest seen.", units.Bytes(r.seenBurst)))
-	} else if r.burst >= notedBurst*r.budget && float64(limit)+r.burst <= r.forGo {
+	} else if r.burst >= notedShare*r.budget && float64(limit)+r.burst <= r.forGo {
 		notes = append(notes, fmt.Sprintf("With only %s seen, it keeps %v spare. Record for longer to use that too.",
 			units.Plural(int(m.cycles), "collection"), units.Bytes(r.burst)))
 	}
 	const measure = "To measure it, run gctriage analyze -- COMMAND, or add /metrics."
 	switch left := r.budget - (float64(limit)+r.seenBurst)/budgetShare; {
 	case m.summary.Has(summary.OutsideGo):
-		if r.known >= notedBurst*r.budget {
+		if r.known >= notedShare*r.budget {
 			notes = append(notes, fmt.Sprintf("It leaves room for the %v outside Go.", units.Bytes(r.known)))
 		}
 	case r.outside == 0:
@@ -89,8 +82,6 @@ func (m *Model) reserveNotes(r reserve, limit units.Bytes) (notes []string) {
 	return notes
 }
 
-const notedBurst = 0.04
-
 // budgetFor is the budget in which a limit would be safe.
 func (m *Model) budgetFor(limit float64, r reserve) units.Bytes {
 	budget := (limit + r.burst) / budgetShare
@@ -103,7 +94,7 @@ func (m *Model) budgetFor(limit float64, r reserve) units.Bytes {
 // describeNeeds lists what takes up a budget.
 func (m *Model) describeNeeds(r reserve) string {
 	text := "a live heap of " + units.Bytes(m.livePeak).String()
-	if r.seenBurst >= notedBurst*r.budget {
+	if r.seenBurst >= notedShare*r.budget {
 		text += ", bursts of " + units.Bytes(r.seenBurst).String()
 	}
 	if !m.summary.Has(summary.OutsideGo) {

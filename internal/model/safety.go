@@ -18,9 +18,11 @@ func (m *Model) SafeSettings(budget float64) []Prediction {
 }
 
 // safe is the one judgement of which settings may be advised or tried: with the heap
-// at its fullest, there must be room for all of the reserve.
+// at its fullest, there must be room for all of the reserve. Or else the setting
+// takes no more memory than the present one, and so does no harm.
 func (m *Model) safe(setting gc.Setting, r reserve) bool {
-	return m.fullest(setting)+r.burst <= r.forGo
+	fullest := m.fullest(setting)
+	return fullest+r.burst <= r.forGo || !m.raises(setting.GOGC) && setting.GOGC != gc.Off && fullest <= m.fullest(m.Setting())
 }
 
 // need is the budget in which a setting would be safe, with the same reserve.
@@ -45,13 +47,13 @@ func (m *Model) safeLimit(r reserve) units.Bytes { return m.boundedLimit(r.forGo
 
 func (m *Model) boundedLimit(most, budget float64) units.Bytes {
 	limit := wholeMiB(most)
-	for limit > 0 && m.memory.aboveLimit(float64(limit)) > budget {
+	for limit > 0 && m.memory.aboveLimit(float64(limit)+m.work.peakPassing) > budget {
 		limit = wholeMiB(limitStep * float64(limit))
 	}
 	return limit
 }
 
-// rescueLimit is for a process that is being killed, and whose live heap leaves no room
+// rescueLimit is for a process that must shrink, and whose live heap leaves no room
 // for all of the reserve. It allows only for what was measured, and takes no more
 // than it must, since it can only lower the peak.
 func (m *Model) rescueLimit(r reserve) units.Bytes {
@@ -81,8 +83,7 @@ func (m *Model) safeUnder(limit units.Bytes, r reserve, lowest int) (safe []Pred
 		if m.raises(gogc) && (limit == gc.NoLimit || m.tight(setting)) {
 			continue
 		}
-		// What takes less memory than the present setting does no harm.
-		if smaller := !m.raises(gogc) && m.fullest(setting) < m.fullest(now); !smaller && !m.safe(setting, r) {
+		if !m.safe(setting, r) {
 			continue
 		}
 		p := m.Predict(setting)
@@ -126,10 +127,8 @@ func (m *Model) limitFor(goal Goal, r reserve, now Prediction) units.Bytes {
 		return present // a smaller heap needs no guard made up for it
 	case limited && present <= safe && !now.Tight:
 		return present
-	case m.endangered(now) && (!limited || m.rescueLimit(r) < present):
+	case (goal == GoalMemory || m.endangered(now)) && (!limited || m.rescueLimit(r) < present):
 		return max(safe, m.rescueLimit(r))
-	case goal == GoalMemory && float64(safe) < m.RoomyLimit(TightLimit):
-		return present
 	}
 	return safe
 }

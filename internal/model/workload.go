@@ -16,6 +16,8 @@ type point struct {
 	live    float64
 	marked  float64 // at most
 	roots   float64
+	// passing is the part of live that one allocation brought, and the next cycle freed.
+	passing float64
 	// The rest is per byte of live heap and roots, so that it follows their size.
 	cost   float64 // seconds of marking
 	black  float64 // allocation during marking, had no assist held it back
@@ -36,7 +38,7 @@ type workload struct {
 	// tail is what may have been allocated after the last cycle.
 	tail span
 	// peakMarked is the largest marked heap, which averaging must not hide.
-	peakMarked, peakRoots float64
+	peakMarked, peakRoots, peakPassing float64
 	// fragments is false where the recorded limit was inferred from the goals,
 	// and so allows for fragmentation already.
 	fragments bool
@@ -71,14 +73,17 @@ func (m *Model) replayed() (workload, bool) {
 		}
 		lost = roundedOff(t, i, setting)
 		p := observe(c, float64(t.Step))
-		p.live += lost
+		p.live, p.passing = p.live+lost, passing(t, i)
+		if !c.Gives(gc.HasRoots) {
+			p.roots = rootsBehind(t, i, setting)
+		}
 		p.at = w.total - float64(max(0, c.HeapEnd-c.HeapStart))
 		w.lastStart = max(w.lastStart, p.at)
 		if c.Trigger == gc.Forced {
 			w.forced = append(w.forced, w.lastStart)
 		}
 		w.peakMarked = max(w.peakMarked, p.marked)
-		w.peakRoots = max(w.peakRoots, p.roots)
+		w.peakRoots, w.peakPassing = max(w.peakRoots, p.roots), max(w.peakPassing, p.passing)
 		mean = mix(mean, p, 1/float64(i%stride+1))
 		if i%stride == stride-1 || i == len(t.Cycles)-1 {
 			w.points, mean = append(w.points, mean), point{}
@@ -121,6 +126,24 @@ func roundedOff(t summary.Timeline, i int, setting gc.Setting) float64 {
 		return step / 2 // that goal came from something else
 	}
 	return (low + high) / 2
+}
+
+// passing finds a large allocation that lived through cycle i alone.
+func passing(t summary.Timeline, i int) float64 {
+	if c := &t.Cycles[i]; i > 0 && i+1 < len(t.Cycles) && c.StartedLate() {
+		return float64(max(0, c.Live()-max(t.Cycles[i-1].Live(), t.Cycles[i+1].Live())-t.Step))
+	}
+	return 0
+}
+
+// rootsBehind works out the stacks and globals that a trace lacks, from the goal that
+// follows a cycle, or else from the cycle's own.
+func rootsBehind(t summary.Timeline, i int, setting gc.Setting) float64 {
+	if i = min(i, len(t.Cycles)-2); i < 0 || setting.GOGC <= 0 {
+		return 0
+	}
+	marked, goal := float64(t.Cycles[i].Marked), float64(t.Cycles[i+1].Goal)
+	return max(0, min((goal-marked)*100/float64(setting.GOGC)-marked, t.MostRoots))
 }
 
 // observe gives a cycle's point, with its cost, black and runway still absolute.
@@ -221,6 +244,6 @@ func mix(a, b point, share float64) point {
 	part := func(a, b float64) float64 { return a + (b-a)*share }
 	return point{
 		part(a.at, b.at), part(a.seconds, b.seconds), part(a.live, b.live), max(a.marked, b.marked),
-		part(a.roots, b.roots), part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
+		part(a.roots, b.roots), part(a.passing, b.passing), part(a.cost, b.cost), part(a.black, b.black), part(a.runway, b.runway),
 	}
 }

@@ -26,11 +26,7 @@ func burstOfCycles(c *chooser) *quantity.Quantity {
 		// A stack grows by doubling, so it takes up to twice what is scanned.
 		burst = max(burst, now.Live()-max(previous.Live(), lowestLater), 2*(now.Stacks-previous.Stacks-t.Step))
 		lowestLater = min(lowestLater, now.Live())
-		if !now.Gives(gc.HasGoal) {
-			continue
-		}
-		// The runtime raises the goal of a cycle that starts past it to just above that start.
-		if now.HeapStart+units.MiB > now.Goal || float64(now.HeapEnd) > (1+gc.Overshoot)*float64(now.Goal+t.Step) {
+		if now.StartedLate() || now.Gives(gc.HasGoal) && float64(now.HeapEnd) > (1+gc.Overshoot)*float64(now.Goal+t.Step) {
 			burst = max(burst, now.HeapEnd-now.Goal, now.Marked-previous.Marked)
 		}
 	}

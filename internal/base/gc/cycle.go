@@ -69,6 +69,10 @@ func (c *Cycle) LongestPause() time.Duration { return max(c.SweepTermination, c.
 // End is when the cycle finished.
 func (c *Cycle) End() time.Duration { return c.Start + c.Pause() + c.Mark }
 
+// StartedLate reports whether an allocation carried the heap past its goal before
+// marking began. The runtime then raises the goal to just above that start.
+func (c *Cycle) StartedLate() bool { return c.Gives(HasHeap|HasGoal) && c.HeapStart+units.MiB > c.Goal }
+
 // MarkCPU is assist, background and idle marking together.
 func (c *Cycle) MarkCPU() time.Duration { return c.AssistCPU + c.BackgroundCPU + c.IdleCPU }
 

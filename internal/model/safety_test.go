@@ -1,0 +1,69 @@
+package model
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// These tests hold the sums. Whether they keep a process alive is for the kernel to
+// say, in e2e/safety and bench/safety.
+
+const container = 256 * units.MiB
+
+func inContainer(t *testing.T, live float64, cycles int, known map[summary.Key]float64) *Model {
+	t.Helper()
+	rec := fixture.Service{Live: fixture.Steady(live), Rate: 300, Price: 20 * time.Millisecond, Procs: 2, Cycles: cycles}.Recording()
+	rec.Log.Releases.Oldest = 26
+	s := summarize(t, rec, container)
+	for key, size := range known {
+		s = s.With(key, quantity.Exact(size*mib, "test"))
+	}
+	return New(s)
+}
+
+func TestTheLimitLeavesRoom(t *testing.T) {
+	type known = map[summary.Key]float64
+	for name, test := range map[string]struct {
+		model *Model
+		limit units.Bytes // MiB
+		says  string
+	}{
+		"a quarter outside Go":          {inContainer(t, 10, 1000, nil), 172, "up to 64 MiB, a quarter"},
+		"a little, measured":            {inContainer(t, 10, 1000, known{summary.OutsideGo: 4, summary.PeakRSS: 30}), 226, ""},
+		"much, measured":                {inContainer(t, 10, 1000, known{summary.OutsideGo: 100, summary.PeakRSS: 130}), 131, "100 MiB outside Go"},
+		"a burst":                       {inContainer(t, 10, 1000, known{summary.Burst: 60}), 112, "a burst of 60 MiB"},
+		"a burst, survived":             {inContainer(t, 10, 1000, known{summary.Burst: 85, summary.HeapPeak: 210}), 125, "less than the usual quarter"},
+		"a peak from elsewhere":         {inContainer(t, 10, 1000, known{summary.HeapPeak: 300}), 172, "a quarter"},
+		"ten cycles":                    {inContainer(t, 10, 10, nil), 147, "Record for longer"},
+		"four cycles":                   {inContainer(t, 10, 4, nil), 121, "Record for longer"},
+		"a heap that needs the quarter": {inContainer(t, 135, 1000, nil), 204, "less than the usual quarter"},
+	} {
+		advice := test.model.Recommend(GoalCPU)
+		if advice.Best == nil {
+			t.Errorf("%s: no advice: %q", name, advice.Notes)
+		} else if got := advice.Best.Setting.Limit; got != test.limit*units.MiB || !strings.Contains(strings.Join(advice.Notes, " "), test.says) {
+			t.Errorf("%s: got %v and %q, want %d MiB and %q", name, got, advice.Notes, test.limit, test.says)
+		}
+	}
+}
+
+func TestEveryCallerSharesTheJudgement(t *testing.T) {
+	m := inContainer(t, 10, 1000, map[summary.Key]float64{summary.Burst: 60})
+	best := m.Recommend(GoalCPU).Best
+	for _, p := range m.SafeSettings(float64(container)) {
+		if p.Setting.Limit != best.Setting.Limit || len(p.Warnings) > 0 {
+			t.Errorf("tune would try %v, with %q, beside the advice of %v", p.Setting, p.Warnings, best.Setting)
+		}
+	}
+	slider := m.Predict(gc.Setting{GOGC: gc.Off, Limit: best.Setting.Limit + 16*units.MiB})
+	if len(slider.Warnings) != 1 || !strings.Contains(slider.Warnings[0], "not safe") {
+		t.Errorf("%v: got the warnings %q", slider.Setting, slider.Warnings)
+	}
+}
