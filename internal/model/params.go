@@ -164,6 +164,9 @@ const (
 	// A doubling of GOGC must save this share of the process's CPU: the knee.
 	// Chosen; half will do for latency, as pauses and assists go with each cycle.
 	doublingPrice, doublingPriceForLatency = 0.01, 0.005
+	// In a known budget, a setting saves this share of the cycles that the highest safe
+	// one would. Chosen: the rest takes several times the memory.
+	enoughGain = 0.9
 	// For the goal of memory, a share of CPU is worth this many of memory. Chosen.
 	cpuOverMemory = 2
 	// Without a measure of the process's CPU, marking is taken to be this share of

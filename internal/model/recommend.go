@@ -56,9 +56,25 @@ func (m *Model) Recommend(goal Goal) Advice {
 	if best == nil {
 		return Advice{Notes: []string{m.whyNone(goal, now, r, len(candidates) > 0)}}
 	}
+	if goal != GoalMemory && assumption == "" {
+		best = m.mostOfTheGain(now, best, candidates)
+	}
 	// A service outlives its recording, so its range covers a full heap, and a burst on that.
 	best.PeakRSS.High = max(best.Ceiling(), min(budget, m.fullest(best.Setting)+r.seenBurst+r.known))
 	return Advice{Best: best, Notes: m.caveats(now, *best, r, assumption), Marginal: m.marginal(now, *best)}
+}
+
+// mostOfTheGain goes past the knee while the budget has room to save many more cycles,
+// and page faults would not make that a loss. The candidates are by rising GOGC.
+func (m *Model) mostOfTheGain(now Prediction, knee *Prediction, candidates []Prediction) *Prediction {
+	saved := func(p *Prediction) float64 { return now.Cycles.Value - p.Cycles.Value }
+	best, most := knee, saved(&candidates[len(candidates)-1])
+	for i := range candidates {
+		if p := &candidates[i]; saved(best) < enoughGain*most && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
+			best = p
+		}
+	}
+	return best
 }
 
 // caveats say what a recommended setting rests on.
@@ -111,28 +127,34 @@ func (m *Model) processCPU(goal Goal) float64 {
 	return max(used, time.Microsecond.Seconds())
 }
 
-// score is the gain from a change, as a share of the process's CPU or memory.
-func (m *Model) score(goal Goal, now, p Prediction) float64 {
+// savedCPU is the marking that a setting saves, less the page faults that it costs.
+func (m *Model) savedCPU(now, p Prediction) float64 {
 	saved := now.MarkCPU.Value - p.MarkCPU.Value
-	if goal == GoalMemory {
-		return 1 - p.PeakRSS.Value/now.PeakRSS.Value + cpuOverMemory*min(saved, 0)/m.processCPU(goal)
-	}
 	// A process that runs on pays for its page faults once in a long life.
 	if m.work.whole {
 		// The peak of a short run depends on where its cycles happen to fall, and
 		// levels off once none does, which would favour a huge GOGC.
-		grown := p.PeakRSS.High - now.PeakRSS.High
+		grown := p.PeakRSS.Value - now.PeakRSS.Value
 		if now.SustainedRSS != nil {
 			grown = max(grown, p.SustainedRSS.Value-now.SustainedRSS.Value)
 		}
 		saved -= max(0, grown-faultsRepaid) * FaultSeconds
+	}
+	return saved
+}
+
+// score is the gain from a change, as a share of the process's CPU or memory.
+func (m *Model) score(goal Goal, now, p Prediction) float64 {
+	if goal == GoalMemory {
+		cost := max(0, p.MarkCPU.Value-now.MarkCPU.Value)
+		return 1 - p.PeakRSS.Value/now.PeakRSS.Value - cpuOverMemory*cost/m.processCPU(goal)
 	}
 	price := doublingPrice
 	if goal == GoalLatency {
 		price = doublingPriceForLatency
 	}
 	doublings := math.Log2(float64(p.Setting.GOGC) / float64(max(now.Setting.GOGC, gc.DefaultGOGC)))
-	return saved/m.processCPU(goal) - price*math.Abs(doublings)
+	return m.savedCPU(now, p)/m.processCPU(goal) - price*math.Abs(doublings)
 }
 
 // worthwhile asks for a gain that stands clear of the model's error.

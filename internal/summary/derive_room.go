@@ -13,7 +13,8 @@ import (
 // burstOfCycles is the most that landed on the heap at once. The runtime starts
 // marking short of the goal, so only a large allocation carries the heap
 // past it, and that cycle marks it. One that fits below the goal shows as live
-// heap that comes and goes.
+// heap that comes and goes. If it stayed for long it is more likely many small
+// objects, which a limit does hold back, and counts by half.
 func burstOfCycles(c *chooser) *quantity.Quantity {
 	t := c.timeline
 	if !t.Gives(gc.HasHeap) || len(t.Cycles) < 2 {
@@ -23,12 +24,18 @@ func burstOfCycles(c *chooser) *quantity.Quantity {
 	lowestLater, first := t.Last().Live(), pastLoading(t, c.get(LivePeak).Or(0))
 	for i := len(t.Cycles) - 1; i >= max(first, 1); i-- {
 		previous, now := &t.Cycles[i-1], &t.Cycles[i]
-		// A stack grows by doubling, so it takes up to twice what is scanned.
-		burst = max(burst, now.Live()-max(previous.Live(), lowestLater), 2*(now.Stacks-previous.Stacks-t.Step))
-		lowestLater = min(lowestLater, now.Live())
-		if now.StartedLate() || now.Gives(gc.HasGoal) && float64(now.HeapEnd) > (1+gc.Overshoot)*float64(now.Goal+t.Step) {
-			burst = max(burst, now.HeapEnd-now.Goal, now.Marked-previous.Marked)
+		rise := now.Live() - previous.Live()
+		switch {
+		case now.StartedLate():
+			burst = max(burst, rise)
+		case i+1 < len(t.Cycles):
+			burst = max(burst, min(rise, now.Live()-t.Cycles[i+1].Live()), min(rise, now.Live()-lowestLater)/2)
 		}
+		if now.Gives(gc.HasGoal) && float64(now.HeapEnd) > (1+gc.Overshoot)*float64(now.Goal+t.Step) {
+			burst = max(burst, now.HeapEnd-now.Goal, min(now.HeapEnd-now.HeapStart, now.Marked-previous.Marked))
+		}
+		// A stack grows by doubling, so it takes up to twice what is scanned.
+		burst, lowestLater = max(burst, 2*(now.Stacks-previous.Stacks-t.Step)), min(lowestLater, now.Live())
 	}
 	return new(quantity.Around(float64(burst), float64(t.Step), t.From))
 }
