@@ -127,9 +127,9 @@ const (
 	budgetShare, leastSpare = 0.9, 3 * mib
 	// outsideShare of a budget is left for memory outside Go that was not measured. Chosen.
 	outsideShare = 0.25
-	// A burst that n cycles did not show is taken to be up to 1 ÷ n of the budget, and
-	// at most this share. Chosen.
-	mostUnseenShare = 0.2
+	// The room for a burst that n cycles did not show falls as 1 ÷ n: from this share of
+	// the budget, to nothing at ampleCycles, where what budgetShare leaves will do. Chosen.
+	mostUnseenShare, ampleCycles = 0.2, 25
 	// Room that is left for less than this share of the budget is not worth a line.
 	notedShare = 0.04
 )
@@ -166,7 +166,7 @@ const (
 	doublingPrice, doublingPriceForLatency = 0.01, 0.005
 	// In a known budget, a setting saves this share of the cycles that the highest safe
 	// one would. Chosen: the rest takes several times the memory.
-	enoughGain = 0.9
+	enoughGain = 0.95
 	// For the goal of memory, a share of CPU is worth this many of memory. Chosen.
 	cpuOverMemory = 2
 	// Without a measure of the process's CPU, marking is taken to be this share of

@@ -29,7 +29,8 @@ func (m *Model) reserveIn(budget float64, assumed bool) reserve {
 	s := m.summary
 	r := reserve{budget: budget, seenBurst: s.Get(summary.Burst).Or(0)}
 	if r.burst = r.seenBurst; !assumed {
-		r.burst, r.outside = max(r.burst, budget*min(mostUnseenShare, 1/max(1, m.cycles))), outsideShare*budget
+		unseen := min(mostUnseenShare, 1/max(1, m.cycles)-1.0/ampleCycles)
+		r.burst, r.outside = max(r.burst, unseen*budget), outsideShare*budget
 	}
 	if measured := s.Get(summary.OutsideGo); measured != nil {
 		r.known = measured.Value

@@ -41,7 +41,7 @@ func TestTheLimitLeavesRoom(t *testing.T) {
 		"a burst":                       {inContainer(t, 10, 1000, known{summary.Burst: 60}), 112, "a burst of 60 MiB"},
 		"a burst, survived":             {inContainer(t, 10, 1000, known{summary.Burst: 85, summary.HeapPeak: 210}), 125, "less than the usual quarter"},
 		"a peak from elsewhere":         {inContainer(t, 10, 1000, known{summary.HeapPeak: 300}), 172, "a quarter"},
-		"ten cycles":                    {inContainer(t, 10, 10, nil), 147, "Record for longer"},
+		"ten cycles":                    {inContainer(t, 10, 10, nil), 157, "Record for longer"},
 		"four cycles":                   {inContainer(t, 10, 4, nil), 121, "Record for longer"},
 		"a heap that needs the quarter": {inContainer(t, 135, 1000, nil), 204, "less than the usual quarter"},
 	} {
