@@ -295,3 +295,30 @@ func TestStacksThatATraceLacksAreNoHigherGOGC(t *testing.T) {
 	}
 	wantNear(t, summarise(t, rec, Options{}), GOGC, 100, 0, quantity.Estimated)
 }
+
+func TestCountersShowAPastBurst(t *testing.T) {
+	for space, want := range map[units.Bytes]float64{250 * units.MiB: 0, 460 * units.MiB: 100 * mib} {
+		s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.HeapInUse, c.HeapIdle = new(space/2), new(space/2) }), Options{})
+		if got := s.Get(Burst).Value; math.Abs(got-want) > mib {
+			t.Errorf("a goal of 201 MiB in an address space of %v: got a burst of %v", space, units.Bytes(got))
+		}
+	}
+}
+
+func TestMemoryOutsideGo(t *testing.T) {
+	rec := steadyService.pair(func(c *recording.Scrape) {
+		c.Sys, c.HeapReleased, c.RSS = new(240*units.MiB), new(20*units.MiB), new(280*units.MiB)
+	})
+	wantNear(t, summarise(t, rec, Options{}), OutsideGo, 60*mib, 0, quantity.Estimated)
+	rec.Scrapes[1].RSS = new(290 * units.MiB)
+	if q := summarise(t, rec, Options{}).Get(OutsideGo); q.Value != 70*mib || q.High < 100*mib {
+		t.Errorf("while it rises: got %+v", q)
+	}
+
+	// The heap peaks at 200 MiB, in the first half of the run.
+	child := fixture.Service{Live: func(s float64) float64 { return 100 - 50*min(1, math.Floor(s/700)) }}.Recording()
+	child.Usage = &recording.Usage{Wall: child.Log.Cycles[39].End(), PeakRSS: new(280 * units.MiB)}
+	if q := summarise(t, child, Options{}).Get(OutsideGo); math.Abs(q.Value-60*mib) > 5*mib || q.High < 160*mib {
+		t.Errorf("of a child: got %+v", q)
+	}
+}

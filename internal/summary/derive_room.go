@@ -58,11 +58,12 @@ func pastLoading(t Timeline, livePeak float64) (first int) {
 }
 
 // burstOfCounters reads a past peak from the heap's address space, which never
-// shrinks. A log shows the bursts themselves.
+// shrinks. That overstates a burst, so it yields to a whole log or a heap profile,
+// which show the bursts themselves.
 func burstOfCounters(c *chooser) *quantity.Quantity {
 	s := latest(c.Scrapes, func(s *recording.Scrape) bool { return s.HeapInUse != nil && s.HeapIdle != nil })
 	goal := c.get(HeapGoal)
-	if s == nil || goal == nil || c.logged.FromStart() {
+	if s == nil || goal == nil || c.logged.FromStart() || c.profiled.LargestPassing != nil {
 		return nil
 	}
 	// A steady heap has this much more than its goal, in part-filled spans and in
