@@ -177,8 +177,12 @@ func (m *Model) whyNone(goal Goal, now Prediction, r reserve, someFit bool) stri
 		return "No GOGC alone fits the budget, and the runtime may predate Go 1.19, which brought GOMEMLIMIT. " +
 			"Pass --go-version if it is newer."
 	case given && (!someFit || float64(ample) > budget):
+		needs := m.Needs(budget)
+		if !m.summary.Has(summary.OutsideGo) {
+			needs += ", with a quarter kept for memory outside Go, which was not measured"
+		}
 		return fmt.Sprintf("A budget of %v leaves too little room for a better setting, beside %s. "+
-			"Give it %v or more, or keep less in memory.", units.Bytes(budget), m.describeNeeds(r), ample)
+			"Give it %v or more, or keep less in memory.", units.Bytes(budget), needs, ample)
 	case goal == GoalMemory:
 		return "A lower GOGC would save too little memory for the CPU that it costs."
 	case !given && worthwhile(goal, now, higher):

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -92,16 +93,19 @@ func (m *Model) budgetFor(limit float64, r reserve) units.Bytes {
 	return units.Bytes(budget / (1 - outsideShare))
 }
 
-// describeNeeds lists what takes up a budget.
-func (m *Model) describeNeeds(r reserve) string {
-	text := "a live heap of " + units.Bytes(m.livePeak).String()
-	if r.seenBurst >= notedShare*r.budget {
-		text += ", bursts of " + units.Bytes(r.seenBurst).String()
+// Needs lists what is known to take up a budget, as a phrase.
+func (m *Model) Needs(budget float64) string {
+	r, needs := m.reserveIn(budget, false), []string{"a live heap of " + units.Bytes(m.liveHeld).String()}
+	if r.seenBurst >= notedShare*budget {
+		needs = append(needs, "bursts of "+units.Bytes(r.seenBurst).String())
 	}
-	if !m.summary.Has(summary.OutsideGo) {
-		return text + " and a quarter for memory outside Go, which was not measured"
+	if m.stacks >= notedShare*budget {
+		needs = append(needs, units.Bytes(m.stacks).String()+" of stacks")
 	}
-	return text + " and " + units.Bytes(r.outside).String() + " outside Go"
+	if r.known >= notedShare*budget {
+		needs = append(needs, units.Bytes(r.known).String()+" outside Go")
+	}
+	return strings.Join(needs, " and ")
 }
 
 // heldLive is the peak live heap, without a burst that one cycle alone found. A limit

@@ -73,7 +73,7 @@ func (m *Model) replayed() (workload, bool) {
 		}
 		lost = roundedOff(t, i, setting)
 		p := observe(c, float64(t.Step))
-		p.live, p.passing = p.live+lost, passing(t, i)
+		p.live, p.passing = p.live+lost, passing(t, i, w.peakPassing)
 		if !c.Gives(gc.HasRoots) {
 			p.roots = rootsBehind(t, i, setting)
 		}
@@ -128,12 +128,20 @@ func roundedOff(t summary.Timeline, i int, setting gc.Setting) float64 {
 	return (low + high) / 2
 }
 
-// passing finds a large allocation that lived through cycle i alone.
-func passing(t summary.Timeline, i int) float64 {
-	if c := &t.Cycles[i]; i > 0 && i+1 < len(t.Cycles) && c.StartedLate() {
-		return float64(max(0, c.Live()-max(t.Cycles[i-1].Live(), t.Cycles[i+1].Live())-t.Step))
+// passing finds a large allocation that lived through cycle i alone. One in the last
+// cycle is taken to pass if an earlier one of much its size did.
+func passing(t summary.Timeline, i int, earlier float64) float64 {
+	c := &t.Cycles[i]
+	if i == 0 || !c.StartedLate() {
+		return 0
 	}
-	return 0
+	size := float64(c.Live() - t.Cycles[i-1].Live() - t.Step)
+	if i+1 < len(t.Cycles) {
+		size = min(size, float64(c.Live()-t.Cycles[i+1].Live()-t.Step))
+	} else if size > (1+gc.Overshoot)*earlier {
+		return 0
+	}
+	return max(0, size)
 }
 
 // rootsBehind works out the stacks and globals that a trace lacks, from the goal that

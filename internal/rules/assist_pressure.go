@@ -66,7 +66,7 @@ func checkAssistPressure(in *input) *Finding {
 		message += "; most was paid by " + in.Assisted[0].Function
 	}
 	advice := "Allocate less on the request path."
-	if !in.leaking() {
+	if !in.settingRuledOut() {
 		advice += " A higher GOGC means fewer cycles to be drafted into."
 	}
 	return &Finding{

@@ -48,8 +48,8 @@ func noteUnsureGrowth(in *input) string {
 	if !t.Is(summary.Unsure) {
 		return ""
 	}
-	return fmt.Sprintf("The heap rose from %v to %v, but too little was recorded to tell whether that is a leak. "+
-		"Record for longer; for a URL, --force-gc also helps.", units.Bytes(t.First), units.Bytes(t.Last))
+	return fmt.Sprintf("The heap rose from %v to %v, but too little was recorded to tell whether that is a leak, "+
+		"which no setting would cure. Record for longer; for a URL, --force-gc also helps.", units.Bytes(t.First), units.Bytes(t.Last))
 }
 
 func checkHeapGrowth(in *input) *Finding {

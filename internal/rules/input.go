@@ -89,6 +89,9 @@ func cyclesWith(fields gc.Fields) need {
 // leaking reports whether memory grows without end, which no setting cures.
 func (in *input) leaking() bool { return in.Growing() || in.GoroutineTrend.Is(summary.Rising) }
 
+// settingRuledOut reports whether advice on GOGC would be beside the point.
+func (in *input) settingRuledOut() bool { return in.leaking() || in.Ended.ByKill() }
+
 // stacks is the memory of goroutine stacks. Where that is unknown it is left
 // out, as it is small beside any heap that a rule fires on.
 func (in *input) stacks() float64 { return in.Get(summary.Stacks).Or(0) }

@@ -76,18 +76,14 @@ func checkOOMRisk(in *input) *Finding {
 
 // cureForMemory says what to do about a process that does not fit its budget.
 func cureForMemory(in *input) string {
-	budget, outside := in.Get(summary.MemoryBudget), in.Get(summary.OutsideGo)
+	budget := in.Get(summary.MemoryBudget)
 	switch {
 	case in.leaking():
 		return "The cause is the growth. A limit would only make the collector thrash before the kill."
 	case budget == nil:
 		return "Pass --memory with what the process may use, to learn whether a limit would help."
-	case outside.AtLeast(budget.Value / 2):
-		return fmt.Sprintf("About %s of it was not in the heap at any collection: it is cgo, mapped memory or "+
-			"one last large allocation. No GC setting frees that.", in.Text(summary.OutsideGo))
 	case in.model != nil && !in.model.Fits(budget.Value):
-		return fmt.Sprintf("The live heap itself reaches %s, so no setting can help. "+
-			"Keep less in memory, or raise the container's limit.", in.Text(summary.LivePeak))
+		return "No setting can fit " + in.model.Needs(budget.Value) + ". Keep less in memory, or raise the container's limit."
 	case in.guarded():
 		return "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap and to bursts. " +
 			"Lower it, or raise the container's limit."

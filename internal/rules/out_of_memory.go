@@ -22,8 +22,12 @@ var outOfMemory = Rule{
 	check:    checkOutOfMemory,
 }
 
-// The container also holds the kernel's own pages, and other processes.
-const killedNear = 0.8
+const (
+	// The container also holds the kernel's own pages, and other processes.
+	killedNear = 0.8
+	// With this much of RSS outside Go, garbage was a sixth of it at most.
+	mostlyOutside = 2.0 / 3
+)
 
 func checkOutOfMemory(in *input) *Finding {
 	rss, budget := in.Get(summary.PeakRSS), in.Get(summary.MemoryBudget)
@@ -48,5 +52,10 @@ func checkOutOfMemory(in *input) *Finding {
 		f.Message += ", with a budget of " + in.Text(summary.MemoryBudget)
 	}
 	f.Message += "."
+	if outside := in.Get(summary.OutsideGo); rss != nil && outside.AtLeast(mostlyOutside*rss.Value) && !in.leaking() {
+		f.Advice = "About " + in.Text(summary.OutsideGo) + " of it was not in the heap at any collection. " +
+			"Look for cgo, mapped memory, or one last large allocation."
+		f.WhyNoSetting = "No GC setting frees that memory, and the kill hides how much more it needed."
+	}
 	return f
 }

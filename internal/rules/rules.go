@@ -38,7 +38,8 @@ type Rule struct {
 	// capsCost, if set, says that this finding is why the collector costs so
 	// much: no later one is rated above this by the cost.
 	capsCost Severity
-	// check returns nil where the rule does not fire.
+	// check returns nil where the rule does not fire. Of a finding's Traits it may set
+	// WhyNoSetting, which rules a setting out for that case alone.
 	check func(in *input) *Finding
 	// otherwise, if set, may give a note where the rule did not fire or was skipped.
 	otherwise func(in *input) string
@@ -125,7 +126,11 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 			finding = rule.check(in)
 		}
 		if finding != nil {
+			why := finding.WhyNoSetting
 			finding.Rule, finding.Headline, finding.Traits = rule.ID, rule.Headline, rule.Traits
+			if why != "" {
+				finding.Setting, finding.WhyNoSetting = RuledOut, why
+			}
 			result.Findings, in.fired = append(result.Findings, *finding), append(in.fired, rule)
 		} else if rule.otherwise != nil {
 			result.Notes = append(result.Notes, rule.otherwise(in))

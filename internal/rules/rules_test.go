@@ -366,3 +366,12 @@ func TestBurstsPastALimitAreNoThrash(t *testing.T) {
 		t.Errorf("found %+v", f)
 	}
 }
+
+func TestNoSettingForAKillByMemoryOutsideGo(t *testing.T) {
+	for outside, want := range map[float64]Remedy{590: Urgent, 610: RuledOut} {
+		sc := scene{known: ended(summary.KilledForMemory), keys: keys{summary.PeakRSS: 900 * mib, summary.OutsideGo: outside * mib}}
+		if f := find(sc.evaluate(t), "out-of-memory"); f.Setting != want {
+			t.Errorf("%v of 900 MiB outside Go: got %+v", outside, f)
+		}
+	}
+}

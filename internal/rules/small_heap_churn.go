@@ -48,8 +48,8 @@ func checkSmallHeapChurn(in *input) *Finding {
 	}
 	advice := "Remove needless allocation first; an allocation profile names the lines. " +
 		"Then give the heap more room with GOGC."
-	if in.leaking() {
-		advice = "Remove needless allocation, but leave GOGC until the growth is cured."
+	if in.settingRuledOut() {
+		advice = "Remove needless allocation, but leave GOGC until memory is in hand."
 	} else if len(in.Sites) > 0 {
 		advice = "Remove what needless allocation you can, then give the heap more room with GOGC."
 	}

@@ -18,10 +18,10 @@ type program struct {
 	garbage float64 // a second
 }
 
-// capture observes the program for 20 s, as that of a URL with pprof and expvar does.
+// capture observes the program, as that of a URL with pprof and expvar does.
 // Like the runtime's, its heap profile is that of the last cycle but one.
-func (p program) capture(from float64) *recording.Recording {
-	const tick, window = 0.01, 20
+func (p program) capture(from, window float64) *recording.Recording {
+	const tick = 0.01
 	rec := &recording.Recording{}
 	size := func(mib float64) *units.Bytes { return new(units.Bytes(mib * float64(units.MiB))) }
 	var cycles int64
@@ -54,7 +54,7 @@ func TestTwentySecondsTellALeakFromAFullCache(t *testing.T) {
 	between := func(low, high float64) float64 { return low * math.Pow(high/low, random.Float64()) }
 	for range 300 {
 		garbage, size, from := between(1, 300), between(10, 400), between(15, 40)
-		leak := program{func(s float64) float64 { return 8 + 4*s }, garbage}.capture(from)
+		leak := program{func(s float64) float64 { return 8 + 4*s }, garbage}.capture(from, 20)
 		s, cycles := summarise(t, leak, Options{}), *leak.Scrapes[1].Cycles-*leak.Scrapes[0].Cycles
 		// With fewer cycles, the evidence may not suffice; but it never shows a level heap.
 		if cycles >= 2 && !s.Growing() || s.HeapTrend == nil || s.HeapTrend.Is(Level) {
@@ -63,12 +63,12 @@ func TestTwentySecondsTellALeakFromAFullCache(t *testing.T) {
 		if s.Growing() && s.Grown[0].Line != 1 {
 			t.Errorf("got the sites %+v, want line 1", s.Grown)
 		}
-		cache := program{func(s float64) float64 { return size * min(1, s/10) }, garbage}.capture(from)
+		cache := program{func(s float64) float64 { return size * min(1, s/10) }, garbage}.capture(from, 20)
 		if s := summarise(t, cache, Options{}); s.Growing() {
 			t.Errorf("a full cache of %.0f MiB beside %.0f MiB/s of garbage, from %.0f s: got %+v", size, garbage, from, s.HeapTrend)
 		}
 	}
-	filling := program{func(s float64) float64 { return 8 * min(s, 29) }, 300}.capture(20)
+	filling := program{func(s float64) float64 { return 8 * min(s, 29) }, 300}.capture(20, 20)
 	if s := summarise(t, filling, Options{}); !s.HeapTrend.Is(Level) {
 		t.Errorf("a cache that fills up during the capture: got %+v", s.HeapTrend)
 	}
@@ -108,6 +108,7 @@ func TestGrowthInAShortLog(t *testing.T) {
 		"six that end at the budget": {live: leak(20), rate: 500, seconds: 6, budget: 256 * units.MiB, growth: true},
 		"six that end far from it":   {live: leak(20), rate: 500, seconds: 6, budget: 400 * units.MiB},
 		"two that end in a kill":     {live: leak(60), rate: 2000, seconds: 2, killed: true, growth: true},
+		"a load that ends in a kill": {live: leak(130), rate: 131, seconds: 1.5, killed: true},
 		"a cache that filled":        {live: func(s float64) float64 { return leak(8)(min(s, 14)) }, rate: 200, seconds: 30, budget: 256 * units.MiB},
 		"a sudden leak":              {live: func(s float64) float64 { return 30 + 5*max(0, s-200) }, rate: 100, seconds: 225, growth: true},
 	} {
@@ -190,5 +191,37 @@ func TestBursts(t *testing.T) {
 	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{heapOf(0, passing, table)}}, Options{})
 	if got := s.Get(Burst).Value; got != float64(size) {
 		t.Errorf("in a profile: got %v, want the buffer's %v and not the table's size", units.Bytes(got), size)
+	}
+}
+
+func TestGoroutinesInCountersAlone(t *testing.T) {
+	for name, test := range map[string]struct {
+		first, step int64
+		apart       time.Duration
+		leak        bool
+	}{
+		"a leak":            {100, 56, 2 * time.Second, true},
+		"too few":           {100, 55, 2 * time.Second, false},
+		"too small a share": {1100, 60, 2 * time.Second, false},
+		"too short":         {100, 500, time.Second, false},
+	} {
+		rec := &recording.Recording{}
+		for i := range 10 {
+			s := steadyService.scrape(time.Hour + time.Duration(i)*test.apart)
+			s.Taken, s.Goroutines = s.LastGC, new(test.first+int64(i)*test.step)
+			rec.Scrapes = append(rec.Scrapes, s)
+		}
+		if got := summarise(t, rec, Options{}).GoroutineTrend; got.Is(Rising) != test.leak {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestAShortCaptureLeavesGrowthInDoubt(t *testing.T) {
+	for window, want := range map[float64]Course{8.5: Unsure, 9.5: Rising} {
+		rec := program{func(s float64) float64 { return 8 + 4*s }, 300}.capture(20, window)
+		if got := summarise(t, rec, Options{}).HeapTrend; !got.Is(want) {
+			t.Errorf("in %v s: got %+v, want the course %v", window, got, want)
+		}
 	}
 }

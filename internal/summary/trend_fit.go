@@ -72,9 +72,12 @@ func fitGrowth(n int, at series, shortest float64, from string) *Trend {
 	default:
 		return nil
 	}
-	if began, _ := at(0); end-began < shortest {
+	began, _ := at(0)
+	if end-began < shortest {
 		return nil
 	}
+	// A program that loads its data also has few cycles, each with more live.
+	t.doubted(n < TrendCycles && end-began < shortestRise)
 	if t.Is(Unsure) && !fastRise.passed(t.First, t.Last) {
 		t.Course = Level
 	}
