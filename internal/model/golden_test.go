@@ -94,7 +94,7 @@ func TestGolden(t *testing.T) {
 			if budget := math.Round(m.RoomyLimit(c.room)/mib) * mib; c.room > 0 {
 				s, what = with(s, figures{summary.MemoryBudget: budget}), fmt.Sprintf("for %s in %v: ", c.goal, units.Bytes(budget))
 			}
-			switch advice := New(s).Recommend(c.goal); {
+			switch advice := New(s).Recommend(c.goal, true); {
 			case advice.Best == nil:
 				fmt.Fprintf(&out, "  %s%s\n", what, advice.Notes[0])
 			case advice.Marginal:

@@ -139,7 +139,7 @@ func TestPageFaultsEndTheCurve(t *testing.T) {
 	s := modelOf(t, "bigheap").summary
 	s = s.With(summary.MemoryBudget, quantity.Exact(64<<30, "test"))
 	// This program was fastest at GOGC=200, and slower than the default at 400.
-	if best := New(s).Recommend(GoalCPU).Best; best == nil || best.Setting.GOGC > 300 {
+	if best := New(s).Recommend(GoalCPU, true).Best; best == nil || best.Setting.GOGC > 300 {
 		t.Errorf("with memory to spare: %+v", best)
 	}
 }
@@ -200,7 +200,7 @@ func TestRecommendationsAreSafe(t *testing.T) {
 		budget := units.Bytes((16 + live*(1+12*random.Float64())) * mib)
 		s := summarize(t, rec, budget)
 		for _, goal := range []Goal{GoalCPU, GoalMemory, GoalLatency} {
-			advice := New(s).Recommend(goal)
+			advice := New(s).Recommend(goal, true)
 			best := advice.Best
 			if best == nil {
 				continue
@@ -228,7 +228,7 @@ func TestRecommendationsAreSafe(t *testing.T) {
 func TestRecommendsTheKnee(t *testing.T) {
 	service := fixture.Service{Live: fixture.Steady(30), Rate: 55, Price: 33 * time.Millisecond, Procs: 2}
 	recommend := func(memory units.Bytes, goal Goal) Advice {
-		return New(summarize(t, service.Recording(), memory)).Recommend(goal)
+		return New(summarize(t, service.Recording(), memory)).Recommend(goal, true)
 	}
 	if best := recommend(64*units.GiB, GoalCPU).Best; best == nil || best.Setting.GOGC < 400 || best.Setting.GOGC > 1600 {
 		t.Errorf("with memory to spare: %+v", best)
@@ -246,10 +246,10 @@ func TestRecommendsTheKnee(t *testing.T) {
 
 func TestRelievesThrashingOnlyWithinAKnownBudget(t *testing.T) {
 	rec := fixture.Service{Live: fixture.Steady(950), Cap: 940, Rate: 50, Price: 500 * time.Millisecond}.Recording()
-	if best := New(summarize(t, rec, 0)).Recommend(GoalCPU).Best; best != nil {
+	if best := New(summarize(t, rec, 0)).Recommend(GoalCPU, true).Best; best != nil {
 		t.Errorf("without a budget: %+v", best)
 	}
-	if best := New(summarize(t, rec, 4*units.GiB)).Recommend(GoalCPU).Best; best == nil || best.Setting.Limit < 2*units.GiB || best.Cycles.Value > 10 {
+	if best := New(summarize(t, rec, 4*units.GiB)).Recommend(GoalCPU, true).Best; best == nil || best.Setting.Limit < 2*units.GiB || best.Cycles.Value > 10 {
 		t.Errorf("in 4 GiB: %+v", best)
 	}
 }

@@ -43,7 +43,7 @@ func TestSaysWhenGOGCIsUnsafeWithoutItsLimit(t *testing.T) {
 	rec := fixture.Service{Live: fixture.Steady(40), Rate: 300, Price: 50 * time.Millisecond, Procs: 2}.Recording()
 	rec.Log.Releases.Oldest = 26
 	for budget, want := range map[units.Bytes]bool{256 * units.MiB: true, 64 * units.GiB: false} {
-		advice := New(summarize(t, rec, budget)).Recommend(GoalCPU)
+		advice := New(summarize(t, rec, budget)).Recommend(GoalCPU, true)
 		if got := strings.Contains(strings.Join(advice.Notes, " "), "Set both"); advice.Best == nil || got != want {
 			t.Errorf("in %v: %+v", budget, advice)
 		}

@@ -33,14 +33,16 @@ type Advice struct {
 
 // Recommend finds the knee of the curve for a goal. Its setting is safe in
 // the budget, and always has a limit beside a raised GOGC.
-func (m *Model) Recommend(goal Goal) Advice {
+// mayRaise is false where the caller knows that a larger heap may do harm.
+func (m *Model) Recommend(goal Goal, mayRaise bool) Advice {
 	now := m.Predict(m.Setting())
 	budget, assumption := m.budget(now)
 	glimpse := m.cycles <= glimpseCycles && !m.summary.Has(summary.ProcessCPU)
 	r := m.reserveIn(budget, assumption != "")
 	candidates := slices.DeleteFunc(m.safeUnder(m.limitFor(goal, r, now), r, lowestGOGC),
 		func(p Prediction) bool {
-			return p.Setting == now.Setting || glimpse && p.Setting.GOGC > max(now.Setting.GOGC, gc.DefaultGOGC)
+			return p.Setting == now.Setting || !mayRaise && m.raises(p.Setting.GOGC) ||
+				glimpse && p.Setting.GOGC > max(now.Setting.GOGC, gc.DefaultGOGC)
 		})
 
 	var best *Prediction

@@ -53,6 +53,9 @@ func usable(memory float64) float64 { return max(0, min(budgetShare*memory, memo
 // the memory outside Go. It is 0 where that leaves none.
 func UsualLimit(budget, outside float64) units.Bytes { return wholeMiB(usable(budget - outside)) }
 
+// UnmeasuredLimit is UsualLimit where not even that is known.
+func UnmeasuredLimit(budget float64) units.Bytes { return UsualLimit(budget, outsideShare*budget) }
+
 func wholeMiB(size float64) units.Bytes { return units.Bytes(max(0, size)/mib) * units.MiB }
 
 // reserveNotes say what a setting leaves room for.

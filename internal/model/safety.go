@@ -22,7 +22,9 @@ func (m *Model) SafeSettings(budget float64) []Prediction {
 // takes no more memory than the present one, and so does no harm.
 func (m *Model) safe(setting gc.Setting, r reserve) bool {
 	fullest := m.fullest(setting)
-	return fullest+r.burst <= r.forGo || !m.raises(setting.GOGC) && setting.GOGC != gc.Off && fullest <= m.fullest(m.Setting())
+	fits := fullest+r.burst <= r.forGo
+	noLarger := setting.GOGC != gc.Off && !m.raises(setting.GOGC) && fullest <= m.fullest(m.Setting())
+	return fits || noLarger
 }
 
 // need is the budget in which a setting would be safe, with the same reserve.
@@ -80,10 +82,8 @@ func (m *Model) safeUnder(limit units.Bytes, r reserve, lowest int) (safe []Pred
 		setting := gc.Setting{GOGC: gogc, Limit: limit}
 		// A higher GOGC needs a limit as its guard, and under a tight one it is a
 		// few more live bytes from thrashing.
-		if m.raises(gogc) && (limit == gc.NoLimit || m.tight(setting)) {
-			continue
-		}
-		if !m.safe(setting, r) {
+		unguarded := m.raises(gogc) && (limit == gc.NoLimit || m.tight(setting))
+		if unguarded || !m.safe(setting, r) {
 			continue
 		}
 		p := m.Predict(setting)
@@ -121,13 +121,15 @@ func (m *Model) budget(now Prediction) (budget float64, assumption string) {
 // source shows, unless it is too high, or too tight in a known budget.
 func (m *Model) limitFor(goal Goal, r reserve, now Prediction) units.Bytes {
 	present, given, safe := now.Setting.Limit, m.summary.Has(summary.MemoryBudget), m.safeLimit(r)
-	limited := present != gc.NoLimit
+	limited, mustShrink := present != gc.NoLimit, goal == GoalMemory || m.endangered(now)
 	switch {
-	case !given && (goal == GoalMemory || limited && m.memory.aboveLimit(float64(present)) <= r.budget):
+	case !given && goal == GoalMemory:
 		return present // a smaller heap needs no guard made up for it
+	case limited && !given && m.memory.aboveLimit(float64(present)) <= r.budget:
+		return present
 	case limited && present <= safe && !now.Tight:
 		return present
-	case (goal == GoalMemory || m.endangered(now)) && (!limited || m.rescueLimit(r) < present):
+	case mustShrink && (!limited || m.rescueLimit(r) < present):
 		return max(safe, m.rescueLimit(r))
 	}
 	return safe

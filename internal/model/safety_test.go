@@ -45,7 +45,7 @@ func TestTheLimitLeavesRoom(t *testing.T) {
 		"four cycles":                   {inContainer(t, 10, 4, nil), 121, "Record for longer"},
 		"a heap that needs the quarter": {inContainer(t, 135, 1000, nil), 204, "less than the usual quarter"},
 	} {
-		advice := test.model.Recommend(GoalCPU)
+		advice := test.model.Recommend(GoalCPU, true)
 		if advice.Best == nil {
 			t.Errorf("%s: no advice: %q", name, advice.Notes)
 		} else if got := advice.Best.Setting.Limit; got != test.limit*units.MiB || !strings.Contains(strings.Join(advice.Notes, " "), test.says) {
@@ -56,7 +56,7 @@ func TestTheLimitLeavesRoom(t *testing.T) {
 
 func TestEveryCallerSharesTheJudgement(t *testing.T) {
 	m := inContainer(t, 10, 1000, map[summary.Key]float64{summary.Burst: 60})
-	best := m.Recommend(GoalCPU).Best
+	best := m.Recommend(GoalCPU, true).Best
 	for _, p := range m.SafeSettings(float64(container)) {
 		if p.Setting.Limit != best.Setting.Limit || len(p.Warnings) > 0 {
 			t.Errorf("tune would try %v, with %q, beside the advice of %v", p.Setting, p.Warnings, best.Setting)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -58,9 +59,13 @@ func (p *Process) recommend(goal model.Goal) {
 	helps := p.calling(rules.Helps) != nil || goal == model.GoalLatency && p.calling(rules.ForLatency) != nil
 	urgent := p.calling(rules.Urgent) != nil
 	thin := p.excerpt() || !s.Has(summary.MarkCPU) && s.Get(summary.Cycles).Below(summary.TrendCycles)
-	switch against := p.calling(rules.RuledOut); {
-	case against != nil:
-		p.Notes.Add(OnAdvice, "%s", against.WhyNoSetting)
+	against, wary, rising := p.calling(rules.RuledOut), p.calling(rules.NotHigher), s.HeapTrend.Is(summary.Unsure)
+	switch {
+	case against != nil || wary != nil && !urgent:
+		p.Notes.Add(OnAdvice, "%s", cmp.Or(against, wary).WhyNoSetting)
+	case rising && !urgent:
+		p.Notes.Add(OnAdvice, "The heap was rising, and no setting cures a leak. Rule one out first: record for longer.")
+	case s.Get(summary.Cycles).AtMost(0) && s.Ended.ByKill():
 	case !costly && !helps && !urgent && goal != model.GoalMemory:
 	case p.Model == nil:
 		p.Notes.Add(OnAdvice, "A setting needs "+needsModel)
@@ -69,14 +74,14 @@ func (p *Process) recommend(goal model.Goal) {
 	case thin && !urgent:
 		p.Notes.Add(OnAdvice, "A setting should not rest on so few cycles. Record for longer.")
 	default:
-		p.advise(goal)
+		p.advise(goal, wary == nil && !rising && !s.Ended.ByKill())
 	}
 }
 
 // advise takes the model's recommendation, and adds the caveats that only the findings
 // and the whole summary show.
-func (p *Process) advise(goal model.Goal) {
-	advice := p.Model.Recommend(goal)
+func (p *Process) advise(goal model.Goal, mayRaise bool) {
+	advice := p.Model.Recommend(goal, mayRaise)
 	p.Notes.AddAll(OnAdvice, advice.Notes)
 	if p.Recommendation = advice.Best; advice.Best == nil {
 		return
@@ -88,6 +93,9 @@ func (p *Process) advise(goal model.Goal) {
 	case goal == model.GoalCPU && marksAside(p.Summary) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value:
 		p.Notes.Add(OnAdvice, "Marking ran on a spare processor, so this may save CPU and yet not shorten the run. "+
 			"gctriage tune measures both.")
+	}
+	if p.Summary.HeapTrend.InDoubt() {
+		p.Notes.Add(OnAdvice, "The heap was still rising at the end. If that goes on, no setting holds it.")
 	}
 	if low, high, varies := liveRange(p.Summary); varies && goal != model.GoalMemory {
 		p.Notes.Add(OnAdvice, "The live heap varies from %v to %v, and a fixed GOGC must fit the peak. "+

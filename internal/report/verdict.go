@@ -65,7 +65,7 @@ func (p *Process) doubt(goal model.Goal) string {
 	switch {
 	case s.Ended.ByKill():
 		return "Nothing shows that memory was the cause: see the kernel's log, or pass --memory."
-	case s.HeapTrend.Is(summary.Unsure):
+	case s.HeapTrend.InDoubt():
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.excerpt():
 		return "Too few collections were recorded to judge."

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -47,5 +48,30 @@ func TestHealthyOnlyWhereTheQuestionWasAnswered(t *testing.T) {
 	}
 	if p := Judge(profile, Options{}); !slices.Equal(p.Checked, []rules.Question{rules.CPUCost}) || !slices.Contains(p.Unchecked, rules.HeapGrowth) {
 		t.Errorf("a CPU profile checked %q, and left %q", p.Checked, p.Unchecked)
+	}
+}
+
+func TestWhatMayBeALeakGetsNoHigherGOGC(t *testing.T) {
+	few := func(s *summary.Summary) {
+		s.GoroutineTrend = &summary.Trend{Course: summary.Rising, Last: 80, Seconds: 20}
+	}
+	for name, test := range map[string]struct {
+		budget  units.Bytes
+		edit    func(*summary.Summary)
+		setting bool
+	}{
+		"a doubtful rise":                  {units.GiB, func(s *summary.Summary) { s.HeapTrend.Course = summary.Unsure }, false},
+		"a few goroutines":                 {units.GiB, few, false},
+		"those, and garbage at the budget": {230 * units.MiB, few, true},
+		"a kill":                           {320 * units.MiB, func(s *summary.Summary) { s.Ended = summary.KilledForMemory }, true},
+	} {
+		s, err := summary.Build(fixture.Service{Rate: 300, Price: 40 * time.Millisecond}.Recording(), summary.Options{Memory: test.budget, GoVersion: "go1.26"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		test.edit(s)
+		if best := Judge(s, Options{}).Recommendation; (best != nil) != test.setting || best != nil && best.Setting.GOGC > 100 {
+			t.Errorf("%s: got %+v", name, best)
+		}
 	}
 }

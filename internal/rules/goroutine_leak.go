@@ -23,8 +23,8 @@ var goroutineLeak = Rule{
 	Cure: "Give each one a way out: a context that is cancelled, a channel that is closed or has a buffer, " +
 		"a deadline on the connection, a response body that is closed. No GC setting cures this.",
 	Traits: Traits{
-		Problem: Outage, ShownBy: Goroutines, Setting: RuledOut, Answers: GoroutineGrowth,
-		WhyNoSetting: "No setting cures goroutines that pile up, and a higher GOGC would run out of memory sooner.",
+		Problem: Outage, ShownBy: Goroutines, Setting: NotHigher, Answers: GoroutineGrowth,
+		WhyNoSetting: noSettingForGoroutines,
 	},
 	needs: []need{{
 		met:  func(in *input) bool { return in.GoroutineTrend != nil },
@@ -38,6 +38,10 @@ const (
 	// leastGoroutine is the runtime's smallest stack, and its own record of one.
 	leastGoroutine = 2048 + 512
 	namedGroups    = 3
+	// Below this share of the live heap, they are not yet why memory is short.
+	heavyGoroutines = 0.1
+
+	noSettingForGoroutines = "No setting cures goroutines that pile up, and a higher GOGC would run out of memory sooner."
 )
 
 func checkGoroutineLeak(in *input) *Finding {
@@ -64,16 +68,33 @@ func checkGoroutineLeak(in *input) *Finding {
 		f.Message += " " + strings.Join(places, "; ") + "."
 		f.Advice = "Give them a way out: cancel their context, close their channel, or set a deadline. " +
 			"If they serve clients whose number really rose, this is load and no leak."
+		if strings.HasPrefix(in.Piling[0].Function, "net/http.(*persistConn)") {
+			f.Advice = "These serve an HTTP client's connections. Close every response body, and share one Transport."
+		}
+	}
+	if in.pilingMatters() {
+		f.WhyNoSetting = noSettingForGoroutines
 	}
 	if ceiling, what, ok := in.liveCeiling(); ok && t.Rate() != nil && in.Has(summary.Goroutines, summary.LiveHeap) {
-		each := max(leastGoroutine, in.stacks()/max(1, in.Get(summary.Goroutines).Value))
-		growth := t.Rate().Times(each)
+		growth, room := t.Rate().Times(in.goroutineSize()), ceiling-in.Get(summary.LiveHeap).Value
 		if heap := in.Get(summary.LiveGrowth); heap != nil && in.Growing() {
 			growth.Value, growth.Low, growth.High = growth.Value+heap.Value, growth.Low+heap.Low, growth.High+heap.High
 		}
-		in.countDown(f, ceiling-in.Get(summary.LiveHeap).Value, &growth, "memory reaches "+what)
+		if room > 0 || in.pilingMatters() {
+			in.countDown(f, room, &growth, "memory reaches "+what)
+		}
 	}
 	return f
+}
+
+func (in *input) goroutineSize() float64 {
+	return max(leastGoroutine, in.stacks()/max(1, in.Get(summary.Goroutines).Or(1)))
+}
+
+// pilingMatters reports whether the goroutines that pile up hold much memory already.
+func (in *input) pilingMatters() bool {
+	t := in.GoroutineTrend
+	return t.Is(summary.Rising) && !in.Get(summary.LiveHeap).Above(t.Last*in.goroutineSize()/heavyGoroutines)
 }
 
 func describeGroup(g sites.GoroutineGroup) string {

@@ -28,7 +28,7 @@ var heapGrowth = Rule{
 	},
 	needs: []need{{
 		met: func(in *input) bool {
-			return in.Growing() || in.Has(summary.LiveGrowth) && !in.HeapTrend.Is(summary.Unsure)
+			return in.Growing() || in.Has(summary.LiveGrowth) && !in.HeapTrend.InDoubt()
 		},
 		hint: summary.LiveGrowth.Info().Hint,
 	}},
@@ -45,11 +45,15 @@ const (
 
 func noteUnsureGrowth(in *input) string {
 	t := in.HeapTrend
-	if !t.Is(summary.Unsure) {
+	if !t.InDoubt() {
 		return ""
 	}
-	return fmt.Sprintf("The heap rose from %v to %v, but too little was recorded to tell whether that is a leak, "+
-		"which no setting would cure. Record for longer; for a URL, --force-gc also helps.", units.Bytes(t.First), units.Bytes(t.Last))
+	where := ""
+	if len(in.Grown) > 0 {
+		where = ", most of it at " + describeSite(in.Grown[0])
+	}
+	return fmt.Sprintf("The heap rose from %v to %v%s, but too little was recorded to tell whether that is a leak. "+
+		"Record for longer; for a URL, --force-gc also helps.", units.Bytes(t.First), units.Bytes(t.Last), where)
 }
 
 func checkHeapGrowth(in *input) *Finding {
@@ -78,7 +82,7 @@ func checkHeapGrowth(in *input) *Finding {
 	} else {
 		f.Advice += " With --memory, the report also gives the time left."
 	}
-	if in.HeapTrend != nil && in.HeapTrend.Readings == 2 {
+	if left := f.Evidence["seconds_to_limit"]; left.Value > 0 && in.HeapTrend != nil && in.HeapTrend.Readings == 2 {
 		f.Severity = Warning // one step is too little to wake anybody
 	}
 	return f

@@ -86,11 +86,13 @@ func cyclesWith(fields gc.Fields) need {
 	}
 }
 
-// leaking reports whether memory grows without end, which no setting cures.
-func (in *input) leaking() bool { return in.Growing() || in.GoroutineTrend.Is(summary.Rising) }
+// leaking reports whether growth, which no setting cures, is what takes the memory.
+func (in *input) leaking() bool { return in.Growing() || in.pilingMatters() }
 
 // settingRuledOut reports whether advice on GOGC would be beside the point.
-func (in *input) settingRuledOut() bool { return in.leaking() || in.Ended.ByKill() }
+func (in *input) settingRuledOut() bool {
+	return in.Growing() || in.HeapTrend.Is(summary.Unsure) || in.GoroutineTrend.Is(summary.Rising) || in.Ended.ByKill()
+}
 
 // stacks is the memory of goroutine stacks. Where that is unknown it is left
 // out, as it is small beside any heap that a rule fires on.

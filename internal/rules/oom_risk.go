@@ -6,6 +6,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -64,7 +65,7 @@ func checkOOMRisk(in *input) *Finding {
 		return nil
 	}
 	f.Severity = Warning
-	if most > seen && in.LimitUnknown() && in.Setting().GOGC > gc.DefaultGOGC {
+	if most > seen && in.LimitUnknown() && (in.Setting().GOGC > gc.DefaultGOGC || in.Get(summary.GOGC).Is(quantity.Assumed)) {
 		// Whoever raises GOGC usually sets a limit, which shows only once it binds.
 		f.Message += " That is without GOMEMLIMIT, which these sources do not show: pass --memlimit if one is set."
 	} else if most >= atBudget*budget {
@@ -79,7 +80,11 @@ func cureForMemory(in *input) string {
 	budget := in.Get(summary.MemoryBudget)
 	switch {
 	case in.leaking():
-		return "The cause is the growth. A limit would only make the collector thrash before the kill."
+		return "Memory was still growing. If that is a leak, a limit would only make the collector thrash before the kill. " +
+			"If it has a bound well within the budget, set GOMEMLIMIT."
+	case budget != nil && in.Setting().Unbounded():
+		return fmt.Sprintf("With GOGC=off and no limit, nothing is collected. Set GOMEMLIMIT, to %v at most, or turn GOGC on.",
+			model.UnmeasuredLimit(budget.Value))
 	case budget == nil:
 		return "Pass --memory with what the process may use, to learn whether a limit would help."
 	case in.model != nil && !in.model.Fits(budget.Value):

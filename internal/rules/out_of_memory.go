@@ -15,7 +15,7 @@ var outOfMemory = Rule{
 		"Where the live heap grows or does not fit, or the memory is outside Go, no setting helps.",
 	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent, Fatal: true},
 	needs: []need{{
-		met:  func(in *input) bool { return in.Ended != summary.NotSeen },
+		met:  func(in *input) bool { return in.Ended != summary.NotSeen || in.Window == summary.OfScrapes },
 		hint: summary.CPUWaitShare.Info().Hint,
 	}},
 	explains: []*Rule{&oomRisk},
@@ -52,7 +52,7 @@ func checkOutOfMemory(in *input) *Finding {
 		f.Message += ", with a budget of " + in.Text(summary.MemoryBudget)
 	}
 	f.Message += "."
-	if outside := in.Get(summary.OutsideGo); rss != nil && outside.AtLeast(mostlyOutside*rss.Value) && !in.leaking() {
+	if outside := in.Get(summary.OutsideGo); rss != nil && outside.AtLeast(mostlyOutside*rss.Value) && !in.leaking() && in.Get(summary.Cycles).Above(0) {
 		f.Advice = "About " + in.Text(summary.OutsideGo) + " of it was not in the heap at any collection. " +
 			"Look for cgo, mapped memory, or one last large allocation."
 		f.WhyNoSetting = "No GC setting frees that memory, and the kill hides how much more it needed."

@@ -5,7 +5,7 @@ type Traits struct {
 	Problem Problem
 	ShownBy Aspect
 	Setting Remedy
-	// WhyNoSetting is said in place of a setting, where Setting is RuledOut.
+	// WhyNoSetting is said in place of a setting, where Setting is NotHigher or RuledOut.
 	WhyNoSetting string
 	// Answers is the main question that the rule settles, if any.
 	Answers Question
@@ -62,6 +62,8 @@ const (
 	Helps
 	// Urgent calls for one even from a few cycles.
 	Urgent
+	// NotHigher allows a setting only for something Urgent, and then no higher GOGC.
+	NotHigher
 	// RuledOut says that no setting is the cure, so that none is advised.
 	RuledOut
 )

@@ -13,8 +13,6 @@ import (
 type Growth struct {
 	// Levels has two or more, oldest first: one for each profile that had advanced.
 	Levels []Level
-	// Stale counts the profiles that had not.
-	Stale int
 	// Allocated is what the program allocated from the first level to the last.
 	Allocated units.Bytes
 }
@@ -38,17 +36,19 @@ const (
 func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording.HeapProfile) {
 	var advanced []*recording.HeapProfile
 	for _, p := range snapshots {
+		if beforeAnyCycle(p, snapshots[len(snapshots)-1]) {
+			continue
+		}
 		// Without a cycle between them, two snapshots are the same one.
 		if n := len(advanced); n == 0 || !p.HasAllocated || newAllocations(p, advanced[n-1]).Program >= p.Rate {
 			advanced = append(advanced, p)
 		}
 	}
-	stale := len(snapshots) - len(advanced)
 	if len(advanced) < 2 {
 		if delta == nil || !delta.HasInUse || len(delta.Samples) == 0 {
 			return
 		}
-		advanced, stale = []*recording.HeapProfile{{Taken: delta.Taken.Add(-delta.Window)}, delta}, 0
+		advanced = []*recording.HeapProfile{{Taken: delta.Taken.Add(-delta.Window)}, delta}
 	}
 	first, last := advanced[0], advanced[len(advanced)-1]
 	changes := charge(r.Owner, last, first, inUse)
@@ -61,7 +61,7 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 	for _, site := range charge(r.Owner, first, nil, inUse) {
 		base += site.Bytes
 	}
-	r.Growth = &Growth{Stale: stale, Allocated: newAllocations(last, first).Program}
+	r.Growth = &Growth{Allocated: newAllocations(last, first).Program}
 	for _, p := range advanced {
 		level, since := Level{p.Taken, base}, byLine(charge(r.Owner, p, first, inUse))
 		for i := range moved {
@@ -69,6 +69,20 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 		}
 		r.Growth.Levels = append(r.Growth.Levels, level)
 	}
+}
+
+// beforeAnyCycle recognises a profile that has all garbage as in use, which the runtime
+// gives until its first cycle: nothing is freed in it, and much in a later one.
+func beforeAnyCycle(p, later *recording.HeapProfile) bool {
+	total := func(p *recording.HeapProfile) (held, freed units.Bytes) {
+		for _, s := range p.Samples {
+			held, freed = held+s.InUse.Bytes, freed+s.Allocated.Bytes-s.InUse.Bytes
+		}
+		return held, freed
+	}
+	held, freed := total(p)
+	_, freedLater := total(later)
+	return p.HasAllocated && freed == 0 && freedLater > held/2
 }
 
 // beyondChance keeps the changes that sampling does not explain. Objects that
@@ -84,7 +98,9 @@ func (r *Result) beyondChance(changes []Site, first, last *recording.HeapProfile
 		}
 		size := math.Abs(float64(change.Bytes))
 		doubt := math.Sqrt(max(size, float64(came+went)) * float64(last.Rate))
-		if size > clearOfSampling*doubt && (old > 0 || change.Objects > buffersInUse || change.Bytes < 0) {
+		// A line that freed nothing has surely grown, by whatever amount.
+		sure := size > clearOfSampling*doubt || went == 0 && came > 0 && size >= FewSamples*float64(last.Rate)
+		if sure && (old > 0 || change.Objects > buffersInUse || change.Bytes < 0) {
 			moved = append(moved, change)
 		}
 	}

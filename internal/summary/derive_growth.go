@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,35 +19,36 @@ const (
 	// A service that runs already has no warm-up in its profiles.
 	shortestProfiled = 9
 	// A rise that ends at the budget, or in a kill, has shown where it leads.
-	shortestToBudget, shortestToKill = 3, 0.5
+	shortestToBudget, shortestToKill = 3, 1.5
+	// Every process begins with a rise. One that is shorter is not worth a doubt, nor is
+	// a brief one in a run that was seen to its end.
+	shortestDoubt = 4
 )
 
 // A profile is exact about the lines that did not change, so a smaller rise shows:
-// over several steps, or else in one.
+// enough for a doubt, for a leak over several steps, and for one in a single step.
 var (
+	noticedRise  = bar{smallestRise, unbrokenRise}
 	profiledRise = bar{fastRise.amount / 2, unbrokenRise}
 	pairedRise   = bar{fastRise.amount, brokenRise}
 )
 
-// heapTrend weighs all that shows the live heap's course. A log has every cycle,
-// so its word stands. Counters see the heap only through its goal, so they yield
-// to several profiles that show a rise.
+// heapTrend weighs all that shows the live heap's course. A log has every cycle, so
+// its word stands where it is sure. Counters see the heap only through its goal, so
+// they also yield to several profiles that show a rise.
 func heapTrend(c *chooser) *Trend {
-	if t := trendOfLog(c); t != nil {
-		return t
-	}
-	counted, profiled := trendOfScrapes(c), trendOfProfiles(c)
+	logged, counted, profiled := trendOfLog(c), trendOfScrapes(c), trendOfProfiles(c)
 	switch {
+	case logged != nil && !logged.InDoubt():
+		return logged
 	case counted.Is(Rising):
 		return counted
 	case profiled.Is(Rising) && (profiled.Readings > 2 || !counted.Is(Level)):
 		return profiled
-	case counted != nil:
-		return counted
-	case profiled != nil:
+	case logged == nil && counted.InDoubt() && profiled != nil && profiled.Readings > counted.Readings:
 		return profiled
 	}
-	return trendOfEnds(c)
+	return cmp.Or(logged, counted, profiled, trendWithoutCycles(c))
 }
 
 func growthRate(c *chooser) *quantity.Quantity { return c.trend().Rate() }
@@ -57,13 +59,23 @@ func trendOfLog(c *chooser) *Trend {
 		return nil
 	}
 	shortest := float64(shortestRise)
-	if c.Usage != nil && c.Usage.Killed {
+	if endingOf(c.Usage).ByKill() {
 		shortest = shortestToKill
 	} else if c.Usage == nil && endsAtBudget(c) {
 		shortest = shortestToBudget
 	}
-	live := func(i int) (float64, float64) { return t.Cycles[i].Start.Seconds(), float64(t.Cycles[i].Live()) }
-	return fitGrowth(len(t.Cycles), live, shortest, fromLog)
+	// Stacks count too, since they are all that a log shows of goroutines.
+	live := func(i int) (float64, float64) {
+		return t.Cycles[i].Start.Seconds(), float64(t.Cycles[i].Live() + t.Cycles[i].Stacks)
+	}
+	trend := fitGrowth(len(t.Cycles), live, shortest, fromLog)
+	switch dying := shortest < shortestRise; {
+	case dying && trend.InDoubt() && trend.Seconds >= shortest:
+		trend.Course = Rising
+	case !dying && trend.Is(Brief) && (trend.Seconds < shortestDoubt || c.Usage != nil):
+		return nil
+	}
+	return trend
 }
 
 // endsAtBudget reports whether a log stops where the budget would have killed it.
@@ -78,49 +90,36 @@ func trendOfScrapes(c *chooser) *Trend {
 	if len(r.sizes) == 0 {
 		return nil
 	}
-	return fitGrowth(len(r.sizes), r.at, shortestRise, r.last.From)
+	if t := fitGrowth(len(r.sizes), r.at, shortestRise, r.last.From); !t.Is(Brief) || t.Seconds >= shortestDoubt {
+		return t
+	}
+	return nil
 }
 
-// trendOfEnds is all that two readings of the counters can show: a rise that may
-// be a leak. Where no cycle ran between them, it may also be garbage.
-func trendOfEnds(c *chooser) *Trend {
-	r, w := c.live(), c.counted()
-	var t *Trend
-	switch {
-	case w == nil || w.lifetime:
-	case w.idle() && w.first.HeapAlloc != nil:
-		heap := float64(*w.first.HeapAlloc)
-		t = fewReadings(2, func(i int) (float64, float64) { return 0, heap + float64(i)*w.allocated() }, pairedRise, w.from)
-	case len(r.sizes) >= 2:
-		t = fewReadings(2, func(i int) (float64, float64) { return r.at(i * (len(r.sizes) - 1)) }, fastRise, r.last.From)
-	}
-	if !t.Is(Unsure) {
+// trendWithoutCycles is the heap's rise where no cycle ran to tell a leak from garbage.
+func trendWithoutCycles(c *chooser) *Trend {
+	w := c.counted()
+	if w == nil || w.lifetime || !w.idle() || w.first.HeapAlloc == nil {
 		return nil
 	}
-	return t
+	heap := float64(*w.first.HeapAlloc)
+	if !pairedRise.passed(heap, heap+w.allocated()) {
+		return nil
+	}
+	return &Trend{Course: Unsure, First: heap, Last: heap + w.allocated(), Readings: 2, From: w.from}
 }
 
-// trendOfProfiles believes a lone step where the user chose its two ends. A capture
-// takes more, so there it needs the counters' support.
+// trendOfProfiles is as the profiles show it where the user chose them. In a capture,
+// whose window is short, the counters must bear a rise out.
 func trendOfProfiles(c *chooser) *Trend {
-	g, w := c.profiled.Growth, c.counted()
+	g, w, duration := c.profiled.Growth, c.counted(), c.get(Duration)
 	if g == nil {
 		return nil
 	}
-	level := func(i int) (float64, float64) {
-		return secondsSince(g.Levels[0].Taken, g.Levels[i].Taken), float64(g.Levels[i].Bytes)
-	}
-	t := fewReadings(len(g.Levels), level, profiledRise, fromHeapProfile)
-	if t.Readings == 2 && t.Is(Unsure) {
-		t.Course = Level
-		if pairedRise.passed(t.First, t.Last) {
-			t.Course = Rising
-		}
-	}
+	t := levelsOf(g)
 	if w == nil || w.lifetime {
 		return t
 	}
-	duration := c.get(Duration)
 	short := duration.Below(shortestProfiled)
 	if short && t.Is(Level) {
 		return nil
@@ -129,20 +128,48 @@ func trendOfProfiles(c *chooser) *Trend {
 		// The profiles lie whole cycles apart, whenever they were asked for.
 		t.Seconds = duration.Value * float64(g.Allocated) / w.allocated()
 	}
-	return t.doubted(short || !stillRising(c, t.Last))
+	t.doubtIf(short || !stillRising(c, t))
+	return t
+}
+
+// levelsOf takes a large rise between only two profiles for a leak, as nothing more
+// can be had of them.
+func levelsOf(g *sites.Growth) *Trend {
+	level := func(i int) (float64, float64) {
+		return secondsSince(g.Levels[0].Taken, g.Levels[i].Taken), float64(g.Levels[i].Bytes)
+	}
+	if len(g.Levels) == 2 {
+		return inOneStep(level, pairedRise, fromHeapProfile)
+	}
+	t := inSteps(len(g.Levels), level, noticedRise, fromHeapProfile)
+	t.doubtIf(!profiledRise.passed(t.First, t.Last))
+	return t
+}
+
+func inOneStep(at series, least bar, from string) *Trend {
+	t := inSteps(2, at, least, from)
+	if t.Is(Unsure) {
+		t.Course = Rising
+	}
+	return t
 }
 
 // A profile is a cycle behind. From this many cycles in a window, that hardly matters.
 const lagCycles = 4
 
-// stillRising tells a rise in the window from one before it, which profiles show
-// late, by what the last cycle found. profiled is the last profile's live heap.
-func stillRising(c *chooser, profiled float64) bool {
-	w := c.counters
-	if w.cycles() >= lagCycles || c.get(ForcedCycles).Above(0) {
+// stillRising tells a rise that goes on from one that has ended, which profiles show
+// late, by what the last cycle found.
+func stillRising(c *chooser, profiled *Trend) bool {
+	w, now := c.counters, c.live().last
+	if c.get(ForcedCycles).Above(0) {
 		return true
 	}
-	if w.cycles() > 1 && c.live().last.Above((1+brokenRise)*profiled) {
+	if w.cycles() >= lagCycles {
+		// One more cycle's rise shows in the goal only where it is large.
+		step := (profiled.Last - profiled.First) / w.cycles()
+		return step < brokenRise*profiled.Last || !showsLive(c, w.last) || !now.Below(profiled.Last+usualStep*step)
+	}
+	if w.cycles() > 1 && now.Above((1+brokenRise)*profiled.Last) {
 		return true
 	}
 	// Or the cycles freed far less than was allocated before the last of them.
@@ -186,11 +213,10 @@ func goroutineTrend(c *chooser) (*Trend, []sites.GoroutineGroup) {
 	}
 	judge := func(counts []int64) *Trend {
 		at := func(i int) (float64, float64) { return secondsSince(g.Taken[0], g.Taken[i]), float64(counts[i]) }
-		t := fewReadings(len(counts), at, pilingInSteps, fromGoroutines)
-		if t.Readings == 2 && pilingInPair.passed(t.First, t.Last) {
-			t.Course = Rising
+		if len(counts) == 2 {
+			return inOneStep(at, pilingInPair, fromGoroutines)
 		}
-		return t
+		return inSteps(len(counts), at, pilingInSteps, fromGoroutines)
 	}
 	var piling []sites.GoroutineGroup
 	counts := make([]int64, len(g.Taken))
@@ -205,7 +231,8 @@ func goroutineTrend(c *chooser) (*Trend, []sites.GoroutineGroup) {
 	all, piled := judge(g.Totals), judge(counts)
 	// A pool's workers may only have moved from one place to another.
 	if piling == nil || all.Last-all.First < (piled.Last-piled.First)/2 {
-		return all.doubted(!pilingUnseen.passed(all.First, all.Last)), nil
+		all.doubtIf(!pilingUnseen.passed(all.First, all.Last))
+		return all, nil
 	}
 	slices.SortStableFunc(piling, func(a, b sites.GoroutineGroup) int { return int(*b.Growth - *a.Growth) })
 	return piled, piling
@@ -218,9 +245,10 @@ func trendOfCounts(all []recording.Scrape) *Trend {
 	if len(all) <= steps {
 		return nil
 	}
-	t := fewReadings(steps+1, func(i int) (float64, float64) {
+	t := inSteps(steps+1, func(i int) (float64, float64) {
 		s := &all[i*(len(all)-1)/steps]
 		return secondsSince(all[0].Taken, s.Taken), float64(*s.Goroutines)
 	}, pilingUnseen, string(all[0].From))
-	return t.doubted(t.Seconds > 0 && t.Seconds < shortestRise)
+	t.doubtIf(t.Seconds > 0 && t.Seconds < shortestRise)
+	return t
 }

@@ -88,7 +88,8 @@ func outsideOfRun(c *chooser) *quantity.Quantity {
 	}
 	stacks, marked := c.get(Stacks).Or(0), float64(t.Last().Marked)
 	goal := settingOver(gc.Default, c.get(GOGC), c.get(MemoryLimit)).Goal(marked, stacks, stacks)
-	tail := min(goal, marked+c.get(AllocationRate).Or(0)**t.TailSeconds)
+	rate, seconds := c.get(AllocationRate).Or(0), *t.TailSeconds
+	tail := min(goal, marked+rate*seconds)
 	const lateShare = 4
 	late := t.Recent(len(t.Cycles)/lateShare+1).Peaks(1, func(c *gc.Cycle) float64 { return float64(c.HeapEnd) })[0]
 	beside := func(heap float64) float64 { return max(c.get(FileRSS).Or(0), rss.Value-gc.LimitForGoal(heap, stacks)) }

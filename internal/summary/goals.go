@@ -49,6 +49,8 @@ type goalSample struct {
 type settingFit struct {
 	gogc, limit quantity.Quantity
 	varies      bool
+	// eitherWay says that a limit would explain the goals as well as this GOGC does.
+	eitherWay bool
 }
 
 func (f settingFit) limited() bool { return f.limit.Value > 0 }
@@ -90,6 +92,11 @@ func fitSetting(t Timeline, runtime gc.Version, expected gc.Setting, stated bool
 		}
 	}
 	fit.gogc = best.gogcQuantity(t.From)
+	// Goals that stay at one level may as well be a limit's, under any higher GOGC.
+	held := score(math.Inf(1), samples, mayLimit)
+	if fit.eitherWay = best.cap == 0 && best.gogc > gc.DefaultGOGC && held.explains(samples) > mostGoals && held.byLimit(samples[0]); fit.eitherWay {
+		fit.gogc.High = max(fit.gogc.High, likelyGOGC)
+	}
 	if best.cap > 0 {
 		low := best.cap
 		if best.allFull {

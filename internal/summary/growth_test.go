@@ -101,16 +101,20 @@ func TestGrowthInAShortLog(t *testing.T) {
 		budget         units.Bytes
 		killed, growth bool
 	}{
-		"twenty seconds":             {live: leak(4), rate: 100, seconds: 20, growth: true},
-		"in few cycles":              {live: leak(4), rate: 9, seconds: 30, growth: true},
-		"a slow rise":                {live: leak(0.5), rate: 100, seconds: 20},
-		"fourteen seconds":           {live: leak(4), rate: 100, seconds: 14},
-		"six that end at the budget": {live: leak(20), rate: 500, seconds: 6, budget: 256 * units.MiB, growth: true},
-		"six that end far from it":   {live: leak(20), rate: 500, seconds: 6, budget: 400 * units.MiB},
-		"two that end in a kill":     {live: leak(60), rate: 2000, seconds: 2, killed: true, growth: true},
-		"a load that ends in a kill": {live: leak(130), rate: 131, seconds: 1.5, killed: true},
-		"a cache that filled":        {live: func(s float64) float64 { return leak(8)(min(s, 14)) }, rate: 200, seconds: 30, budget: 256 * units.MiB},
-		"a sudden leak":              {live: func(s float64) float64 { return 30 + 5*max(0, s-200) }, rate: 100, seconds: 225, growth: true},
+		"twenty seconds":               {live: leak(4), rate: 100, seconds: 20, growth: true},
+		"in few cycles":                {live: leak(4), rate: 9, seconds: 30, growth: true},
+		"a slow rise":                  {live: leak(0.5), rate: 100, seconds: 20},
+		"fourteen seconds":             {live: leak(4), rate: 100, seconds: 14},
+		"six that end at the budget":   {live: leak(20), rate: 500, seconds: 6, budget: 256 * units.MiB, growth: true},
+		"six that end far from it":     {live: leak(20), rate: 500, seconds: 6, budget: 400 * units.MiB},
+		"three that end in a kill":     {live: leak(60), rate: 2000, seconds: 3, killed: true, growth: true},
+		"a load that ends in a kill":   {live: leak(130), rate: 131, seconds: 1.5, killed: true},
+		"in steps":                     {live: func(s float64) float64 { return 10 + 21*math.Floor(s/6) }, rate: 60, seconds: 28, growth: true},
+		"among spikes":                 {live: func(s float64) float64 { return leak(4)(s) * (1 + math.Mod(math.Floor(s/3), 2)) }, rate: 300, seconds: 90, growth: true},
+		"one step":                     {live: func(s float64) float64 { return 10 + 60*min(1, math.Floor(s/20)) }, rate: 100, seconds: 30},
+		"a cache that has just filled": {live: func(s float64) float64 { return 10 + 5.5*min(s, 18) }, rate: 28, seconds: 26},
+		"a cache that filled":          {live: func(s float64) float64 { return leak(8)(min(s, 14)) }, rate: 200, seconds: 30, budget: 256 * units.MiB},
+		"a sudden leak":                {live: func(s float64) float64 { return 30 + 5*max(0, s-200) }, rate: 100, seconds: 225, growth: true},
 	} {
 		rec := fixture.Service{Live: test.live, Rate: test.rate, From: 0.01, Cycles: 1000, Price: time.Millisecond, Noise: 0.01}.Recording()
 		cycles, err := cyclesWithin(rec.Log.Cycles, 0, time.Duration(test.seconds*1e9))
@@ -223,5 +227,25 @@ func TestAShortCaptureLeavesGrowthInDoubt(t *testing.T) {
 		if got := summarise(t, rec, Options{}).HeapTrend; !got.Is(want) {
 			t.Errorf("in %v s: got %+v, want the course %v", window, got, want)
 		}
+	}
+}
+
+func TestABriefRiseIsADoubt(t *testing.T) {
+	for seconds, doubt := range map[time.Duration]bool{3 * time.Second: false, 8 * time.Second: true} {
+		rec := fixture.Service{Live: func(s float64) float64 { return 8 + 10*s }, Rate: 300, From: 0.01, Cycles: 99}.Recording()
+		if got := summarise(t, rec, Options{Until: seconds}).HeapTrend; got.Is(Brief) != doubt || got.Is(Rising) || got.Is(Level) {
+			t.Errorf("after %v: got %+v", seconds, got)
+		}
+	}
+}
+
+func TestAProfileFromBeforeAnyCycleIsNoBase(t *testing.T) {
+	heaps := []recording.HeapProfile{
+		heapOf(0, heapAt(1, 20, 20, 900), heapAt(2, 130, 130, 900)),
+		heapOf(0, heapAt(1, 50, 50, 999), heapAt(2, 300, 0, 0)),
+		heapOf(0, heapAt(1, 77, 77, 999), heapAt(2, 400, 0, 0)),
+	}
+	if got := summarise(t, &recording.Recording{Heaps: heaps}, Options{}).HeapTrend; !got.Is(Rising) || got.First != 50*mib {
+		t.Errorf("got %+v, want a rise from 50 MiB", got)
 	}
 }

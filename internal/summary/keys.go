@@ -126,7 +126,7 @@ var keys = []Info{
 	{LiveHeap, quantity.Bytes, "Live heap", "Marked heap at the end, less what was allocated during marking", hintLog},
 	{LivePeak, quantity.Bytes, "Peak live heap", "The largest live heap in the window", hintLog},
 	{LiveGrowth, quantity.ByteRate, "Live heap growth",
-		"Slope of the live heap after warm-up; low is above 0 only for a steady rise",
+		"Slope of the live heap, and in a log of stacks too, after warm-up; low is above 0 only for a steady rise",
 		"record for 20 s or more, over several collections, or add two heap profiles"},
 	{HeapGoal, quantity.Bytes, "Heap goal", "The last heap size that the collector aimed for", hintLog},
 	{HeapPeak, quantity.Bytes, "Peak heap", "The largest heap seen, garbage included", hintLog},
@@ -168,7 +168,7 @@ var keys = []Info{
 	{Burst, quantity.Bytes, "Largest burst",
 		"The most that was seen to land on the heap at once, which no memory limit holds back", hintLog},
 	{OutsideGo, quantity.Bytes, "Outside Go",
-		"RSS that is not the runtime's: the executable, cgo and mapped memory", hintProcess},
+		"RSS that is not the runtime's: the executable, cgo and mapped memory; of a command, unused stack too", hintProcess},
 }
 
 // Keys describes every key, in the order of the JSON report.

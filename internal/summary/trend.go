@@ -25,6 +25,8 @@ type Course int
 const (
 	// Level is flat, falling, swinging, or a rise that has stopped.
 	Level Course = iota
+	// Brief is a rise that is so short, or so small, that start-up may well explain it.
+	Brief
 	// Unsure is a rise that the readings cannot tell from a leak, nor from a step.
 	Unsure
 	Rising
@@ -32,6 +34,9 @@ const (
 
 // Is reports whether the trend is known, and has this course.
 func (t *Trend) Is(course Course) bool { return t != nil && t.Course == course }
+
+// InDoubt reports whether there was a rise, which may or may not be a leak.
+func (t *Trend) InDoubt() bool { return t.Is(Brief) || t.Is(Unsure) }
 
 // Rate is the change in a second, or nil. Its low end is above 0 only for a steady rise.
 func (t *Trend) Rate() *quantity.Quantity {
@@ -42,7 +47,9 @@ func (t *Trend) Rate() *quantity.Quantity {
 	if t.Course == Rising {
 		return new(quantity.Around(slope, slope/2, t.From))
 	}
-	return new(quantity.Between(slope, -math.Abs(slope), math.Abs(slope), quantity.Estimated, t.From))
+	// A slower rise than this would not have shown.
+	unseen := max(math.Abs(slope), smallestRise/t.Seconds)
+	return new(quantity.Between(slope, -unseen, unseen, quantity.Estimated, t.From))
 }
 
 // A bar is the least rise that counts: an amount, and a share of the first reading.
@@ -54,40 +61,40 @@ func (b bar) passed(first, last float64) bool { return last-first >= max(b.amoun
 // is young. Requests in flight move it by less.
 var fastRise = bar{float64(16 * units.MiB), 0.25}
 
-// fewReadings judges two or more, each step of which must keep up with the rest.
-// One step alone shows no course: a rise in it is Unsure.
-func fewReadings(n int, at series, least bar, from string) *Trend {
+// inSteps judges two or more levels, which may rise unevenly, as a map or a slice
+// grows. A leak never falls, rises in more than one step, and has not stopped.
+func inSteps(n int, at series, least bar, from string) *Trend {
 	began, first := at(0)
 	end, last := at(n - 1)
 	t := &Trend{First: first, Last: last, Seconds: end - began, Readings: n, From: from}
-	if !least.passed(t.First, t.Last) {
+	if !least.passed(first, last) {
 		return t
 	}
-	keepsUp := func(i int) bool {
-		then, before := at(i - 1)
-		now, after := at(i)
-		share := 1 / float64(n-1)
-		if t.Seconds > 0 {
-			share = (now - then) / t.Seconds
-		}
-		return after-before >= usualStep*share*(last-first)
-	}
-	if !keepsUp(n - 1) {
-		return t
-	}
-	t.Course = Rising
+	rise, largest, fall := last-first, 0.0, 0.0
 	for i := 1; i < n; i++ {
-		if n == 2 || !keepsUp(i) {
-			t.Course = Unsure
-		}
+		_, before := at(i - 1)
+		_, after := at(i)
+		largest, fall = max(largest, after-before), max(fall, before-after)
+	}
+	// The late steps are the last, or the last third of them.
+	late := max(1, n/3)
+	_, earlier := at(n - 1 - late)
+	switch {
+	case last-earlier < usualStep*rise*float64(late)/float64(n-1):
+	case largest > oneStep*rise || fall > smallFall*rise:
+		t.Course = Unsure
+	default:
+		t.Course = Rising
 	}
 	return t
 }
 
-// doubted makes a rise Unsure.
-func (t *Trend) doubted(doubt bool) *Trend {
+// Of a rise, so much in one step is a jump, and a fall of so little is noise.
+const oneStep, smallFall = 0.8, 0.1
+
+// doubtIf makes a rise Unsure.
+func (t *Trend) doubtIf(doubt bool) {
 	if doubt && t.Is(Rising) {
 		t.Course = Unsure
 	}
-	return t
 }

@@ -46,42 +46,93 @@ func (at series) firstAt(n int, uptime float64) int {
 	return sort.Search(n, func(i int) bool { then, _ := at(i); return then >= uptime })
 }
 
-// fitGrowth is the live heap's trend after warm-up. A rise must last for shortest
-// seconds to count.
+// fitGrowth is the live heap's trend after warm-up. A rise that lasts for less than
+// shortest seconds is Brief.
 func fitGrowth(n int, at series, shortest float64, from string) *Trend {
-	if n == 0 {
+	if n < 2 {
 		return nil
 	}
 	end, _ := at(n - 1)
 	warm := max(warmUpSeconds, warmUpShare*end)
 	if first := at.firstAt(n, warm); end >= youngSeconds && n-first >= TrendCycles {
-		return fitSettled(first, n, at, shortest, from)
+		return orUneven(fitSettled(first, n, at, shortest, from), first, n, at, from)
 	}
-	// With less to go by, only a fast rise stands out from a warm-up.
-	first := at.firstAt(n, min(warm, youngWarmUp*end))
+	first := min(at.firstAt(n, min(warm, youngWarmUp*end)), n-2)
 	var t *Trend
-	switch n, at = n-first, at.from(first); {
-	case n >= TrendCycles:
-		t = fitRise(0, n, at, from)
-		t.doubted(!fastRise.passed(t.First, t.Last))
-	case n >= fewCycles:
-		// Three readings rise in a row too often by chance. But a heap that makes no
-		// garbage gives no more, and doubles from each to the next.
-		t = fewReadings(n, at, fastRise, from)
-		t.doubted(n == fewCycles && t.Last < 2*t.First)
-	default:
-		return nil
+	if n-first >= TrendCycles {
+		t = fitRise(first, n, at, from)
 	}
-	began, _ := at(0)
-	if end-began < shortest {
+	t = orUneven(t, first, n, at, from)
+	began, _ := at(first)
+	switch thin := end-began < shortest || n-first < fewCycles; {
+	case t == nil, t.Is(Level) && thin:
 		return nil
-	}
-	// A program that loads its data also has few cycles, each with more live.
-	t.doubted(n < TrendCycles && end-began < shortestRise)
-	if t.Is(Unsure) && !fastRise.passed(t.First, t.Last) {
-		t.Course = Level
+	case t.Is(Level):
+	case thin, !fastRise.passed(t.First, t.Last):
+		t.Course = Brief
 	}
 	return t
+}
+
+// orUneven keeps the fit of a smooth rise, which may be nil, unless it missed an uneven one.
+func orUneven(smooth *Trend, from, to int, at series, source string) *Trend {
+	if smooth.Is(Rising) {
+		return smooth
+	}
+	if uneven := fitFloors(from, to, at, source); smooth == nil || uneven != nil && !uneven.Is(Level) {
+		return uneven
+	}
+	return smooth
+}
+
+// fitFloors finds a rise that comes in steps or among spikes, or in few cycles. It
+// cuts readings by time, and follows the lowest of each part.
+func fitFloors(from, to int, at series, source string) *Trend {
+	const parts = 6
+	began, _ := at(from)
+	end, _ := at(to - 1)
+	var times, floors []float64
+	for i, part := from, -1; i < to; i++ {
+		now, live := at(i)
+		if next := min(parts-1, int(parts*(now-began)/max(end-began, 1e-3))); next > part {
+			part, times, floors = next, append(times, now), append(floors, live)
+		} else if last := len(floors) - 1; live < floors[last] {
+			times[last], floors[last] = now, live
+		}
+	}
+	n := len(floors)
+	if n < 2 {
+		return nil
+	}
+	t := inSteps(n, func(i int) (float64, float64) { return times[i], floors[i] }, fastRise, source)
+	// Few readings rise in a row too often by chance, unless the heap doubles.
+	t.doubtIf(n < parts-1 && t.Last < 2*t.First)
+	// A first pause, at the very end, may be where it stops.
+	pauses := func(i int) bool { return floors[i]-floors[i-1] < usualStep*(t.Last-t.First)/float64(n-1) }
+	firstPause := 1
+	for firstPause < n && !pauses(firstPause) {
+		firstPause++
+	}
+	t.doubtIf(firstPause == n-1)
+
+	_, last := at(to - 1)
+	switch early := medianLive(from, from+(to-from+parts-1)/parts, at); {
+	case !fastRise.passed(early, t.Last): // it only swings
+		t.Course = Level
+	case t.Is(Level) || levelledOff(from, to, at, (t.Last-t.First)/max(t.Seconds, 1e-3)):
+		if t.Course = Level; last > lateRise*highestLive(from, to-1, at) {
+			t.Course = Unsure // it has just begun again
+		}
+	}
+	return t
+}
+
+func highestLive(from, to int, at series) (highest float64) {
+	for i := from; i < to; i++ {
+		_, live := at(i)
+		highest = max(highest, live)
+	}
+	return highest
 }
 
 // fitSettled is the trend of many readings, from the first after a whole warm-up.
@@ -90,13 +141,9 @@ func fitSettled(first, n int, at series, shortest float64, from string) *Trend {
 	end, level := at(n - 1)
 	// A leak may begin late. So that an ordinary swing does not count, a later
 	// stretch must end well above everything before it, and the further the shorter it is.
-	highest, seen := 0.0, 0
 	for start := (first + n) / 2; !t.Is(Rising) && n-start >= TrendCycles; start = (start + n) / 2 {
-		for ; seen < start; seen++ {
-			_, live := at(seen)
-			highest = max(highest, live)
-		}
 		began, _ := at(start)
+		highest := highestLive(0, start, at)
 		if end-began < shortest || level < lateRise*highest || end-began < youngSeconds && level < suddenRise*highest {
 			break
 		}
