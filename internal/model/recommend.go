@@ -72,7 +72,10 @@ func (m *Model) mostOfTheGain(now Prediction, knee *Prediction, candidates []Pre
 	saved := func(p *Prediction) float64 { return now.Cycles.Value - p.Cycles.Value }
 	best, most := knee, saved(&candidates[len(candidates)-1])
 	for i := range candidates {
-		if p := &candidates[i]; saved(best) < enoughGain*most && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
+		p := &candidates[i]
+		// Once the limit holds the peak, a higher GOGC takes no more memory.
+		free := m.fullest(p.Setting) <= m.fullest(best.Setting)
+		if (free || saved(best) < enoughGain*most) && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
 			best = p
 		}
 	}
