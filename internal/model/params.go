@@ -167,6 +167,9 @@ const (
 	// In a known budget, a setting saves this share of the cycles that the highest safe
 	// one would. Chosen: the rest takes several times the memory.
 	enoughGain = 0.95
+	// Past that, a higher GOGC must cut the cycles to this share. Chosen: it is one
+	// more thing to go wrong if the limit is ever lost.
+	fewerForFree = 0.9
 	// For the goal of memory, a share of CPU is worth this many of memory. Chosen.
 	cpuOverMemory = 2
 	// Without a measure of the process's CPU, marking is taken to be this share of

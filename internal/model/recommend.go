@@ -74,7 +74,7 @@ func (m *Model) mostOfTheGain(now Prediction, knee *Prediction, candidates []Pre
 	for i := range candidates {
 		p := &candidates[i]
 		// Once the limit holds the peak, a higher GOGC takes no more memory.
-		free := m.fullest(p.Setting) <= m.fullest(best.Setting)
+		free := m.fullest(p.Setting) <= m.fullest(best.Setting) && p.Cycles.Value <= fewerForFree*best.Cycles.Value
 		if (free || saved(best) < enoughGain*most) && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
 			best = p
 		}

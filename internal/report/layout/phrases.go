@@ -32,7 +32,7 @@ func CostSentences(p *report.Process) []string {
 	s := p.Summary
 	lines := []string{"GC's share of the CPU is unknown."}
 	if cost := p.Cost; cost != nil && cost.Negligible {
-		lines[0] = "GC took almost no CPU: the process was nearly idle, so shares of it say little."
+		lines[0] = "GC took almost no CPU. The process used so little that shares of it mislead."
 	} else if cost != nil && cost.Guessed {
 		// The middle of so wide a range would be taken for a finding.
 		bounds := cmp.Or(cost.Share.Range(summary.UsedCPUShare), summary.UsedCPUShare.Format(cost.Share.High))
