@@ -124,6 +124,9 @@ func trendOfProfiles(c *chooser) *Trend {
 	if short && t.Is(Level) {
 		return nil
 	}
+	if short && t.Is(Unsure) {
+		t.Course = Brief
+	}
 	if duration != nil && (t.Seconds == 0 || w.cycles() < lagCycles) && w.allocated() > 0 && g.Allocated > 0 {
 		// The profiles lie whole cycles apart, whenever they were asked for.
 		t.Seconds = duration.Value * float64(g.Allocated) / w.allocated()
@@ -142,7 +145,13 @@ func levelsOf(g *sites.Growth) *Trend {
 		return inOneStep(level, pairedRise, fromHeapProfile)
 	}
 	t := inSteps(len(g.Levels), level, noticedRise, fromHeapProfile)
-	t.doubtIf(!profiledRise.passed(t.First, t.Last))
+	// Requests in flight move a heap by a few MiB.
+	switch small := !profiledRise.passed(t.First, t.Last); {
+	case t.Is(Unsure) && small:
+		t.Course = Level
+	case t.Is(Unsure) && !fastRise.passed(t.First, t.Last), t.Is(Rising) && small:
+		t.Course = Brief
+	}
 	return t
 }
 

@@ -249,3 +249,26 @@ func TestAProfileFromBeforeAnyCycleIsNoBase(t *testing.T) {
 		t.Errorf("got %+v, want a rise from 50 MiB", got)
 	}
 }
+
+func TestSmallRisesInProfiles(t *testing.T) {
+	for _, test := range []struct {
+		levels []units.Bytes
+		want   Course
+	}{
+		{[]units.Bytes{50, 51, 52, 53}, Level},
+		{[]units.Bytes{50, 52, 54, 57}, Brief},
+		{[]units.Bytes{50, 53, 56, 59}, Rising},
+		{[]units.Bytes{50, 50, 50, 57}, Level},
+		{[]units.Bytes{50, 50, 50, 65}, Brief},
+		{[]units.Bytes{50, 50, 50, 67}, Unsure},
+		{[]units.Bytes{50, 70, 90, 91}, Level},
+	} {
+		rec := &recording.Recording{}
+		for i, level := range test.levels {
+			rec.Heaps = append(rec.Heaps, heapOf(0, heapAt(1, level, level, int64(level)), heapAt(2, units.Bytes(100+100*i), 0, 0)))
+		}
+		if got := summarise(t, rec, Options{}).HeapTrend; !got.Is(test.want) {
+			t.Errorf("%d MiB: got %+v, want the course %v", test.levels, got, test.want)
+		}
+	}
+}
