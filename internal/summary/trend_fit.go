@@ -37,10 +37,6 @@ const (
 // A series gives reading i as process uptime in seconds, and a size or count.
 type series func(i int) (uptime, level float64)
 
-func (at series) from(first int) series {
-	return func(i int) (float64, float64) { return at(first + i) }
-}
-
 // firstAt is the first of n readings at an uptime or after it.
 func (at series) firstAt(n int, uptime float64) int {
 	return sort.Search(n, func(i int) bool { then, _ := at(i); return then >= uptime })
