@@ -35,7 +35,7 @@ func (p *Process) decide(goal model.Goal) {
 	s := p.Summary
 	read := len(s.Timeline.Cycles)
 	if read > 0 && read < summary.TrendCycles && s.Timeline.Uptime {
-		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for most trends.",
+		p.Notes.Add(OnInput, "Only %s read: enough to show a long pause, but too few for a trend.",
 			units.Plural(read, "cycle"))
 	}
 	worst, doubt := rules.Worst(p.Findings), p.doubt(goal)
