@@ -39,8 +39,9 @@ const (
 	// Sweeping, barriers and waking workers come and go with marking, so a
 	// second of it usually stands for somewhat more.
 	usualMarkWeight = 1.2
-	// The doubts are how far the weights differ between programs.
-	markDoubt, faultDoubt = 0.6, 0.5
+	// The doubts are how far the weights differ between programs. That of faults is
+	// wide, since new pages cost one machine nothing and another four times the usual.
+	markDoubt, faultDoubt = 0.6, 0.8
 	// misfit is how far a true point may lie from the fitted curve.
 	misfit = 0.03
 )
