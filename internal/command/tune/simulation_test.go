@@ -144,10 +144,7 @@ func (p *program) tune(t *testing.T, seed uint64, opts Options) (r *Result) {
 // This is the hardest case for a false claim: the model promises a gain and
 // the collections do fall, but CPU time does not depend on the setting.
 func TestNoGainIsSeldomClaimed(t *testing.T) {
-	trials := 200
-	if testing.Short() {
-		trials = 40
-	}
+	const trials = 200 // fewer could not tell one in a hundred from one in forty
 	for _, noise := range []float64{0.03, 0.15} {
 		p := typical()
 		p.markWeight, p.pageCost, p.noise = 0, 0, noise
