@@ -28,8 +28,9 @@ type reserve struct {
 // some more, so it needs no share for what was not seen.
 func (m *Model) reserveIn(budget float64, assumed bool) reserve {
 	s := m.summary
-	r := reserve{budget: budget, seenBurst: s.Get(summary.Burst).Or(0)}
-	if r.burst = r.seenBurst; !assumed {
+	seen := s.Get(summary.Burst).Or(0)
+	r := reserve{budget: budget, burst: seen, seenBurst: seen}
+	if !assumed {
 		unseen := min(mostUnseenShare, 1/max(1, m.cycles)-1.0/ampleCycles)
 		r.burst, r.outside = max(r.burst, unseen*budget), outsideShare*budget
 	}

@@ -66,6 +66,7 @@ func (p *Process) recommend(goal model.Goal) {
 	case rising && !urgent:
 		p.Notes.Add(OnAdvice, "The heap was rising, and no setting cures a leak. Rule one out first: record for longer.")
 	case s.Get(summary.Cycles).AtMost(0) && s.Ended.ByKill():
+		// There is nothing to model, and the finding says what to do.
 	case !costly && !helps && !urgent && goal != model.GoalMemory:
 	case p.Model == nil:
 		p.Notes.Add(OnAdvice, "A setting needs "+needsModel)

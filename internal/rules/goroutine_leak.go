@@ -15,7 +15,7 @@ import (
 var goroutineLeak = Rule{
 	ID:       "goroutine-leak",
 	Headline: "Goroutines pile up, as they do in a leak.",
-	When: "The goroutines that wait in one place rise from each profile to the next, by 50 in all, " +
+	When: "The goroutines that wait in one place rise by 50 over several profiles and are still rising, " +
 		"or by 200 and a tenth between two profiles. Without profiles, their count must rise steadily by 500 and by half. " +
 		"It is critical where memory would run out within an hour. A large pool of constant size is no leak.",
 	Why: "A goroutine that never ends keeps its stack, and all that the stack refers to. " +

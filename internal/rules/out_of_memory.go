@@ -31,11 +31,7 @@ const (
 
 func checkOutOfMemory(in *input) *Finding {
 	rss, budget := in.Get(summary.PeakRSS), in.Get(summary.MemoryBudget)
-	f := &Finding{
-		Severity: Critical,
-		Evidence: in.evidence(summary.PeakRSS, summary.MemoryBudget, summary.LivePeak, summary.OutsideGo, summary.Duration),
-		Advice:   cureForMemory(in),
-	}
+	f := &Finding{Severity: Critical}
 	switch {
 	case in.Ended == summary.KilledForMemory:
 		f.Message = "The kernel killed it"
@@ -44,6 +40,8 @@ func checkOutOfMemory(in *input) *Finding {
 	default:
 		return nil
 	}
+	f.Evidence = in.evidence(summary.PeakRSS, summary.MemoryBudget, summary.LivePeak, summary.OutsideGo, summary.Duration)
+	f.Advice = cureForMemory(in)
 	f.Message += " after " + in.Text(summary.Duration)
 	if rss != nil {
 		f.Message += ", at an RSS of " + in.Text(summary.PeakRSS)

@@ -120,7 +120,8 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 		explained := slices.ContainsFunc(in.fired, func(r *Rule) bool { return slices.Contains(r.explains, rule) })
 		var finding *Finding
 		lacking := slices.IndexFunc(rule.needs, func(n need) bool { return !n.met(in) })
-		if result.ask(rule.Answers, lacking < 0); lacking >= 0 {
+		result.ask(rule.Answers, lacking < 0)
+		if lacking >= 0 {
 			result.Skipped = append(result.Skipped, Skip{rule.ID, rule.needs[lacking].hint})
 		} else if !explained {
 			finding = rule.check(in)

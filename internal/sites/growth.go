@@ -51,21 +51,21 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 		advanced = []*recording.HeapProfile{{Taken: delta.Taken.Add(-delta.Window)}, delta}
 	}
 	first, last := advanced[0], advanced[len(advanced)-1]
-	changes := charge(r.Owner, last, first, inUse)
-	moved := r.beyondChance(changes, first, last)
+	before, changes := byLine(charge(r.Owner, first, nil, inUse)), charge(r.Owner, last, first, inUse)
+	moved := beyondChance(changes, before, byLine(charge(r.Owner, last, first, allocated)), last)
 	if r.Grown = rank(moved, byBytes, 1); len(r.Grown) == 0 {
 		r.Grown = rank(changes, byBytes, leastGrowth*float64(last.Rate))
 	}
 
 	var base units.Bytes
-	for _, site := range charge(r.Owner, first, nil, inUse) {
+	for _, site := range before {
 		base += site.Bytes
 	}
 	r.Growth = &Growth{Allocated: newAllocations(last, first).Program}
 	for _, p := range advanced {
-		level, since := Level{p.Taken, base}, byLine(charge(r.Owner, p, first, inUse))
+		level, now := Level{p.Taken, base}, byLine(charge(r.Owner, p, nil, inUse))
 		for i := range moved {
-			level.Bytes += since[moved[i].line()].Bytes
+			level.Bytes += now[moved[i].line()].Bytes - before[moved[i].line()].Bytes
 		}
 		r.Growth.Levels = append(r.Growth.Levels, level)
 	}
@@ -87,9 +87,8 @@ func beforeAnyCycle(p, later *recording.HeapProfile) bool {
 
 // beyondChance keeps the changes that sampling does not explain. Objects that
 // are in both profiles have the same samples in both, so only those that came
-// or went add doubt.
-func (r *Result) beyondChance(changes []Site, first, last *recording.HeapProfile) (moved []Site) {
-	before, made := byLine(charge(r.Owner, first, nil, inUse)), byLine(charge(r.Owner, last, first, allocated))
+// or went add doubt. before is what each line held, and made what it has allocated since.
+func beyondChance(changes []Site, before, made map[line]Site, last *recording.HeapProfile) (moved []Site) {
 	for _, change := range changes {
 		old, came := before[change.line()].Bytes, made[change.line()].Bytes
 		went := max(0, came-change.Bytes)

@@ -118,9 +118,8 @@ func (w *counterWindow) ringPace() (pace, span float64) {
 // keptPace reports whether the process had been collecting at much the window's
 // pace before it.
 func (w *counterWindow) keptPace(pace float64) bool {
-	const settled = 20 // cycles, after which start-up no longer decides the mean
 	start := started(w.all)
-	if start.IsZero() || w.first.LastGC.IsZero() || *w.first.Cycles < settled {
+	if start.IsZero() || w.first.LastGC.IsZero() || *w.first.Cycles < settledCycles {
 		return false
 	}
 	before := w.first.LastGC.Sub(start).Seconds() / float64(*w.first.Cycles)

@@ -81,7 +81,7 @@ func trendOfLog(c *chooser) *Trend {
 // endsAtBudget reports whether a log stops where the budget would have killed it.
 func endsAtBudget(c *chooser) bool {
 	budget, last := c.get(MemoryBudget), c.logged.Last()
-	next := settingOver(gc.Default, c.get(GOGC), c.get(MemoryLimit)).Goal(float64(last.Marked), 0, 0)
+	next := c.inForce().Goal(float64(last.Marked), 0, 0)
 	return budget.AtLeast(float64(last.HeapEnd)) && budget.AtMost(gc.LimitForGoal(next, float64(last.Stacks)))
 }
 
@@ -98,8 +98,8 @@ func trendOfScrapes(c *chooser) *Trend {
 
 // trendWithoutCycles is the heap's rise where no cycle ran to tell a leak from garbage.
 func trendWithoutCycles(c *chooser) *Trend {
-	w := c.counted()
-	if w == nil || w.lifetime || !w.idle() || w.first.HeapAlloc == nil {
+	w := c.counters
+	if c.window != OfScrapes || !w.idle() || w.first.HeapAlloc == nil {
 		return nil
 	}
 	heap := float64(*w.first.HeapAlloc)
@@ -112,12 +112,12 @@ func trendWithoutCycles(c *chooser) *Trend {
 // trendOfProfiles is as the profiles show it where the user chose them. In a capture,
 // whose window is short, the counters must bear a rise out.
 func trendOfProfiles(c *chooser) *Trend {
-	g, w, duration := c.profiled.Growth, c.counted(), c.get(Duration)
+	g, w, duration := c.profiled.Growth, c.counters, c.get(Duration)
 	if g == nil {
 		return nil
 	}
 	t := levelsOf(g)
-	if w == nil || w.lifetime {
+	if c.window != OfScrapes {
 		return t
 	}
 	short := duration.Below(shortestProfiled)
@@ -199,7 +199,7 @@ func secondsSince(origin, at time.Time) float64 {
 }
 
 // Goroutines come and go with the requests in flight, so the less is known of
-// them, the more must pile up: in one place at every step, in one place between
+// them, the more must pile up: in one place over several steps, in one place between
 // two profiles, or anywhere at all.
 var (
 	pilingInSteps = bar{50, 0}
@@ -217,7 +217,7 @@ func goroutineTrend(c *chooser) (*Trend, []sites.GoroutineGroup) {
 	if g == nil || len(g.Taken) < 2 {
 		return trendOfCounts(c.Scrapes), nil
 	}
-	if w := c.counted(); w != nil && !w.lifetime && c.get(Duration).Below(shortestPiling) {
+	if c.window == OfScrapes && c.get(Duration).Below(shortestPiling) {
 		return nil, nil
 	}
 	judge := func(counts []int64) *Trend {

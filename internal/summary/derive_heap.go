@@ -19,6 +19,8 @@ const (
 	leastReachable = 0.6
 	// usualGlobals allows for globals, which no default exporter gives.
 	usualGlobals = 2 * mib
+	// After settledCycles, start-up is over.
+	settledCycles = 20
 )
 
 // liveReadings is the live heap as the scrapes show it.
@@ -146,13 +148,11 @@ func liveBelow(c *chooser, goal, low, high, standIn float64) float64 {
 // goal, so it is nil where that may have moved on.
 func liveSeen(c *chooser) *quantity.Quantity {
 	if !c.counters.keptGoal() {
-		// After this many cycles, start-up is over.
-		const settled = 20
 		s, g := lastGoalIn(c.Scrapes), c.profiled.Growth
 		if g != nil && profiledRise.passed(float64(g.Levels[0].Bytes), float64(g.Levels[len(g.Levels)-1].Bytes)) {
 			return nil
 		}
-		if s == nil || s.Cycles == nil || *s.Cycles < settled {
+		if s == nil || s.Cycles == nil || *s.Cycles < settledCycles {
 			return trace.offer(c, LiveHeap).amount()
 		}
 	}

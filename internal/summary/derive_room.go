@@ -72,8 +72,8 @@ func burstOfCounters(c *chooser) *quantity.Quantity {
 	excess := max(0, float64(*s.HeapInUse+*s.HeapIdle)-usualShare*goal.Value-usualExtra)
 	burst := excess
 	// Unless a limit held it, the heap went on to the goal that the burst had raised.
-	if setting := settingOver(gc.Default, c.get(GOGC), nil); setting.GOGC > 0 && s.Goal != nil && !heldByLimit(c, s) {
-		burst /= 1 + float64(setting.GOGC)/100
+	if gogc := c.inForce().GOGC; gogc > 0 && s.Goal != nil && !heldByLimit(c, s) {
+		burst /= 1 + float64(gogc)/100
 	}
 	return new(quantity.Between(burst, 0, excess, quantity.Estimated, "the heap's address space in "+string(s.From)))
 }
@@ -87,7 +87,7 @@ func outsideOfRun(c *chooser) *quantity.Quantity {
 		return nil
 	}
 	stacks, marked := c.get(Stacks).Or(0), float64(t.Last().Marked)
-	goal := settingOver(gc.Default, c.get(GOGC), c.get(MemoryLimit)).Goal(marked, stacks, stacks)
+	goal := c.inForce().Goal(marked, stacks, stacks)
 	rate, seconds := c.get(AllocationRate).Or(0), *t.TailSeconds
 	tail := min(goal, marked+rate*seconds)
 	const lateShare = 4

@@ -73,6 +73,11 @@ func settingOver(s gc.Setting, gogc, limit *quantity.Quantity) gc.Setting {
 	return s
 }
 
+// inForce is the chosen setting, with the default for a part that is unknown.
+func (c *chooser) inForce() gc.Setting {
+	return settingOver(gc.Default, c.get(GOGC), c.get(MemoryLimit))
+}
+
 // overridden reports whether a child's goals contradict its environment.
 func (c *chooser) overridden() bool {
 	e := c.setting

@@ -116,7 +116,8 @@ func fitFloors(from, to int, at series, source string) *Trend {
 	case !fastRise.passed(early, t.Last): // it only swings
 		t.Course = Level
 	case t.Is(Level) || levelledOff(from, to, at, (t.Last-t.First)/max(t.Seconds, 1e-3)):
-		if t.Course = Level; last > lateRise*highestLive(from, to-1, at) {
+		t.Course = Level
+		if last > lateRise*highestLive(from, to-1, at) {
 			t.Course = Unsure // it has just begun again
 		}
 	}
