@@ -37,7 +37,7 @@ var owners = map[string][]string{
 // and those of one layer do not link each other. Data flows from capture to cli;
 // recording lies below both capture and source, since it is the types that they fill.
 var layers = [][]string{
-	{"base"}, {"sys", "document"}, {"recording"}, {"capture", "fixture"}, {"source"},
+	{"base"}, {"sys", "document"}, {"recording"}, {"capture", "fixture"}, {"source", "heap"},
 	{"sites"}, {"summary"}, {"model"}, {"rules"}, {"report"}, {"html"}, {"command"}, {"cli"},
 }
 
