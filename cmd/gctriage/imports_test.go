@@ -28,7 +28,7 @@ var owners = map[string][]string{
 	"golang.org/x/text":               {"internal/source", "internal/sys/smallfile"},
 	"golang.org/x/exp":                {"internal/source/trace"},
 	"golang.org/x/perf":               {"internal/base/stats"},
-	"golang.org/x/sys":                {"internal/capture/child", "internal/sys/atomicfile"},
+	"golang.org/x/sys":                {"internal/capture/child", "internal/capture/process", "internal/sys/atomicfile"},
 	"golang.org/x/term":               {"internal/cli", "internal/capture/child"},
 	"golang.org/x/tools":              {"analyzers", "internal/command/vet"},
 }
