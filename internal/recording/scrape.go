@@ -55,6 +55,8 @@ type Scrape struct {
 	// Memory from the system, as runtime.MemStats names it.
 	Sys, HeapInUse, HeapIdle, HeapReleased, StackInUse *units.Bytes
 	RSS, PeakRSS                                       *units.Bytes
+	// FileRSS is the part of RSS that is mapped files, such as the program's own code.
+	FileRSS *units.Bytes
 
 	GOGC        *int         // Off where the collector is
 	MemoryLimit *units.Bytes // NoLimit where there is none

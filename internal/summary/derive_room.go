@@ -86,15 +86,22 @@ func outsideOfRun(c *chooser) *quantity.Quantity {
 	if !rss.Is(quantity.Measured) || !t.Gives(gc.HasHeap) || t.TailSeconds == nil {
 		return nil
 	}
-	stacks, marked := c.get(Stacks).Or(0), float64(t.Last().Marked)
-	goal := c.inForce().Goal(marked, stacks, stacks)
-	rate, seconds := c.get(AllocationRate).Or(0), *t.TailSeconds
-	tail := min(goal, marked+rate*seconds)
+	stacks := c.get(Stacks).Or(0)
+	tail, goal := heapAtExit(c)
 	const lateShare = 4
 	late := t.Recent(len(t.Cycles)/lateShare+1).Peaks(1, func(c *gc.Cycle) float64 { return float64(c.HeapEnd) })[0]
 	beside := func(heap float64) float64 { return max(c.get(FileRSS).Or(0), rss.Value-gc.LimitForGoal(heap, stacks)) }
 	peak := c.get(HeapPeak).Or(late)
 	return new(quantity.Between(beside(max(peak, tail)), beside(max(peak, goal)), beside(late), quantity.Estimated, fromUsage))
+}
+
+// heapAtExit is how far a child's heap had probably filled after its last cycle, and
+// the goal that it had not reached. The log must have sizes and a tail.
+func heapAtExit(c *chooser) (heap, goal float64) {
+	stacks, marked := c.get(Stacks).Or(0), float64(c.logged.Last().Marked)
+	goal = c.inForce().Goal(marked, stacks, stacks)
+	rate, seconds := c.get(AllocationRate).Or(0), *c.logged.TailSeconds
+	return min(goal, marked+rate*seconds), goal
 }
 
 // outsideOfScrapes is the most by which RSS passed what the runtime held. Where that
@@ -104,7 +111,7 @@ func outsideOfScrapes(c *chooser) *quantity.Quantity {
 	var first float64
 	for i := range c.Scrapes {
 		s := &c.Scrapes[i]
-		outside := less(s.RSS, less(s.Sys, s.HeapReleased))
+		outside := outsideGo(s)
 		if outside == nil {
 			continue
 		}

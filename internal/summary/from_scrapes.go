@@ -20,6 +20,9 @@ func scrapeOffers(all []recording.Scrape, w *counterWindow) (o offers) {
 		exactly(o.at, Stacks, all[i].ScanStacks, string(all[i].From))
 	}
 	offerPeakRSS(&o, all, w)
+	if s := highestRSS(all, func(s *recording.Scrape) bool { return s.FileRSS != nil }); s != nil {
+		exactly(o.at, FileRSS, s.FileRSS, string(s.From))
+	}
 	if w == nil {
 		return o
 	}
@@ -61,8 +64,8 @@ func offerState(o *offers, s *recording.Scrape) {
 	exactly(o.at, Goroutines, s.Goroutines, from)
 	exactly(o.at, MarkedLast, markedHeap(s), from)
 	exactly(o.at, Stacks, s.StackInUse, from)
-	exactly(o.at, HeapIdle, less(s.HeapIdle, s.HeapReleased), from)
-	exactly(o.at, RuntimeMemory, less(s.Sys, s.HeapReleased), from)
+	exactly(o.at, HeapIdle, idleHeap(s), from)
+	exactly(o.at, RuntimeMemory, heldByGo(s), from)
 	exactly(o.at, HeapGoal, s.Goal, from)
 	exactly(o.at, MemoryBudget, s.Budget, "the governor's "+from)
 	// These values stand for none.
@@ -80,7 +83,7 @@ func offerPeakRSS(o *offers, all []recording.Scrape, w *counterWindow) {
 	for i := range all {
 		s, untouched := &all[i], 0.0
 		if goal = max(goal, goalOr(s, 0)); w.collected() {
-			untouched = max(0, goal-sizeOr(s.HeapAlloc, 0)-sizeOr(less(s.HeapIdle, s.HeapReleased), 0))
+			untouched = max(0, goal-sizeOr(s.HeapAlloc, 0)-sizeOr(idleHeap(s), 0))
 		}
 		// MaxRSS survives exec, so it may be the launcher's. Sys is the most that Go has had.
 		if most := sizeOr(s.PeakRSS, 0); min(most, sizeOr(s.Sys, 0)) > peak {
@@ -129,6 +132,29 @@ func latest(all []recording.Scrape, has func(*recording.Scrape) bool) *recording
 		}
 	}
 	return nil
+}
+
+// highestRSS is the scrape with the most RSS among those that have something, or nil.
+func highestRSS(all []recording.Scrape, has func(*recording.Scrape) bool) (highest *recording.Scrape) {
+	for i := range all {
+		if s := &all[i]; sizeOr(s.RSS, 0) > 0 && has(s) && (highest == nil || *s.RSS >= *highest.RSS) {
+			highest = s
+		}
+	}
+	return highest
+}
+
+// heldByGo and idleHeap leave out the released pages, which Sys and HeapIdle count.
+func heldByGo(s *recording.Scrape) *units.Bytes { return less(s.Sys, s.HeapReleased) }
+func idleHeap(s *recording.Scrape) *units.Bytes { return less(s.HeapIdle, s.HeapReleased) }
+
+// outsideGo is how far RSS passes what the runtime holds, and at least the mapped files.
+func outsideGo(s *recording.Scrape) *units.Bytes {
+	outside := less(s.RSS, heldByGo(s))
+	if outside != nil && s.FileRSS != nil {
+		return new(max(*outside, min(*s.FileRSS, *s.RSS)))
+	}
+	return outside
 }
 
 // markedHeap is nil before the first cycle, when the runtime reports 0.

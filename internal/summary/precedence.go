@@ -76,7 +76,7 @@ var precedence = map[Key]candidate{
 	HeapIdle:      firstOf{log, scrapes},
 	RuntimeMemory: firstOf{log, scrapes},
 	PeakRSS:       firstOf{usage, scrapes},
-	FileRSS:       usage,
+	FileRSS:       firstOf{usage, scrapes},
 	Goroutines:    firstOf{scrapes, goroutineProfile},
 	// Each source misses some bursts.
 	Burst:     largestOf{derived(burstOfCycles), heapProfile, derived(burstOfCounters)},

@@ -56,6 +56,7 @@ func FuzzScrapes(f *testing.F) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			wantSound(t, s.Memory)
 			for _, info := range summary.Keys() {
 				q := s.Get(info.Key)
 				signed := info.Key == summary.GOGC || info.Key == summary.MemoryLimit || info.Key == summary.LiveGrowth

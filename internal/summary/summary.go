@@ -57,6 +57,7 @@ type Summary struct {
 	HeapTrend, GoroutineTrend *Trend
 	Piling                    []sites.GoroutineGroup
 	Readings                  Readings
+	Memory                    Memory
 	sites.Lists
 	Tracing
 	// Notes are doubts about the input and the figures, as whole sentences.
@@ -84,7 +85,7 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 		Readings: readingsOf(rec.Scrapes), Lists: c.sitesPerRequest(), Tracing: tracingOf(rec.Trace, c.timeline),
 		chosen: map[Key]offer{}, lengths: in.lengths(), countedHeap: c.countedHeap(),
 	}
-	s.Ended, s.HeapTrend = endingOf(rec.Usage), c.trend()
+	s.Ended, s.HeapTrend, s.Memory = endingOf(rec.Usage), c.trend(), memoryOf(c)
 	s.GoroutineTrend, s.Piling = goroutineTrend(c)
 	for _, info := range keys {
 		if o := c.choose(info.Key); o != nil {

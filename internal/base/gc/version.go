@@ -24,6 +24,10 @@ func (r Releases) Since(minor int) bool { return r.Oldest >= minor }
 // Before reports whether the release is certainly older than Go 1.minor.
 func (r Releases) Before(minor int) bool { return r.Newest != 0 && r.Newest < minor }
 
+// ReleasesLazily reports whether the release is certainly from Go 1.12 to 1.15. On Linux
+// those return pages with MADV_FREE, which leaves them in RSS until memory is short.
+func (r Releases) ReleasesLazily() bool { return r.Since(12) && r.Before(16) }
+
 // Known reports whether anything is known of the release.
 func (r Releases) Known() bool { return r != Releases{} }
 

@@ -147,6 +147,7 @@ func convert(get lookup) recording.Scrape {
 		HeapReleased: get.bytes("go_memstats_heap_released_bytes", "go_memory_classes_heap_released_bytes"),
 		StackInUse:   get.bytes("go_memstats_stack_inuse_bytes", "go_memory_classes_heap_stacks_bytes"),
 		RSS:          get.bytes("process_resident_memory_bytes"),
+		FileRSS:      get.bytes("process_resident_memory_file_bytes"),
 		PeakRSS:      get.bytes("process_resident_memory_peak_bytes"),
 
 		MemoryLimit: get.boundless(gc.NoLimit, "go_gc_gomemlimit_bytes", "go_memlimit_bytes"),
