@@ -12,6 +12,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -24,10 +25,11 @@ const (
 // A scene is a service, and what else is known of it.
 type scene struct {
 	fixture.Service
-	each   func(i int, c *gc.Cycle)
-	keys   map[summary.Key]float64
-	sites  []float64
-	newest int
+	each    func(i int, c *gc.Cycle)
+	keys    map[summary.Key]float64
+	sites   []float64
+	newest  int
+	scrapes []recording.Scrape
 	// known edits what no key holds.
 	known func(*summary.Summary)
 }
@@ -35,6 +37,7 @@ type scene struct {
 func (sc scene) evaluate(t *testing.T) Result {
 	t.Helper()
 	rec := sc.Recording()
+	rec.Scrapes = sc.scrapes
 	if sc.newest > 0 {
 		rec.Log.Releases = gc.Releases{Oldest: sc.newest, Newest: sc.newest}
 	}
@@ -169,7 +172,7 @@ var cases = map[string]struct {
 		{Service: service{Stacks: 20}},
 		{Service: service{Live: fixture.Steady(2), Stacks: 4}},
 	}},
-	"unexplained-rss": {scene{keys: keys{summary.PeakRSS: 900 * mib, summary.RuntimeMemory: 220 * mib}}, "680 MiB is outside the Go runtime", []scene{
+	"unexplained-rss": {scene{scrapes: []recording.Scrape{resident(900, 0, 0, 0)}}, "680 MiB is outside the Go runtime", []scene{
 		{keys: keys{summary.PeakRSS: 260 * mib}},
 		// Memory creeps up to a raised goal, which is no fault.
 		{Service: service{Live: fixture.Steady(65), GOGC: 1600}, keys: keys{summary.PeakRSS: 1200 * mib, summary.HeapIdle: 900 * mib}},

@@ -46,7 +46,8 @@ const (
 	Marking                   // the collector's CPU over time
 	LiveObjects               // that, and the lines whose objects it marks
 	Pauses
-	Goroutines // where they wait
+	Goroutines  // where they wait
+	MemoryParts // where RSS goes
 )
 
 // A Remedy is what GOGC and GOMEMLIMIT can do about a finding.

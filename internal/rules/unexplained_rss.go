@@ -17,7 +17,7 @@ var unexplainedRSS = Rule{
 	Cure: "Empty pages go back in time, and sooner under GOMEMLIMIT. For memory outside Go, " +
 		"read /proc/PID/smaps and profile the C side. " +
 		"Neither GOGC nor the limit sees that memory, so leave room for it.",
-	Traits: Traits{Problem: Memory, ShownBy: Heap},
+	Traits: Traits{Problem: Memory, ShownBy: MemoryParts},
 	needs:  []need{anyOf(summary.PeakRSS, summary.RuntimeMemory), anyOf(summary.HeapGoal)},
 	check:  checkUnexplainedRSS,
 }
@@ -29,10 +29,9 @@ const (
 )
 
 func checkUnexplainedRSS(in *input) *Finding {
-	rss, own := in.Get(summary.PeakRSS), in.Get(summary.RuntimeMemory)
-	held, what := rss, "RSS is"
+	held, what := in.Get(summary.PeakRSS), "RSS is"
 	if held == nil {
-		held, what = own, "The runtime holds"
+		held, what = in.Get(summary.RuntimeMemory), "The runtime holds"
 	}
 	heap := max(in.Get(summary.HeapGoal).Value, in.Get(summary.HeapPeak).Or(0))
 	if len(in.Timeline.Cycles) > 0 {
@@ -40,7 +39,8 @@ func checkUnexplainedRSS(in *input) *Finding {
 		heap = max(heap, in.Setting().Goal(float64(in.Timeline.Last().Marked), in.stacks(), in.stacks()))
 	}
 	// A stack grows by doubling, so it takes up to twice what is scanned.
-	explained := heap + 2*in.stacks() + in.Get(summary.FileRSS).Or(0)
+	stacks := max(2*in.stacks(), in.Memory.Get(summary.PartStacks).Or(0))
+	explained := heap + stacks + in.Get(summary.FileRSS).Or(0)
 	excess := held.Low - explained
 	if held.Low < farAbove*explained || excess < leastUnexplained {
 		return nil
@@ -51,21 +51,42 @@ func checkUnexplainedRSS(in *input) *Finding {
 			what, units.Bytes(held.Value), units.Bytes(explained)),
 		Evidence: in.evidence(summary.PeakRSS, summary.RuntimeMemory, summary.HeapIdle, summary.HeapGoal, summary.HeapPeak),
 	}
+	explainExcess(in, f, excess)
+	return f
+}
+
+// explainExcess names the part that is half of the excess or more. It reads the memory
+// table, whose figures are of one moment: idle heap may be gone by the last reading.
+func explainExcess(in *input, f *Finding, excess float64) {
 	const elsewhere = "Look at cgo and mapped files in /proc/PID/smaps. GOGC and GOMEMLIMIT do not see that memory, " +
 		"so leave room for it."
+	var total summary.MemoryTotal
+	if in.Memory.Total != nil {
+		total = *in.Memory.Total
+	}
+	idle, fragments := in.Memory.Get(summary.PartIdle), in.Memory.Get(summary.PartFragmentation)
+	outside := total.Outside
+	if in.Get(summary.PeakRSS).Above(total.Bytes.Value) { // the table is of a lower reading, as in a fleet
+		outside = in.Get(summary.OutsideGo)
+	}
 	switch {
-	case in.Get(summary.HeapIdle).AtLeast(excess / 2):
-		f.Message += fmt.Sprintf(" %s is idle heap: empty pages not yet returned to the system.", in.Text(summary.HeapIdle))
+	case idle.AtLeast(excess / 2):
+		f.Message += fmt.Sprintf(" %v is idle heap: empty pages not yet returned to the system.", units.Bytes(idle.Value))
 		f.Advice = "This is left from an earlier peak, and is no leak. The runtime returns it in time; " +
 			"debug.FreeOSMemory does so at once."
-	case own == nil:
+	case fragments.AtLeast(excess / 2):
+		f.Message += fmt.Sprintf(" %v is fragmentation: free room between objects.", units.Bytes(fragments.Value))
+		f.Advice = "A few long-lived objects keep whole spans. Allocate those together, or copy them out."
+	case total.Released.AtLeast(excess / 2):
+		f.Message += fmt.Sprintf(" Up to %v is pages that Go has returned.", units.Bytes(total.Released.Value))
+		f.Advice = "The kernel takes them when it needs them. GODEBUG=madvdontneed=1 takes them out of RSS at once."
+	case !in.Has(summary.RuntimeMemory):
 		f.Advice = "The rest is probably not Go's heap. " + elsewhere
-	case rss.AtLeast(own.Value + excess/2):
-		f.Message += fmt.Sprintf(" %v is outside the Go runtime.", units.Bytes(rss.Value-own.Value))
+	case outside.AtLeast(in.Get(summary.FileRSS).Or(0) + excess/2): // mapped files are explained already
+		f.Message += fmt.Sprintf(" %v is outside the Go runtime.", units.Bytes(outside.Value))
 		f.Advice = elsewhere
 	default:
-		f.Advice = "The rest is in use by the runtime, so it is probably fragmentation: " +
-			"a few long-lived objects keep whole spans. Allocate those together, or copy them out."
+		f.Advice = "No one part is most of the rest, or the sources do not show which. " +
+			"See where the memory goes in a report on the service's URL, taken while it is high."
 	}
-	return f
 }
