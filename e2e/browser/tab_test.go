@@ -45,6 +45,7 @@ func TestPages(t *testing.T) {
 	t.Run("report", s.report)
 	t.Run("without script", s.withoutScript)
 	t.Run("phone", s.phone)
+	t.Run("memory", s.memory)
 	t.Run("other commands", s.otherCommands)
 	t.Run("fleet", s.fleet)
 	t.Run("watch", s.watch)

@@ -29,6 +29,7 @@ type ProcessView struct {
 	Figures                 []figure
 	Found                   []findingView
 	Timeline                *TimelineView
+	Parts                   *memoryView
 	Explorer                *explorerView
 	Histogram               histogramView
 	Utilization             *mmuView
@@ -58,6 +59,7 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Listed: Listed{p, id},
 		Costs:  layout.CostSentences(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(s),
 		Timeline:  timeline,
+		Parts:     viewMemory(p.Memory),
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:   viewFlame(id+"-stacks", chart.NewFlame(s)),
@@ -97,6 +99,7 @@ func keyFigures(s *summary.Summary) (figures []figure) {
 // shownIn names the chart of each aspect.
 var shownIn = map[rules.Aspect]chart.Subject{
 	rules.Heap:        chart.Heap,
+	rules.MemoryParts: chart.Heap,
 	rules.Goroutines:  chart.Heap,
 	rules.Allocation:  chart.Allocation,
 	rules.Marking:     chart.CPU,
@@ -114,6 +117,8 @@ func (v *ProcessView) link(number int, f rules.Finding) findingView {
 	switch {
 	case f.ShownBy == rules.Goroutines && len(v.Goroutines) > 0:
 		found.Target, found.Link = v.ID+"-traced", "See where they wait"
+	case f.ShownBy == rules.MemoryParts && v.Parts != nil:
+		found.Target, found.Link = v.ID+"-memory", "See where it goes"
 	case subject == chart.Allocation && len(v.Sites) > 0:
 		found.Target, found.Link = v.ID+"-sites", "See the lines"
 	case t.Draws(subject):

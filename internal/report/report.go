@@ -30,10 +30,11 @@ type Process struct {
 	Verdict  Verdict `json:"verdict"`
 	Headline string  `json:"headline"`
 	// Cost is nil where no source gives GC's CPU.
-	Cost     *rules.Cost      `json:"cost"`
-	Summary  *summary.Summary `json:"summary"`
-	Findings []rules.Finding  `json:"findings"`
-	Skipped  []rules.Skip     `json:"skipped"`
+	Cost    *rules.Cost      `json:"cost"`
+	Summary *summary.Summary `json:"summary"`
+	summary.Memory
+	Findings []rules.Finding `json:"findings"`
+	Skipped  []rules.Skip    `json:"skipped"`
 	// Checked and Unchecked are the main questions that the sources did and did not answer.
 	Checked        []rules.Question       `json:"checked"`
 	Unchecked      []rules.Question       `json:"unchecked"`
@@ -117,7 +118,7 @@ func Judge(s *summary.Summary, opts Options) Process {
 		Predictions: []model.Prediction{},
 		Sites:       orEmpty(s.Sites), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
-		Notes: Notes{},
+		Memory: summary.Memory{Rows: orEmpty(s.Memory.Rows), Total: s.Memory.Total}, Notes: Notes{},
 	}
 	if g := s.Goroutines; g != nil {
 		p.Goroutines = orEmpty(g.Groups[:min(listedGroups, len(g.Groups))])

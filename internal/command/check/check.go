@@ -28,6 +28,7 @@ type Process struct {
 	Findings []rules.Finding `json:"findings"`
 	// Undecided says why the findings could not be held against the budget.
 	Undecided string `json:"undecided,omitempty"`
+	summary.Memory
 }
 
 // A Check is one limit, held against its quantity.
@@ -44,7 +45,7 @@ type Check struct {
 func (b Budget) Check(r report.Report) *Result {
 	result := &Result{Schema: report.Schema, Passed: true, Notes: append([]string{}, report.InputNotes(r.Processes)...)}
 	for _, p := range r.Processes {
-		checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}}
+		checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}, Memory: p.Memory}
 		for _, limit := range b.Limits {
 			checked.Checks = append(checked.Checks, limit.check(p.Summary))
 		}

@@ -2,9 +2,12 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report/layout"
+	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // Document lays out the result.
@@ -36,7 +39,17 @@ func (r *Result) Document() (d document.Document) {
 			reasons = append(reasons, p.Undecided)
 		}
 		d.Add(title, table, reasons)
+		if p.failedOnMemory() {
+			d.Add(layout.MemoryTable(p.Memory)...)
+		}
 	}
 	d.Add(document.Bullets(r.Notes))
 	return d
+}
+
+// failedOnMemory reports whether the next question is where the memory went.
+func (p *Process) failedOnMemory() bool {
+	sizes := []summary.Key{summary.PeakRSS, summary.RuntimeMemory, summary.OutsideGo}
+	return slices.ContainsFunc(p.Checks, func(c Check) bool { return !c.Passed && slices.Contains(sizes, c.Key) }) ||
+		slices.ContainsFunc(p.Findings, func(f rules.Finding) bool { return f.ShownBy == rules.MemoryParts })
 }

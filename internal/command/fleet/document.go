@@ -11,6 +11,7 @@ import (
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/report/layout"
+	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -97,6 +98,9 @@ func serviceDocument(s *Service) document.Document {
 	d.Add(document.Field{Label: "Notes", Lines: s.Notes.Remarks()})
 	if s.KubernetesEnv != "" {
 		d.Add(document.Code{Language: "yaml", Lines: s.Recommendation.Setting.Kubernetes()})
+	}
+	if s.Shows(rules.MemoryParts) {
+		d.Add(layout.MemoryTable(s.Memory)...)
 	}
 	return d
 }
