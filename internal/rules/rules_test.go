@@ -172,7 +172,7 @@ var cases = map[string]struct {
 		{Service: service{Stacks: 20}},
 		{Service: service{Live: fixture.Steady(2), Stacks: 4}},
 	}},
-	"unexplained-rss": {scene{scrapes: []recording.Scrape{resident(900, 0, 0, 0)}}, "680 MiB is outside the Go runtime", []scene{
+	"unexplained-rss": {scene{scrapes: scrapes{resident(900, 0, 0, 0)}}, "680 MiB is outside the Go", []scene{
 		{keys: keys{summary.PeakRSS: 260 * mib}},
 		// Memory creeps up to a raised goal, which is no fault.
 		{Service: service{Live: fixture.Steady(65), GOGC: 1600}, keys: keys{summary.PeakRSS: 1200 * mib, summary.HeapIdle: 900 * mib}},

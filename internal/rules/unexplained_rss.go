@@ -71,7 +71,8 @@ func explainExcess(in *input, f *Finding, excess float64) {
 	}
 	switch {
 	case idle.AtLeast(excess / 2):
-		f.Message += fmt.Sprintf(" %v is idle heap: empty pages not yet returned to the system.", units.Bytes(idle.Value))
+		f.Message += fmt.Sprintf(" %v is idle heap: empty pages not yet returned to the system.",
+			units.Bytes(idle.Value))
 		f.Advice = "This is left from an earlier peak, and is no leak. The runtime returns it in time; " +
 			"debug.FreeOSMemory does so at once."
 	case fragments.AtLeast(excess / 2):

@@ -10,6 +10,8 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
+type scrapes = []recording.Scrape
+
 // resident is a scrape of a heap of 200 MiB, with 20 MiB of the runtime's own. The sizes are MiB.
 func resident(rss, idle, fragments, stacks units.Bytes) recording.Scrape {
 	size := func(n units.Bytes) *units.Bytes { return new(n * units.MiB) }
@@ -22,7 +24,6 @@ func resident(rss, idle, fragments, stacks units.Bytes) recording.Scrape {
 }
 
 func TestUnexplainedRSSNamesTheTablesPart(t *testing.T) {
-	type scrapes = []recording.Scrape
 	mapped, old := resident(900, 0, 0, 0), resident(900, 0, 0, 0)
 	mapped.FileRSS, old.GoVersion = new(670*units.MiB), "go1.14"
 	for name, c := range map[string]struct {

@@ -62,8 +62,9 @@ func wantParts(t *testing.T, m summary.Memory, of summary.Whole, want partsMiB, 
 func stateOf(t *testing.T, name string, without ...string) recording.Scrape {
 	t.Helper()
 	files := txtar.Parse(fixture.Capture(t, "memory126.txtar")).Files
+	state := files[slices.IndexFunc(files, func(f txtar.File) bool { return f.Name == name })]
 	var text []byte
-	for line := range bytes.Lines(files[slices.IndexFunc(files, func(f txtar.File) bool { return f.Name == name })].Data) {
+	for line := range bytes.Lines(state.Data) {
 		if !slices.ContainsFunc(without, func(start string) bool { return bytes.HasPrefix(line, []byte(start)) }) {
 			text = append(text, line...)
 		}
@@ -227,7 +228,8 @@ func TestMemoryOfEachCapture(t *testing.T) {
 		s := summarizeLog(t, evidence.File(fixture.Path(t, name)), summary.Options{})
 		wantParts(t, s.Memory, of, partsMiB{"live_heap": s.Get(summary.LiveHeap).Value / mebibyte})
 	}
-	if m := summarizeLog(t, evidence.File(fixture.Path(t, "lab126.cpu.pb.gz")), summary.Options{}).Memory; m.Total != nil {
+	cpu := evidence.File(fixture.Path(t, "lab126.cpu.pb.gz"))
+	if m := summarizeLog(t, cpu, summary.Options{}).Memory; m.Total != nil {
 		t.Errorf("of a CPU profile: got %+v", m)
 	}
 }
