@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/gotype"
 )
 
@@ -97,6 +99,16 @@ func (p *Program) UseNamesOf(exe io.ReaderAt) error {
 	}
 	p.names = n
 	return nil
+}
+
+// NameBytes is about how much memory ReadDWARF takes.
+func (p *Program) NameBytes() (size units.Bytes) {
+	for _, s := range p.names.file.Sections {
+		if strings.Contains(s.Name, "debug_") {
+			size += units.Bytes(s.Size)
+		}
+	}
+	return 2 * size
 }
 
 // ReadDWARF reports whether there is any. It takes about a second for a large program.

@@ -86,6 +86,9 @@ func Open(memory process.Memory, exe io.ReaderAt, entry uint64) (*Program, error
 // Since reports whether the program was built with Go 1.minor or later.
 func (p *Program) Since(minor int) bool { return p.Version.Since(minor) }
 
+// Linked gives the address that the linker chose for addr, which is the same in every run.
+func (p *Program) Linked(addr uint64) uint64 { return addr - p.shift }
+
 // Standard reports whether a function seems to be of the standard library.
 func (p *Program) Standard(function string) bool {
 	first, _, nested := strings.Cut(function, "/")

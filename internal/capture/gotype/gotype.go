@@ -32,6 +32,9 @@ func kindOf(reflected uint8) Kind {
 	}[reflected&31]
 }
 
+// DeepestNesting is far more structs and arrays within each other than a real type has. A damaged one may contain itself.
+const DeepestNesting = 32
+
 // A Type is not safe for concurrent use.
 type Type struct {
 	// Name has packages' names without their paths, as in source.

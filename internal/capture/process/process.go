@@ -30,6 +30,14 @@ func (r Range) Holds(addr, size uint64) bool {
 	return addr >= r.Addr && addr <= r.End() && size <= r.End()-addr
 }
 
+// Part gives the size bytes at addr, or none if they are not all in the range.
+func (r Range) Part(addr, size uint64) Range {
+	if !r.Holds(addr, size) {
+		return Range{}
+	}
+	return Range{addr, r.Data[addr-r.Addr:][:size]}
+}
+
 // Word gives the 64 bits at addr, or 0 outside the range.
 func (r Range) Word(addr uint64) uint64 {
 	if !r.Holds(addr, 8) {

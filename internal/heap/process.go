@@ -1,0 +1,87 @@
+package heap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/goprog"
+	"github.com/gctriage/gctriage/internal/capture/process"
+	"github.com/gctriage/gctriage/internal/heap/frozen"
+	"github.com/gctriage/gctriage/internal/heap/snapshot"
+)
+
+// FromProcess stops a process briefly, and reads its heap.
+func FromProcess(ctx context.Context, pid int, o Options) (*snapshot.Snapshot, error) {
+	target, err := process.Open(pid)
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	s, err := fromProcess(ctx, target, target.WhileStopped, o)
+	switch {
+	case err == nil, errors.Is(err, process.ErrPermission):
+		return s, err
+	case errors.Is(err, goprog.ErrNotGo):
+		err = fmt.Errorf("%w; if it only starts the service, as a shell does, give the service's own PID", err)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = fmt.Errorf("%w; it runs again, and a higher --max-stop allows more than %s", err, units.Seconds(o.MaxStop.Seconds()))
+	case errors.Is(err, frozen.ErrTooLarge):
+		err = fmt.Errorf("%w; %s", err, howToGetRoom)
+	case errors.Is(err, frozen.ErrMismatch), errors.Is(err, process.ErrUnmapped):
+		err = fmt.Errorf("%w; try again, and if this stays, report it with the output of go version -m", err)
+	}
+	return nil, fmt.Errorf("process %d (%s): %w", target.PID, target.Name, err)
+}
+
+// A stopper is process.Process.WhileStopped.
+type stopper func(longest time.Duration, work func([]process.Thread, time.Time) error) (time.Duration, error)
+
+func fromProcess(ctx context.Context, target *process.Process, whileStopped stopper, o Options) (*snapshot.Snapshot, error) {
+	p, err := goprog.Open(target, target.Exe, target.Entry)
+	if errors.Is(err, goprog.ErrOtherBuild) {
+		return nil, errors.New("its memory does not hold its executable, as when that is packed or is run by an emulator")
+	} else if err != nil {
+		return nil, err
+	}
+	if o.Exe != "" {
+		file, err := useNames(p, o.Exe)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+	}
+	j, err := start(ctx, p, frozen.Source{Memory: target, Size: math.MaxInt64 / 4}, o)
+	if err != nil {
+		return nil, err
+	}
+	defer spareMemory()()
+	o.progress("making room for a copy")
+	plan := Plan{Stop: j.reader.Prepare(ctx, j.survey), Memory: j.budget.need}
+	if plan.Stop > o.MaxStop {
+		return nil, fmt.Errorf("it would be stopped for about %s, which is over --max-stop %s; it was not stopped, "+
+			"and a higher --max-stop allows that", units.Seconds(plan.Stop.Seconds()), units.Seconds(o.MaxStop.Seconds()))
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	} else if o.Announce != nil {
+		o.Announce(plan)
+	}
+	s := j.snapshot
+	s.Program.Name, s.Program.PID, s.Taken, s.Totals.RSS = target.Name, target.PID, time.Now(), target.RSS()
+	var h *frozen.Heap
+	stopped, err := whileStopped(o.MaxStop, func(threads []process.Thread, deadline time.Time) (err error) {
+		ctx, cancel := context.WithDeadlineCause(ctx, deadline, fmt.Errorf("copying took longer than predicted: %w", os.ErrDeadlineExceeded))
+		defer cancel()
+		h, err = j.reader.Copy(ctx, threads, j.budget.allowed)
+		return err
+	})
+	if s.Stopped = &stopped; err != nil {
+		return nil, err
+	}
+	return j.analyze(ctx, h)
+}

@@ -1,0 +1,164 @@
+package walk
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/capture/goprog"
+	"github.com/gctriage/gctriage/internal/capture/gotype"
+	"github.com/gctriage/gctriage/internal/capture/process"
+	"github.com/gctriage/gctriage/internal/heap/frozen"
+	"github.com/gctriage/gctriage/internal/heap/snapshot"
+)
+
+// addRoot adds a node that is no memory.
+func (w *walker) addRoot(parent frozen.ID, step Step) frozen.ID {
+	id := frozen.ID(len(w.Nodes))
+	w.Nodes = append(w.Nodes, Node{})
+	w.reach(id, parent, w.intern(step))
+	return id
+}
+
+// alone is a pointer that is not in memory as it is.
+func alone(before, value uint64) pointer {
+	words := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, before), value)
+	return pointer{memory: &process.Range{Data: words}, at: 8, end: 16}
+}
+
+func (w *walker) followAlone(from frozen.ID, s *slot, value uint64) {
+	w.follow(from, alone(0, value), s, false)
+}
+
+// claimRuntimeObjects keeps goroutines, threads and processors for their own roots. Otherwise a channel
+// with a goroutine that waits on it, or one timer, would seem to hold them all.
+func (w *walker) claimRuntimeObjects() {
+	claim := func(addr uint64, structName string) {
+		if span, id := w.index.Find(addr); span != nil && span.Data != nil {
+			w.Nodes[id].marks |= claimed
+			if t := w.program.RuntimeStruct(structName); t != nil {
+				w.Nodes[id].Shape = w.shape(shapeKey{via: w.referenceTo(t, gotype.Pointer), fit: settled}).id
+			}
+		}
+	}
+	for _, g := range w.heap.Goroutines {
+		claim(g.Addr, "runtime.g")
+		claim(g.Thread, "runtime.m")
+	}
+	for _, addr := range w.heap.Processors {
+		claim(addr, "runtime.p")
+	}
+}
+
+// adopt gives a claimed object its root.
+func (w *walker) adopt(root frozen.ID, addr uint64, name string) {
+	if span, id := w.index.Find(addr); span != nil && w.Nodes[id].marks&(claimed|rankMask) == claimed {
+		w.reach(id, root, w.step(0, name, nil))
+		w.enqueue(id)
+	}
+}
+
+func (w *walker) addTimers() {
+	root := w.addRoot(0, Step{Name: snapshot.Timers, Root: snapshot.Runtime})
+	path := "timers.heap"
+	if w.program.Field("p."+path).Size == 0 { // before Go 1.23
+		path = "timers"
+	}
+	var s slot
+	if p := w.program.RuntimeStruct("runtime.p"); p != nil {
+		f, _ := p.Field(path)
+		s.via = f.Type
+	}
+	for _, addr := range w.heap.Processors {
+		w.followAlone(root, &s, w.heap.Word(addr+w.program.Field("p."+path).Offset))
+	}
+}
+
+func (w *walker) addRuntime() {
+	w.addGlobals(true)
+	root := w.addRoot(0, Step{Name: "scheduler", Root: snapshot.Runtime})
+	for _, g := range w.heap.Goroutines {
+		w.adopt(root, g.Thread, "threads")
+	}
+	for _, addr := range w.heap.Processors {
+		w.adopt(root, addr, "processors")
+	}
+	w.scheduler = root
+}
+
+// addFinalizers also adds what else no root has reached by now.
+func (w *walker) addFinalizers() {
+	root := w.addRoot(0, Step{Name: snapshot.Finalizers, Root: snapshot.Runtime})
+	for _, addr := range w.heap.Finalizers {
+		w.followAlone(root, &w.untyped, addr)
+	}
+	for _, addr := range w.postponed {
+		w.followAlone(w.scheduler, &w.untyped, addr)
+	}
+	for i := range w.statics {
+		if id := w.index.IDs + frozen.ID(i); w.Nodes[id].marks&rankMask == 0 {
+			w.addStatic(id, "unnamed globals")
+		}
+	}
+}
+
+// markPools finds each sync.Pool that holds anything, from the lists that its package keeps.
+func (w *walker) markPools() {
+	const localAt, victimAt = 0, 16
+	for _, addr := range w.program.PoolLists() {
+		span, id := w.index.Find(w.heap.Word(addr))
+		if span == nil {
+			continue
+		}
+		list := inSpan(span, id)
+		for i := range min(w.heap.Word(addr+8), list.size/8) {
+			pool := list.memory.Word(list.base + 8*i)
+			for _, at := range []uint64{pool + localAt, pool + victimAt} {
+				if span, id := w.index.Find(w.heap.Word(at)); span != nil {
+					w.Nodes[id].Shape = w.poolShape().id
+				}
+			}
+		}
+	}
+}
+
+var poolType = gotype.New("sync.Pool", 0, gotype.UnsafePointer, gotype.Parts{})
+
+// poolShape is that of a pool's own parts. What they hold in an interface is an item, and all else another part.
+func (w *walker) poolShape() *shape {
+	return w.shape(shapeKey{via: poolType, role: poolPart, fit: settled})
+}
+
+// findOrigins reads the stacks of the heap profile's samples. They never change, so they were not copied.
+func (w *walker) findOrigins() {
+	places := map[uint64]goprog.Place{}
+	for _, sample := range w.heap.Samples {
+		span, id := w.index.Find(sample.Object)
+		if span == nil || w.Nodes[id].marks&rankMask == 0 {
+			continue
+		}
+		if _, ok := places[sample.Bucket]; !ok {
+			places[sample.Bucket] = w.allocatingLine(sample.Bucket)
+		}
+		if place := places[sample.Bucket]; place.Function != "" {
+			w.Origins = append(w.Origins, Origin{id, snapshot.Place(place)})
+		}
+	}
+}
+
+// allocatingLine is the first outside the standard library, or else outside the runtime.
+func (w *walker) allocatingLine(bucket uint64) goprog.Place {
+	const deepest = 32
+	p := w.program
+	depth, _ := p.Value(bucket, p.Field("bucket.nstk")) // what can't be read has no stack
+	stack, _ := p.Bytes(bucket+p.Field("bucket").Size, 8*min(depth, deepest))
+	var first goprog.Place
+	for at := stack.Addr; at < stack.End(); at += 8 {
+		for _, place := range slices.DeleteFunc(p.Places(stack.Word(at)-1), func(p goprog.Place) bool { return waitsForCaller(p.Function) }) {
+			if first = cmp.Or(first, place); !p.Standard(place.Function) {
+				return place
+			}
+		}
+	}
+	return first
+}
