@@ -25,7 +25,7 @@ var owners = map[string][]string{
 	"github.com/rogpeppe/go-internal": {"internal/command/vet"},
 	"github.com/tidwall/gjson":        {"internal/source/gclog", "internal/capture/promapi"},
 	"go.yaml.in/yaml":                 {"internal/source/gclog"},
-	"golang.org/x/text":               {"internal/source", "internal/sys/smallfile"},
+	"golang.org/x/text":               {"internal/source", "internal/sys/smallfile", "internal/heap/snapshot"},
 	"golang.org/x/exp":                {"internal/source/trace"},
 	"golang.org/x/perf":               {"internal/base/stats"},
 	"golang.org/x/sys":                {"internal/capture/child", "internal/capture/process", "internal/sys/atomicfile"},
