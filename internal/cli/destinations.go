@@ -53,7 +53,12 @@ func (a *app) checkOutputs(cmd *cobra.Command, reportPath string, sources []stri
 	}
 	if path := flagValue(cmd, "save"); path != "" {
 		if outputs = append(outputs, fileAt(path)); outputs[0].clashes(outputs[1]) {
-			return fmt.Errorf("the report (%s) and the bundle (%s) would go to the same file; give each its own, with -o and --save", outputs[0].name, path)
+			saved := "bundle"
+			if cmd.Name() == "heap" {
+				saved = "snapshot"
+			}
+			return fmt.Errorf("the report (%s) and the %s (%s) would go to the same file; "+
+				"give each its own, with -o and --save", outputs[0].name, saved, path)
 		}
 	}
 	inputs := a.inputs(cmd, sources)

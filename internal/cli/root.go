@@ -71,8 +71,8 @@ func (a *app) rootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		a.analyzeCommand(), a.explainCommand(), a.tuneCommand(), a.compareCommand(), a.checkCommand(),
-		a.watchCommand(), a.vetCommand(), a.fleetCommand(), a.demoCommand(),
+		a.analyzeCommand(), a.heapCommand(), a.explainCommand(), a.tuneCommand(), a.compareCommand(),
+		a.checkCommand(), a.watchCommand(), a.vetCommand(), a.fleetCommand(), a.demoCommand(),
 	)
 	return root
 }

@@ -57,7 +57,18 @@ var errBinary = errors.New("binary data in no known format; give a GC log, a pro
 // cpioStart needs more than the magic, which a log's first timestamp could be.
 var cpioStart = regexp.MustCompile(`^07070[127][[:xdigit:]]{70}`)
 
+// IsCore reports whether content that begins with head is a core file, by the type in its ELF header.
+func IsCore(head []byte) bool {
+	return len(head) >= 18 && bytes.HasPrefix(head, []byte("\x7fELF")) &&
+		(string(head[16:18]) == "\x04\x00" || string(head[16:18]) == "\x00\x04")
+}
+
+var snapshotStart = regexp.MustCompile(`^\s*\{\s*"gctriage_heap"`)
+
 func refuseForeign(head []byte) error {
+	if IsCore(head) {
+		return errors.New("a core file; see what holds its memory with gctriage heap CORE --exe FILE")
+	}
 	for _, format := range foreignFormats {
 		if slices.ContainsFunc(format.magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }) {
 			return errors.New(format.problem)
@@ -105,6 +116,8 @@ func noCycles(head []byte, tally gclog.Tally) error {
 		return vacant{errors.New("pacer or scavenger lines, but no GC cycles; add gctrace=1 to GODEBUG")}
 	case len(text) == 0 && len(head) < headSize:
 		return vacant{errors.New("empty; run the program with GODEBUG=gctrace=1 and keep its stderr (2>gc.log)")}
+	case snapshotStart.Match(text):
+		return errors.New("a heap snapshot; open it with gctriage heap")
 	case htmlStart.Match(text):
 		return errors.New("an HTML page, perhaps a login or error page, in place of the data; fetch it again with the right URL and credentials")
 	case bytes.IndexByte(head, 0) >= 0:

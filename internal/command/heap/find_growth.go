@@ -1,0 +1,144 @@
+package heap
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/heap/snapshot"
+	"github.com/gctriage/gctriage/internal/rules"
+)
+
+const (
+	growthRule = "heap-growth"
+	// Less than leastGrowth comes and goes with the requests in flight.
+	leastGrowth = units.MiB
+	// A full cache changes by less than leastGrowthShare of itself as entries are replaced.
+	leastGrowthShare = 0.01
+	// A child with mostGrowth of a holder's growth is the better answer.
+	mostGrowth = 0.8
+	// Where the heap, and its types, gained less than movedShare of what a holder did,
+	// the objects were there before, under another holder.
+	movedShare = 0.5
+)
+
+func (h *Holder) grew() bool {
+	return *h.Growth >= leastGrowth && share(*h.Growth, h.Bytes-*h.Growth) >= leastGrowthShare || h.isNew()
+}
+
+func (h *Holder) isNew() bool { return *h.Growth >= leastGrowth && *h.Growth == h.Bytes }
+
+// growers gives the deepest holders that explain the growth among some siblings. No
+// one of them is within another.
+func growers(holders []*Holder) (found []*Holder) {
+	for _, h := range holders {
+		switch {
+		case h.Name == snapshot.Others:
+		case !h.grew():
+			// A small leak may lie beside a large cache, or beside something that shrank.
+			found = append(found, growers(h.Children)...)
+		default:
+			found = append(found, h.descend(grown, mostGrowth).parts()...)
+		}
+	}
+	return found
+}
+
+// parts splits a struct's growth between its fields, if they explain it. The fields
+// of a collection's entries grow together, and are one leak.
+func (h *Holder) parts() []*Holder {
+	if h.collection() != nil {
+		return []*Holder{h}
+	}
+	parts, sum := growers(h.Children), 0.0
+	for _, part := range parts {
+		if sum += grown(part); part.parent == h && (part.isContents() || !part.typed()) {
+			return []*Holder{h}
+		}
+	}
+	if sum < mostGrowth*grown(h) {
+		return []*Holder{h}
+	}
+	return parts
+}
+
+// collection is the nearest map, slice, channel or list that has h among its
+// entries, and gained objects. It is nil if there is none.
+func (h *Holder) collection() *Holder {
+	for ; h != nil; h = h.parent {
+		switch {
+		case *h.GrowthObjects <= 0:
+		case h.Chain:
+			return h
+		case h.isContents() && h.parent != nil:
+			return h.parent
+		}
+	}
+	return nil
+}
+
+// moved reports whether what h gained was in the heap before.
+func (r *Result) moved(h *Holder) bool {
+	var gained units.Bytes
+	for _, t := range r.Types {
+		gained += max(0, *t.Growth)
+	}
+	if r.base.Program.Names != r.Program.Names {
+		gained = 0 // The same objects have other types.
+	}
+	return float64(max(r.growth(), gained)) < movedShare*grown(h)
+}
+
+func (r *Result) growthFindings() (found []Finding) {
+	if r.base == nil {
+		return nil
+	}
+	for _, h := range growers(r.Holders) {
+		if r.moved(h) {
+			continue
+		}
+		message := fmt.Sprintf("%s grew from %v to %v", h.Path, h.Bytes-*h.Growth, h.Bytes)
+		if *h.GrowthObjects > 0 {
+			message += ", by " + units.Plural(int(*h.GrowthObjects), "object")
+		}
+		if interval := r.Summary.Interval; interval != nil && r.base.Program.PID == r.Program.PID {
+			message += fmt.Sprintf(": %s.", rate(*h.Growth, interval.Value))
+		} else {
+			message += "."
+		}
+		f := r.finding(growthRule, h, *h.Growth, message+h.origin(), h.growthAdvice())
+		f.Severity = rules.Warning // Time makes a small leak a large one.
+		found = append(found, *f)
+	}
+	return largestFew(found)
+}
+
+// rate keeps to a span that is near the one measured.
+func rate(b units.Bytes, seconds float64) string {
+	if seconds > 1800 {
+		return units.Bytes(float64(b)*3600/seconds).String() + " an hour"
+	}
+	return units.Bytes(float64(b)*60/seconds).String() + " a minute"
+}
+
+func (h *Holder) growthAdvice() string {
+	const unless = "Unless it is still warming up, that is the leak. "
+	top := h.top()
+	if g := top.Goroutines; g != nil {
+		was := 0
+		if top.before != nil && top.before.Goroutines != nil {
+			was = top.before.Goroutines.Count
+		}
+		if g.Count-was >= manyParked {
+			return unless + fmt.Sprintf("The goroutines in %s went from %s to %s: make them end.",
+				shorten(top.Name), units.Count(int64(was)), units.Count(int64(g.Count)))
+		}
+	}
+	if top.Root == snapshot.Runtime && top.Name == snapshot.Timers {
+		return unless + "Stop timers, and cancel contexts, when their work is done."
+	}
+	target := "it"
+	if c := h.collection(); c != nil && c != h {
+		target = joinSteps(c.stepsFrom(nil), shortPath)
+	}
+	return unless + "Find the code that adds to " + target + ", and remove what is finished with, or set a limit."
+}

@@ -1,0 +1,80 @@
+package heap
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/rules"
+)
+
+const (
+	markRule = "costly-mark"
+	// From manyObjects, or as many pointers as muchScan has room for in a few large
+	// objects, analyze's rule of the same name may find marking costly.
+	manyObjects = 1_000_000
+	muchScan    = 128 * units.MiB
+	// A structure with less than markShare of the work is not worth rebuilding.
+	markShare = 0.25
+	// A child with mostMarking of a holder's work is the better answer.
+	mostMarking = 0.6
+)
+
+// marking is a holder's share of the collector's work, which goes by both the
+// objects that it marks and the bytes that it scans. It ranks well, but gives no time.
+func (r *Result) marking(h *Holder) float64 {
+	return (share(h.Objects, r.totals.Live.Objects) + share(h.Scan, r.totals.Live.Scan)) / 2
+}
+
+func (r *Result) markFindings() (found []Finding) {
+	live := r.totals.Live
+	if live.Objects < manyObjects && live.Scan < muchScan {
+		return nil
+	}
+	for _, top := range sortedBy(r.Holders, r.marking) {
+		h := r.structure(top)
+		if r.marking(h) < markShare {
+			continue
+		}
+		message := fmt.Sprintf("%s has %s of the %s objects that each collection marks, and %s of the %v that it scans.",
+			h.Path, units.Percent(share(h.Objects, live.Objects)), units.Count(live.Objects),
+			units.Percent(share(h.Scan, live.Scan)), live.Scan)
+		// Whether it matters depends on how often the collector runs, which a heap does not show.
+		found = append(found, Finding{markRule, rules.Info, h.Path, h.Scan, message, h.markAdvice(), h})
+	}
+	return found
+}
+
+// structure is the map or slice to rebuild: the outermost that flat could store, else
+// the outermost of all, among the holders that have most of top's marking.
+func (r *Result) structure(top *Holder) *Holder {
+	deepest := top.descend(r.marking, mostMarking)
+	var fits, unfit *Holder
+	for h := deepest; h != nil; h = h.parent {
+		if h.Flat != nil && h.Flat.Obstacle == "" {
+			fits = h
+		} else if h.Flat != nil {
+			unfit = h
+		}
+	}
+	switch {
+	case fits != nil:
+		return fits
+	case unfit != nil:
+		return unfit
+	}
+	return deepest
+}
+
+func (h *Holder) markAdvice() string {
+	const (
+		when   = "If gctriage analyze finds GC costly, "
+		values = "keep values in slices in place of pointers and lists."
+	)
+	switch {
+	case h.Flat == nil:
+		return when + values
+	case h.Flat.Obstacle != "":
+		return when + values + " Package flat does not fit as it is: " + shorten(h.Flat.Obstacle) + "."
+	}
+	return when + "move it to gctriage's package flat, which the collector does not scan. Its contents fit."
+}

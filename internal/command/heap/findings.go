@@ -1,0 +1,78 @@
+package heap
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/rules"
+)
+
+// A Finding is something wrong with one holder.
+type Finding struct {
+	Rule     string         `json:"rule"`
+	Severity rules.Severity `json:"severity"`
+	Path     string         `json:"path"`
+	// Bytes is what the finding is about: those wasted, held, grown or scanned.
+	Bytes   units.Bytes `json:"bytes"`
+	Message string      `json:"message"`
+	Advice  string      `json:"advice"`
+
+	holder *Holder
+}
+
+// A check looks at one holder, and returns nil where all is well.
+type check func(*Result, *Holder) *Finding
+
+var checks = []check{pinnedBuffer, unusedCapacity, sparseMap, fullChannel, oversizedPool, parkedGoroutines, timers}
+
+const (
+	// leastBytes is the runtime's smallest heap goal. To free less changes little.
+	leastBytes = 4 * units.MiB
+	// Below leastShare of the heap, a cure is lost in the swing of each cycle.
+	// From muchBytes it is worth having in a heap of any size.
+	leastShare = 0.02
+	muchBytes  = 64 * units.MiB
+	// From warningShare and warningBytes, a cure would show on a dashboard.
+	warningShare = 0.1
+	warningBytes = 16 * units.MiB
+	// mostOfRule keeps one fault in many places from burying the others.
+	mostOfRule = 5
+)
+
+// notable reports whether so many bytes deserve a finding.
+func (r *Result) notable(b units.Bytes) bool {
+	return b >= muchBytes || b >= leastBytes && r.ofHeap(b) >= leastShare
+}
+
+// finding is rated by its bytes.
+func (r *Result) finding(rule string, h *Holder, b units.Bytes, message, advice string) *Finding {
+	f := &Finding{rule, rules.Info, h.Path, b, message, advice, h}
+	if b >= warningBytes && r.ofHeap(b) >= warningShare {
+		f.Severity = rules.Warning
+	}
+	return f
+}
+
+// find puts growth first, since only that ends in an outage. Then come waste, largest first, and marking.
+func (r *Result) find() []Finding {
+	var waste []Finding
+	for _, check := range checks {
+		var found []Finding
+		for h := range everyHolder(r.Holders) {
+			if f := check(r, h); f != nil {
+				found = append(found, *f)
+			}
+		}
+		waste = append(waste, largestFew(found)...)
+	}
+	slices.SortStableFunc(waste, largestFirst)
+	return append([]Finding{}, slices.Concat(r.growthFindings(), waste, r.markFindings())...)
+}
+
+func largestFirst(a, b Finding) int { return cmp.Compare(b.Bytes, a.Bytes) }
+
+func largestFew(found []Finding) []Finding {
+	slices.SortStableFunc(found, largestFirst)
+	return found[:min(len(found), mostOfRule)]
+}

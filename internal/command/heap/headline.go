@@ -1,0 +1,50 @@
+package heap
+
+import (
+	"fmt"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+)
+
+const (
+	// leadShare is how much of its top holder the one in the headline must have. It is
+	// under a half, so that one of two equal fields is still named.
+	leadShare = 0.4
+	// shortPath, in characters, fits a path on one line of a terminal.
+	shortPath = 70
+)
+
+// lead is the holder to look at first, or nil in an empty heap.
+func (r *Result) lead() *Holder {
+	if r.leaks() {
+		return r.Findings[0].holder
+	}
+	if top := largest(r.Holders, retained); top != nil && top.Bytes > 0 {
+		return top.descend(retained, leadShare)
+	}
+	return nil
+}
+
+func (r *Result) leaks() bool { return len(r.Findings) > 0 && r.Findings[0].Rule == growthRule }
+
+// headline is the answer, in a sentence or two.
+func (r *Result) headline() string {
+	h, within := r.lead(), "since the base"
+	if interval := r.Summary.Interval; interval != nil {
+		within = "in " + units.Seconds(interval.Value)
+	}
+	switch {
+	case r.leaks():
+		return fmt.Sprintf("%s grew by %v %s.", h.Path, *h.Growth, within)
+	case r.base != nil && r.growth() >= leastGrowth && r.ofHeap(r.growth()) >= leastGrowthShare:
+		return fmt.Sprintf("The heap grew by %v %s, but no one holder stands out.", r.growth(), within)
+	case r.base != nil && len(growers(r.Holders)) > 0:
+		return fmt.Sprintf("Nothing grew %s: memory only moved between holders.", within)
+	case r.base != nil:
+		return fmt.Sprintf("Nothing grew %s: no holder gained both %v and %s.",
+			within, leastGrowth, units.Percent(leastGrowthShare))
+	case h == nil:
+		return fmt.Sprintf("The live heap is %v, and has no holder to name.", r.totals.Live.Bytes)
+	}
+	return fmt.Sprintf("%s holds %v, %s of the live heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes)))
+}
