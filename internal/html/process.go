@@ -33,7 +33,7 @@ type ProcessView struct {
 	Explorer                *explorerView
 	Histogram               histogramView
 	Utilization             *mmuView
-	Flame                   *flameView
+	Flame                   *FlameView
 	SiteTables              []siteTable
 	// The tables that the text report has too.
 	WhatIfs, Traced, Measurements []Section

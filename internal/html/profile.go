@@ -78,10 +78,13 @@ const (
 	longestName = 160
 )
 
-type flameView struct {
-	ID     string
-	Height int
-	Boxes  []boxView
+// A FlameView is for the template "flame-graph".
+type FlameView struct {
+	ID, Label string
+	Height    int
+	Boxes     []boxView
+	// Calls says that the boxes are functions.
+	Calls bool
 }
 
 type boxView struct {
@@ -91,11 +94,11 @@ type boxView struct {
 }
 
 // viewFlame is nil without an allocation profile.
-func viewFlame(id string, f chart.Flame) *flameView {
+func viewFlame(id string, f chart.Flame) *FlameView {
 	if len(f.Boxes) == 0 {
 		return nil
 	}
-	v := &flameView{ID: id, Height: f.Depth * flameRow}
+	v := &FlameView{ID: id, Label: "Flame graph of allocation", Height: f.Depth * flameRow, Calls: true}
 	for _, b := range f.Boxes {
 		box := boxView{b, b.Depth * flameRow, shortName(b.Function), safetext.Clip(b.Function, longestName)}
 		if b.Depth == 0 {
@@ -104,6 +107,23 @@ func viewFlame(id string, f chart.Flame) *flameView {
 		box.Title += fmt.Sprintf(": %v, %s", b.Bytes, units.Percent(b.Width))
 		if b.Folded > 0 {
 			box.Label, box.Title = "… "+box.Label, box.Title+"; reached through "+units.Plural(b.Folded, "more call")
+		}
+		v.Boxes = append(v.Boxes, box)
+	}
+	return v
+}
+
+// ViewTree draws a tree of holders, with a label for those who cannot see it. It is nil for an empty one.
+func ViewTree(id, label string, whole chart.Node) *FlameView {
+	f := chart.TreeFlame(whole)
+	if len(f.Boxes) == 0 {
+		return nil
+	}
+	v := &FlameView{ID: id, Label: label, Height: f.Depth * flameRow}
+	for _, b := range f.Boxes {
+		box := boxView{b, b.Depth * flameRow, b.Function, b.Function + ": " + b.Detail}
+		if b.Depth == 0 {
+			box.Label = box.Title
 		}
 		v.Boxes = append(v.Boxes, box)
 	}

@@ -12,7 +12,7 @@ import (
 type RunView struct {
 	Timeline  *TimelineView
 	Histogram histogramView
-	Flame     *flameView
+	Flame     *FlameView
 }
 
 // ViewRuns charts runs to the same scales.

@@ -12,6 +12,7 @@ function boxesOf(root, state) {
       const box = { element, start, width, y, parent: path.at(-1), children: [], title: element.firstChild.textContent };
       // The stack names a box across the updates of a live page.
       box.stack = (box.parent?.stack ?? '') + '\n' + box.title.slice(0, box.title.lastIndexOf(': '));
+      while (box.parent?.children.some((sibling) => sibling.stack === box.stack)) box.stack += ' ';
       box.parent?.children.push(box);
       path.push(box);
       return box;

@@ -10,7 +10,8 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// A Flame is the tree of calls that allocated, callers above their callees.
+// A Flame is the tree of calls that allocated, callers above their callees, or
+// another tree of bytes.
 type Flame struct {
 	// Boxes come depth first, each before its callees. The first is the whole.
 	// There are none without a profile.
@@ -18,9 +19,10 @@ type Flame struct {
 	Depth int
 }
 
-// A Box is a function, as called by the boxes above it.
+// A Box is a function, as called by the boxes above it, or a Node.
 type Box struct {
-	Function string // empty for the whole
+	Function string // empty for the whole of a profile
+	Detail   string // of a Node
 	// Folded counts the calls just above it that only led here, and are left out.
 	Folded int
 	Bytes  units.Bytes
@@ -70,7 +72,12 @@ func NewFlame(s *summary.Summary) Flame {
 	}
 	l := flameLayout{total: float64(root.bytes), own: own}
 	l.place(root, root.callees(), Box{})
-	f := Flame{Boxes: widest(l.boxes)}
+	return fitted(l.boxes)
+}
+
+// fitted keeps the boxes that a page has room for.
+func fitted(boxes []Box) Flame {
+	f := Flame{Boxes: widest(boxes)}
 	legible := 0
 	for _, box := range f.Boxes {
 		if f.Depth = max(f.Depth, box.Depth+1); box.Width >= legibleBox {
