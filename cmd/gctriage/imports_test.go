@@ -20,7 +20,7 @@ var owners = map[string][]string{
 	"github.com/spf13":                {"internal/cli"},
 	"github.com/jedib0t/go-pretty":    {"internal/document"},
 	"github.com/schollz/progressbar":  {"internal/cli"},
-	"github.com/google/pprof":         {"internal/source/profile"},
+	"github.com/google/pprof":         {"internal/source/profile", "internal/command/heap"},
 	"github.com/google/renameio":      {"internal/sys/atomicfile"},
 	"github.com/rogpeppe/go-internal": {"internal/command/vet"},
 	"github.com/tidwall/gjson":        {"internal/source/gclog", "internal/capture/promapi"},

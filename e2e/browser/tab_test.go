@@ -48,6 +48,7 @@ func TestPages(t *testing.T) {
 	t.Run("memory", s.memory)
 	t.Run("other commands", s.otherCommands)
 	t.Run("fleet", s.fleet)
+	t.Run("heap", s.heap)
 	t.Run("watch", s.watch)
 }
 

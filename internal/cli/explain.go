@@ -10,6 +10,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/suggest"
 	"github.com/gctriage/gctriage/internal/command/explain"
+	heapreport "github.com/gctriage/gctriage/internal/command/heap"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -18,7 +19,7 @@ import (
 func (a *app) explainCommand() *cobra.Command {
 	topics := map[string]document.Document{"rules": explain.Rules(), "keys": explain.Keys()}
 	names := []string{"rules", "keys"}
-	for _, rule := range rules.All() {
+	for _, rule := range append(rules.All(), heapreport.Rules()...) {
 		topics[rule.ID], names = explain.Rule(rule), append(names, rule.ID)
 	}
 	for _, info := range summary.Keys() {

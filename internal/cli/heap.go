@@ -55,7 +55,7 @@ names, and none of the program's data.`,
 	flags.DurationVar(&h.options.MaxStop, "max-stop", 2*time.Second, "refuse to stop the process for longer than this `time`")
 	flags.BoolVar(&h.details, "details", false, "print every finding, and longer tables")
 	h.out = newDocumentOutput(a, cmd, (*heapreport.Result).Document, writers[*heapreport.Result]{
-		formatText: h.writeText,
+		formatText: h.writeText, formatHTML: heapreport.WritePage, formatPprof: heapreport.WriteProfile,
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {

@@ -3,13 +3,16 @@ package cli
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -26,12 +29,16 @@ const (
 	formatMarkdown format = "markdown"
 	formatHTML     format = "html"
 	formatCSV      format = "csv"
+	formatPprof    format = "pprof"
 )
 
 var formatByEnding = map[string]format{
 	".json": formatJSON, ".md": formatMarkdown, ".markdown": formatMarkdown,
 	".html": formatHTML, ".htm": formatHTML, ".csv": formatCSV,
 }
+
+// profileEnding counts only in a command that writes profiles.
+var profileEnding = regexp.MustCompile(`(?i)\.(pprof|pb\.gz)$`)
 
 // writers gives, for each format of a command, how its result is written.
 type writers[T any] map[format]func(io.Writer, T) error
@@ -86,16 +93,38 @@ func (o *output[T]) prepare(inputs ...string) error {
 	if o.format == "" {
 		o.format = formatByEnding[strings.ToLower(filepath.Ext(o.path))]
 	}
+	if o.format == "" && o.writers[formatPprof] != nil && profileEnding.MatchString(o.path) {
+		o.format = formatPprof
+	}
 	if o.format == "" {
 		o.format = formatText
 	}
 	if o.writers[o.format] == nil {
 		return fmt.Errorf("this command has no format %q; use --format with one of %s", o.format, strings.Join(o.names(), ", "))
 	}
+	if o.format == formatPprof && o.toTerminal() {
+		return errors.New("a profile is binary, and would garble the terminal; write it to a file, as in -o heap.pprof")
+	}
 	if err := o.app.checkOutputs(o.cmd, o.path, inputs); err != nil || o.path == "" {
 		return err
 	}
 	return atomicfile.Check(o.path, atomicfile.Usual)
+}
+
+// toTerminal also knows a terminal by a path, such as /dev/stdout.
+func (o *output[T]) toTerminal() bool {
+	if o.path == "" {
+		return isTerminal(o.app.stdout)
+	}
+	if info, err := os.Stat(o.path); err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return false
+	}
+	f, err := os.OpenFile(o.path, os.O_WRONLY|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return isTerminal(f)
 }
 
 // childStdout is where a child's standard output goes without spoiling a

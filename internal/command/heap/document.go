@@ -77,7 +77,7 @@ func (r *Result) heapLines() []string {
 
 // leadLines add what helps to find the headline's holder in the source.
 func (r *Result) leadLines() []string {
-	h := r.lead()
+	h := r.lead
 	if h == nil || r.base != nil {
 		return nil
 	}

@@ -2,6 +2,7 @@ package heap
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
@@ -19,13 +20,15 @@ const (
 	// Where the heap, and its types, gained less than movedShare of what a holder did,
 	// the objects were there before, under another holder.
 	movedShare = 0.5
+	// So they were where another holder lost as many bytes and objects, to within sameAmount.
+	sameAmount = 0.05
+	// mostGrowers bounds the search for such holders.
+	mostGrowers = 100
 )
 
 func (h *Holder) grew() bool {
-	return *h.Growth >= leastGrowth && share(*h.Growth, h.Bytes-*h.Growth) >= leastGrowthShare || h.isNew()
+	return *h.Growth >= leastGrowth && grown(h) >= leastGrowthShare*float64(h.Bytes-*h.Growth)
 }
-
-func (h *Holder) isNew() bool { return *h.Growth >= leastGrowth && *h.Growth == h.Bytes }
 
 // growers gives the deepest holders that explain the growth among some siblings. No
 // one of them is within another.
@@ -76,14 +79,23 @@ func (h *Holder) collection() *Holder {
 	return nil
 }
 
-// moved reports whether what h gained was in the heap before.
+// moved reports whether what h gained was in the heap before, under another holder:
+// one gains a second owner, say, and so becomes shared.
 func (r *Result) moved(h *Holder) bool {
-	var gained units.Bytes
-	for _, t := range r.Types {
-		gained += max(0, *t.Growth)
+	near := func(gained, lost float64) bool { return math.Abs(gained+lost) <= sameAmount*math.Abs(gained) }
+	for other := range everyHolder(r.Holders) {
+		if near(grown(h), grown(other)) && near(float64(*h.GrowthObjects), float64(*other.GrowthObjects)) {
+			return true
+		}
 	}
-	if r.base.Program.Names != r.Program.Names {
-		gained = 0 // The same objects have other types.
+	gained := r.growth()
+	// A leak may be hidden in the total by something else that shrank, but not in its
+	// types. That needs both snapshots to know the same types.
+	if r.base.Program.Names == r.Program.Names {
+		gained = 0
+		for _, t := range r.Types {
+			gained += max(0, *t.Growth)
+		}
 	}
 	return float64(max(r.growth(), gained)) < movedShare*grown(h)
 }
@@ -92,7 +104,8 @@ func (r *Result) growthFindings() (found []Finding) {
 	if r.base == nil {
 		return nil
 	}
-	for _, h := range growers(r.Holders) {
+	all := sortedBy(growers(r.Holders), grown)
+	for _, h := range all[:min(len(all), mostGrowers)] {
 		if r.moved(h) {
 			continue
 		}
@@ -105,9 +118,8 @@ func (r *Result) growthFindings() (found []Finding) {
 		} else {
 			message += "."
 		}
-		f := r.finding(growthRule, h, *h.Growth, message+h.origin(), h.growthAdvice())
-		f.Severity = rules.Warning // Time makes a small leak a large one.
-		found = append(found, *f)
+		// Any growth is a warning, since time makes a small leak a large one.
+		found = append(found, Finding{growthRule, rules.Warning, h.Path, *h.Growth, message + h.origin(), h.growthAdvice(), h})
 	}
 	return largestFew(found)
 }

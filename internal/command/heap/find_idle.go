@@ -8,15 +8,23 @@ import (
 	"github.com/gctriage/gctriage/internal/rules"
 )
 
+var oversizedPoolRule = rules.Rule{
+	ID:       "oversized-pool",
+	Headline: "A sync.Pool holds much memory.",
+	When:     "The items in a pool are 16 MiB and a tenth of the live heap, or 64 MiB.",
+	Why: "A pool drops only the items that go unused for two collections. In steady use, each buffer " +
+		"grows to the largest size that was ever needed, and stays.",
+	Cure: "Do not Put back what has grown large, such as a buffer over 64 KiB: a pool in steady use never lets it go.",
+}
+
 // A busy program is meant to have something in its pools, so only one that
 // would be a warning is reported.
 func oversizedPool(r *Result, h *Holder) *Finding {
 	if h.Name != snapshot.PoolItems {
 		return nil
 	}
-	f := r.finding("oversized-pool", h, h.Bytes,
-		fmt.Sprintf("%s holds %v that nothing is using, %s of the heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes))),
-		"Do not Put back what has grown large, such as a buffer over 64 KiB: a pool in steady use never lets it go.")
+	f := r.finding(&oversizedPoolRule, h, h.Bytes,
+		fmt.Sprintf("%s holds %v that nothing is using, %s of the heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes))))
 	if f.Severity == rules.Info && h.Bytes < muchBytes {
 		return nil
 	}
@@ -31,6 +39,16 @@ const (
 	mostlyParked = 0.9
 )
 
+var parkedGoroutinesRule = rules.Rule{
+	ID:       "parked-goroutines",
+	Headline: "Waiting goroutines hold much memory.",
+	When: "Ten or more goroutines wait in one function, nine in ten of those in it. Their stacks count too. " +
+		whenNotable,
+	Why: "A goroutine is never collected, nor is anything that its variables will use after the wait.",
+	Cure: "If they should have ended, give the wait a way out: a context, a deadline or a closed channel. " +
+		"If not, let go of large values before waiting.",
+}
+
 func parkedGoroutines(r *Result, h *Holder) *Finding {
 	g := h.Goroutines
 	if g == nil || h.Name == snapshot.Others || g.Parked < manyParked || share(g.Parked, g.Count) < mostlyParked ||
@@ -41,11 +59,18 @@ func parkedGoroutines(r *Result, h *Holder) *Finding {
 	if g.At.File != "" {
 		where += " (" + placeText(g.At) + ")"
 	}
-	return r.finding("parked-goroutines", h, h.Bytes+g.Stacks,
+	return r.finding(&parkedGoroutinesRule, h, h.Bytes+g.Stacks,
 		fmt.Sprintf("%s wait in %s. They hold %v of heap and %v of stacks.",
-			units.Plural(g.Parked, "goroutine"), where, h.Bytes, g.Stacks),
-		"If they should have ended, give the wait a way out: a context, a deadline or a closed channel. "+
-			"If not, let go of large values before waiting.")
+			units.Plural(g.Parked, "goroutine"), where, h.Bytes, g.Stacks))
+}
+
+var timersRule = rules.Rule{
+	ID:       "timers",
+	Headline: "Timers hold much memory.",
+	When:     "Timers that have not fired keep memory alive. " + whenNotable,
+	Why: "Until a timer fires or is stopped, the runtime keeps its function and all that this refers to. " +
+		"A context with a deadline has such a timer.",
+	Cure: "Stop each timer and ticker, and call each context's cancel function, as soon as its work is done.",
 }
 
 func timers(r *Result, h *Holder) *Finding {
@@ -56,6 +81,5 @@ func timers(r *Result, h *Holder) *Finding {
 	if most := h.descend(retained, leadShare); most != h {
 		message = fmt.Sprintf("Timers that have not fired hold %v, %v of it in %s.", h.Bytes, most.Bytes, most.Path)
 	}
-	return r.finding("timers", h, h.Bytes, message,
-		"Stop each timer and ticker, and call each context's cancel function, as soon as its work is done.")
+	return r.finding(&timersRule, h, h.Bytes, message)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
+	"github.com/gctriage/gctriage/internal/rules"
 )
 
 // mostlyUnused is more than growth leaves: append at most doubles a slice, and a
@@ -26,15 +27,30 @@ func (r *Result) unused(h *Holder, kind snapshot.WasteKind) (snapshot.Waste, boo
 	return w, r.notable(w.Unused) && share(w.Unused, w.Bytes) >= mostlyUnused
 }
 
+var pinnedBufferRule = rules.Rule{
+	ID:       "pinned-buffer",
+	Headline: "A short slice or string keeps a large buffer alive.",
+	When:     "Three quarters or more of a holder's buffers lie outside every slice and string that points into them. " + whenNotable,
+	Why:      "The collector frees an object whole or not at all, so a pointer to one byte keeps all of it.",
+	Cure:     "Copy the part that you keep, with strings.Clone, bytes.Clone or slices.Clone.",
+}
+
 func pinnedBuffer(r *Result, h *Holder) *Finding {
 	w, found := r.unused(h, snapshot.PinnedBuffer)
 	if !found {
 		return nil
 	}
-	return r.finding("pinned-buffer", h, w.Unused,
+	return r.finding(&pinnedBufferRule, h, w.Unused,
 		fmt.Sprintf("%s uses %v of %s, but keeps all %v alive.%s",
-			h.Path, w.Bytes-w.Unused, units.Plural(int(w.Count), "buffer"), w.Bytes, h.origin()),
-		"Copy the part that you keep, with strings.Clone, bytes.Clone or slices.Clone.")
+			h.Path, w.Bytes-w.Unused, units.Plural(int(w.Count), "buffer"), w.Bytes, h.origin()))
+}
+
+var unusedCapacityRule = rules.Rule{
+	ID:       "unused-capacity",
+	Headline: "Slices have far more capacity than length.",
+	When:     "Three quarters or more of the capacity of a holder's slices is unused. " + whenNotable,
+	Why:      "A slice keeps its whole array, however short it has become.",
+	Cure:     "Ask make for less, or keep a slices.Clone in its place. Neither s[:0] nor slices.Clip frees anything.",
 }
 
 func unusedCapacity(r *Result, h *Holder) *Finding {
@@ -42,10 +58,18 @@ func unusedCapacity(r *Result, h *Holder) *Finding {
 	if !found {
 		return nil
 	}
-	return r.finding("unused-capacity", h, w.Unused,
+	return r.finding(&unusedCapacityRule, h, w.Unused,
 		fmt.Sprintf("%s has %v of unused capacity, %s of its %s.%s",
-			h.Path, w.Unused, units.Percent(share(w.Unused, w.Bytes)), units.Plural(int(w.Count), "slice"), h.origin()),
-		"Ask make for less, or keep a slices.Clone in its place. Neither s[:0] nor slices.Clip frees anything.")
+			h.Path, w.Unused, units.Percent(share(w.Unused, w.Bytes)), units.Plural(int(w.Count), "slice"), h.origin()))
+}
+
+var sparseMapRule = rules.Rule{
+	ID:       "sparse-map",
+	Headline: "A map has far more room than entries.",
+	When:     "Three quarters or more of a holder's maps is empty. " + whenNotable,
+	Why:      "A map keeps the room that it needed at its fullest, and each collection still scans it.",
+	Cure: "A map never shrinks, even after delete or clear. Copy the entries to a new map once most are gone, " +
+		"or give make a smaller size.",
 }
 
 func sparseMap(r *Result, h *Holder) *Finding {
@@ -53,11 +77,17 @@ func sparseMap(r *Result, h *Holder) *Finding {
 	if !found {
 		return nil
 	}
-	return r.finding("sparse-map", h, w.Unused,
+	return r.finding(&sparseMapRule, h, w.Unused,
 		fmt.Sprintf("%s takes %v for %s in %s; %v of that is empty.",
-			h.Path, w.Bytes, units.Plural(int(w.Entries), "key"), units.Plural(int(w.Count), "map"), w.Unused),
-		"A map never shrinks, even after delete or clear. Copy the entries to a new map once most are gone, "+
-			"or give make a smaller size.")
+			h.Path, w.Bytes, units.Plural(int(w.Entries), "key"), units.Plural(int(w.Count), "map"), w.Unused))
+}
+
+var fullChannelRule = rules.Rule{
+	ID:       "full-channel",
+	Headline: "A full channel holds much memory.",
+	When:     "A buffered channel has no room left, and the values in it keep memory alive. " + whenNotable,
+	Why:      "A channel is full only where values come faster than they are taken.",
+	Cure:     "The receiver is slow or gone: check that it still runs. A smaller buffer holds less, and slows senders sooner.",
 }
 
 func fullChannel(r *Result, h *Holder) *Finding {
@@ -65,8 +95,7 @@ func fullChannel(r *Result, h *Holder) *Finding {
 	if w.Count == 0 || !r.notable(h.Bytes) {
 		return nil
 	}
-	return r.finding("full-channel", h, h.Bytes,
+	return r.finding(&fullChannelRule, h, h.Bytes,
 		fmt.Sprintf("%s holds %v, with %s waiting in %s.",
-			h.Path, h.Bytes, units.Plural(int(w.Entries), "value"), units.Plural(int(w.Count), "full channel")),
-		"The receiver is slow or gone: check that it still runs. A smaller buffer holds less, and slows senders sooner.")
+			h.Path, h.Bytes, units.Plural(int(w.Entries), "value"), units.Plural(int(w.Count), "full channel")))
 }

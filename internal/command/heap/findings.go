@@ -26,6 +26,15 @@ type check func(*Result, *Holder) *Finding
 
 var checks = []check{pinnedBuffer, unusedCapacity, sparseMap, fullChannel, oversizedPool, parkedGoroutines, timers}
 
+// Rules explains the findings that only heap gives. Those of growth and marking
+// have the names of analyze's rules.
+func Rules() []*rules.Rule {
+	return []*rules.Rule{
+		&pinnedBufferRule, &unusedCapacityRule, &sparseMapRule, &fullChannelRule, &oversizedPoolRule,
+		&parkedGoroutinesRule, &timersRule,
+	}
+}
+
 const (
 	// leastBytes is the runtime's smallest heap goal. To free less changes little.
 	leastBytes = 4 * units.MiB
@@ -40,14 +49,16 @@ const (
 	mostOfRule = 5
 )
 
+const whenNotable = "It must come to 4 MiB and 2% of the live heap, or to 64 MiB."
+
 // notable reports whether so many bytes deserve a finding.
 func (r *Result) notable(b units.Bytes) bool {
 	return b >= muchBytes || b >= leastBytes && r.ofHeap(b) >= leastShare
 }
 
 // finding is rated by its bytes.
-func (r *Result) finding(rule string, h *Holder, b units.Bytes, message, advice string) *Finding {
-	f := &Finding{rule, rules.Info, h.Path, b, message, advice, h}
+func (r *Result) finding(rule *rules.Rule, h *Holder, b units.Bytes, message string) *Finding {
+	f := &Finding{rule.ID, rules.Info, h.Path, b, message, rule.Cure, h}
 	if b >= warningBytes && r.ofHeap(b) >= warningShare {
 		f.Severity = rules.Warning
 	}

@@ -14,8 +14,7 @@ const (
 	shortPath = 70
 )
 
-// lead is the holder to look at first, or nil in an empty heap.
-func (r *Result) lead() *Holder {
+func (r *Result) findLead() *Holder {
 	if r.leaks() {
 		return r.Findings[0].holder
 	}
@@ -29,7 +28,7 @@ func (r *Result) leaks() bool { return len(r.Findings) > 0 && r.Findings[0].Rule
 
 // headline is the answer, in a sentence or two.
 func (r *Result) headline() string {
-	h, within := r.lead(), "since the base"
+	h, within := r.lead, "since the base"
 	if interval := r.Summary.Interval; interval != nil {
 		within = "in " + units.Seconds(interval.Value)
 	}

@@ -120,3 +120,11 @@ func (h *Holder) top() *Holder {
 	}
 	return h
 }
+
+// isWithin reports whether h is another holder, or below it. Nil is within none.
+func (h *Holder) isWithin(other *Holder) bool {
+	for h != nil && h != other {
+		h = h.parent
+	}
+	return h != nil
+}

@@ -49,6 +49,14 @@ func (h *Holder) step() string {
 	return shorten(h.Name)
 }
 
+// typedStep is a step with its type, for where it stands alone.
+func (h *Holder) typedStep() string {
+	if h.Name == "" || h.Type == "" {
+		return h.step()
+	}
+	return h.step() + ": " + shorten(h.Type)
+}
+
 // takesType reports whether h is a field that the step before gives no way to find in the source.
 func (h *Holder) takesType() bool {
 	p := h.parent
@@ -57,7 +65,7 @@ func (h *Holder) takesType() bool {
 
 var (
 	// directories matches an import path up to its last element. A major version is none.
-	directories = regexp.MustCompile(`(?:[\w.~%-]+/)+?([\w~%-]+)(?:/v\d+|%2ev\d+)?\.([^/]*?(?:[\[\](), ;*]|$))`)
+	directories = regexp.MustCompile(`(?:[\w.~%-]+/)+?([\w~%-]+?)(?:/v\d+|%2ev\d+)?\.([^/]*?(?:[\[\](), ;*]|$))`)
 	packageName = regexp.MustCompile(`^(\**)[\w~%-]+\.`)
 )
 

@@ -26,6 +26,7 @@ type Result struct {
 
 	totals snapshot.Totals
 	base   *snapshot.Snapshot // nil with one snapshot
+	lead   *Holder            // the one to look at first; nil in an empty heap
 }
 
 // A Summary describes the whole heap. What is unknown is nil.
@@ -80,6 +81,7 @@ const betterNames = "For better names, add --exe with an unstripped copy of the 
 
 func (r *Result) conclude() {
 	r.Findings = r.find()
+	r.lead = r.findLead()
 	r.Headline = r.headline()
 }
 

@@ -18,12 +18,21 @@ const (
 	deepestIndent = 8
 )
 
-// holdersSection shows what changed where something grew, and else what is large.
-func (r *Result) holdersSection(l layout) document.Document {
-	heading, by := "Holders: what would be freed if each went away", measure(retained)
-	if r.base != nil && len(growers(r.Holders)) > 0 {
-		heading, by = "Holders that changed, with what would be freed if each went away", changed(r.Holders)
+// holdersSection shows what changed, if anything did, and what is large, if there is room.
+func (r *Result) holdersSection(l layout) (d document.Document) {
+	if r.base != nil {
+		by := changed(r.Holders)
+		if slices.ContainsFunc(r.Holders, func(h *Holder) bool { return by(h) >= float64(leastGrowth) }) {
+			d = document.Section("Holders that changed", r.holdersTable(by, l))
+		}
 	}
+	if d != nil && l == screen {
+		return d
+	}
+	return append(d, document.Section("Holders: what would be freed if each went away", r.holdersTable(retained, l))...)
+}
+
+func (r *Result) holdersTable(by measure, l layout) document.Table {
 	rows := treeRows(r.Holders, by, l.holders)
 	t := document.Table{Header: []string{"Size", "Share", "Holder"}, Align: "rrl"}
 	if r.base != nil {
@@ -40,7 +49,7 @@ func (r *Result) holdersSection(l layout) document.Document {
 	for i, row := range rows {
 		t.Rows[i][2] = row.label(l.indent, width)
 	}
-	return document.Section(heading, t)
+	return t
 }
 
 // lastColumn is the width that the other columns leave.
@@ -59,8 +68,7 @@ func lastColumn(t document.Table, width int) int {
 func (r row) label(indent string, width int) string {
 	lead := strings.Repeat(indent, min(r.depth, deepestIndent))
 	if r.depth > 0 {
-		lead = strings.TrimPrefix(lead, indent) + strings.TrimLeft(arrow, " ")
-		lead = indent + lead
+		lead += strings.TrimLeft(arrow, " ")
 	}
 	steps := r.stepsFrom(r.above)
 	if g := r.top().Goroutines; r.depth == 0 && g != nil && g.Count > 1 {

@@ -1,0 +1,196 @@
+package heap
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/heap/snapshot"
+)
+
+func TestShorten(t *testing.T) {
+	for name, want := range map[string]string{
+		"main.sessions":                                  "main.sessions",
+		"net/http.(*conn).serve":                         "http.(*conn).serve",
+		"github.com/caddyserver/caddy/v2.Context":        "caddy.Context",
+		"*gopkg.in/yaml%2ev3.Node":                       "*yaml.Node",
+		"k8s.io/api.v1/core.x.func1":                     "core.x.func1",
+		"map[a.com/b/c.Key][]*a.com/go-kit/log.Logger":   "map[c.Key][]*log.Logger",
+		"a.com/lru.Cache[a.com/b.K,a.com/c/d.V]":         "lru.Cache[b.K,d.V]",
+		"struct { a net/url.URL; b chan<- net/netip.A }": "struct { a url.URL; b chan<- netip.A }",
+	} {
+		if got := shorten(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestHeadlineNamesTheDeepestTypedHolderWithALargeShare(t *testing.T) {
+	x := func(children ...*snapshot.Holder) *snapshot.Holder {
+		return holder("main.x", "X", 100*mib, children...)
+	}
+	shared := rooted(snapshot.Shared, holder("", "*main.Schema", mib, holder(".tables", "[]T", mib)))
+	shared.Owners = []string{"main.a", "main.b"}
+	for want, top := range map[string]*snapshot.Holder{
+		body + " holds 90 MiB, 90% of":   server(100 * mib),
+		"main.x → .y holds 40 MiB":       x(holder(".y", "Y", 40*mib)),
+		"main.x holds 100 MiB":           x(holder(".y", "Y", 40*mib-1)),
+		"main.x → .z holds":              x(holder(".z", "Z", 90*mib, holder("", "(48-byte objects)", 80*mib))),
+		"main.x → *T.next holds":         x(holder("", "*main.T", 90*mib, holder(".next", "N", 80*mib))),
+		"main.x → (8-byte objects) → *T": x(holder("", "(8-byte objects)", 90*mib, holder("", "*T", 80*mib))),
+		"Shared by main.a, main.b":       shared,
+		"shared *main.Schema, by main.a": shared,
+	} {
+		wantIn(t, New(heapOf(top)).Screen().String(), want)
+	}
+}
+
+func TestLongPathsLoseTheirMiddle(t *testing.T) {
+	steps := []string{"main.x", ".first", ".second", ".last"}
+	for width, want := range map[int]string{
+		33: "main.x → .first → .second → .last", 32: "main.x → … → .second → .last", 1: "main.x → … → .last",
+	} {
+		if got := joinSteps(steps, width); got != want {
+			t.Errorf("in %d: got %q, want %q", width, got, want)
+		}
+	}
+}
+
+func TestRows(t *testing.T) {
+	for want, holders := range map[string]tops{
+		"main.x → .y":         {holder("main.x", "X", 100*mib, holder(".y", "Y", 85*mib))},
+		"main.x; main.x → .y": {holder("main.x", "X", 100*mib, holder(".y", "Y", 85*mib-1))},
+		"main.x; main.y":      {holder("main.x", "X", 998*mib), holder("main.y", "Y", 2*mib)},
+		"main.x":              {holder("main.x", "X", 999*mib), holder("main.y", "Y", 2*mib)},
+		"a; a; a":             slices.Repeat(tops{holder("a", "A", mib)}, 50),
+	} {
+		var paths []string
+		for _, row := range treeRows(New(heapOf(holders...)).Holders, retained, 10) {
+			paths = append(paths, row.Path)
+		}
+		if got := strings.Join(paths, "; "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestALargeHeapFitsTheScreen(t *testing.T) {
+	var holders tops
+	for i := range units.Bytes(200) {
+		h := server(300 * mib / (i + 1))
+		h.Name, h.Type = fmt.Sprint("example.com/", strings.Repeat("long", 9), ".v", int(i)), strings.Repeat("T", 70+int(i))
+		holders = append(holders, h)
+	}
+	d := New(heapOf(holders...)).Screen()
+	for line := range strings.Lines(d.String()) {
+		if utf8.RuneCountInString(line) > 81 || d.Height() > 30 {
+			t.Fatalf("too wide or too long:\n%s", d)
+		}
+	}
+}
+
+func TestNextStep(t *testing.T) {
+	for _, test := range []struct {
+		heap, rss units.Bytes
+		want      string
+	}{
+		{100 * mib, 400 * mib, "heap --duration 1m 7"}, {100 * mib, 401 * mib, "analyze --pid 7"},
+		{mib, 65*mib - 1, "heap --duration 1m 7"}, {mib, 65 * mib, "analyze --pid 7"},
+	} {
+		s := heapOf(server(test.heap))
+		s.Totals.RSS = &test.rss
+		wantIn(t, New(s).Screen().String(), test.want)
+	}
+}
+
+func TestJSONOfAnEmptyStrippedCore(t *testing.T) {
+	s := heapOf()
+	s.Stopped, s.Program.Names = nil, snapshot.Stripped
+	text, _ := json.Marshal(New(s))
+	wantIn(t, string(text), `"holders":[]`, `"types":[]`, `"findings":[]`, `"typed_share":null`,
+		`"stopped_seconds":null`, `"live_heap_bytes":{"value":0,`, "--exe with an unstripped copy")
+}
+
+func TestProfileAddsUpToWhatIsRetained(t *testing.T) {
+	var out bytes.Buffer
+	if err := WriteProfile(&out, compared(t, heapOf(server(20*mib)), later(server(60*mib)))); err != nil {
+		t.Fatal(err)
+	}
+	p, err := profile.Parse(&out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got [4]int64
+	for _, sample := range p.Sample {
+		if slices.ContainsFunc(sample.Location, func(l *profile.Location) bool {
+			return l.Line[0].Function.Name == "map values: *main.Entry"
+		}) {
+			for i, value := range sample.Value {
+				got[i] += value
+			}
+		}
+	}
+	if want := [4]int64{57 << 10, 57 << 20, 0, 38 << 20}; got != want {
+		t.Errorf("objects, bytes, scan bytes and growth are %v, want %v", got, want)
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	const hostile = "<img src=x>\x1b[2J\u202e|[a](b)"
+	h := wasting(snapshot.PinnedBuffer, 50*mib, 50*mib)
+	h.Name, h.Type, h.Owners, h.AllocatedAt = hostile, hostile, []string{hostile}, &snapshot.Place{File: hostile}
+	s := later(h)
+	s.Program.Name, s.Notes = hostile, []string{hostile}
+	r := compared(t, heapOf(), s)
+	var page, markdown strings.Builder
+	if WritePage(&page, r) != nil || r.Document().Markdown(&markdown) != nil {
+		t.Fatal("cannot write")
+	}
+	for text, banned := range map[string][]string{
+		r.Screen().String(): nil, page.String(): {"<img"}, markdown.String(): {"<img", "[a]("},
+	} {
+		wantIn(t, text, "img src=x")
+		for _, markup := range append(banned, "\x1b", "\u202e") {
+			if strings.Contains(text, markup) {
+				t.Errorf("%q is in %.60q", markup, text)
+			}
+		}
+	}
+}
+
+// Whatever the file's checks let through must be safe to show.
+func FuzzSnapshot(f *testing.F) {
+	seed, err := os.ReadFile("../../heap/snapshot/testdata/v1.heap")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed)
+	base, _ := snapshot.Read(bytes.NewReader(seed))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := snapshot.Read(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		r, err := Compare(base, s)
+		if err != nil {
+			r = New(s)
+		}
+		for _, err := range []error{
+			r.Screen().Text(io.Discard, false), WritePage(io.Discard, r), WriteProfile(io.Discard, r),
+			json.NewEncoder(io.Discard).Encode(r),
+		} {
+			if err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}
