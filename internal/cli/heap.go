@@ -52,7 +52,8 @@ names, and none of the program's data.`,
 	flags.DurationVar(&h.duration, "duration", 0, "read the process again after this `time`, and show what grew")
 	flags.StringVar(&h.base, "base", "", "show what grew since this `snapshot`")
 	flags.StringVar(&h.save, "save", "", "keep the snapshot in this `file`; with --duration, the later one")
-	flags.DurationVar(&h.options.MaxStop, "max-stop", 2*time.Second, "refuse to stop the process for longer than this `time`")
+	flags.DurationVar(&h.options.MaxStop, "max-stop", 2*time.Second,
+		"refuse to stop the process for longer than this `time`")
 	flags.BoolVar(&h.details, "details", false, "print every finding, and longer tables")
 	h.out = newDocumentOutput(a, cmd, (*heapreport.Result).Document, writers[*heapreport.Result]{
 		formatText: h.writeText, formatHTML: heapreport.WritePage, formatPprof: heapreport.WriteProfile,
@@ -135,7 +136,7 @@ func (h *heapRun) check(target heapTarget) error {
 	case h.base == "-" && target.path == "-":
 		return errors.New("standard input can give only one snapshot; name a file for the other")
 	case h.save == "-":
-		return errors.New("--save needs a file; for standard output, give /dev/stdout, and send the report elsewhere with -o")
+		return errors.New("--save needs a file; for standard output give /dev/stdout, and -o for the report")
 	}
 	if h.options.Exe != "" {
 		if _, err := os.Stat(h.options.Exe); err != nil {

@@ -76,7 +76,7 @@ func (a *app) readSnapshot(path string) (*snapshot.Snapshot, error) {
 	if path != "-" {
 		f, err := os.Open(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s: no such file; check the path, or give a process by its PID, as pgrep prints it", path)
+			return nil, fmt.Errorf("%s: no such file; check the path, or give a process by its PID", path)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w; check its permissions", path, errors.Unwrap(err))
 		}
@@ -93,7 +93,7 @@ func (a *app) readSnapshot(path string) (*snapshot.Snapshot, error) {
 	case !errors.Is(err, snapshot.ErrOtherFormat):
 		return nil, fmt.Errorf("%s: %w", name, err)
 	case !readableOnce(path) && source.IsCore(readHead(path)):
-		return nil, fmt.Errorf("%s: a core file; make a snapshot of it first, with gctriage heap --exe FILE --save", name)
+		return nil, fmt.Errorf("%s: a core file; make a snapshot of it first, with gctriage heap --save", name)
 	}
 	return nil, fmt.Errorf("%s: %w from --save, nor a plain core file; unpack a core into a file first, "+
 		"and give profiles and logs to gctriage analyze", name, err)

@@ -26,7 +26,8 @@ func TestELFFilesAreToldApartByContent(t *testing.T) {
 		"gctriage heap CORE --exe FILE": {"analyze", core},
 	} {
 		var stderr strings.Builder
-		if status := Run(t.Context(), args, nil, io.Discard, &stderr); status != 2 || !strings.Contains(stderr.String(), want) {
+		status := Run(t.Context(), args, nil, io.Discard, &stderr)
+		if status != 2 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%q: status %d and %q, want %q", args, status, &stderr, want)
 		}
 	}

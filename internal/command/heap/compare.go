@@ -119,7 +119,7 @@ func addGrowth(holders []*Holder, before []*snapshot.Holder, parent *Holder) []*
 		before = match(holders, before, like, i == 0)
 	}
 	for _, gone := range before {
-		h := newHolders([]*snapshot.Holder{{Name: gone.Name, Type: gone.Type, Root: gone.Root, Owners: gone.Owners}}, parent)[0]
+		h := newHolder(&snapshot.Holder{Name: gone.Name, Type: gone.Type, Root: gone.Root, Owners: gone.Owners}, parent)
 		h.before = gone
 		holders = append(holders, h)
 	}

@@ -88,7 +88,8 @@ func TestHoldersAreKnownAgain(t *testing.T) {
 func TestWhatVanishedIsListed(t *testing.T) {
 	r := compared(t, heapOf(server(20*mib), holder("main.x", "X", mib)), later(holder("main.x", "X", mib)))
 	gone := r.Holders[1]
-	if gone.Bytes != 0 || *gone.Growth != -20*mib || *gone.Children[0].Growth != -20*mib || *r.Types[1].Growth != -20*mib {
+	if gone.Bytes != 0 || *gone.Growth != -20*mib || *gone.Children[0].Growth != -20*mib ||
+		*r.Types[1].Growth != -20*mib {
 		t.Errorf("got %+v, and the types %+v", gone, r.Types)
 	}
 	wantIn(t, r.Screen().String(), "0 B -18 MiB "+body)

@@ -110,7 +110,7 @@ func (r *Result) nextLines() []string {
 	case r.leaks():
 		return nil
 	case t.RSS != nil && *t.RSS-explained >= muchBytes && share(explained, *t.RSS) < littleOfRSS:
-		return []string{fmt.Sprintf("Most of RSS is not the heap. See where it goes: gctriage analyze --pid %d", r.Program.PID)}
+		return []string{fmt.Sprintf("Most of RSS is not the heap. See: gctriage analyze --pid %d", r.Program.PID)}
 	case r.base != nil:
 		return []string{"A slow leak needs longer: use --save now, and --base in an hour."}
 	case t.RSS != nil:
@@ -131,7 +131,8 @@ func (r *Result) findingsSection(l layout) document.Document {
 		}
 	}
 	if rest != nil {
-		list = append(list, fmt.Sprintf("%d more, with --details: %s.", len(r.Findings)-len(list), strings.Join(rest, ", ")))
+		more := len(r.Findings) - len(list)
+		list = append(list, fmt.Sprintf("%d more, with --details: %s.", more, strings.Join(rest, ", ")))
 	}
 	return document.Section("Findings", list)
 }

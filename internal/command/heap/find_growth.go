@@ -118,8 +118,9 @@ func (r *Result) growthFindings() (found []Finding) {
 		} else {
 			message += "."
 		}
+		message += h.origin()
 		// Any growth is a warning, since time makes a small leak a large one.
-		found = append(found, Finding{growthRule, rules.Warning, h.Path, *h.Growth, message + h.origin(), h.growthAdvice(), h})
+		found = append(found, Finding{growthRule, rules.Warning, h.Path, *h.Growth, message, h.growthAdvice(), h})
 	}
 	return largestFew(found)
 }

@@ -24,7 +24,8 @@ func oversizedPool(r *Result, h *Holder) *Finding {
 		return nil
 	}
 	f := r.finding(&oversizedPoolRule, h, h.Bytes,
-		fmt.Sprintf("%s holds %v that nothing is using, %s of the heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes))))
+		fmt.Sprintf("%s holds %v that nothing is using, %s of the heap.",
+			h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes))))
 	if f.Severity == rules.Info && h.Bytes < muchBytes {
 		return nil
 	}

@@ -30,7 +30,7 @@ func (r *Result) unused(h *Holder, kind snapshot.WasteKind) (snapshot.Waste, boo
 var pinnedBufferRule = rules.Rule{
 	ID:       "pinned-buffer",
 	Headline: "A short slice or string keeps a large buffer alive.",
-	When:     "Three quarters or more of a holder's buffers lie outside every slice and string that points into them. " + whenNotable,
+	When:     "A holder's slices or strings use at most a quarter of the buffers that they point into. " + whenNotable,
 	Why:      "The collector frees an object whole or not at all, so a pointer to one byte keeps all of it.",
 	Cure:     "Copy the part that you keep, with strings.Clone, bytes.Clone or slices.Clone.",
 }
@@ -87,7 +87,7 @@ var fullChannelRule = rules.Rule{
 	Headline: "A full channel holds much memory.",
 	When:     "A buffered channel has no room left, and the values in it keep memory alive. " + whenNotable,
 	Why:      "A channel is full only where values come faster than they are taken.",
-	Cure:     "The receiver is slow or gone: check that it still runs. A smaller buffer holds less, and slows senders sooner.",
+	Cure:     "The receiver is slow or gone: check that it still runs. A smaller buffer holds less.",
 }
 
 func fullChannel(r *Result, h *Holder) *Finding {

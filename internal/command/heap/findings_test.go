@@ -118,7 +118,7 @@ func TestMarking(t *testing.T) {
 		{alone(marked("main.x", 1e6, 100, marked(".y", 61e4, 61))), "main.x → .y", ""},
 		{alone(marked("main.x", 1e6, 100, marked(".y", 59e4, 59))), "main.x", ""},
 		{alone(players(&snapshot.Flat{})), "main.game → .players", "Its contents fit"},
-		{alone(players(&snapshot.Flat{Obstacle: "P.conn is an interface"})), "main.game → .players", "P.conn is an interface"},
+		{alone(players(&snapshot.Flat{Obstacle: "P.f is a func"})), "main.game → .players", "P.f is a func"},
 	} {
 		r := New(heapOf(test.holders...))
 		if got := strings.TrimPrefix(found(r), "costly-mark info "); got != test.path {

@@ -31,24 +31,29 @@ type Holder struct {
 	Flat          *snapshot.Flat       `json:"flat,omitempty"`
 	Children      []*Holder            `json:"children"`
 
+	step   string // its own part of Path
 	parent *Holder
 	before *snapshot.Holder // nil if the base lacks it
 }
 
-func newHolders(from []*snapshot.Holder, parent *Holder) []*Holder {
-	holders := make([]*Holder, len(from))
-	for i, s := range from {
-		h := &Holder{
-			Name: s.Name, Type: s.Type, Root: s.Root, parent: parent,
-			Bytes: s.Retained.Bytes, Objects: s.Retained.Objects, Scan: s.Retained.Scan,
-			Owners: s.Owners, Chain: s.Chain, Goroutines: s.Goroutines, AllocatedAt: s.AllocatedAt,
-			Waste: s.Waste, Flat: s.Flat,
-		}
-		h.Path = joinSteps(h.stepsFrom(nil), longestPath)
-		h.Children = newHolders(s.Children, h)
-		holders[i] = h
+func newHolders(from []*snapshot.Holder, parent *Holder) (holders []*Holder) {
+	for _, s := range from {
+		holders = append(holders, newHolder(s, parent))
 	}
 	return sortedBy(holders, retained)
+}
+
+func newHolder(s *snapshot.Holder, parent *Holder) *Holder {
+	h := &Holder{
+		Name: s.Name, Type: s.Type, Root: s.Root, parent: parent,
+		Bytes: s.Retained.Bytes, Objects: s.Retained.Objects, Scan: s.Retained.Scan,
+		Owners: s.Owners, Chain: s.Chain, Goroutines: s.Goroutines, AllocatedAt: s.AllocatedAt,
+		Waste: s.Waste, Flat: s.Flat,
+	}
+	h.step = h.nameStep()
+	h.Path = joinSteps(h.stepsFrom(nil), longestPath)
+	h.Children = newHolders(s.Children, h)
+	return h
 }
 
 // A measure ranks holders. It is one that a holder's children add up to, or nearly.

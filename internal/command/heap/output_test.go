@@ -87,7 +87,8 @@ func TestALargeHeapFitsTheScreen(t *testing.T) {
 	var holders tops
 	for i := range units.Bytes(200) {
 		h := server(300 * mib / (i + 1))
-		h.Name, h.Type = fmt.Sprint("example.com/", strings.Repeat("long", 9), ".v", int(i)), strings.Repeat("T", 70+int(i))
+		h.Name = fmt.Sprint("example.com/", strings.Repeat("long", 9), ".v", int(i))
+		h.Type = strings.Repeat("T", 70+int(i))
 		holders = append(holders, h)
 	}
 	d := New(heapOf(holders...)).Screen()

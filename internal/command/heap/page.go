@@ -48,7 +48,9 @@ func (r *Result) GrowthFlame(id string) *html.FlameView {
 	}
 	whole := chart.Node{Name: "live heap", Detail: signed(r.growth())}
 	// A holder is as wide as what grew within it, even if more of it shrank.
-	whole.Children = r.nodes(r.Holders, func(h *Holder, within units.Bytes) units.Bytes { return max(*h.Growth, within) })
+	whole.Children = r.nodes(r.Holders, func(h *Holder, within units.Bytes) units.Bytes {
+		return max(*h.Growth, within)
+	})
 	whole.Bytes = sumBytes(whole.Children)
 	return html.ViewTree(id, "Flame graph of growth", whole)
 }

@@ -27,15 +27,14 @@ func (h *Holder) stepsFrom(above *Holder) (steps []string) {
 	for at, below := h, (*Holder)(nil); at != above; at, below = at.parent, at {
 		// "*main.Entry → *Entry.body" would say the type twice.
 		if below == nil || at.Name != "" || at.Owners != nil || at.parent == nil || !below.takesType() {
-			steps = append(steps, at.step())
+			steps = append(steps, at.step)
 		}
 	}
 	slices.Reverse(steps)
 	return steps
 }
 
-// step is a holder's own part of a path.
-func (h *Holder) step() string {
+func (h *Holder) nameStep() string {
 	switch {
 	case h.Name == "" && (h.Owners != nil || h.parent == nil && h.Root == snapshot.Shared):
 		return strings.TrimSpace("shared " + shorten(h.Type))
@@ -52,9 +51,9 @@ func (h *Holder) step() string {
 // typedStep is a step with its type, for where it stands alone.
 func (h *Holder) typedStep() string {
 	if h.Name == "" || h.Type == "" {
-		return h.step()
+		return h.step
 	}
-	return h.step() + ": " + shorten(h.Type)
+	return h.step + ": " + shorten(h.Type)
 }
 
 // takesType reports whether h is a field that the step before gives no way to find in the source.

@@ -16,7 +16,8 @@ func WriteProfile(w io.Writer, r *Result) error {
 	p := &profile.Profile{
 		// The first two are named as in a heap profile, for pprof's options of the same names.
 		SampleType: []*profile.ValueType{
-			{Type: "inuse_objects", Unit: "count"}, {Type: "inuse_space", Unit: "bytes"}, {Type: "scan_space", Unit: "bytes"},
+			{Type: "inuse_objects", Unit: "count"}, {Type: "inuse_space", Unit: "bytes"},
+			{Type: "scan_space", Unit: "bytes"},
 		},
 		DefaultSampleType: "inuse_space",
 		TimeNanos:         r.Taken.UnixNano(),

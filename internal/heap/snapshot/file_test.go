@@ -119,7 +119,9 @@ func TestEndlessInputIsRefused(t *testing.T) {
 }
 
 func holding(top *Holder) *Snapshot {
-	return &Snapshot{Program: Program{Name: "api"}, Taken: time.Now(), Totals: Totals{Live: top.Retained}, Holders: []*Holder{top}}
+	return &Snapshot{
+		Program: Program{Name: "api"}, Taken: time.Now(), Totals: Totals{Live: top.Retained}, Holders: []*Holder{top},
+	}
 }
 
 func TestDepthLimit(t *testing.T) {
