@@ -18,6 +18,7 @@ require (
 require (
 	github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/gctriage/gctriage/e2e/planted v0.0.0
 	github.com/golang/snappy v1.0.0 // indirect
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63 // indirect
 	github.com/google/renameio/v2 v2.0.2 // indirect
@@ -36,3 +37,5 @@ require (
 )
 
 replace github.com/gctriage/gctriage => ../
+
+replace github.com/gctriage/gctriage/e2e/planted => ../e2e/planted

@@ -18,6 +18,7 @@ require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/clipperhouse/uax29/v2 v2.2.0 // indirect
+	github.com/gctriage/gctriage/e2e/planted v0.0.0
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/jedib0t/go-pretty/v6 v6.9.2 // indirect
 	github.com/mattn/go-runewidth v0.0.31 // indirect
@@ -38,3 +39,5 @@ require (
 )
 
 replace github.com/gctriage/gctriage => ../
+
+replace github.com/gctriage/gctriage/e2e/planted => ./planted
