@@ -3,10 +3,7 @@ package docker
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,20 +17,8 @@ import (
 type image string
 
 func buildImage(t *testing.T) image {
-	harness.Require(t, "docker")
-	dir := t.TempDir()
-	for _, binary := range []string{harness.Gctriage(t), harness.Build(t, "github.com/gctriage/gctriage/e2e/docker/service")} {
-		if err := os.Rename(binary, filepath.Join(dir, filepath.Base(binary))); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte("FROM scratch\nCOPY gctriage service /\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	tag := fmt.Sprintf("gctriage-e2e:%d", os.Getpid())
-	docker(t, "build", "--quiet", "--tag", tag, dir)
-	t.Cleanup(func() { docker(t, "rmi", "--force", tag) })
-	return image(tag)
+	service := harness.Build(t, "github.com/gctriage/gctriage/e2e/docker/service")
+	return image(harness.Image(t, harness.Gctriage(t), service))
 }
 
 func docker(t *testing.T, args ...string) string {

@@ -5,6 +5,7 @@ package harness
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -42,6 +43,25 @@ func Build(t testing.TB, pkg string) string {
 func Gctriage(t testing.TB) string {
 	t.Helper()
 	return Build(t, module+"/cmd/gctriage")
+}
+
+// Image builds a Docker image that holds the executables in /, and nothing else. It returns its tag.
+func Image(t testing.TB, executables ...string) string {
+	t.Helper()
+	dir, recipe := t.TempDir(), "FROM scratch\nCOPY"
+	for _, path := range executables {
+		if err := os.Link(path, filepath.Join(dir, filepath.Base(path))); err != nil {
+			t.Fatal(err)
+		}
+		recipe += " " + filepath.Base(path)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte(recipe+" /\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	tag := fmt.Sprintf("gctriage-e2e:%d", os.Getpid())
+	Output(t, Require(t, "docker"), "build", "--quiet", "--tag", tag, dir)
+	t.Cleanup(func() { Output(t, "docker", "rmi", "--force", tag) })
+	return tag
 }
 
 // Require returns the path of an installed program.
