@@ -1,0 +1,107 @@
+//go:build linux
+
+package heap_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gctriage/gctriage/e2e/internal/harness"
+	"github.com/gctriage/gctriage/e2e/planted"
+)
+
+func (s suite) testPrometheus(t *testing.T) {
+	const series = 20_000
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for i := range series {
+			fmt.Fprintf(w, "requests_total{user=\"%d\"} 1\n", i)
+		}
+	}))
+	defer target.Close()
+	config := fmt.Sprintf("scrape_configs: [{job_name: api, scrape_interval: 2s, static_configs: [{targets: [%q]}]}]",
+		target.Listener.Addr())
+	address := harness.FreeAddress(t)
+	cmd := serve(t, address, config, "prometheus", "--config.file=config", "--storage.tsdb.path=data",
+		"--web.listen-address="+address)
+	await := func(query string) {
+		harness.Eventually(t, query, patience, func() bool {
+			return strings.Contains(get(t, "http://"+address+"/api/v1/query?query="+query), `"value"`)
+		})
+	}
+	await("up==1")
+	target.Close()
+	await("up==0") // now it allocates little
+	s.checkServer(t, cmd, address)
+}
+
+func (s suite) testCaddy(t *testing.T) {
+	admin, site := harness.FreeAddress(t), harness.FreeAddress(t)
+	config := fmt.Sprintf("{\nadmin %s\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nfile_server\n}\n", admin, site)
+	cmd := serve(t, site, config, "caddy", "run", "--adapter=caddyfile", "--config=config")
+	for range 200 {
+		get(t, "http://"+site+"/config")
+	}
+	s.checkServer(t, cmd, admin)
+}
+
+// serve runs an installed server beside a file named config. It collects only when asked to.
+func serve(t *testing.T, address, config, name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(harness.Require(t, name), args...)
+	cmd.Dir = t.TempDir()
+	cmd.Env = []string{"HOME=" + cmd.Dir, "GOGC=off"}
+	if err := os.WriteFile(filepath.Join(cmd.Dir, "config"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	harness.Serve(t, cmd, address)
+	return cmd
+}
+
+// checkServer compares a report with the HeapAlloc of the server's own heap profile.
+func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string) {
+	heapAlloc := func(query string) (bytes float64) {
+		_, rest, _ := strings.Cut(get(t, "http://"+address+"/debug/pprof/heap?debug=1"+query), "# HeapAlloc = ")
+		if _, err := fmt.Sscan(rest, &bytes); err != nil {
+			t.Fatalf("no HeapAlloc in the profile: %v", err)
+		}
+		return bytes
+	}
+	addsUp := func() planted.Report {
+		r := s.report(t, strconv.Itoa(cmd.Process.Pid))
+		got, want := r.Value("live_heap_bytes")+r.Value("garbage_bytes"), heapAlloc("")
+		t.Logf("%.0f bytes against %.0f, %.2f typed", got, want, r.Value("typed_share"))
+		// It has allocated a little since, for this request among others.
+		if !(got <= want && got >= want*(1-totalError)-128<<10) {
+			t.Errorf("got %.0f bytes live and garbage, want a HeapAlloc of %.0f; notes: %q", got, want, r.Notes)
+		}
+		return r
+	}
+	addsUp()
+	heapAlloc("&gc=1") // empties the pools, with the next
+	want := heapAlloc("&gc=1")
+	// The sum would hold even if live objects were called garbage.
+	if got := addsUp().Value("live_heap_bytes"); planted.Error(got, want) > holderError {
+		t.Errorf("got %.0f live bytes, want the %.0f that a collection left", got, want)
+	}
+}
+
+func get(t *testing.T, url string) string {
+	t.Helper()
+	var body strings.Builder
+	response, err := http.Get(url)
+	if err == nil {
+		defer response.Body.Close()
+		_, err = io.Copy(&body, response.Body)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body.String()
+}
