@@ -65,7 +65,7 @@ func (p *Program) readModules() error {
 		}
 		p.Modules, areas = append(p.Modules, m), append(areas, gotype.Area(m.types))
 	}
-	p.Types = gotype.NewDescriptors(p, areas)
+	p.Types = gotype.NewDescriptors(p, areas, p.Version)
 	return nil
 }
 

@@ -3,6 +3,8 @@ package gotype
 import (
 	"encoding/binary"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
+
 	"github.com/gctriage/gctriage/internal/capture/process"
 )
 
@@ -11,10 +13,12 @@ const (
 	sizeAt, pointerBytesAt, flagsAt, alignAt, kindAt, maskAt, nameAt = 0, 8, 20, 21, 23, 32, 40
 	commonSize                                                       = 48
 
-	extraStarFlag    = 1 << 1
-	maskOnDemandFlag = 1 << 4 // from Go 1.24
-	directBit        = 1 << 5 // in the kind, and from Go 1.26 in the flags
-	maskProgramBit   = 1 << 6 // in the kind, until Go 1.23
+	extraStarFlag = 1 << 1
+	// A large type has no mask. Until Go 1.23 its kind says so, and the allocator makes
+	// a copy that has one and this flag. From then on the flag says so.
+	maskFlag       = 1 << 4
+	directBit      = 1 << 5 // in the kind, and from Go 1.26 in the flags
+	maskProgramBit = 1 << 6 // in the kind, until Go 1.23
 )
 
 // No real type comes near these.
@@ -25,9 +29,10 @@ type Area struct{ Start, End uint64 }
 
 // Descriptors reads the runtime's own account of types, which stripping leaves in place.
 type Descriptors struct {
-	memory process.Memory
-	areas  []Area
-	known  map[uint64]*Descriptor
+	memory  process.Memory
+	areas   []Area
+	known   map[uint64]*Descriptor
+	version gc.Version
 }
 
 // A Descriptor is a type with what the collector knows of it.
@@ -43,8 +48,8 @@ type Descriptor struct {
 }
 
 // NewDescriptors reads from memory that includes the executable's.
-func NewDescriptors(memory process.Memory, areas []Area) *Descriptors {
-	return &Descriptors{memory: memory, areas: areas, known: map[uint64]*Descriptor{}}
+func NewDescriptors(memory process.Memory, areas []Area, version gc.Version) *Descriptors {
+	return &Descriptors{memory: memory, version: version, areas: areas, known: map[uint64]*Descriptor{}}
 }
 
 // read gives nothing where memory cannot be read.
@@ -102,7 +107,7 @@ func (d *Descriptors) decode(addr uint64) *Descriptor {
 	}
 	t.load = func() Parts { return d.parts(t.Kind, addr+commonSize) }
 	found := &Descriptor{Type: t, PointerBytes: pointerBytes, Direct: (flags|kind)&directBit != 0}
-	if flags&maskOnDemandFlag == 0 && kind&maskProgramBit == 0 {
+	if flagged := flags&maskFlag != 0; d.version.Since(24) && !flagged || d.version.Before(24) && (flagged || kind&maskProgramBit == 0) {
 		found.MaskAddr = r.Word(addr + maskAt)
 	}
 	return found

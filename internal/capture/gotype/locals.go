@@ -46,14 +46,14 @@ func (d *DWARF) variables(entry uint64, visit func(e *dwarf.Entry, name string, 
 				declared, _ = d.entry(origin)
 			}
 			if t := d.typeOf(declared, dwarf.AttrType); t != nil {
-				// "&x" is a pointer to an x that has moved to the heap.
-				visit(child, strings.TrimPrefix(value[string](declared, dwarf.AttrName), "&"), t)
+				visit(child, value[string](declared, dwarf.AttrName), t)
 			}
 		}
 	}
 }
 
 // Captured lists what a closure holds, by offset from its start. Go 1.23 began to record that.
+// A field "&x" is a pointer to x or, wrongly, x itself.
 func (d *DWARF) Captured(entry uint64) (fields []Field) {
 	d.variables(entry, func(e *dwarf.Entry, name string, t *Type) {
 		if offset := value[int64](e, attrClosureOffset); offset > 0 {
@@ -70,7 +70,8 @@ func (d *DWARF) Locals(entry, pc uint64) (locals []Local) {
 		if list, ok := e.Val(dwarf.AttrLocation).(int64); ok {
 			place = d.placeAt(d.functions[entry].unit, uint64(list), pc)
 		}
-		locals = appendPieces(locals, Local{Name: name, Type: t}, &cursor{data: place})
+		// "&x" is a pointer to an x that has moved to the heap.
+		locals = appendPieces(locals, Local{Name: strings.TrimPrefix(name, "&"), Type: t}, &cursor{data: place})
 	})
 	return locals
 }

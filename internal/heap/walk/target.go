@@ -1,6 +1,11 @@
 package walk
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/capture/goprog"
 	"github.com/gctriage/gctriage/internal/capture/gotype"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
 )
@@ -120,11 +125,33 @@ func (w *walker) closureType(o object) *gotype.Type {
 	}
 	t, ok := w.closures[code]
 	if f := w.program.FuncAt(code); !ok && f != nil && f.Start == code {
-		captured := gotype.New("closure "+gotype.ShortName(f.Name), o.size, gotype.Struct, gotype.Parts{Fields: w.program.Captured(f)})
+		captured := gotype.New("closure "+gotype.ShortName(f.Name), o.size, gotype.Struct, gotype.Parts{Fields: w.captured(f, o)})
 		t = w.referenceTo(captured, gotype.Interface)
 	}
 	w.closures[code] = t
 	return t
+}
+
+// captured settles, from one closure, which of its variables it holds itself and which it points to.
+func (w *walker) captured(f *goprog.Func, o object) []gotype.Field {
+	fields := w.program.Captured(f)
+	slices.SortFunc(fields, func(a, b gotype.Field) int { return cmp.Compare(a.Offset, b.Offset) })
+	for i := range fields {
+		field, end := &fields[i], o.size
+		if i+1 < len(fields) {
+			end = fields[i+1].Offset
+		}
+		name, indirect := strings.CutPrefix(field.Name, "&")
+		value := field.Type.Parts().Elem
+		if field.Name = name; !indirect || value == nil {
+			continue
+		}
+		span, _ := w.index.Find(o.memory.Word(o.base + field.Offset))
+		if field.Offset+value.Size <= end && (span == nil || !fills(value.Size, span.ObjectSize) || value.Size == 8 && span.ObjectSize > 8) {
+			field.Type = value
+		}
+	}
+	return fields
 }
 
 // looksLikeBytes reports whether a pointer of unknown type is followed by the length and capacity of a []byte

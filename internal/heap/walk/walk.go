@@ -181,6 +181,9 @@ func (w *walker) follow(from frozen.ID, p pointer, s *slot, again bool) {
 		return
 	}
 	sh, step := w.shapeOfTarget(p, s, o)
+	if w.all[n.Shape].role == poolPart && s.role != poolPart {
+		step = w.Steps[step].Before // the pool's old and new items are one holder
+	}
 	better := sh != nil && sh.beats(w.all[n.Shape])
 	if better {
 		n.Shape = sh.id
