@@ -28,5 +28,3 @@ func (*Process) Read(...Range) error { return errNotLinux }
 func (*Process) WhileStopped(time.Duration, func([]Thread, time.Time) error) (time.Duration, error) {
 	return 0, errNotLinux
 }
-
-func NewBuffer(size uint64) []byte { return make([]byte, size) }

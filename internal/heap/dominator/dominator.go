@@ -3,26 +3,25 @@
 // O(E log N) on any graph, without recursion: a chain may be millions deep.
 package dominator
 
-import "iter"
+import (
+	"github.com/gctriage/gctriage/internal/sys/hugepage"
+)
+
+// An Edge leads from one node to another.
+type Edge struct{ From, To uint32 }
 
 // Immediate gives the dominator of each of the nodes 0 to n-1. Node 0 is the root, and
-// reaches all the others. The edges are gone through several times.
-func Immediate(n int, edges iter.Seq2[uint32, uint32]) []uint32 {
-	number, ancestor := depthFirst(newLists(n, edges))
+// reaches all the others. The edges may come in any number of blocks.
+func Immediate(n int, edges ...[]Edge) []uint32 {
+	number, ancestor := depthFirst(newLists(n, edges, nil))
 	// From here on, nodes go by their numbers.
-	predecessors := newLists(n, func(yield func(uint32, uint32) bool) {
-		for from, to := range edges {
-			if !yield(number[to], number[from]) {
-				return
-			}
-		}
-	})
-	f := forest{ancestor: ancestor, semi: make([]uint32, n), best: make([]uint32, n)}
+	predecessors := newLists(n, edges, number)
+	f := forest{ancestor: ancestor, semi: array(n), best: array(n)}
 	for v := range uint32(n) {
 		f.semi[v], f.best[v] = v, v
 	}
 	// waiting heads a list of the nodes that have this semidominator. dominator links that list, until it is known.
-	waiting, dominator := make([]uint32, n), make([]uint32, n)
+	waiting, dominator := array(n), array(n)
 	for w := uint32(n - 1); ; w-- {
 		for v, next := waiting[w], uint32(0); v != 0; v = next {
 			if next, dominator[v] = dominator[v], f.lowest(v, w); f.semi[dominator[v]] >= w {
@@ -52,21 +51,35 @@ func Immediate(n int, edges iter.Seq2[uint32, uint32]) []uint32 {
 	return result
 }
 
+func array(n int) []uint32 { return hugepage.Make[uint32](n, n) }
+
 // lists holds each node's neighbours.
 type lists struct{ start, all []uint32 }
 
-func newLists(n int, edges iter.Seq2[uint32, uint32]) lists {
-	l := lists{start: make([]uint32, n+1)}
-	for from := range edges {
-		l.start[from]++
+// newLists gives each node's successors or, given numbers for the nodes, each number's predecessors.
+func newLists(n int, edges [][]Edge, number []uint32) lists {
+	turn := func(e Edge) Edge {
+		if number != nil {
+			return Edge{number[e.To], number[e.From]}
+		}
+		return e
+	}
+	l := lists{start: array(n + 1)}
+	for _, block := range edges {
+		for _, e := range block {
+			l.start[turn(e).From]++
+		}
 	}
 	for v := range n {
 		l.start[v+1] += l.start[v]
 	}
-	l.all = make([]uint32, l.start[n])
-	for from, to := range edges {
-		l.start[from]--
-		l.all[l.start[from]] = to
+	l.all = array(int(l.start[n]))
+	for _, block := range edges {
+		for _, e := range block {
+			e = turn(e)
+			l.start[e.From]--
+			l.all[l.start[e.From]] = e.To
+		}
 	}
 	return l
 }
@@ -76,8 +89,8 @@ func (l lists) of(v uint32) []uint32 { return l.all[l.start[v]:l.start[v+1]] }
 // depthFirst numbers the nodes in the order in which it meets them, and gives the parent of each number.
 func depthFirst(successors lists) (number, parent []uint32) {
 	n := len(successors.start) - 1
-	number, parent = make([]uint32, n), make([]uint32, n)
-	node, done := make([]uint32, n), make([]uint32, n) // by number
+	number, parent = array(n), array(n)
+	node, done := array(n), array(n) // by number
 	for w, count := uint32(0), uint32(1); ; {
 		rest := successors.of(node[w])[done[w]:]
 		switch {

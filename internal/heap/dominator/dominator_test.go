@@ -1,22 +1,11 @@
 package dominator
 
 import (
-	"iter"
 	"math/rand/v2"
 	"testing"
 )
 
-type graph [][2]uint32
-
-func (g graph) edges() iter.Seq2[uint32, uint32] {
-	return func(yield func(uint32, uint32) bool) {
-		for _, e := range g {
-			if !yield(e[0], e[1]) {
-				return
-			}
-		}
-	}
-}
+type graph []Edge
 
 // lostWithout is the definition: the nodes that can't be reached once one is taken away.
 func (g graph) lostWithout(n int, gone uint32) (lost map[uint32]bool) {
@@ -27,8 +16,8 @@ func (g graph) lostWithout(n int, gone uint32) (lost map[uint32]bool) {
 	for before := -1; gone != 0 && before != len(lost); {
 		before = len(lost)
 		for _, e := range g {
-			if !lost[e[0]] && e[1] != gone {
-				delete(lost, e[1])
+			if !lost[e.From] && e.To != gone {
+				delete(lost, e.To)
 			}
 		}
 	}
@@ -41,10 +30,10 @@ func TestAgreesWithTheDefinition(t *testing.T) {
 		n := 2 + r.IntN(25)
 		var g graph
 		for v := 1; v < n; v++ {
-			g = append(g, [2]uint32{uint32(max(0, v-1-r.IntN(4))), uint32(v)})
+			g = append(g, Edge{uint32(max(0, v-1-r.IntN(4))), uint32(v)})
 		}
 		for range r.IntN(n) {
-			g = append(g, [2]uint32{uint32(r.IntN(n)), uint32(r.IntN(n))})
+			g = append(g, Edge{uint32(r.IntN(n)), uint32(r.IntN(n))})
 		}
 		r.Shuffle(len(g), func(i, j int) { g[i], g[j] = g[j], g[i] })
 		want, fewest := make([]uint32, n), map[uint32]int{}
@@ -56,7 +45,7 @@ func TestAgreesWithTheDefinition(t *testing.T) {
 				}
 			}
 		}
-		for v, got := range Immediate(n, g.edges()) {
+		for v, got := range Immediate(n, g) {
 			if got != want[v] {
 				t.Fatalf("%v: node %d is dominated by %d, want %d", g, v, got, want[v])
 			}
@@ -69,9 +58,9 @@ func TestLongListBesideAnIndex(t *testing.T) {
 	const links = 300_000
 	var g graph
 	for v := uint32(1); v <= links; v++ {
-		g = append(g, [2]uint32{0, links + v}, [2]uint32{v, v - 1}, [2]uint32{v - 1, v}, [2]uint32{v, links + v})
+		g = append(g, Edge{0, links + v}, Edge{v, v - 1}, Edge{v - 1, v}, Edge{v, links + v})
 	}
-	got := Immediate(2*links+1, g.edges())
+	got := Immediate(2*links+1, g)
 	for v := uint32(1); v <= links; v++ {
 		if got[v] != v-1 || got[links+v] != 0 {
 			t.Fatalf("link %d is dominated by %d and its value by %d, want %d and 0", v, got[v], got[links+v], v-1)

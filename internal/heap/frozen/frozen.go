@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/sys/hugepage"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/goprog"
@@ -141,8 +144,11 @@ func (r *Reader) Survey(ctx context.Context) (s Survey, err error) {
 // Prepare makes room for the copy, and predicts how long taking it will be from a trial on a part.
 func (r *Reader) Prepare(ctx context.Context, s Survey) time.Duration {
 	const trialBytes, growth = 64 << 20, 1.02
-	r.room = process.NewBuffer(uint64(growth * float64(s.Copy)))
-	r.surveyed.inUse = append(r.surveyed.inUse, make([]Span, len(r.surveyed.inUse)/32)...) // room for more
+	room := int(growth * float64(s.Copy))
+	r.room = hugepage.Make[byte](room, room)
+	for i := 0; i < room; i += os.Getpagesize() { // so that the stop does not wait for new pages
+		r.room[i] = 0
+	}
 	var trial []goprog.Extent
 	var size uint64
 	for i := range r.surveyed.inUse {

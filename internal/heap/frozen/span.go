@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/gctriage/gctriage/internal/sys/hugepage"
+
 	"github.com/gctriage/gctriage/internal/capture/goprog"
 	"github.com/gctriage/gctriage/internal/capture/process"
 )
@@ -32,9 +34,9 @@ type Span struct {
 	// Header is the part of each object that the allocator keeps for its type.
 	Header uint64
 
-	size                   uint64
 	first                  ID
 	slots, used, freeIndex uint32
+	size                   uint64
 	large, pointers        bool
 	allocBits              process.Range
 	largeType, specials    uint64
@@ -45,7 +47,7 @@ func (s *Span) extent() goprog.Extent { return goprog.Extent{Start: s.Addr, End:
 // Allocated is the runtime's isFree, reversed.
 func (s *Span) Allocated(id ID) bool {
 	i := uint32(id - s.first)
-	return i < s.freeIndex || int(i/8) < len(s.allocBits.Data) && s.allocBits.Data[i/8]>>(i%8)&1 != 0
+	return s.used == s.slots || i < s.freeIndex || int(i/8) < len(s.allocBits.Data) && s.allocBits.Data[i/8]>>(i%8)&1 != 0
 }
 
 // countAllocated should give what the span itself counts.
@@ -83,6 +85,9 @@ func (r *Reader) readSpans(c *copier, into []Span) (t spanTable, err error) {
 	slots, used, freeIndex, allocBits := f("nelems"), f("allocCount"), f("freeindex"), f("allocBits")
 	largeType, specials := f("largeType"), f("specials")
 
+	if cap(into) < len(addrs) {
+		into = hugepage.Make[Span](0, len(addrs)+len(addrs)/16)
+	}
 	t.inUse, t.records = into[:0], size*uint64(len(addrs))
 	var near process.Range // neighbours in the list are mostly neighbours in memory
 	for _, addr := range addrs {

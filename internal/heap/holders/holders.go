@@ -8,14 +8,13 @@ import (
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/heap/dominator"
 	"github.com/gctriage/gctriage/internal/heap/frozen"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
 	"github.com/gctriage/gctriage/internal/heap/walk"
 )
 
 // NodeBytes and EdgeBytes are the most memory that Build takes beyond the graph's own.
-const NodeBytes, EdgeBytes = 44, 4
+const NodeBytes, EdgeBytes = 48, 4
 
 // Beyond these, what a holder leads to is counted as its own.
 const deepest, mostHolders = 48, 1 << 18
@@ -89,11 +88,20 @@ func Build(g *walk.Graph) Tree {
 	var t Tree
 	typed, untyped := make([]snapshot.Size, len(g.Shapes)), map[units.Bytes]*snapshot.Size{}
 	shared := make([]bool, len(g.Nodes))
-	for _, id := range g.Order {
+	var batch [walk.BatchLength]frozen.ID // of dominators
+	for i, id := range g.Order {
+		if i%len(batch) == 0 {
+			next := g.Order[i:min(i+len(batch), len(g.Order))]
+			g.Fetch(next)
+			for j, id := range next {
+				batch[j] = frozen.ID(dominators[id])
+			}
+		}
 		n, size := &g.Nodes[id], g.Size(id)
-		var h *holder
-		h, shared[id] = b.place(n, frozen.ID(dominators[id]), size.Bytes)
-		b.holderOf[id] = h.number
+		h, several := b.place(n, batch[i%len(batch)], size.Bytes)
+		if b.holderOf[id] = h.number; several {
+			shared[id] = true
+		}
 		if h.own.Objects == 0 && size.Objects > 0 {
 			h.shape = n.Shape
 		}
@@ -116,9 +124,14 @@ func Build(g *walk.Graph) Tree {
 		b.at(c.ID).waste = addWaste(b.at(c.ID).waste, c.Waste)
 	}
 	b.findOrigins()
-	for from, to := range g.CrossEdges() {
-		if h := b.at(to); shared[to] && h.sources != nil {
-			h.sources[b.at(from)]++
+	for _, block := range g.Cross {
+		for _, e := range block {
+			if !shared[e.To] {
+				continue
+			}
+			if h := b.at(frozen.ID(e.To)); h.sources != nil {
+				h.sources[b.at(frozen.ID(e.From))]++
+			}
 		}
 	}
 	b.moveUnderOwners()
@@ -127,37 +140,6 @@ func Build(g *walk.Graph) Tree {
 }
 
 func (b *builder) at(id frozen.ID) *holder { return b.all[b.holderOf[id]] }
-
-// dominatorsOf gives each node's. Only a node that leads to a cross edge can have or change
-// one that is not its parent, and in most heaps few do.
-func dominatorsOf(g *walk.Graph) []uint32 {
-	number, nodes := make([]uint32, len(g.Nodes)), []frozen.ID{0}
-	for from, to := range g.CrossEdges() {
-		for _, id := range [...]frozen.ID{from, to} {
-			for ; id != 0 && number[id] == 0; id = g.Nodes[id].Parent {
-				number[id], nodes = uint32(len(nodes)), append(nodes, id)
-			}
-		}
-	}
-	found := dominator.Immediate(len(nodes), func(yield func(from, to uint32) bool) {
-		for i, id := range nodes[1:] {
-			if !yield(number[g.Nodes[id].Parent], uint32(i+1)) {
-				return
-			}
-		}
-		for from, to := range g.CrossEdges() {
-			if !yield(number[from], number[to]) {
-				return
-			}
-		}
-	})
-	for id, i := range number {
-		if number[id] = uint32(g.Nodes[id].Parent); i != 0 {
-			number[id] = uint32(nodes[found[i]])
-		}
-	}
-	return number
-}
 
 // place finds the holder of a node, and whether it has several owners.
 func (b *builder) place(n *walk.Node, dominator frozen.ID, size units.Bytes) (h *holder, shared bool) {

@@ -3,7 +3,7 @@
 package walk
 
 import (
-	"iter"
+	"github.com/gctriage/gctriage/internal/heap/dominator"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/frozen"
@@ -17,6 +17,9 @@ type Graph struct {
 	Nodes []Node
 	// Order has each node that was reached, after its parent.
 	Order []frozen.ID
+	// Cross has the pointers that Node.Parent leaves out, in blocks, so that it grows without being copied.
+	// Those that would make an object belong to a root of lower rank as well are not among them.
+	Cross [][]dominator.Edge
 	// Steps and Shapes go by their IDs.
 	Steps  []Step
 	Shapes []Shape
@@ -34,7 +37,8 @@ type Graph struct {
 	Guessed int
 
 	index frozen.Index
-	cross [][]edge // in blocks, so that it grows without being copied
+	// fetched keeps the compiler from dropping reads that only fill the cache.
+	fetched uint64
 }
 
 // NodeBytes is the memory that a Graph takes for each place for an object, and EdgeBytes
@@ -70,20 +74,15 @@ const (
 	inspected
 )
 
-type edge struct{ from, to frozen.ID }
-
-// CrossEdges gives the pointers that Node.Parent leaves out. Those that would make an
-// object belong to a root of lower rank as well are not among them.
-func (g *Graph) CrossEdges() iter.Seq2[frozen.ID, frozen.ID] {
-	return func(yield func(from, to frozen.ID) bool) {
-		for _, block := range g.cross {
-			for _, e := range block {
-				if !yield(e.from, e.to) {
-					return
-				}
-			}
+// Fetch brings what is known of some nodes into the processor's cache.
+func (g *Graph) Fetch(batch []frozen.ID) {
+	var sum uint64
+	for _, id := range batch {
+		if sum += uint64(g.Nodes[id].Parent); g.index.SpanOf(id) != nil {
+			sum += g.index.SpanOf(id).ObjectSize
 		}
 	}
+	g.fetched += sum
 }
 
 // Size is nothing for a root.

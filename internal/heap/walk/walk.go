@@ -3,6 +3,10 @@ package walk
 import (
 	"context"
 
+	"github.com/gctriage/gctriage/internal/heap/dominator"
+
+	"github.com/gctriage/gctriage/internal/sys/hugepage"
+
 	"github.com/gctriage/gctriage/internal/capture/goprog"
 	"github.com/gctriage/gctriage/internal/capture/gotype"
 	"github.com/gctriage/gctriage/internal/capture/process"
@@ -32,13 +36,14 @@ type walker struct {
 	// known has the nodes to scan whose type is known. The others wait in unknown, since a pointer
 	// that tells their type may yet be found.
 	known, unknown queue
+	found          []found
 	// postponed are pointers that say nothing about who holds their object.
 	postponed []uint64
 	scheduler frozen.ID
 	swiss     bool // whether maps are those of Go 1.24 and later
 	// edgesLeft is how many more cross edges there is room for.
 	edgesLeft int64
-	lastEdge  edge
+	lastEdge  dominator.Edge
 }
 
 // Walk takes the heap over, and releases it. progress gets the share of the allocated objects
@@ -52,8 +57,8 @@ func Walk(ctx context.Context, h *frozen.Heap, mostEdges int64, progress func(sh
 	stacks := w.newStacks()
 	// After the heap's nodes come the statics, and then the other roots: seldom more than this.
 	const usualRoots = 1 << 14
-	w.Nodes = make([]Node, int(h.IDs)+len(w.statics), int(h.IDs)+len(w.statics)+usualRoots)
-	w.Order = make([]frozen.ID, 0, h.Objects+int64(cap(w.Nodes))-int64(h.IDs))
+	w.Nodes = hugepage.Make[Node](int(h.IDs)+len(w.statics), int(h.IDs)+len(w.statics)+usualRoots)
+	w.Order = hugepage.Make[frozen.ID](0, int(h.Objects)+cap(w.Nodes)-int(h.IDs))
 	w.claimRuntimeObjects()
 	w.markPools()
 
@@ -78,22 +83,33 @@ func Walk(ctx context.Context, h *frozen.Heap, mostEdges int64, progress func(sh
 	return &g, nil
 }
 
+// BatchLength is how many nodes or pointers are fetched together. Nearly every one misses the
+// processor's caches, and a tight loop lets the misses overlap: that halves the time.
+const BatchLength = 64
+
 // drain scans until nothing new is reached.
 func (w *walker) drain(ctx context.Context, progress func(float64)) error {
 	for count := 1; ; count++ {
-		id, ok := w.known.pop()
-		if !ok {
-			id, ok = w.unknown.pop()
+		batch := w.known.pop()
+		if len(batch) == 0 {
+			batch = w.unknown.pop()
 		}
-		switch {
-		case w.edgesLeft < 0:
+		if w.edgesLeft < 0 {
 			return frozen.ErrTooLarge
-		case !ok:
+		} else if len(batch) == 0 {
 			return nil
-		case w.Nodes[id].marks&queued != 0:
-			w.scan(id)
 		}
-		if count%(1<<17) == 0 {
+		w.Fetch(batch)
+		for _, id := range batch {
+			o := w.objectOf(id)
+			w.fetched += o.memory.Word(o.base) + o.memory.Word(o.memory.End()-8)
+		}
+		for _, id := range batch {
+			if w.Nodes[id].marks&queued != 0 {
+				w.scan(id)
+			}
+		}
+		if w.flush(); count%(1<<13) == 0 {
 			if progress(float64(len(w.Order)) / float64(cap(w.Order))); ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -101,12 +117,33 @@ func (w *walker) drain(ctx context.Context, progress func(float64)) error {
 	}
 }
 
+// A found pointer waits for its batch to fill.
+type found struct {
+	pointer
+	from  frozen.ID
+	slot  *slot
+	again bool
+}
+
+func (w *walker) flush() {
+	var targets [BatchLength]frozen.ID
+	for i := range w.found {
+		_, targets[i] = w.index.Find(w.found[i].word(0))
+	}
+	w.Fetch(targets[:len(w.found)])
+	for i := range w.found {
+		f := &w.found[i]
+		w.follow(f.from, f.pointer, f.slot, f.again)
+	}
+	w.found = w.found[:0]
+}
+
 // An object is a node's memory.
 type object struct {
 	// span is nil for a static.
 	span *frozen.Span
 	// memory is that of its whole span or section. It is empty if that holds no pointers.
-	memory process.Range
+	memory *process.Range
 	// base and size leave out the allocator's header.
 	base, size uint64
 }
@@ -116,11 +153,11 @@ func (w *walker) objectOf(id frozen.ID) object {
 		return inSpan(s, id)
 	}
 	s := &w.statics[id-w.index.IDs]
-	return object{memory: s.section.Range, base: s.Start, size: s.Size()}
+	return object{memory: &s.section.Range, base: s.Start, size: s.Size()}
 }
 
 func inSpan(s *frozen.Span, id frozen.ID) object {
-	return object{s, s.Range, s.Base(id) + s.Header, s.ObjectSize - s.Header}
+	return object{s, &s.Range, s.Base(id) + s.Header, s.ObjectSize - s.Header}
 }
 
 // A pointer is one, with the words around it: an interface's type, or a slice's length and capacity.
@@ -147,8 +184,12 @@ func (w *walker) scan(id frozen.ID) {
 	n.marks = n.marks&^queued | scanned
 	sh := w.settle(n, o)
 	visit := func(at uint64) {
-		if o.memory.Word(at) != 0 {
-			w.follow(id, pointer{&o.memory, at, o.base, o.base + o.size}, w.slotAt(sh, at-o.base), again)
+		if o.memory.Word(at) == 0 {
+			return
+		}
+		p := pointer{o.memory, at, o.base, o.base + o.size}
+		if w.found = append(w.found, found{p, id, w.slotAt(sh, at-o.base), again}); len(w.found) == BatchLength {
+			w.flush()
 		}
 	}
 	if o.span == nil {
@@ -208,7 +249,7 @@ func (w *walker) follow(from frozen.ID, p pointer, s *slot, again bool) {
 	case better && o.memory.Data != nil && (n.marks&queued != 0 || sh.fit > partly):
 		w.enqueue(id)
 	}
-	if e := (edge{from, id}); !again && n.marks&rankMask == w.rank && n.Parent != from && e != w.lastEdge {
+	if e := (dominator.Edge{From: uint32(from), To: uint32(id)}); !again && n.marks&rankMask == w.rank && n.Parent != from && e != w.lastEdge {
 		w.addEdge(e)
 	}
 }
@@ -230,14 +271,14 @@ func (w *walker) enqueue(id frozen.ID) {
 
 const blockLength = 1 << 14
 
-func (w *walker) addEdge(e edge) {
+func (w *walker) addEdge(e dominator.Edge) {
 	if w.edgesLeft--; w.edgesLeft < 0 {
 		return
 	}
-	if len(w.cross) == 0 || len(w.cross[len(w.cross)-1]) == blockLength {
-		w.cross = append(w.cross, make([]edge, 0, blockLength))
+	if len(w.Cross) == 0 || len(w.Cross[len(w.Cross)-1]) == blockLength {
+		w.Cross = append(w.Cross, make([]dominator.Edge, 0, blockLength))
 	}
-	last := &w.cross[len(w.cross)-1]
+	last := &w.Cross[len(w.Cross)-1]
 	*last, w.lastEdge = append(*last, e), e
 }
 
@@ -273,13 +314,15 @@ func (q *queue) push(id frozen.ID) {
 	*last = append(*last, id)
 }
 
-func (q *queue) pop() (id frozen.ID, ok bool) {
+// pop gives a batch, which is empty if the queue is.
+func (q *queue) pop() []frozen.ID {
 	if q.next == blockLength {
 		q.blocks[0], q.blocks, q.next = nil, q.blocks[1:], 0
 	}
-	if len(q.blocks) == 0 || q.next == len(q.blocks[0]) {
-		return 0, false
+	if len(q.blocks) == 0 {
+		return nil
 	}
-	q.next++
-	return q.blocks[0][q.next-1], true
+	batch := q.blocks[0][q.next:min(q.next+BatchLength, len(q.blocks[0]))]
+	q.next += len(batch)
+	return batch
 }
