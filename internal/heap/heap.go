@@ -113,8 +113,8 @@ func (j *job) analyze(ctx context.Context, h *frozen.Heap) (*snapshot.Snapshot, 
 		return nil, err
 	}
 	// A thread that was stopped while it allocated or swept leaves a few.
-	if g.Dangling > 1000+g.Pointers/1000 {
-		return nil, fmt.Errorf("%w: %s lead to memory that is free", frozen.ErrMismatch, units.Plural(int(g.Dangling), "pointer"))
+	if g.Dangling > 100+len(g.Order)/1000 {
+		return nil, fmt.Errorf("%w: %s lead to memory that is free", frozen.ErrMismatch, units.Plural(g.Dangling, "pointer"))
 	}
 	j.progress("finding what holds each object")
 	debug.FreeOSMemory() // the copy

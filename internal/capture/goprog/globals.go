@@ -132,6 +132,11 @@ func (p *Program) usesInRuntime(addr uint64) int {
 	return p.runtimeUses[addr]
 }
 
+// Initializer reports whether a function sets up a package's variables.
+func Initializer(function string) bool {
+	return strings.HasSuffix(function, ".init") || strings.Contains(function, ".init.")
+}
+
 // Users names, for each address among the global variables, a function that refers to
 // it: a way to find the variable in the source of a stripped program.
 func (p *Program) Users() map[uint64]string {
@@ -140,7 +145,7 @@ func (p *Program) Users() map[uint64]string {
 		switch {
 		case InRuntime(name):
 			return 3
-		case strings.Contains(name, ".init"):
+		case Initializer(name):
 			return 1
 		}
 		return 2

@@ -41,12 +41,13 @@ type Program struct {
 	// RuntimeStruct gives a struct such as "runtime.g", or nil if the executable does not describe it.
 	RuntimeStruct func(name string) *gotype.Type
 
-	memory process.Memory
-	exe    *elf.File
-	build  *buildinfo.BuildInfo
-	shift  uint64 // from the linker's addresses to those in memory
-	funcs  funcTable
-	names  names
+	memory  process.Memory
+	exe     *elf.File
+	build   *buildinfo.BuildInfo
+	shift   uint64 // from the linker's addresses to those in memory
+	funcs   funcTable
+	names   names
+	catalog []gotype.Entry
 	// runtimeUses counts, for each address, the functions of the runtime that refer to it.
 	runtimeUses map[uint64]int
 }

@@ -105,7 +105,7 @@ func (d *Descriptors) decode(addr uint64) *Descriptor {
 		}
 		t.Name = ShortName(name)
 	}
-	t.load = func() Parts { return d.parts(t.Kind, addr+commonSize) }
+	t.load = func() Parts { return d.parts(t, addr+commonSize) }
 	found := &Descriptor{Type: t, PointerBytes: pointerBytes, Direct: (flags|kind)&directBit != 0}
 	if flagged := flags&maskFlag != 0; d.version.Since(24) && !flagged || d.version.Before(24) && (flagged || kind&maskProgramBit == 0) {
 		found.MaskAddr = r.Word(addr + maskAt)
@@ -129,21 +129,46 @@ func (d *Descriptors) typeAt(addr uint64) *Type {
 	return nil
 }
 
-func (d *Descriptors) parts(kind Kind, addr uint64) (p Parts) {
-	switch kind {
+// parts leaves out those that don't fit in whole, so that going through a damaged type comes to an end.
+func (d *Descriptors) parts(whole *Type, addr uint64) (p Parts) {
+	switch whole.Kind {
 	case Pointer, Slice, Array, Chan:
-		p.Elem = d.typeAt(d.read(addr, 8).Word(addr))
+		if p.Elem = d.typeAt(d.read(addr, 8).Word(addr)); whole.Kind == Array && p.Elem != nil && p.Elem.Size > whole.Size && whole.Size > 0 {
+			p.Elem = nil
+		}
 	case Map:
 		r := d.read(addr, 24)
 		p.Key, p.Elem, p.Group = d.typeAt(r.Word(addr)), d.typeAt(r.Word(addr+8)), d.typeAt(r.Word(addr+16))
 	case Struct:
 		r := d.read(addr, 24) // the package's path, and a slice of name, type and offset
 		fields := d.read(r.Word(addr+8), 24*min(r.Word(addr+16), mostFields))
-		for at := fields.Addr; at < fields.End(); at += 24 {
-			if t := d.typeAt(fields.Word(at + 8)); t != nil {
-				p.Fields = append(p.Fields, Field{d.name(fields.Word(at)), fields.Word(at + 16), t})
+		for at, end := fields.Addr, uint64(0); at < fields.End(); at += 24 {
+			t, offset := d.typeAt(fields.Word(at+8)), fields.Word(at+16)
+			if t != nil && end <= offset && offset <= whole.Size && t.Size <= whole.Size-offset {
+				p.Fields, end = append(p.Fields, Field{d.name(fields.Word(at)), offset, t}), offset+t.Size
 			}
 		}
 	}
 	return p
+}
+
+// An Entry is a place that looks like the descriptor of a type with pointers.
+type Entry struct {
+	Addr, Size, PointerBytes uint64
+	Kind                     Kind
+}
+
+// Search looks through an Area's bytes. Nothing lists all the descriptors there. The result is not nil.
+func Search(area process.Range) []Entry {
+	found := []Entry{}
+	for at := (area.Addr + 7) &^ 7; area.Holds(at, commonSize); at += 8 {
+		b := area.Data[at-area.Addr:]
+		if b[alignAt] != 8 || b[alignAt+1] != 8 || kindOf(b[kindAt]) == Scalar {
+			continue
+		}
+		if size, pointerBytes := area.Word(at+sizeAt), area.Word(at+pointerBytesAt); 0 < pointerBytes && pointerBytes <= size {
+			found = append(found, Entry{at, size, pointerBytes, kindOf(b[kindAt])})
+		}
+	}
+	return found
 }

@@ -8,14 +8,14 @@ import (
 )
 
 // Pointers calls visit with the address of each word that the collector takes for a pointer in the
-// object at base, as runtime/mbitmap.go finds them. The span must have Data. The result is the number of bytes
-// up to the last of them, which the collector counts as scanned.
-func (h *Heap) Pointers(s *Span, base uint64, visit func(at uint64)) (scanned uint64) {
-	switch {
+// object at base, as runtime/mbitmap.go finds them. It may stop once it is past end. The span must have Data.
+// The result is the number of bytes up to the last of them, which the collector counts as scanned.
+func (h *Heap) Pointers(s *Span, base, end uint64, visit func(at uint64)) (scanned uint64) {
+	switch end = min(end, base+s.ObjectSize); {
 	case h.bitmaps != nil:
-		return h.pointersByArena(s, base, visit)
+		return h.pointersByArena(base, end, visit)
 	case s.ObjectSize > largestWithoutHeader:
-		return h.pointersByType(s, base, visit)
+		return h.pointersByType(s, base, end, visit)
 	}
 	// A small object's bits are at the end of its span, before any of Green Tea's marks.
 	const inlineMarks = 128
@@ -75,23 +75,20 @@ func (h *Heap) maskOf(s *Span, base uint64) *typeMask {
 
 // mark sets the bits of a t at offset, as the runtime's buildGCMask does. It reports whether there were any.
 func (m *typeMask) mark(t *gotype.Type, offset uint64, depth int) (found bool) {
-	if t == nil || offset >= m.PointerBytes || depth > gotype.DeepestNesting {
+	if t == nil || t.Size == 0 || offset >= m.PointerBytes || depth > gotype.DeepestNesting {
 		return false
 	}
 	switch t.Kind {
 	case gotype.Scalar:
 		return false
 	case gotype.Struct:
-		end := offset
 		for _, f := range t.Parts().Fields {
-			if offset+f.Offset >= end && f.Type.Size > 0 {
-				found, end = m.mark(f.Type, offset+f.Offset, depth+1) || found, offset+f.Offset+f.Type.Size
-			}
+			found = m.mark(f.Type, offset+f.Offset, depth+1) || found
 		}
 		return found
 	case gotype.Array:
 		elem := t.Parts().Elem
-		for at := offset; elem != nil && elem.Size > 0 && at < offset+t.Size && m.mark(elem, at, depth+1); at += elem.Size {
+		for at := offset; at < offset+t.Size && m.mark(elem, at, depth+1); at += elem.Size {
 			found = true
 		}
 		return found
@@ -102,8 +99,8 @@ func (m *typeMask) mark(t *gotype.Type, offset uint64, depth int) (found bool) {
 	return true
 }
 
-func (h *Heap) pointersByType(s *Span, base uint64, visit func(at uint64)) (scanned uint64) {
-	m, end := h.maskOf(s, base), base+s.ObjectSize
+func (h *Heap) pointersByType(s *Span, base, end uint64, visit func(at uint64)) (scanned uint64) {
+	m := h.maskOf(s, base)
 	if m == nil {
 		return 0
 	}
@@ -114,8 +111,8 @@ func (h *Heap) pointersByType(s *Span, base uint64, visit func(at uint64)) (scan
 		}
 		return s.ObjectSize
 	}
-	for elem := base + s.Header; elem+m.Size <= end && len(m.bits) > 0; elem += m.Size {
-		EachBit(m.bits, m.PointerBytes/8, elem, visit)
+	for elem := base + s.Header; elem < end && elem+m.Size <= base+s.ObjectSize && len(m.bits) > 0; elem += m.Size {
+		EachBit(m.bits, min(m.PointerBytes, end-elem)/8, elem, visit)
 		scanned = elem + m.PointerBytes - base
 	}
 	return scanned
@@ -123,7 +120,7 @@ func (h *Heap) pointersByType(s *Span, base uint64, visit func(at uint64)) (scan
 
 // EachBit calls visit with the address of each of the first words, from start, whose bit is set.
 func EachBit(mask []byte, words, start uint64, visit func(at uint64)) {
-	for i, b := range mask {
+	for i, b := range mask[:min(uint64(len(mask)), (words+7)/8)] {
 		for ; b != 0; b &= b - 1 {
 			if word := uint64(8*i + bits.TrailingZeros8(b)); word < words {
 				visit(start + 8*word)
@@ -167,11 +164,11 @@ func (r *Reader) copyBitmaps(c *copier, h *Heap) error {
 	return err
 }
 
-func (h *Heap) pointersByArena(s *Span, base uint64, visit func(at uint64)) (scanned uint64) {
+func (h *Heap) pointersByArena(base, end uint64, visit func(at uint64)) (scanned uint64) {
 	const words = 1 << arenaShift / 8
 	twoBits := !h.Program.Since(20)
 	var bitmap []byte
-	for at := base; at < base+s.ObjectSize; at += 8 {
+	for at := base; at < end; at += 8 {
 		word := at / 8 % words
 		if at == base || word == 0 {
 			bitmap = h.bitmaps[at>>arenaShift]

@@ -48,14 +48,16 @@ func (r *Reader) copySpecials(c *copier, h *Heap) error {
 	finalizer, sample := p.Constant("_KindSpecialFinalizer"), p.Constant("_KindSpecialProfile")
 	weak, cleanup := p.Constant("_KindSpecialWeakHandle"), p.Constant("_KindSpecialCleanup")
 
-	var addrs, spans, cleanups []uint64
+	// A list has come round to itself if it meets one of its earlier records.
+	type list struct{ span, earlier uint64 }
+	var lists []list
+	var addrs, cleanups []uint64
 	for i := range h.Spans {
 		if s := &h.Spans[i]; s.specials != 0 {
-			addrs, spans = append(addrs, s.specials), append(spans, s.Addr)
+			addrs, lists = append(addrs, s.specials), append(lists, list{span: s.Addr})
 		}
 	}
-	seen := map[uint64]bool{}
-	for len(addrs) > 0 {
+	for steps := 1; len(addrs) > 0; steps++ {
 		records, err := c.records(addrs, head+8)
 		if err != nil {
 			return err
@@ -63,7 +65,7 @@ func (r *Reader) copySpecials(c *copier, h *Heap) error {
 		more := 0
 		for i, addr := range addrs {
 			record := records.at(addr, head+8)
-			object, first := spans[i]+offset.In(record.Data), record.Word(addr+head)
+			object, first := lists[i].span+offset.In(record.Data), record.Word(addr+head)
 			switch kind.In(record.Data) {
 			case 0: // what a release lacks
 			case finalizer:
@@ -75,12 +77,15 @@ func (r *Reader) copySpecials(c *copier, h *Heap) error {
 			case sample:
 				h.Samples = append(h.Samples, Sample{object, first})
 			}
-			if seen[addr] = true; next.In(record.Data) != 0 && !seen[next.In(record.Data)] {
-				addrs[more], spans[more] = next.In(record.Data), spans[i]
+			if steps&(steps-1) == 0 {
+				lists[i].earlier = addr
+			}
+			if following := next.In(record.Data); following != 0 && following != lists[i].earlier {
+				addrs[more], lists[more] = following, lists[i]
 				more++
 			}
 		}
-		addrs, spans = addrs[:more], spans[:more]
+		addrs, lists = addrs[:more], lists[:more]
 	}
 	size := uint64(8) // its function
 	if p.Since(26) {

@@ -120,13 +120,26 @@ func (e *exporter) holder(alike []*holder, root snapshot.Root, size snapshot.Siz
 	if held := e.Shapes[first.shape].Held; depth == 0 && held != "" && root == snapshot.Global {
 		out.Type = held
 	}
+	if depth == 0 && out.Type == "" && first.own.Objects > 0 {
+		out.Type = describe(first.class)
+	}
 	if len(origins) > 0 {
 		out.AllocatedAt = new(slices.MinFunc(slices.Collect(maps.Keys(origins)), func(a, b snapshot.Place) int {
 			return cmp.Or(cmp.Compare(origins[b], origins[a]), cmp.Compare(a.File, b.File), a.Line-b.Line)
 		}))
 	}
-	out.Children, _ = e.list(children, root, depth+1)
+	if out.Children, _ = e.list(children, root, depth+1); out.Name == snapshot.PoolItems {
+		clearWaste(out)
+	}
 	return out
+}
+
+// clearWaste is for what waits in a pool, which is meant to be empty.
+func clearWaste(h *snapshot.Holder) {
+	h.Waste = nil
+	for _, child := range h.Children {
+		clearWaste(child)
+	}
 }
 
 func (b *builder) types(typed []snapshot.Size, untyped map[units.Bytes]*snapshot.Size) (all []snapshot.TypeTotal) {
@@ -145,6 +158,8 @@ func (b *builder) types(typed []snapshot.Size, untyped map[units.Bytes]*snapshot
 	for name, size := range byName {
 		all = append(all, snapshot.TypeTotal{Type: name, Size: size})
 	}
-	slices.SortFunc(all, func(a, b snapshot.TypeTotal) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type, b.Type)) })
+	slices.SortFunc(all, func(a, b snapshot.TypeTotal) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type, b.Type))
+	})
 	return all
 }

@@ -28,8 +28,9 @@ type holder struct {
 	// merged says that it turned out to be a part of its parent.
 	merged bool
 	waste  []snapshot.Waste
-	// shape is that of its first object, and way the step by which that was reached.
+	// shape and class are those of its first object, and way is the step by which that was reached.
 	shape walk.ShapeID
+	class units.Bytes
 	way   walk.StepID
 	// sources is set for shared memory, and counts the pointers to it from each holder.
 	sources map[*holder]int
@@ -103,7 +104,7 @@ func Build(g *walk.Graph) Tree {
 			shared[id] = true
 		}
 		if h.own.Objects == 0 && size.Objects > 0 {
-			h.shape = n.Shape
+			h.shape, h.class = n.Shape, sizeClass(size.Bytes)
 		}
 		h.own.Add(size)
 		if waste, ok := g.Unused(id); ok {
@@ -189,9 +190,13 @@ func (b *builder) follow(m move) *holder {
 	case m.size > 0 && (k.name == "" || k.kind == ""):
 		k.kind = describe(m.size)
 	}
+	if k.name == "" && k.kind == "" && !k.shared && m.from.parent != nil {
+		return k.parent
+	}
 	// An object that leads to more of its kind is a link of a chain or tree, and joins the first.
 	for above := m.from; above.parent != nil; above = above.parent {
 		same := shape.Linkable && b.Shapes[above.shape].Name == shape.Name || above.name == k.name && above.kind == k.kind
+		same = same || above.kind == "" && above.shape == 0 && above.class == m.size && k.name == ""
 		if same && above.own.Objects > 0 {
 			above.chain = true
 			return above

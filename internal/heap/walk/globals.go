@@ -21,6 +21,8 @@ type static struct {
 	name    string
 	t       *gotype.Type
 	runtime bool
+	// count is of its pointers that are not nil.
+	count int
 }
 
 func (s *static) pointers(visit func(at uint64)) {
@@ -38,20 +40,33 @@ func (w *walker) findStatics() {
 		section := &w.heap.Globals[i]
 		starts[section.Addr] = static{}
 		frozen.EachBit(section.Mask, uint64(len(section.Data))/8, section.Addr, func(at uint64) {
-			starts[section.Word(at)] = static{}
+			addr := section.Word(at)
+			if !w.program.InData(addr) {
+				return
+			}
+			s := starts[addr]
+			// An interface tells how far its object reaches, so that its fields are not taken for variables.
+			if via := w.dynamicType(section.Word(at-8), false); via != nil && via.Kind == gotype.Pointer && via.Parts().Elem != nil {
+				s.End = max(s.End, addr+via.Parts().Elem.Size)
+			}
+			starts[addr] = s
 		})
 	}
 	symbols := w.program.Symbols()
 	for _, s := range symbols {
-		starts[s.End] = static{}
+		starts[s.End] = static{Extent: starts[s.End].Extent}
 	}
 	for _, s := range symbols {
 		starts[s.Start] = static{Extent: s.Extent, name: s.Name, runtime: goprog.InRuntime(s.Name)}
 	}
 	if len(symbols) == 0 {
 		for addr, user := range w.program.Users() {
-			name := fmt.Sprintf("global %#x, used by %s", w.program.Linked(addr), user)
-			starts[addr] = static{name: name, runtime: goprog.InRuntime(user)}
+			// What a variable points to, and only an initializer fills, is no variable itself.
+			if s, pointedTo := starts[addr]; !pointedTo || !goprog.Initializer(user) {
+				s.name = fmt.Sprintf("global %#x, used by %s", w.program.Linked(addr), gotype.ShortName(user))
+				s.runtime = goprog.InRuntime(user)
+				starts[addr] = s
+			}
 		}
 	}
 	addrs := slices.Sorted(maps.Keys(starts))
@@ -66,8 +81,12 @@ func (w *walker) findStatics() {
 			if s.End = section.End(); next < len(addrs) {
 				s.End = min(s.End, addrs[next])
 			}
-			points := false
-			if s.pointers(func(at uint64) { points = points || section.Word(at) != 0 }); points {
+			s.pointers(func(at uint64) {
+				if section.Word(at) != 0 {
+					s.count++
+				}
+			})
+			if s.count > 0 {
 				w.statics = append(w.statics, s)
 			}
 		}

@@ -29,8 +29,8 @@ type Graph struct {
 	Containers []Container
 	// Origins are the objects that the heap profile sampled.
 	Origins []Origin
-	// Pointers counts those that were followed, and Dangling those of them that led to a free place.
-	Pointers, Dangling int64
+	// Dangling counts the objects that were reached, but are free.
+	Dangling int
 	// LostStacks counts the goroutines of which some frames could not be told apart.
 	LostStacks int
 	// Guessed is as in frozen.Heap.

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/capture/goprog"
@@ -83,43 +84,69 @@ func isGroup(t *gotype.Type) bool {
 	return strings.HasPrefix(t.Name, "map.group[") || strings.HasPrefix(t.Name, "map.bucket[")
 }
 
-// mapNamedAfter turns "map.group[string]int" into "map[string]int".
-func mapNamedAfter(group *gotype.Type) string {
-	if group == nil {
-		return "map"
+// groupsOf knows a map's header by numbers that must agree. It gives the first array
+// of groups, which has no span if the map has none, and its length.
+func (w *walker) groupsOf(o object) (groups object, length uint64, ok bool) {
+	data := o.memory.Part(o.base, o.size).Data
+	if len(data) != mapHeaderSize {
+		return groups, 0, false
 	}
-	return "map" + group.Name[strings.Index(group.Name, "["):]
+	// The second word has the seed of the hash, which is random.
+	entries, seeded, first := o.memory.Word(o.base), o.memory.Word(o.base+8)>>32 != 0, o.memory.Word(o.base+bucketsAt)
+	depth, tables := globalDepth.In(data), o.memory.Word(o.base+directoryLengthAt)
+	switch bits := bucketBits.In(data); {
+	case !w.swiss:
+		length = 1 << bits
+		ok = seeded && mapFlags.In(data) < 16 && bits < 40 && entries <= groupSlots*length
+		length += length / 16 // to spare
+	case tables == 0:
+		length, ok = 1, seeded && depth == 0 && entries <= groupSlots
+	default:
+		table := w.heap.Memory(w.heap.Word(first), tableSize)
+		first, length = table.Word(table.Addr+tableGroupsAt), tableCapacity.In(table.Data)/groupSlots
+		ok = tables == 1<<depth && globalShift.In(data) == 64-depth && length > 0
+	}
+	const smallestGroup = 16
+	span, id := w.index.Find(first)
+	if span == nil {
+		return groups, 0, ok && first == 0 && entries == 0
+	}
+	groups = inSpan(span, id)
+	return groups, length, ok && groups.base == first && groups.size >= smallestGroup*length
 }
 
-// recognizeMap knows a map's header by numbers that must agree. It takes the
-// type from the groups, where the allocator has recorded it.
+// recognizeMap gives the type of a map with entries. The allocator may have recorded that of its groups.
 func (w *walker) recognizeMap(o object) *gotype.Type {
-	if o.size != mapHeaderSize {
+	groups, length, ok := w.groupsOf(o)
+	if !ok || groups.span == nil {
 		return nil
 	}
-	data, count, groups := o.memory.Part(o.base, o.size).Data, o.memory.Word(o.base), o.memory.Word(o.base+bucketsAt)
-	if w.swiss {
-		depth, length := globalDepth.In(data), o.memory.Word(o.base+directoryLengthAt)
-		small := length == 0 && depth == 0 && count <= groupSlots && o.memory.Word(o.base+8)>>32 != 0 // its seed is random
-		if !small && (length != 1<<depth || globalShift.In(data) != 64-depth) {
-			return nil
-		} else if !small {
-			groups = w.heap.Word(w.heap.Word(groups) + tableGroupsAt)
-		}
-	} else if bits := bucketBits.In(data); mapFlags.In(data) > 15 || bits > 40 || count > groupSlots<<bits || o.memory.Word(o.base+8)>>32 == 0 {
-		return nil
-	}
-	span, id := w.index.Find(groups)
-	const smallestGroup = 16
-	if span == nil || inSpan(span, id).base != groups || !w.swiss && span.ObjectSize < smallestGroup<<bucketBits.In(data) {
-		return nil
-	}
-	if t := w.heap.TypeOf(span, span.Base(id)); t != nil && isGroup(t) {
-		return w.referenceTo(t, gotype.Map)
+	if t := w.heap.TypeOf(groups.span, groups.base-groups.span.Header); t != nil && isGroup(t) {
+		return w.mapWith(t)
 	} else if t != nil {
 		return nil
 	}
-	return w.referenceTo(nil, gotype.Map)
+	return cmp.Or(w.inferMap(groups, length), unknownMap)
+}
+
+var unknownMap = gotype.New("(map)", 8, gotype.Map, gotype.Parts{})
+
+// mapWith gives the type of the map that has such groups.
+func (w *walker) mapWith(group *gotype.Type) *gotype.Type {
+	if w.mapsByGroup == nil {
+		w.mapsByGroup = map[*gotype.Type]*gotype.Type{}
+		for _, d := range w.program.Descriptors(isMap) {
+			// A named map type shares its groups with the plain one, which is never wrong.
+			if group := d.Parts().Group; w.mapsByGroup[group] == nil || strings.HasPrefix(d.Name, "map[") {
+				w.mapsByGroup[group] = d.Type
+			}
+		}
+	}
+	if w.mapsByGroup[group] == nil {
+		name := "map" + group.Name[strings.Index(group.Name, "["):]
+		w.mapsByGroup[group] = gotype.New(name, 8, gotype.Map, gotype.Parts{Group: group})
+	}
+	return w.mapsByGroup[group]
 }
 
 // roomInMap gives the number of entries that a map has room for, and the size of that room.

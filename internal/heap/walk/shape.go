@@ -1,6 +1,8 @@
 package walk
 
 import (
+	"strings"
+
 	"github.com/gctriage/gctriage/internal/capture/gotype"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
 )
@@ -65,20 +67,22 @@ type shapes struct {
 	all   []*shape // by ID
 	byKey map[shapeKey]*shape
 	// made has the types that the program lacks, by what they are made of.
-	made     map[madeKey]*gotype.Type
-	dynamic  map[uint64]*gotype.Type // by an interface's first word
-	closures map[uint64]*gotype.Type // by their code
+	made        map[madeKey]*gotype.Type
+	dynamic     map[uint64]*gotype.Type // by an interface's first word
+	closures    map[uint64]*gotype.Type // by their code
+	mapsByGroup map[*gotype.Type]*gotype.Type
+	plainSlices map[uint64]*gotype.Type // by the size of an element
 	// strayWords counts the words outside the executable that were tried in vain as an interface's first.
 	strayWords int
 
-	untyped, inPool slot
-	bytes           *gotype.Type
+	// untyped is a pointer that nothing is known of, and only such a one that is a variable's only.
+	untyped, only, inPool slot
 }
 
 func (w *walker) initShapes() {
 	w.byKey, w.made = map[shapeKey]*shape{}, map[madeKey]*gotype.Type{}
 	w.dynamic, w.closures = map[uint64]*gotype.Type{}, map[uint64]*gotype.Type{}
-	w.bytes = w.referenceTo(gotype.New("uint8", 1, gotype.Scalar, gotype.Parts{}), gotype.Slice)
+	w.plainSlices = map[uint64]*gotype.Type{}
 	w.shape(shapeKey{})
 	w.untyped = slot{step: w.intern(Step{Unnamed: true})}
 	w.inPool = slot{role: poolPart}
@@ -89,9 +93,9 @@ func (w *walker) shape(key shapeKey) *shape {
 		return sh
 	}
 	sh := &shape{shapeKey: key, id: ShapeID(len(w.all))}
-	public := Shape{Typed: key.fit > partly}
+	var public Shape
 	if via := key.via; via != nil {
-		public.Held, public.Name = via.Name, via.Name
+		public = Shape{Held: via.Name, Name: via.Name, Typed: key.fit > partly && !strings.HasPrefix(via.Name, "(")}
 		switch elem := via.Parts().Elem; {
 		case key.role == mapGroups:
 			sh.elem, sh.repeated = via.Parts().Group, true
@@ -119,25 +123,19 @@ type madeKey struct {
 	kind gotype.Kind
 }
 
-// referenceTo makes a pointer, slice, channel or map type. With Interface, it is the pointer by which an
-// interface holds an elem; with Map, elem is the map's group.
+// referenceTo makes a pointer, slice or channel type. With Interface, it is the
+// pointer by which an interface holds an elem, which the source does not show.
 func (w *walker) referenceTo(elem *gotype.Type, kind gotype.Kind) *gotype.Type {
 	key := madeKey{elem, kind}
 	if t := w.made[key]; t != nil {
 		return t
 	}
-	var t *gotype.Type
-	switch kind {
-	case gotype.Interface:
-		t = gotype.New(elem.Name, 8, gotype.Pointer, gotype.Parts{Elem: elem})
-	case gotype.Map:
-		t = gotype.New(mapNamedAfter(elem), 8, kind, gotype.Parts{Group: elem})
-	default:
-		prefix := map[gotype.Kind]string{gotype.Pointer: "*", gotype.Slice: "[]", gotype.Chan: "chan "}[kind]
-		t = gotype.New(prefix+elem.Name, 8, kind, gotype.Parts{Elem: elem})
+	prefix := map[gotype.Kind]string{gotype.Pointer: "*", gotype.Slice: "[]", gotype.Chan: "chan "}[kind]
+	if kind == gotype.Interface {
+		kind = gotype.Pointer
 	}
-	w.made[key] = t
-	return t
+	w.made[key] = gotype.New(prefix+elem.Name, 8, kind, gotype.Parts{Elem: elem})
+	return w.made[key]
 }
 
 // A slot is a place for a pointer within a shape.

@@ -25,6 +25,9 @@ type stacks struct {
 	frames []goprog.Frame
 }
 
+// Beyond mostRoots, the rest of the goroutines are one root.
+const mostRoots = 1 << 18
+
 type holding struct {
 	root     frozen.ID
 	function StepID
@@ -96,6 +99,9 @@ func (w *walker) addStack(all *stacks, g *frozen.Goroutine) {
 	sites, calls := make([]*site, len(frames)), []byte{byte(w.rank)}
 	for i, f := range frames {
 		sites[i], calls = w.siteOf(all, f), binary.LittleEndian.AppendUint64(calls, f.Func.Start)
+	}
+	if len(all.roots)+len(all.nodes) > mostRoots {
+		calls = calls[:1]
 	}
 	root, ok := all.roots[string(calls)]
 	if !ok {

@@ -2,6 +2,7 @@ package walk
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,8 +23,8 @@ func (w *walker) shapeOfTarget(p pointer, s *slot, o object) (*shape, StepID) {
 	case s.role != plain:
 		key.role = w.roleOfPart(p, s.role)
 	case key.via == nil:
-		if key.via = w.dynamicType(p.before(), false); key.via == nil && w.looksLikeBytes(p, o) {
-			key.via, key.fit = w.bytes, guessed
+		if key.via = w.dynamicType(p.before(), false); key.via == nil {
+			key.via, key.fit = w.plainSlice(p, o), guessed
 		}
 	case key.via.Kind == gotype.Interface:
 		key.via = w.dynamicType(p.before(), true)
@@ -154,12 +155,27 @@ func (w *walker) captured(f *goprog.Func, o object) []gotype.Field {
 	return fields
 }
 
-// looksLikeBytes reports whether a pointer of unknown type is followed by the length and capacity of a []byte
-// that reaches the end of its object.
-func (w *walker) looksLikeBytes(p pointer, o object) bool {
-	const fewest = 16
-	length, capacity := p.word(8), p.word(16)
-	return o.memory.Data == nil && length <= capacity && capacity >= fewest && fills(capacity, o.base+o.size-p.word(0))
+// plainSlice gives the type of a slice without pointers, if a pointer of unknown type is followed
+// by a length, and by a capacity that reaches the end of its object. Otherwise it gives nil.
+func (w *walker) plainSlice(p pointer, o object) *gotype.Type {
+	// Any two numbers would pass for a slice of wider values, unless they are many and fit to the page.
+	const fewestBytes, fewestValues, page = 16, 1 << 12, 8 << 10
+	length, capacity, left := p.word(8), p.word(16), o.base+o.size-p.word(0)
+	switch {
+	case o.memory.Data != nil || length > capacity || capacity < fewestBytes || capacity > left:
+		return nil
+	case !fills(capacity, left) && (capacity < fewestValues || left%capacity >= page):
+		return nil
+	}
+	size := left / capacity
+	if w.plainSlices[size] == nil {
+		name := fmt.Sprintf("(slices of %d-byte values)", size)
+		if size == 1 {
+			name = "[]uint8"
+		}
+		w.plainSlices[size] = gotype.New(name, 24, gotype.Slice, gotype.Parts{Elem: gotype.New("", size, gotype.Scalar, gotype.Parts{})})
+	}
+	return w.plainSlices[size]
 }
 
 // settle gives the shape by which to scan an object. Where pointers have not told its
@@ -174,7 +190,7 @@ func (w *walker) settle(n *Node, o object) *shape {
 	case t != nil && (sh.fit > partly && sh.role == plain && sh.elem != nil && (sh.elem.Size == t.Size || t.Kind == gotype.Array)):
 		return sh
 	case t != nil && isGroup(t) && (sh.role != mapGroups || sh.elem == nil):
-		key = shapeKey{via: w.referenceTo(t, gotype.Map), role: mapGroups, fit: exactly}
+		key = shapeKey{via: w.mapWith(t), role: mapGroups, fit: exactly}
 	case t != nil && sh.role == plain && fills(t.Size, o.size):
 		key = shapeKey{via: w.referenceTo(t, gotype.Pointer), fit: exactly}
 	case t != nil && sh.role == plain:
@@ -182,7 +198,7 @@ func (w *walker) settle(n *Node, o object) *shape {
 	case sh.fit > partly:
 		return sh
 	default:
-		if key.via, key.role = w.recognize(o); key.via == nil {
+		if key.via, key.role = w.recognize(o, sh); key.via == nil {
 			return sh
 		}
 	}
@@ -191,14 +207,26 @@ func (w *walker) settle(n *Node, o object) *shape {
 	return sh
 }
 
-// recognize knows closures, maps and channels by their words.
-func (w *walker) recognize(o object) (*gotype.Type, role) {
+// recognize knows an object by its words.
+func (w *walker) recognize(o object, known *shape) (*gotype.Type, role) {
 	if t := w.closureType(o); t != nil {
 		return t, plain
 	}
 	if t := w.recognizeMap(o); t != nil {
 		return t, mapHeader
 	}
+	if t, role := w.recognizeChannel(o); t != nil {
+		return t, role
+	}
+	if known.elem != nil && known.offset == 0 {
+		if t := w.inferType(o, known.elem); t != nil {
+			return t, plain
+		}
+	}
+	return w.inferType(o, nil), plain
+}
+
+func (w *walker) recognizeChannel(o object) (*gotype.Type, role) {
 	if !fills(w.program.Field("hchan").Size, o.size) {
 		return nil, plain
 	}

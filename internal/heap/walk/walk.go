@@ -29,6 +29,7 @@ type walker struct {
 	heap    *frozen.Heap
 	program *goprog.Program
 	shapes
+	inference
 	stepIDs map[Step]StepID
 	statics []static // by address
 
@@ -52,12 +53,12 @@ func Walk(ctx context.Context, h *frozen.Heap, mostEdges int64, progress func(sh
 	w := &walker{heap: h, program: h.Program, stepIDs: map[Step]StepID{{}: 0}, edgesLeft: mostEdges}
 	w.index, w.Steps = h.Index, []Step{{}}
 	w.swiss = w.program.FuncNamed("runtime.hashGrow") == nil
+	w.inference = inference{candidates: map[unknownObject]*candidates{}, masks: map[*gotype.Type]uint64{}}
 	w.initShapes()
 	w.findStatics()
 	stacks := w.newStacks()
-	// After the heap's nodes come the statics, and then the other roots: seldom more than this.
-	const usualRoots = 1 << 14
-	w.Nodes = hugepage.Make[Node](int(h.IDs)+len(w.statics), int(h.IDs)+len(w.statics)+usualRoots)
+	// After the heap's nodes come the statics, and then the other roots. Room that is not used takes no memory.
+	w.Nodes = hugepage.Make[Node](int(h.IDs)+len(w.statics), int(h.IDs)+len(w.statics)+2*mostRoots)
 	w.Order = hugepage.Make[frozen.ID](0, int(h.Objects)+cap(w.Nodes)-int(h.IDs))
 	w.claimRuntimeObjects()
 	w.markPools()
@@ -110,7 +111,7 @@ func (w *walker) drain(ctx context.Context, progress func(float64)) error {
 			}
 		}
 		if w.flush(); count%(1<<13) == 0 {
-			if progress(float64(len(w.Order)) / float64(cap(w.Order))); ctx.Err() != nil {
+			if progress(float64(len(w.Order)) / float64(w.heap.Objects+1)); ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
@@ -187,8 +188,14 @@ func (w *walker) scan(id frozen.ID) {
 		if o.memory.Word(at) == 0 {
 			return
 		}
-		p := pointer{o.memory, at, o.base, o.base + o.size}
-		if w.found = append(w.found, found{p, id, w.slotAt(sh, at-o.base), again}); len(w.found) == BatchLength {
+		f := found{pointer{o.memory, at, o.base, o.base + o.size}, id, w.slotAt(sh, at-o.base), again}
+		if o.span == nil && f.slot == &w.untyped {
+			// Without symbols, each word of a slice or interface may seem a variable of its own.
+			if f.first, f.end = o.memory.Addr, o.memory.End(); w.statics[id-w.index.IDs].count == 1 {
+				f.slot = &w.only
+			}
+		}
+		if w.found = append(w.found, f); len(w.found) == BatchLength {
 			w.flush()
 		}
 	}
@@ -196,7 +203,7 @@ func (w *walker) scan(id frozen.ID) {
 		w.statics[id-w.index.IDs].pointers(visit)
 		return
 	}
-	read := w.heap.Pointers(o.span, o.base-o.span.Header, visit)
+	read := w.heap.Pointers(o.span, o.base-o.span.Header, o.base+o.size, visit)
 	n.scanned = uint8((255*read + o.span.ObjectSize/2) / o.span.ObjectSize)
 	w.inspect(id, o, sh)
 }
@@ -231,12 +238,12 @@ func (w *walker) follow(from frozen.ID, p pointer, s *slot, again bool) {
 	}
 	if again && n.Parent == from && (better || w.Steps[n.Step].Name == "") {
 		n.Step = step
-	} else if !again && span != nil {
+	} else if span != nil && (!again || n.marks&rankMask == 0) {
 		w.noteUse(n, p, sh, o)
 	}
 	switch {
 	case n.marks&rankMask == 0:
-		if w.Pointers++; span != nil && !span.Allocated(id) {
+		if span != nil && !span.Allocated(id) {
 			w.Dangling++
 		}
 		w.reach(id, from, step)

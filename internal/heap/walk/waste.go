@@ -109,7 +109,7 @@ func flatFor(container *gotype.Type) *snapshot.Flat {
 
 // obstacle names the first part of t that flat cannot store, as flat/internal/layout decides it.
 func obstacle(t *gotype.Type, path string, inKey bool, depth int) string {
-	if t == nil || depth > gotype.DeepestNesting {
+	if t == nil || t.Size == 0 || depth > gotype.DeepestNesting {
 		return ""
 	}
 	elem := t.Parts().Elem
