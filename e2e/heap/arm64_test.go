@@ -55,7 +55,9 @@ func TestArm64(t *testing.T) {
 				files[string(n)] = build(t, planted.Build{Release: release, Flags: n.flags()})
 			}
 			runs := map[string]string{
-				"dwarf-idle": "pid /dwarf", "dwarf-loaded": "pid /dwarf -load", "stripped-loaded": "pid /stripped -load",
+				"dwarf-idle":      "pid /dwarf",
+				"dwarf-loaded":    "pid /dwarf -load",
+				"stripped-loaded": "pid /stripped -load",
 			}
 			if release == runtime.Version() {
 				runs["dwarf-core"] = "core /dwarf -load"

@@ -78,7 +78,7 @@ func (s suite) testDamagedCores(t *testing.T) {
 	t.Run("of another binary", func(t *testing.T) {
 		sameSource := build(t, planted.Build{Flags: []string{"-gcflags=-l"}})
 		for _, exe := range []string{s.gctriage, sameSource} {
-			s.heap(t, "--exe", exe, core).wantRefusal(t, `(?i)another|different|not the|does not match`)
+			s.heap(t, "--exe", exe, core).wantRefusal(t, "not the same build")
 		}
 	})
 	for seed := range *corruptions {
@@ -92,15 +92,16 @@ func (s suite) testDamagedCores(t *testing.T) {
 		})
 	}
 	t.Run("cut off", func(t *testing.T) {
-		if got := s.report(t, "--exe", s.program, core).Value("live_heap_bytes"); planted.Error(got, truth.Live) > 0.01 {
-			t.Fatalf("the whole core: got %.0f live bytes, want %.0f", got, truth.Live)
+		whole := s.report(t, "--exe", s.program, core).Value("live_heap_bytes")
+		if planted.Error(whole, truth.Live) > holderError {
+			t.Fatalf("the whole core: got %.0f live bytes, want %.0f", whole, truth.Live)
 		}
 		size, _ := file.Seek(0, io.SeekEnd)
 		for _, size := range []int64{size / 2, size / 20, 20_000, 1000, 100} {
 			if err := file.Truncate(size); err != nil {
 				t.Fatal(err)
 			}
-			s.heap(t, "--exe", s.program, core).wantRefusal(t, `(?i)cut|truncated`)
+			s.heap(t, "--exe", s.program, core).wantRefusal(t, "cut off")
 		}
 	})
 }

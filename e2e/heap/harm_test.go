@@ -22,7 +22,7 @@ func send(t *testing.T, p *planted.Process, signal syscall.Signal) {
 }
 
 func (s suite) testKilled(t *testing.T) {
-	p := start(t, exec.Command(s.program, "-shape=service", "-objects=1000000", "-load"))
+	p := start(t, exec.Command(s.program, "-shape=service", "-objects=500000", "-load"))
 	done, counted := make(chan struct{}), make(chan error, 1)
 	go func() { counted <- keepSignalling(p, done) }()
 

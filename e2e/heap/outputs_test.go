@@ -63,7 +63,8 @@ func unpack(t *testing.T, path string) string {
 }
 
 func checkProfile(t *testing.T, path string, truth planted.Truth) {
-	if top := harness.Output(t, "go", "tool", "pprof", "-top", "-cum", path); !bytes.Contains(top, []byte("main.chain")) {
+	top := harness.Output(t, "go", "tool", "pprof", "-top", "-cum", path)
+	if !bytes.Contains(top, []byte("main.chain")) {
 		t.Errorf("pprof shows no main.chain:\n%s", top)
 	}
 	p, err := profile.ParseData([]byte(unpack(t, path)))

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gctriage/gctriage/e2e/internal/harness"
@@ -19,14 +20,15 @@ import (
 )
 
 func (s suite) testPrometheus(t *testing.T) {
-	const series = 20_000
+	var series atomic.Int64
+	series.Store(20_000)
 	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		for i := range series {
+		for i := range series.Load() {
 			fmt.Fprintf(w, "requests_total{user=\"%d\"} 1\n", i)
 		}
 	}))
 	defer target.Close()
-	config := fmt.Sprintf("scrape_configs: [{job_name: api, scrape_interval: 2s, static_configs: [{targets: [%q]}]}]",
+	config := fmt.Sprintf("scrape_configs: [{job_name: api, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]",
 		target.Listener.Addr())
 	address := harness.FreeAddress(t)
 	cmd := serve(t, address, config, "prometheus", "--config.file=config", "--storage.tsdb.path=data",
@@ -37,8 +39,9 @@ func (s suite) testPrometheus(t *testing.T) {
 		})
 	}
 	await("up==1")
-	target.Close()
-	await("up==0") // now it allocates little
+	// It keeps the series, and now allocates little.
+	series.Store(1)
+	await("scrape_samples_scraped==1")
 	s.checkServer(t, cmd, address)
 }
 
