@@ -48,6 +48,10 @@ func plantCache(entries int) {
 	plant("global", "main.server/.cache", "", func() {
 		server.cache = map[string]*entry{}
 		server.add(entries)
+		// Before Go 1.24, later writes finish a map's growth, and the load would free its old buckets.
+		for i := 0; *loaded && i < entries; i++ {
+			server.put(i)
+		}
 	})
 }
 
