@@ -18,6 +18,11 @@ type result struct {
 	Diagnosis struct {
 		Findings []struct{ Rule, Message string }
 	}
+	Stages []struct {
+		Heap struct {
+			Findings []struct{ Rule, Path string }
+		}
+	}
 	Figures []struct {
 		Key       string
 		Values    []*quantity
@@ -69,6 +74,20 @@ func TestDemos(t *testing.T) {
 		}
 		if rss, predicted := r.figure(t, "peak_rss_bytes"); rss[1] > predicted.High {
 			t.Errorf("RSS %v is above the predicted %+v", rss[1], predicted)
+		}
+	})
+	t.Run("leak", func(t *testing.T) {
+		r := demo(t, "leak")
+		r.finding(t, "heap-growth")
+		const holder = "service.sessions → .byToken"
+		sick, cured := r.Stages[0].Heap.Findings, r.Stages[1].Heap.Findings
+		if len(sick) == 0 || sick[0].Rule != "heap-growth" || !strings.HasPrefix(sick[0].Path, holder) ||
+			len(cured) > 0 {
+			t.Errorf("heap finds %+v, and after the cure %+v", sick, cured)
+		}
+		// Each of 18,000 requests leaks 4 KiB.
+		if growth, _ := r.figure(t, "growth_bytes"); growth[0] < 70<<20 || growth[0] > 80<<20 || growth[1] > 1<<20 {
+			t.Errorf("growth %v", growth)
 		}
 	})
 	t.Run("allocations", func(t *testing.T) {

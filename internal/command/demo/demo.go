@@ -21,7 +21,7 @@ type Demo struct {
 }
 
 // All lists the demos. The first is the one that runs without a name.
-func All() []Demo { return []Demo{quick, allocations, objects, smallHeap, redis, spikes} }
+func All() []Demo { return []Demo{quick, leak, allocations, objects, smallHeap, redis, spikes} }
 
 // Options say how to run a demo.
 type Options struct {

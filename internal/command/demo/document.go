@@ -9,13 +9,25 @@ import (
 func (r *Result) Document() document.Document {
 	d := document.Document{document.Title{Subject: r.Title}, document.Paragraph(r.Story)}
 	d.Add(layout.Verdict(r.Diagnosis)...)
-	d.Add(layout.OtherFindings(r.Diagnosis)...)
+	if holder := r.holder(); holder != nil {
+		d.Add(holder...)
+	} else {
+		d.Add(layout.OtherFindings(r.Diagnosis)...)
+	}
 	d.Add(r.stageTable()...)
 	if r.Comparison == nil {
 		return d
 	}
 	d.Add(r.Comparison.Title())
 	return append(d, r.Comparison.Tables()...)
+}
+
+// holder is what heap says of the sick version, in the demo that asks it.
+func (r *Result) holder() document.Document {
+	if sick := r.Stages[0].Heap; sick != nil {
+		return sick.Growth("What holds it, as gctriage heap --duration shows")
+	}
+	return nil
 }
 
 // stageTable is the table of stages, and what it shows.

@@ -20,6 +20,7 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/load"
 	"github.com/gctriage/gctriage/internal/command/demo/service"
+	heapreport "github.com/gctriage/gctriage/internal/command/heap"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source"
@@ -33,6 +34,8 @@ type lab struct{ Options }
 type Stage struct {
 	Name    string         `json:"name"`
 	Process report.Process `json:"process"`
+	// Heap is what grew during the load, in the demo that reads it.
+	Heap *heapreport.Result `json:"heap,omitempty"`
 
 	requests      int
 	load          load.Result

@@ -18,10 +18,11 @@ var pageTemplate = html.NewTemplate(pageText)
 
 type demoView struct {
 	*Result
-	Process          *html.ProcessView
-	Tables, Compared document.Document
-	Bars             []barsView
-	Sides            []html.RunView
+	Process                  *html.ProcessView
+	Holder, Tables, Compared document.Document
+	Grown                    *html.FlameView
+	Bars                     []barsView
+	Sides                    []html.RunView
 }
 
 // A barsView is one figure, in each stage.
@@ -44,6 +45,10 @@ func WritePage(w io.Writer, r *Result) error {
 	if c := r.Comparison; c != nil {
 		runs, titles = append(runs, &c.After.Runs[0]), []string{r.Diagnosis.Name, c.After.Runs[0].Name}
 		v.Compared = c.Tables()
+	}
+	if sick := r.Stages[0].Heap; sick != nil {
+		runs, titles = append(runs, &r.Stages[1].Process), []string{r.Stages[0].Name, r.Stages[1].Name}
+		v.Holder, v.Grown = r.holder(), sick.GrowthFlame("grown")
 	}
 	v.Sides = html.ViewRuns("side", titles, runs)
 	v.Process = html.ViewProcess("sick", r.Diagnosis, chart.NewWhatIf(r.Diagnosis), v.Sides[0].Timeline)

@@ -35,6 +35,15 @@ func (r *Result) Details() document.Document { return r.document(details) }
 // Document is the whole report, for Markdown.
 func (r *Result) Document() document.Document { return r.document(page) }
 
+// Growth is a section on what grew, for a larger document. The result must have a base.
+func (r *Result) Growth(heading string) document.Document {
+	text := r.Headline
+	if r.leaks() {
+		text = r.Findings[0].Message + " " + r.Findings[0].Advice
+	}
+	return document.Section(heading, document.Paragraph(text), r.holdersTable(changed(r.Holders), screen))
+}
+
 func (r *Result) document(l layout) document.Document {
 	return slices.Concat(r.opening(), r.findingsSection(l), r.holdersSection(l), r.typesSection(l), r.notesSection())
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
@@ -22,6 +23,7 @@ type Variant string
 // The variants. Those of one service give the same answers.
 const (
 	NewsSick, NewsCured       Variant = "news-sick", "news-cured"
+	LoginSick, LoginCured     Variant = "login-sick", "login-cured"
 	API                       Variant = "api"
 	Lists, Slices, Serialised Variant = "lists", "slices", "serialised"
 	Flat, FlatOffHeap         Variant = "flat", "flat-off-heap"
@@ -47,6 +49,8 @@ func (s Spec) worker() (worker, error) {
 	switch s.Variant {
 	case NewsSick, NewsCured:
 		return newNews(s.Variant), nil
+	case LoginSick, LoginCured:
+		return newLogin(s.Variant), nil
 	case API:
 		return newAPI(), nil
 	case Lists, Slices, Serialised, Flat, FlatOffHeap:
@@ -60,6 +64,7 @@ func (s Spec) worker() (worker, error) {
 // State is a service's account of itself, in the shape of /debug/vars.
 type State struct {
 	MemStats runtime.MemStats `json:"memstats"`
+	PID      int              `json:"pid"`
 }
 
 // Serve prints the service's URL on ready, and serves it on loopback until the
@@ -112,7 +117,7 @@ func routes(work worker) http.Handler {
 		if r.FormValue("gc") != "" {
 			runtime.GC()
 		}
-		var state State
+		state := State{PID: os.Getpid()}
 		runtime.ReadMemStats(&state.MemStats)
 		_ = json.NewEncoder(w).Encode(state)
 	})

@@ -7,7 +7,9 @@ import (
 )
 
 func TestCuresAnswerAsTheSickVersionsDo(t *testing.T) {
-	for _, variants := range [][]Variant{{NewsSick, NewsCured}, {Lists, Slices, Serialised, Flat, FlatOffHeap}} {
+	for _, variants := range [][]Variant{
+		{NewsSick, NewsCured}, {LoginSick, LoginCured}, {Lists, Slices, Serialised, Flat, FlatOffHeap},
+	} {
 		var want uint64
 		for i, variant := range variants {
 			work, err := Spec{Variant: variant, Players: 20}.worker()
