@@ -89,6 +89,7 @@ func (h *heapRun) run(ctx context.Context, arg string) error {
 		}
 	}
 	h.progress = h.newProgress()
+	h.progress.shown = time.Now() // so that the first line in a pipe is the one about the stop
 	h.options.Progress = h.progress.show
 	latest, err := h.read(ctx, target)
 	if err != nil {

@@ -130,6 +130,12 @@ func addGrowth(holders []*Holder, before []*snapshot.Holder, parent *Holder) []*
 		}
 		h.Growth, h.GrowthObjects = new(h.Bytes-was.Retained.Bytes), new(h.Objects-was.Retained.Objects)
 		h.Children = addGrowth(h.Children, was.Children, h)
+		for _, child := range h.Children {
+			h.poolGrowth += child.poolGrowth
+		}
+		if h.inPool() {
+			h.poolGrowth = *h.Growth
+		}
 	}
 	return holders
 }

@@ -20,6 +20,8 @@ func TestWhatGrew(t *testing.T) {
 	y := func(b units.Bytes) *snapshot.Holder { return holder(".y", "Y", b) }
 	z := func(b units.Bytes) *snapshot.Holder { return holder(".z", "Z", b) }
 	other := func(typ string, b units.Bytes) *snapshot.Holder { return holder("main.other", typ, b) }
+	kept := func(b units.Bytes) *snapshot.Holder { return holder("main.a", "*main.T", b) }
+	shared := holder("main.b", "*main.T", 20*mib)
 	entries := func(b units.Bytes) *snapshot.Holder { return x(b, holder(snapshot.Elements, "E", b, y(b/2), z(b/2))) }
 	for _, test := range []struct {
 		name          string
@@ -44,6 +46,10 @@ func TestWhatGrew(t *testing.T) {
 		{"moved", tops{other("X", 50*mib)}, tops{x(20 * mib), other("X", 30*mib)}, "", "only moved"},
 		{"moved beside a leak", tops{other("X", 20*mib)}, tops{x(21 * mib), y(15 * mib)}, ".y", ""},
 		{"more than moved", tops{other("X", 20*mib)}, tops{x(22 * mib), y(15 * mib)}, "main.x; .y", ""},
+		{"a pool", nil, tops{x(9*mib, holder(snapshot.PoolItems, "T", 9*mib, y(9*mib)))}, "", "but pools, by 9 MiB"},
+		{"beside a pool", nil, tops{x(9*mib, holder(snapshot.PoolItems, "T", 7*mib), y(2*mib))}, "main.x → .y", ""},
+		{"moved within a type", tops{kept(30 * mib)}, tops{kept(19 * mib), shared, y(15 * mib)}, ".y", ""},
+		{"new within a type", tops{kept(30 * mib)}, tops{kept(20 * mib), shared, y(15 * mib)}, "main.b; .y", ""},
 		{"half is new", tops{other("X", 10*mib)}, tops{x(20 * mib)}, "main.x", ""},
 		{"under half is new", tops{other("X", 11*mib)}, tops{x(20 * mib)}, "", "no one holder stands out"},
 	} {
@@ -62,6 +68,16 @@ func TestGrowthAdvice(t *testing.T) {
 	wantIn(t, r.Findings[0].Advice, "goroutines in main.wait went from 5 to 15")
 	r = compared(t, heapOf(waiting(5, 0, mib, 0)), later(waiting(14, 0, 3*mib, 0)))
 	wantIn(t, r.Findings[0].Advice, "Find the code that adds to it")
+	// One tenant in 100 is new, and their logs are 9% new, or 11%.
+	tenants := func(count int64, logs units.Bytes) *snapshot.Holder {
+		values := holder(snapshot.MapValues, "*main.Tenant", logs, holder(".log", "[]uint8", logs))
+		values.Retained.Objects += count
+		return holder("main.tenants", "M", logs, values)
+	}
+	r = compared(t, heapOf(tenants(99, 91*mib)), later(tenants(100, 100*mib)))
+	wantIn(t, r.Findings[0].Advice, "adds to main.tenants,")
+	r = compared(t, heapOf(tenants(99, 89*mib)), later(tenants(100, 100*mib)))
+	wantIn(t, r.Findings[0].Advice, "adds to it,")
 	wantIn(t, rate(mib, 1800)+rate(mib, 1801), "34.1 KiB a minute", "2 MiB an hour")
 }
 
@@ -155,6 +171,15 @@ func TestFollow(t *testing.T) {
 		wantIn(t, r.Screen().String(), test.want)
 		if latest != test.latest || (r.Summary.Growth == nil) != (latest == first) {
 			t.Errorf("%s: the wrong snapshot, or a growth of %v", test.want, r.Summary.Growth)
+		}
+	}
+}
+
+func TestSmallChangesAreNotListed(t *testing.T) {
+	for small, rows := range map[units.Bytes]int{30 * mib: 2, 29 * mib: 1} {
+		r := compared(t, heapOf(), later(holder("main.x", "X", 970*mib), holder("main.y", "Y", small)))
+		if got := r.changesTable(screen).Rows; len(got) != rows {
+			t.Errorf("with %v: got %q", small, got)
 		}
 	}
 }

@@ -17,17 +17,33 @@ type layout struct {
 	width int
 	// indent sets a row under another.
 	indent string
+	// oneTree shows either what changed or what is large.
+	oneTree bool
 }
 
 var (
-	screen  = layout{holders: 10, types: 4, findings: 3, width: 80, indent: "  "}
+	screen  = layout{holders: 10, types: 4, findings: 3, width: 80, indent: "  ", oneTree: true}
 	details = layout{holders: 60, types: 25, findings: 100, width: 80, indent: "  "}
 	// Markdown and HTML drop ordinary spaces, and wrap lines themselves.
 	page = layout{holders: 60, types: 25, findings: 100, width: longestPath, indent: "\u2003"}
 )
 
+// To fit in screenLines, rows of holders go down to fewRows, and then findings down to one.
+const screenLines, fewRows = 40, 6
+
 // Screen is the text report: what fits on one screen.
-func (r *Result) Screen() document.Document { return r.document(screen) }
+func (r *Result) Screen() document.Document {
+	for l := screen; ; {
+		switch d := r.document(l); {
+		case d.Height() <= screenLines || l.findings == 1:
+			return d
+		case l.holders > fewRows:
+			l.holders--
+		default:
+			l.findings--
+		}
+	}
+}
 
 // Details is the text report with every finding, and longer tables.
 func (r *Result) Details() document.Document { return r.document(details) }
@@ -41,7 +57,7 @@ func (r *Result) Growth(heading string) document.Document {
 	if r.leaks() {
 		text = r.Findings[0].Message + " " + r.Findings[0].Advice
 	}
-	return document.Section(heading, document.Paragraph(text), r.holdersTable(changed(r.Holders), screen))
+	return document.Section(heading, document.Paragraph(text), r.changesTable(screen))
 }
 
 func (r *Result) document(l layout) document.Document {
@@ -68,7 +84,9 @@ func (r *Result) opening() (d document.Document) {
 func (r *Result) heapLines() []string {
 	t := r.totals
 	live := fmt.Sprintf("%v live in %s", t.Live.Bytes, units.Plural(int(t.Live.Objects), "object"))
-	if r.base != nil {
+	if pools := r.poolGrowth(); pools >= leastGrowth {
+		live += fmt.Sprintf(" (%s; pools %s)", signed(r.growth()), signed(pools))
+	} else if r.base != nil {
 		live += fmt.Sprintf(" (%s)", signed(r.growth()))
 	}
 	lines := []string{
@@ -92,13 +110,10 @@ func (r *Result) leadLines() []string {
 	}
 	var text string
 	if h.typed() {
-		text = fmt.Sprintf("%s, keeping %s alive.", shorten(h.Type), units.Plural(int(h.Objects), "object"))
+		text = fmt.Sprintf("Its type is %s, and it keeps %s.", shorten(h.Type), units.Plural(int(h.Objects), "object"))
 	}
-	for at := h; at != nil; at = at.parent {
-		if at.Owners != nil {
-			text += fmt.Sprintf(" Shared by %s: it is freed only when all let go.", at.owners(3))
-			break
-		}
+	if h.Owners != nil {
+		text += fmt.Sprintf(" Shared by %s: it is freed only when all let go.", h.owners(3))
 	}
 	if g := h.top().Goroutines; g != nil && g.At.File != "" {
 		text += fmt.Sprintf(" Held by %s at %s.", units.Plural(g.Count, "goroutine"), placeText(g.At))
@@ -131,6 +146,9 @@ func (r *Result) nextLines() []string {
 func (r *Result) findingsSection(l layout) document.Document {
 	var list document.Bullets
 	for _, f := range r.Findings[:min(l.findings, len(r.Findings))] {
+		if rest, ok := strings.CutPrefix(f.Message, f.Path); ok && f.holder == r.lead && len(list) == 0 {
+			f.Message = "It" + rest // The headline has just given the path.
+		}
 		list = append(list, fmt.Sprintf("%s: %s %s", f.Rule, f.Message, f.Advice))
 	}
 	var rest []string

@@ -20,14 +20,17 @@ const (
 	// Where the heap, and its types, gained less than movedShare of what a holder did,
 	// the objects were there before, under another holder.
 	movedShare = 0.5
-	// So they were where another holder lost as many bytes and objects, to within sameAmount.
+	// So they were where another holder lost as many bytes and objects, to within sameAmount,
+	// or where one of the same named type lost the greater part.
 	sameAmount = 0.05
+	// New entries may be larger than old ones, so their number need only rise at keptPace of the rate of the bytes.
+	keptPace = 0.1
 	// mostGrowers bounds the search for such holders.
 	mostGrowers = 100
 )
 
 func (h *Holder) grew() bool {
-	return *h.Growth >= leastGrowth && grown(h) >= leastGrowthShare*float64(h.Bytes-*h.Growth)
+	return grown(h) >= float64(leastGrowth) && grown(h) >= leastGrowthShare*float64(h.Bytes-*h.Growth)
 }
 
 // growers gives the deepest holders that explain the growth among some siblings. No
@@ -64,19 +67,30 @@ func (h *Holder) parts() []*Holder {
 	return parts
 }
 
-// collection is the nearest map, slice, channel or list that has h among its
-// entries, and gained objects. It is nil if there is none.
+// collection is the nearest map, slice, channel or list whose new entries explain
+// h's growth. It is nil if there is none.
 func (h *Holder) collection() *Holder {
-	for ; h != nil; h = h.parent {
+	for at := h; at != nil; at = at.parent {
 		switch {
-		case *h.GrowthObjects <= 0:
-		case h.Chain:
-			return h
-		case h.isContents() && h.parent != nil:
-			return h.parent
+		case at.Chain && at.gainedEntries(h):
+			return at
+		case at.isContents() && at.parent != nil && at.gainedEntries(h):
+			return at.parent
 		}
 	}
 	return nil
+}
+
+// gainedEntries tells more entries from entries that grew larger, by how their number kept pace with a holder within.
+func (h *Holder) gainedEntries(within *Holder) bool {
+	entries, gained := h.Objects, *h.GrowthObjects
+	for _, child := range h.Children {
+		entries, gained = entries-child.Objects, gained-*child.GrowthObjects
+	}
+	if entries <= 0 { // They lie in the container itself, and show only by what they point to.
+		entries, gained = within.Objects, *within.GrowthObjects
+	}
+	return gained > 0 && share(gained, entries) >= keptPace*share(*within.Growth, within.Bytes)
 }
 
 // moved reports whether what h gained was in the heap before, under another holder:
@@ -84,8 +98,17 @@ func (h *Holder) collection() *Holder {
 func (r *Result) moved(h *Holder) bool {
 	near := func(gained, lost float64) bool { return math.Abs(gained+lost) <= sameAmount*math.Abs(gained) }
 	for other := range everyHolder(r.Holders) {
-		if near(grown(h), grown(other)) && near(float64(*h.GrowthObjects), float64(*other.GrowthObjects)) {
+		if *other.Growth >= 0 {
+			continue
+		}
+		lost := float64(*other.Growth)
+		if near(grown(h), lost) && near(float64(*h.GrowthObjects), float64(*other.GrowthObjects)) {
 			return true
+		}
+		for at := h; at != nil && at.grew(); at = at.parent {
+			if at.Type == other.Type && -lost > (1-movedShare)*grown(at) && namedType.MatchString(at.Type) {
+				return true
+			}
 		}
 	}
 	gained := r.growth()

@@ -2,6 +2,7 @@ package heap
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
@@ -20,16 +21,33 @@ var oversizedPoolRule = rules.Rule{
 // A busy program is meant to have something in its pools, so only one that
 // would be a warning is reported.
 func oversizedPool(r *Result, h *Holder) *Finding {
-	if h.Name != snapshot.PoolItems {
+	if h.isPoolField() {
 		return nil
 	}
-	f := r.finding(&oversizedPoolRule, h, h.Bytes,
-		fmt.Sprintf("%s holds %v that nothing is using, %s of the heap.",
-			h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes))))
-	if f.Severity == rules.Info && h.Bytes < muchBytes {
+	b := h.pooled()
+	if b < muchBytes && !r.serious(b) {
 		return nil
 	}
-	return f
+	return r.finding(&oversizedPoolRule, h, b,
+		fmt.Sprintf("%s keeps %v of idle items, %s of the heap.", h.Path, b, units.Percent(r.ofHeap(b))))
+}
+
+// pooled is the size of h's items, if it is a pool.
+func (h *Holder) pooled() (b units.Bytes) {
+	for _, child := range h.Children {
+		if child.Name == snapshot.PoolItems {
+			b += child.Bytes
+		} else if child.isPoolField() {
+			b += child.pooled()
+		}
+	}
+	return b
+}
+
+// isPoolField knows the two lists of a sync.Pool. Each collection moves the items from one to the other.
+func (h *Holder) isPoolField() bool {
+	return (h.Name == ".local" || h.Name == ".victim") && h.parent != nil &&
+		strings.TrimPrefix(h.parent.Type, "*") == "sync.Pool"
 }
 
 const (

@@ -31,7 +31,7 @@ func (r *Result) markFindings() (found []Finding) {
 		return nil
 	}
 	for _, top := range sortedBy(r.Holders, r.marking) {
-		h := r.structure(top)
+		h, fits := r.structure(top)
 		if r.marking(h) < markShare {
 			continue
 		}
@@ -39,33 +39,27 @@ func (r *Result) markFindings() (found []Finding) {
 			h.Path, units.Percent(share(h.Objects, live.Objects)), units.Count(live.Objects),
 			units.Percent(share(h.Scan, live.Scan)), live.Scan)
 		// Whether it matters depends on how often the collector runs, which a heap does not show.
-		found = append(found, Finding{markRule, rules.Info, h.Path, h.Scan, message, h.markAdvice(), h})
+		found = append(found, Finding{markRule, rules.Info, h.Path, h.Scan, message, h.markAdvice(fits), h})
 	}
 	return found
 }
 
-// structure is the map or slice to rebuild: the outermost that flat could store, else
-// the outermost of all, among the holders that have most of top's marking.
-func (r *Result) structure(top *Holder) *Holder {
-	deepest := top.descend(r.marking, mostMarking)
-	var fits, unfit *Holder
-	for h := deepest; h != nil; h = h.parent {
-		if h.Flat != nil && h.Flat.Obstacle == "" {
+// structure is the outermost map or slice among the holders that have most of top's
+// marking, or else the deepest of them. fits is the outermost that flat could store, or nil.
+func (r *Result) structure(top *Holder) (outer, fits *Holder) {
+	outer = top.descend(r.marking, mostMarking)
+	for h := outer; h != nil; h = h.parent {
+		if h.Flat == nil {
+			continue
+		}
+		if outer = h; h.Flat.Obstacle == "" {
 			fits = h
-		} else if h.Flat != nil {
-			unfit = h
 		}
 	}
-	switch {
-	case fits != nil:
-		return fits
-	case unfit != nil:
-		return unfit
-	}
-	return deepest
+	return outer, fits
 }
 
-func (h *Holder) markAdvice() string {
+func (h *Holder) markAdvice(fits *Holder) string {
 	const (
 		when   = "If gctriage analyze finds GC costly, "
 		values = "keep values in slices in place of pointers and lists."
@@ -73,7 +67,10 @@ func (h *Holder) markAdvice() string {
 	switch {
 	case h.Flat == nil:
 		return when + values
-	case h.Flat.Obstacle != "":
+	case fits != nil && fits != h:
+		return when + values + " Package flat cannot store it whole (" + shorten(h.Flat.Obstacle) + "), but fits " +
+			joinSteps(fits.stepsFrom(h), shortPath) + "."
+	case fits == nil:
 		return when + values + " Package flat does not fit as it is: " + shorten(h.Flat.Obstacle) + "."
 	}
 	return when + "move it to gctriage's package flat, which the collector does not scan. Its contents fit."

@@ -22,9 +22,10 @@ func (h *Holder) waste(kind snapshot.WasteKind) (w snapshot.Waste) {
 }
 
 // unused gives a holder's waste of one kind, and whether it deserves a finding.
+// What lies in a pool is meant to be empty.
 func (r *Result) unused(h *Holder, kind snapshot.WasteKind) (snapshot.Waste, bool) {
 	w := h.waste(kind)
-	return w, r.notable(w.Unused) && share(w.Unused, w.Bytes) >= mostlyUnused
+	return w, r.notable(w.Unused) && share(w.Unused, w.Bytes) >= mostlyUnused && !h.inPool()
 }
 
 var pinnedBufferRule = rules.Rule{
@@ -59,8 +60,8 @@ func unusedCapacity(r *Result, h *Holder) *Finding {
 		return nil
 	}
 	return r.finding(&unusedCapacityRule, h, w.Unused,
-		fmt.Sprintf("%s has %v of unused capacity, %s of its %s.%s",
-			h.Path, w.Unused, units.Percent(share(w.Unused, w.Bytes)), units.Plural(int(w.Count), "slice"), h.origin()))
+		fmt.Sprintf("%s has %v of capacity in %s, and uses %v of it.%s",
+			h.Path, w.Bytes, units.Plural(int(w.Count), "slice"), w.Bytes-w.Unused, h.origin()))
 }
 
 var sparseMapRule = rules.Rule{

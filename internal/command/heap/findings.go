@@ -56,10 +56,12 @@ func (r *Result) notable(b units.Bytes) bool {
 	return b >= muchBytes || b >= leastBytes && r.ofHeap(b) >= leastShare
 }
 
+func (r *Result) serious(b units.Bytes) bool { return b >= warningBytes && r.ofHeap(b) >= warningShare }
+
 // finding is rated by its bytes.
 func (r *Result) finding(rule *rules.Rule, h *Holder, b units.Bytes, message string) *Finding {
 	f := &Finding{rule.ID, rules.Info, h.Path, b, message, rule.Cure, h}
-	if b >= warningBytes && r.ofHeap(b) >= warningShare {
+	if r.serious(b) {
 		f.Severity = rules.Warning
 	}
 	return f

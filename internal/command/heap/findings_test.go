@@ -26,6 +26,10 @@ func TestFindingsOnEachSideOfTheirThresholds(t *testing.T) {
 	pool := func(b units.Bytes) *snapshot.Holder {
 		return holder("main.p", "sync.Pool", b, holder(snapshot.PoolItems, "*bytes.Buffer", b))
 	}
+	// A pool's two lists count together, and its items are meant to be empty.
+	items := wasting(snapshot.UnusedCapacity, 8*mib, 8*mib)
+	items.Name = snapshot.PoolItems
+	halves := holder("main.p", "sync.Pool", 16*mib, holder(".local", "", 8*mib, items), holder(".victim", "", 8*mib, items))
 	timers := func(b units.Bytes) *snapshot.Holder { return rooted(snapshot.Runtime, holder(snapshot.Timers, "", b)) }
 	for i, test := range []struct {
 		holder *snapshot.Holder
@@ -47,10 +51,11 @@ func TestFindingsOnEachSideOfTheirThresholds(t *testing.T) {
 		{wasting(snapshot.SparseMap, 40*mib, 30*mib-1), 50 * mib, ""},
 		{wasting(snapshot.FullChannel, 4*mib, 0), 50 * mib, "full-channel info main.x"},
 		{wasting(snapshot.FullChannel, 4*mib-1, 0), 50 * mib, ""},
-		{pool(16 * mib), 160 * mib, "oversized-pool warning main.p → pool items"},
+		{pool(16 * mib), 160 * mib, "oversized-pool warning main.p"},
 		{pool(16 * mib), 161 * mib, ""},
-		{pool(64 * mib), 9000 * mib, "oversized-pool info main.p → pool items"},
+		{pool(64 * mib), 9000 * mib, "oversized-pool info main.p"},
 		{pool(64*mib - 1), 9000 * mib, ""},
+		{halves, 160 * mib, "oversized-pool warning main.p"},
 		{waiting(10, 10, 2*mib, 2*mib), 50 * mib, "parked-goroutines info goroutine main.wait"},
 		{waiting(10, 10, 2*mib, mib), 50 * mib, ""},
 		{waiting(9, 9, 40*mib, 0), 50 * mib, ""},
@@ -98,6 +103,8 @@ func TestMarking(t *testing.T) {
 		h.Flat = flat
 		return marked("main.game", 1e6, mib, h)
 	}
+	nested := players(&snapshot.Flat{Obstacle: "P.items has pointers"})
+	nested.Children[0].Children[0].Flat = &snapshot.Flat{}
 	alone := func(h *snapshot.Holder) []*snapshot.Holder { return []*snapshot.Holder{h} }
 	beside := func(share int64) (all []*snapshot.Holder) {
 		for i, part := range []int64{share, 20, 20, 20, 40 - share} {
@@ -117,6 +124,7 @@ func TestMarking(t *testing.T) {
 		{beside(24), "", ""},
 		{alone(marked("main.x", 1e6, 100, marked(".y", 61e4, 61))), "main.x → .y", ""},
 		{alone(marked("main.x", 1e6, 100, marked(".y", 59e4, 59))), "main.x", ""},
+		{alone(nested), "main.game → .players", "(P.items has pointers), but fits map values"},
 		{alone(players(&snapshot.Flat{})), "main.game → .players", "Its contents fit"},
 		{alone(players(&snapshot.Flat{Obstacle: "P.f is a func"})), "main.game → .players", "P.f is a func"},
 	} {

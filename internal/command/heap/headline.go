@@ -10,6 +10,8 @@ const (
 	// leadShare is how much of its top holder the one in the headline must have. It is
 	// under a half, so that one of two equal fields is still named.
 	leadShare = 0.4
+	// It must also have leadOfHeap, unless it is nearly all of its top holder.
+	leadOfHeap = 0.25
 	// shortPath, in characters, fits a path on one line of a terminal.
 	shortPath = 70
 )
@@ -19,7 +21,7 @@ func (r *Result) findLead() *Holder {
 		return r.Findings[0].holder
 	}
 	if top := largest(r.Holders, retained); top != nil && top.Bytes > 0 {
-		return top.descend(retained, leadShare)
+		return top.descend(retained, max(leadShare, min(chainShare, leadOfHeap/r.ofHeap(top.Bytes))))
 	}
 	return nil
 }
@@ -35,8 +37,10 @@ func (r *Result) headline() string {
 	switch {
 	case r.leaks():
 		return fmt.Sprintf("%s grew by %v %s.", h.Path, *h.Growth, within)
-	case r.base != nil && r.growth() >= leastGrowth && r.ofHeap(r.growth()) >= leastGrowthShare:
+	case r.base != nil && r.large(r.growth()-r.poolGrowth()):
 		return fmt.Sprintf("The heap grew by %v %s, but no one holder stands out.", r.growth(), within)
+	case r.base != nil && r.poolGrowth() >= leastGrowth:
+		return fmt.Sprintf("Nothing grew %s but pools, by %v; they fill and empty with the load.", within, r.poolGrowth())
 	case r.base != nil && len(growers(r.Holders)) > 0:
 		return fmt.Sprintf("Nothing grew %s: memory only moved between holders.", within)
 	case r.base != nil:
@@ -46,4 +50,16 @@ func (r *Result) headline() string {
 		return fmt.Sprintf("The live heap is %v, and has no holder to name.", r.totals.Live.Bytes)
 	}
 	return fmt.Sprintf("%s holds %v, %s of the live heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes)))
+}
+
+// large reports whether a change of the whole heap is more than its usual swing.
+func (r *Result) large(change units.Bytes) bool {
+	return change >= leastGrowth && r.ofHeap(change) >= leastGrowthShare
+}
+
+func (r *Result) poolGrowth() (sum units.Bytes) {
+	for _, h := range r.Holders {
+		sum += h.poolGrowth
+	}
+	return sum
 }

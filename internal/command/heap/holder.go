@@ -34,6 +34,8 @@ type Holder struct {
 	step   string // its own part of Path
 	parent *Holder
 	before *snapshot.Holder // nil if the base lacks it
+	// poolGrowth is the part of Growth that is in pools.
+	poolGrowth units.Bytes
 }
 
 func newHolders(from []*snapshot.Holder, parent *Holder) (holders []*Holder) {
@@ -61,8 +63,9 @@ type measure func(*Holder) float64
 
 func retained(h *Holder) float64 { return float64(h.Bytes) }
 
-// grown is only for a result that has a base.
-func grown(h *Holder) float64 { return float64(*h.Growth) }
+// grown is only for a result that has a base. It leaves out pools, which fill and
+// empty between collections.
+func grown(h *Holder) float64 { return float64(*h.Growth - h.poolGrowth) }
 
 // sortedBy gives a copy, largest first.
 func sortedBy(holders []*Holder, by measure) []*Holder {
@@ -104,6 +107,9 @@ func (h *Holder) descend(by measure, kept float64) *Holder {
 		if next.typed() {
 			deepest = next
 		}
+		if next.Name == snapshot.PoolItems {
+			break // What an idle item is made of does not matter.
+		}
 	}
 	return deepest
 }
@@ -129,6 +135,13 @@ func (h *Holder) top() *Holder {
 // isWithin reports whether h is another holder, or below it. Nil is within none.
 func (h *Holder) isWithin(other *Holder) bool {
 	for h != nil && h != other {
+		h = h.parent
+	}
+	return h != nil
+}
+
+func (h *Holder) inPool() bool {
+	for h != nil && h.Name != snapshot.PoolItems {
 		h = h.parent
 	}
 	return h != nil

@@ -41,16 +41,27 @@ func TestHeadlineNamesTheDeepestTypedHolderWithALargeShare(t *testing.T) {
 	shared := rooted(snapshot.Shared, holder("", "*main.Schema", mib, holder(".tables", "[]T", mib)))
 	shared.Owners = []string{"main.a", "main.b"}
 	for want, top := range map[string]*snapshot.Holder{
-		body + " holds 90 MiB, 90% of":   server(100 * mib),
-		"main.x → .y holds 40 MiB":       x(holder(".y", "Y", 40*mib)),
-		"main.x holds 100 MiB":           x(holder(".y", "Y", 40*mib-1)),
-		"main.x → .z holds":              x(holder(".z", "Z", 90*mib, holder("", "(48-byte objects)", 80*mib))),
-		"main.x → *T.next holds":         x(holder("", "*main.T", 90*mib, holder(".next", "N", 80*mib))),
-		"main.x → (8-byte objects) → *T": x(holder("", "(8-byte objects)", 90*mib, holder("", "*T", 80*mib))),
-		"Shared by main.a, main.b":       shared,
-		"shared *main.Schema, by main.a": shared,
+		body + " holds 90 MiB, 90% of":        server(100 * mib),
+		"main.x → .y holds 40 MiB":            x(holder(".y", "Y", 40*mib)),
+		"main.x holds 100 MiB":                x(holder(".y", "Y", 40*mib-1)),
+		"main.x → .z holds":                   x(holder(".z", "Z", 90*mib, holder("", "(48-byte objects)", 80*mib))),
+		"main.x → *T.next holds":              x(holder("", "*main.T", 90*mib, holder(".next", "N", 80*mib))),
+		"main.x → (8-byte objects) → *T":      x(holder("", "(8-byte objects)", 90*mib, holder("", "*T", 80*mib))),
+		"shared *main.Schema → .tables holds": shared,
+		"(shared by main.a, main.b)":          shared,
+		"global used by main.f holds":         holder("global 0x5a9c20, used by main.f", "T", mib),
+		"main.x → pool items holds":           x(holder(snapshot.PoolItems, "T", 90*mib, holder(".buf", "B", 90*mib))),
 	} {
 		wantIn(t, New(heapOf(top)).Screen().String(), want)
+	}
+	// Among many large holders, a part must be a quarter of the heap, or nearly the whole.
+	for _, test := range []struct {
+		part   units.Bytes
+		others int
+		want   string
+	}{{50 * mib, 1, "→ .y"}, {49 * mib, 1, "main.x holds"}, {85 * mib, 9, "→ .y"}, {84 * mib, 9, "main.x holds"}} {
+		others := slices.Repeat(tops{holder("main.z", "Z", 100*mib)}, test.others)
+		wantIn(t, New(heapOf(append(tops{x(holder(".y", "Y", test.part))}, others...)...)).Headline, test.want)
 	}
 }
 
@@ -74,7 +85,7 @@ func TestRows(t *testing.T) {
 		"a; a; a":             slices.Repeat(tops{holder("a", "A", mib)}, 50),
 	} {
 		var paths []string
-		for _, row := range treeRows(New(heapOf(holders...)).Holders, retained, 10) {
+		for _, row := range treeRows(New(heapOf(holders...)).Holders, retained, smallestRow, 10) {
 			paths = append(paths, row.Path)
 		}
 		if got := strings.Join(paths, "; "); got != want {
@@ -89,11 +100,13 @@ func TestALargeHeapFitsTheScreen(t *testing.T) {
 		h := server(300 * mib / (i + 1))
 		h.Name = fmt.Sprint("example.com/", strings.Repeat("long", 9), ".v", int(i))
 		h.Type = strings.Repeat("T", 70+int(i))
+		h.Owners = []string{h.Name, h.Name + "2"}
+		h.Waste = []snapshot.Waste{{Kind: snapshot.SparseMap, Bytes: h.Retained.Bytes, Unused: h.Retained.Bytes}}
 		holders = append(holders, h)
 	}
 	d := New(heapOf(holders...)).Screen()
 	for line := range strings.Lines(d.String()) {
-		if utf8.RuneCountInString(line) > 81 || d.Height() > 30 {
+		if utf8.RuneCountInString(line) > 81 || d.Height() > 40 {
 			t.Fatalf("too wide or too long:\n%s", d)
 		}
 	}
@@ -106,6 +119,7 @@ func TestNextStep(t *testing.T) {
 	}{
 		{100 * mib, 400 * mib, "heap --duration 1m 7"}, {100 * mib, 401 * mib, "analyze --pid 7"},
 		{mib, 65*mib - 1, "heap --duration 1m 7"}, {mib, 65 * mib, "analyze --pid 7"},
+		{2 * mib, mib, "larger than RSS"},
 	} {
 		s := heapOf(server(test.heap))
 		s.Totals.RSS = &test.rss

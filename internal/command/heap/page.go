@@ -43,7 +43,7 @@ func (r *Result) heldFlame(id string) *html.FlameView {
 
 // GrowthFlame draws what grew. It is nil where nothing did.
 func (r *Result) GrowthFlame(id string) *html.FlameView {
-	if r.base == nil || len(growers(r.Holders)) == 0 {
+	if r.base == nil || !r.leaks() && !r.large(r.growth()) {
 		return nil
 	}
 	whole := chart.Node{Name: "live heap", Detail: signed(r.growth())}

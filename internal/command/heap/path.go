@@ -20,13 +20,15 @@ const (
 	longestName = 100
 	// longestPath, in characters, is five lines of a terminal.
 	longestPath = 400
+	// mostOwners bounds the work on a list that is never shown whole.
+	mostOwners = 100
 )
 
 // stepsFrom names the steps to h that come after a holder above it, or all of them for nil.
 func (h *Holder) stepsFrom(above *Holder) (steps []string) {
 	for at, below := h, (*Holder)(nil); at != above; at, below = at.parent, at {
 		// "*main.Entry → *Entry.body" would say the type twice.
-		if below == nil || at.Name != "" || at.Owners != nil || at.parent == nil || !below.takesType() {
+		if below == nil || at.Name != "" || !below.takesType() {
 			steps = append(steps, at.step)
 		}
 	}
@@ -45,7 +47,7 @@ func (h *Holder) nameStep() string {
 	case h.parent == nil && h.Root == snapshot.Goroutine && h.Name != snapshot.Others:
 		return "goroutine " + shorten(h.Name)
 	}
-	return shorten(h.Name)
+	return shortName(h.Name)
 }
 
 // typedStep is a step with its type, for where it stands alone.
@@ -56,11 +58,17 @@ func (h *Holder) typedStep() string {
 	return h.step + ": " + shorten(h.Type)
 }
 
-// takesType reports whether h is a field that the step before gives no way to find in the source.
+// takesType reports whether h is a field of a type that the path does not give otherwise.
 func (h *Holder) takesType() bool {
 	p := h.parent
-	return strings.HasPrefix(h.Name, ".") && p != nil && (p.Name == "" || p.isContents()) && p.typed()
+	return strings.HasPrefix(h.Name, ".") && p != nil && p.typed() &&
+		(p.isContents() || p.Name == "" && p.Owners == nil && p.parent != nil)
 }
+
+// address is how a stripped binary's globals are told apart, but is no help to a reader.
+var address = regexp.MustCompile(`^global 0x[0-9a-f]+, `)
+
+func shortName(name string) string { return address.ReplaceAllString(shorten(name), "global ") }
 
 var (
 	// directories matches an import path up to its last element. A major version is none.
@@ -99,8 +107,10 @@ func joinSteps(steps []string, width int) string {
 // owners says who keeps shared memory, or is empty.
 func (h *Holder) owners(few int) string {
 	var names []string
-	for _, name := range h.Owners {
-		names = append(names, shorten(name))
+	for _, name := range h.Owners[:min(len(h.Owners), mostOwners)] {
+		if name = shortName(name); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
 	return units.Some(names, few)
 }

@@ -69,7 +69,11 @@ func (h *Holder) values() []int64 {
 
 // frame is named with the holder's type, or pprof would add up the values of all maps.
 func (p profiler) frame(h *Holder) *profile.Location {
-	name := safetext.Terminal(h.typedStep())
+	name := h.typedStep()
+	if address.MatchString(h.Name) {
+		name = shorten(h.Name) // or two globals that one function uses would be added up
+	}
+	name = safetext.Terminal(name)
 	if p.frames[name] == nil {
 		id := uint64(len(p.frames) + 1)
 		// Without a SystemName, pprof does not take the name for C++ and cut its brackets.

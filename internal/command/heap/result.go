@@ -67,6 +67,9 @@ func describe(s *snapshot.Snapshot, notes []string) *Result {
 	for _, total := range s.Types {
 		r.Types = append(r.Types, TypeTotal{TypeTotal: total})
 	}
+	if rss := s.Totals.RSS; rss != nil && *rss < s.Totals.Live.Bytes {
+		r.Notes = append(r.Notes, "The heap is larger than RSS, since part of it was never written to, or is in swap.")
+	}
 	switch s.Program.Names {
 	case snapshot.Stripped:
 		r.Notes = append(r.Notes, "The binary is stripped, so variables and many types have no name. "+betterNames)

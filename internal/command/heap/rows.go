@@ -13,6 +13,8 @@ type row struct {
 	*Holder
 	above *Holder // the holder of the row that it stands under, or nil
 	depth int
+	// shared is the holder in the chain that has owners, or nil.
+	shared *Holder
 }
 
 const (
@@ -21,18 +23,20 @@ const (
 	chainShare = 0.85
 	// smallestRow is the share of the whole below which a holder is not listed.
 	smallestRow = 0.002
+	// Every holder changes a little, so a change must be smallestChange of all changes.
+	smallestChange = 0.03
 	// firstRows of the top are listed even where many equal holders leave none large.
 	firstRows = 3
 )
 
 // treeRows lists the holders that are largest by a measure, in about so many rows.
-func treeRows(holders []*Holder, by measure, most int) []row {
+func treeRows(holders []*Holder, by measure, leastShare float64, most int) []row {
 	var whole float64
 	for _, h := range holders {
 		whole += by(h)
 	}
 	holders = sortedBy(holders, by)
-	smallest := max(1, smallestRow*whole)
+	smallest := max(1, leastShare*whole)
 	for least := smallest; ; least *= 1.1 {
 		var rows []row
 		for i, h := range holders {
@@ -54,14 +58,20 @@ func appendRows(rows []row, r row, by measure, least float64) []row {
 		}), by)
 	}
 	first, children := r.Holder, listed(r.Holder)
-	// Shared memory ends a chain, so that its owners are seen.
-	for len(children) == 1 && by(children[0]) >= chainShare*by(first) && r.Owners == nil {
+	for {
+		if r.Owners != nil {
+			r.shared = r.Holder
+		}
+		// A row has room for one list of owners.
+		if len(children) != 1 || by(children[0]) < chainShare*by(first) || r.shared != nil && children[0].Owners != nil {
+			break
+		}
 		r.Holder, children = children[0], listed(children[0])
 	}
 	rows = append(rows, r)
 	for _, child := range children {
 		if by(child) >= least {
-			rows = appendRows(rows, row{child, r.Holder, r.depth + 1}, by, least)
+			rows = appendRows(rows, row{Holder: child, above: r.Holder, depth: r.depth + 1}, by, least)
 		}
 	}
 	return rows
@@ -71,7 +81,7 @@ func appendRows(rows []row, r row, by measure, least float64) []row {
 func changed(holders []*Holder) measure {
 	change := map[*Holder]float64{}
 	for h := range everyHolder(holders) {
-		own := math.Abs(grown(h))
+		own := math.Abs(float64(*h.Growth))
 		for ; h != nil && change[h] < own; h = h.parent {
 			change[h] = own
 		}

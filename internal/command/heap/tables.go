@@ -18,22 +18,23 @@ const (
 	deepestIndent = 8
 )
 
-// holdersSection shows what changed, if anything did, and what is large, if there is room.
+// holdersSection shows what changed, if much did, and what is large, if there is room.
 func (r *Result) holdersSection(l layout) (d document.Document) {
-	if r.base != nil {
-		by := changed(r.Holders)
-		if slices.ContainsFunc(r.Holders, func(h *Holder) bool { return by(h) >= float64(leastGrowth) }) {
-			d = document.Section("Holders that changed", r.holdersTable(by, l))
-		}
+	if r.base != nil && (r.leaks() || r.large(r.growth()) || r.large(-r.growth())) {
+		d = document.Section("Holders that changed", r.changesTable(l))
 	}
-	if d != nil && l == screen {
+	if d != nil && l.oneTree {
 		return d
 	}
-	return append(d, document.Section("Holders: what would be freed if each went away", r.holdersTable(retained, l))...)
+	table := r.holdersTable(treeRows(r.Holders, retained, smallestRow, l.holders), l)
+	return append(d, document.Section("Holders: what would be freed if each went away", table)...)
 }
 
-func (r *Result) holdersTable(by measure, l layout) document.Table {
-	rows := treeRows(r.Holders, by, l.holders)
+func (r *Result) changesTable(l layout) document.Table {
+	return r.holdersTable(treeRows(r.Holders, changed(r.Holders), smallestChange, l.holders), l)
+}
+
+func (r *Result) holdersTable(rows []row, l layout) document.Table {
 	t := document.Table{Header: []string{"Size", "Share", "Holder"}, Align: "rrl"}
 	if r.base != nil {
 		t.Header[1] = "Growth"
@@ -45,9 +46,13 @@ func (r *Result) holdersTable(by measure, l layout) document.Table {
 			t.Add(row.Bytes.String(), units.Percent(r.ofHeap(row.Bytes)), "")
 		}
 	}
-	width := lastColumn(t, l.width)
+	figures, width := t.Rows, lastColumn(t, l.width)
+	t.Rows = nil
 	for i, row := range rows {
-		t.Rows[i][2] = row.label(l.indent, width)
+		label, owners := row.label(l.indent, width)
+		if t.Add(figures[i][0], figures[i][1], label); owners != "" {
+			t.Add("", "", owners)
+		}
 	}
 	return t
 }
@@ -64,26 +69,39 @@ func lastColumn(t document.Table, width int) int {
 	return width - columnGap
 }
 
-// label is a row's steps, and then what else is known of it and has room.
-func (r row) label(indent string, width int) string {
-	lead := strings.Repeat(indent, min(r.depth, deepestIndent))
-	if r.depth > 0 {
-		lead += strings.TrimLeft(arrow, " ")
-	}
+// label is a row's steps, with its type if there is room. Owners that do not fit get a second line.
+func (r row) label(indent string, width int) (label, owners string) {
+	margin := strings.Repeat(indent, min(r.depth, deepestIndent))
 	steps := r.stepsFrom(r.above)
 	if g := r.top().Goroutines; r.depth == 0 && g != nil && g.Count > 1 {
 		steps[0] = units.Plural(g.Count, "goroutine") + " in" + strings.TrimPrefix(steps[0], "goroutine")
 	}
-	width -= utf8.RuneCountInString(lead)
-	text := joinSteps(steps, width)
-	room := width - utf8.RuneCountInString(text)
-	switch typ := shorten(r.Type); {
-	case r.Owners != nil:
-		text += ", by " + r.owners(2)
-	case r.Name != "" && typ != "" && utf8.RuneCountInString(typ)+columnGap <= room:
-		text += ": " + typ
+	if r.depth > 0 {
+		steps[0] = margin + strings.TrimLeft(arrow, " ") + steps[0]
 	}
-	return lead + clip(text, width)
+	label = joinSteps(steps, width)
+	add := func(more string) bool {
+		fits := utf8.RuneCountInString(label+more) <= width
+		if fits {
+			label += more
+		}
+		return fits
+	}
+	if r.shared != nil && (r.shared != r.Holder || !add(", by "+r.owners(2))) {
+		owners = margin + indent + "(shared by " + r.shared.owners(2) + ")"
+		if utf8.RuneCountInString(owners) > width {
+			owners = margin + indent + "(shared by " + r.shared.owners(1) + ")"
+		}
+	}
+	if r.Name != "" && r.Type != "" {
+		add(": " + shorten(r.Type))
+	}
+	// The last step says more than the end of the first.
+	if over := utf8.RuneCountInString(label) - width; over > 0 && len(steps) > 1 {
+		steps[0] = clip(steps[0], max(width/3, utf8.RuneCountInString(steps[0])-over))
+		label = joinSteps(steps, width)
+	}
+	return clip(label, width), clip(owners, width)
 }
 
 // clip keeps text within a width, the mark of the cut included.
