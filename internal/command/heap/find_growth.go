@@ -81,7 +81,7 @@ func (h *Holder) collection() *Holder {
 	return nil
 }
 
-// gainedEntries tells more entries from entries that grew larger, by how their number kept pace with a holder within.
+// gainedEntries tells more entries from larger ones, by how their number kept pace with a holder within.
 func (h *Holder) gainedEntries(within *Holder) bool {
 	entries, gained := h.Objects, *h.GrowthObjects
 	for _, child := range h.Children {

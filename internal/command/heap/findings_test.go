@@ -29,7 +29,8 @@ func TestFindingsOnEachSideOfTheirThresholds(t *testing.T) {
 	// A pool's two lists count together, and its items are meant to be empty.
 	items := wasting(snapshot.UnusedCapacity, 8*mib, 8*mib)
 	items.Name = snapshot.PoolItems
-	halves := holder("main.p", "sync.Pool", 16*mib, holder(".local", "", 8*mib, items), holder(".victim", "", 8*mib, items))
+	halves := holder("main.p", "sync.Pool", 16*mib,
+		holder(".local", "", 8*mib, items), holder(".victim", "", 8*mib, items))
 	timers := func(b units.Bytes) *snapshot.Holder { return rooted(snapshot.Runtime, holder(snapshot.Timers, "", b)) }
 	for i, test := range []struct {
 		holder *snapshot.Holder

@@ -28,11 +28,7 @@ func newSession(n, user int) *session {
 	return &session{token: fmt.Sprintf("%032x", n), profile: bytes.Repeat(fmt.Appendf(nil, "%08d", user), 512)}
 }
 
-// sessions is an interface so that a stripped binary, as a release of gctriage
-// is, still shows the store's type.
-var sessions interface {
-	login(user int, s *session, dropOld bool)
-}
+var sessions *sessionStore
 
 func (store *sessionStore) login(user int, s *session, dropOld bool) {
 	store.mu.Lock()
