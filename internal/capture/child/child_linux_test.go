@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/proc"
 )
 
 // script runs text in a shell, where "$@" is the given command.
@@ -31,7 +32,7 @@ const strays = `sleep 600 & echo pid $!
 
 func strayIDs(t *testing.T, output string) []int {
 	t.Helper()
-	pids := numbers(strings.Fields(strings.Join(regexp.MustCompile(`pid \d+`).FindAllString(output, -1), " ")))
+	pids := proc.IDs(strings.Fields(strings.Join(regexp.MustCompile(`pid \d+`).FindAllString(output, -1), " ")))
 	if len(pids) < 3 {
 		t.Fatalf("output %q, want at least three process ids", output)
 	}
@@ -39,8 +40,8 @@ func strayIDs(t *testing.T, output string) []int {
 }
 
 func alive(pid int) bool {
-	s, ok := readStat(pid)
-	return ok && !s.dead
+	s, ok := proc.ReadStat(pid)
+	return ok && !s.Dead
 }
 
 func TestNothingOutlivesTheCommand(t *testing.T) {

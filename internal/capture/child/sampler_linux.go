@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sys/proc"
 )
 
 const (
@@ -30,7 +31,7 @@ type sampler struct {
 	// largest is the Go program with the highest peak, or else any process.
 	largest    *observed
 	goPrograms int
-	ended      schedule // of threads that are gone
+	ended      proc.Schedule // of threads that are gone
 	versions   map[string]string
 }
 
@@ -44,7 +45,7 @@ type observed struct {
 	first, last time.Time
 	peak, files units.Bytes
 	cpu         time.Duration
-	threads     map[int]schedule
+	threads     proc.Schedules
 }
 
 // newSampler must come just before the command starts.
@@ -63,21 +64,21 @@ func (s *sampler) sample(f *family, command int) (rss units.Bytes, next time.Dur
 	members := f.members(tools)
 	for pid, gone := range s.living {
 		if !slices.Contains(members, pid) {
-			s.retire(gone.threads, nil)
+			s.ended = s.ended.Plus(gone.threads.Except(nil))
 			delete(s.living, pid)
 		}
 	}
 	var private, files units.Bytes
 	threads := 0
 	for _, pid := range members {
-		seen, now := s.identify(pid), readMemory(pid)
-		if seen == nil || now.resident == 0 {
+		seen, now := s.identify(pid), proc.ReadMemory(pid)
+		if seen == nil || now.Resident == 0 {
 			continue
 		}
 		s.update(seen, now)
 		// Mapped files are mostly shared among the members.
-		private, files = private+now.resident-now.files, max(files, now.files)
-		rss = max(rss, now.peak)
+		private, files = private+now.Resident-now.Files, max(files, now.Files)
+		rss = max(rss, now.Peak)
 		threads += len(seen.threads)
 	}
 	next = min(max(time.Since(s.begin)/4, firstInterval), usualInterval)
@@ -87,14 +88,13 @@ func (s *sampler) sample(f *family, command int) (rss units.Bytes, next time.Dur
 // identify finds what is known of a process, and starts anew after an exec. It
 // gives nil for one that still runs this executable on its way to another.
 func (s *sampler) identify(pid int) *observed {
-	executable, _ := os.Readlink(procPath(pid, "exe"))
-	executable = strings.TrimSuffix(executable, " (deleted)")
+	executable := proc.Executable(pid)
 	seen := s.living[pid]
 	if seen != nil && (seen.executable == executable || executable == "") {
 		return seen
 	}
 	// Between fork and exec, a process shows its parent's memory.
-	if own, _ := readStat(pid); own.borrowed || strings.Contains(string(readProc(pid, "cmdline")), helperMark) {
+	if own, _ := proc.ReadStat(pid); own.Borrowed || strings.Contains(string(proc.Read(pid, "cmdline")), helperMark) {
 		return nil
 	}
 	seen = &observed{pid: pid, executable: executable, first: time.Now()}
@@ -102,7 +102,7 @@ func (s *sampler) identify(pid int) *observed {
 	if s.script {
 		version, known := s.versions[executable]
 		if !known {
-			version = goVersion(procPath(pid, "exe"))
+			version = goVersion(proc.Path(pid, "exe"))
 			s.versions[executable] = version
 		}
 		if seen.goVersion = version; version != "" {
@@ -114,27 +114,22 @@ func (s *sampler) identify(pid int) *observed {
 
 // update takes the readings that vanish with a process, in case this sample is its
 // last.
-func (s *sampler) update(seen *observed, now memory) {
+func (s *sampler) update(seen *observed, now proc.Memory) {
 	seen.last = time.Now()
-	if now.peak > seen.peak {
-		seen.peak, seen.files = now.peak, now.files
+	if now.Peak > seen.peak {
+		seen.peak, seen.files = now.Peak, now.Files
 	}
 	if seen.goVersion != "" && len(seen.env) < 2 { // it reads as empty during exec
-		seen.env = strings.Split(string(readProc(seen.pid, "environ")), "\x00")
+		seen.env = strings.Split(string(proc.Read(seen.pid, "environ")), "\x00")
 	}
-	if target, err := os.Readlink(procPath(seen.pid, "fd/2")); err == nil {
+	if target, err := os.Readlink(proc.Path(seen.pid, "fd/2")); err == nil {
 		seen.stderr = target
 	}
-	if own, ok := readStat(seen.pid); ok {
-		seen.cpu = own.cpu
+	if own, ok := proc.ReadStat(seen.pid); ok {
+		seen.cpu = own.CPU
 	}
-	threads := map[int]schedule{}
-	for _, thread := range numbered(procPath(seen.pid, "task")) {
-		if times, ok := readSchedule(seen.pid, thread); ok {
-			threads[thread] = times
-		}
-	}
-	s.retire(seen.threads, threads)
+	threads := proc.ReadSchedules(seen.pid)
+	s.ended = s.ended.Plus(seen.threads.Except(threads))
 	seen.threads = threads
 	if s.largest == nil || seen.outranks(s.largest) {
 		s.largest = seen
@@ -146,16 +141,6 @@ func (a *observed) outranks(b *observed) bool {
 		return a.goVersion != ""
 	}
 	return a.peak > b.peak
-}
-
-// retire keeps the times of the threads in before that are not in now.
-func (s *sampler) retire(before, now map[int]schedule) {
-	for thread, times := range before {
-		if _, alive := now[thread]; !alive {
-			s.ended.running += times.running
-			s.ended.waiting += times.waiting
-		}
-	}
 }
 
 // subject is the running Go program that a script stands for, or 0.
@@ -170,17 +155,17 @@ func (s *sampler) subject() int {
 func (s *sampler) finish(r *record, stderr *os.File) {
 	u := &r.Usage
 	for _, seen := range s.living {
-		s.retire(seen.threads, nil)
+		s.ended = s.ended.Plus(seen.threads.Except(nil))
 	}
 	// A share from a small part of the run would only show its start.
-	if runnable := s.ended.running + s.ended.waiting; runnable > 0 && s.ended.running > u.CPU/2 {
-		u.WaitShare = new(s.ended.waiting.Seconds() / runnable.Seconds())
+	if runnable := s.ended.Running + s.ended.Waiting; runnable > 0 && s.ended.Running > u.CPU/2 {
+		u.WaitShare = new(s.ended.Waiting.Seconds() / runnable.Seconds())
 	}
 	// A child's ru_maxrss starts from its parent's peak, so a figure that is no
 	// higher than the monitor's own says nothing. Samples must do then, if they
 	// reach to near the end.
 	tools := len(s.dir.pids(".tool")) > 0 && !r.Nested
-	if tools || *u.PeakRSS <= readMemory(os.Getpid()).peak+rssSlack {
+	if tools || *u.PeakRSS <= proc.ReadMemory(os.Getpid()).Peak+rssSlack {
 		u.PeakRSS = nil
 		if s.largest != nil && (tools || s.largest.last.Sub(s.begin) > u.Wall*3/4) {
 			u.PeakRSS = &s.largest.peak
@@ -226,6 +211,6 @@ func (s *sampler) describeSubject(r *record, tools bool) {
 
 // pipeName is how /proc shows a pipe.
 func pipeName(pipe *os.File) string {
-	name, _ := os.Readlink(procPath(os.Getpid(), "fd/"+fileOf(int(pipe.Fd()), "")))
+	name, _ := os.Readlink(proc.Path(os.Getpid(), "fd/"+fileOf(int(pipe.Fd()), "")))
 	return name
 }

@@ -6,6 +6,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gctriage/gctriage/internal/sys/proc"
 )
 
 // A family is the descendants of this process. Orphans are handed to it, so
@@ -25,7 +27,7 @@ func (f *family) remember() {}
 // members lists the living, without those in skip and their descendants.
 func (f *family) members(skip []int) (living []int) {
 	for _, pid := range descend(os.Getpid(), skip, childLister()) {
-		if s, ok := readStat(pid); ok && !s.dead {
+		if s, ok := proc.ReadStat(pid); ok && !s.Dead {
 			living = append(living, pid)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package cgroup reads the memory and CPU limits that Linux puts on the
-// calling process: in cgroup v1, v2 or a hybrid of them, and at any visible
+// Package cgroup reads the memory and CPU limits that Linux puts on a
+// process: in cgroup v1, v2 or a hybrid of them, and at any visible
 // ancestor. It links only the standard library and never writes.
 package cgroup
 
@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"strconv"
 
 	"github.com/gctriage/gctriage/internal/sys/procfile"
 )
@@ -30,8 +32,14 @@ type Group struct {
 func Self() (*Group, error) { return Open("/") }
 
 // Open is Self in a file tree whose proc and sys directories are under root.
-func Open(root string) (*Group, error) {
-	membership, err := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
+func Open(root string) (*Group, error) { return openIn(root, "proc/self") }
+
+// Of opens the cgroups of another process, which may be in another container.
+func Of(pid int) (*Group, error) { return openIn("/", "proc/"+strconv.Itoa(pid)) }
+
+// openIn opens the cgroups of the process that has a directory under root.
+func openIn(root, process string) (*Group, error) {
+	membership, err := os.ReadFile(filepath.Join(root, process, "cgroup"))
 	if err != nil {
 		return nil, openError(err)
 	}
@@ -40,6 +48,9 @@ func Open(root string) (*Group, error) {
 		return nil, openError(err)
 	}
 	mounts := parseMounts(string(mountinfo))
+	if process != "proc/self" {
+		mounts = append(mounts, mountsOf(root, process)...)
+	}
 
 	g := new(Group)
 	var failure error
@@ -60,6 +71,18 @@ func Open(root string) (*Group, error) {
 		return nil, openError(failure)
 	}
 	return g, nil
+}
+
+// mountsOf gives the mounts of another process, as paths through its root. A
+// sidecar's own show only the sidecar's group. The kernel writes the groups in both
+// processes' files as seen from the reader's cgroup namespace, so they still match.
+func mountsOf(root, process string) []mount {
+	mountinfo, _ := os.ReadFile(filepath.Join(root, process, "mountinfo")) // without it, ours must do
+	mounts := parseMounts(string(mountinfo))
+	for i := range mounts {
+		mounts[i].point = path.Join("/", process, "root", path.Clean("/"+mounts[i].point))
+	}
+	return mounts
 }
 
 // Close releases the files that g holds open.

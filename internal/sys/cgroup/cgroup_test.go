@@ -15,6 +15,11 @@ import (
 
 func openFixture(t *testing.T, name string) (g *Group, root string) {
 	t.Helper()
+	return openProcess(t, name, "proc/self")
+}
+
+func openProcess(t *testing.T, name, process string) (g *Group, root string) {
+	t.Helper()
 	archive, err := txtar.ParseFile(filepath.Join("testdata", name+".txtar"))
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +32,7 @@ func openFixture(t *testing.T, name string) (g *Group, root string) {
 	if err := os.CopyFS(root, tree); err != nil {
 		t.Fatal(err)
 	}
-	if g, err = Open(root); err != nil {
+	if g, err = openIn(root, process); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(g.Close)
@@ -115,6 +120,25 @@ func TestOOMKills(t *testing.T) {
 		g, _ := openFixture(t, layout)
 		if got, err := g.OOMKills(); want >= 0 && (got != want || err != nil) || want < 0 && !errors.Is(err, ErrUnavailable) {
 			t.Errorf("%s: got %d, %v; want %d", layout, got, err, want)
+		}
+	}
+}
+
+func TestAnotherProcess(t *testing.T) {
+	for _, test := range []struct {
+		what, layout, process string
+		want                  units.Bytes
+		wantErr               error
+	}{
+		{"a container, and its pod's lower limit", "v2-host", "proc/7", 200 * units.MiB, nil},
+		{"the container beside", "v2-sidecar", "proc/7", 256 * units.MiB, nil},
+		{"one that mounts no cgroups", "v2-sidecar", "proc/8", 0, ErrUnavailable},
+		{"one whose root may not be read", "v2-sidecar", "proc/9", 0, ErrUnavailable},
+		{"the container beside", "v1-sidecar", "proc/7", 256 * units.MiB, nil},
+	} {
+		g, _ := openProcess(t, test.layout, test.process)
+		if got, err := g.MemoryLimit(); got != test.want || !errors.Is(err, test.wantErr) {
+			t.Errorf("%s, %s: got %v, %v; want %v, %v", test.layout, test.what, got, err, test.want, test.wantErr)
 		}
 	}
 }
