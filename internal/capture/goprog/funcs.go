@@ -161,22 +161,40 @@ type Place struct {
 
 // Places gives the line at pc and, if it was inlined, the calls that led to it. For a
 // return address, pass one less.
-func (p *Program) Places(pc uint64) (places []Place) {
+func (p *Program) Places(pc uint64) []Place { return p.places(pc, true) }
+
+// Calls is Places as a traceback shows them: without the wrappers that the compiler makes.
+func (p *Program) Calls(pc uint64) []Place { return p.places(pc, false) }
+
+// isWrapper takes a function's kind. The number for wrappers differs between releases,
+// but deferreturn has always had it.
+func (p *Program) isWrapper(kind uint64) bool {
+	known := p.FuncNamed("runtime.deferreturn")
+	return known != nil && kind == p.Field("_func.funcID").In(known.record)
+}
+
+func (p *Program) places(pc uint64, wrappers bool) (places []Place) {
 	const deepestInlining = 100
-	f := p.FuncAt(pc)
-	for f != nil && len(places) < deepestInlining {
+	add := func(place Place, kind uint64) {
+		if wrappers || !p.isWrapper(kind) {
+			places = append(places, place)
+		}
+	}
+	for f, depth := p.FuncAt(pc), 0; f != nil && depth < deepestInlining; depth++ {
 		place := Place{Function: f.Name, Line: int(max(0, p.valueAt(f, funcLines.In(f.record), pc)))}
 		if file := p.valueAt(f, funcFiles.In(f.record), pc); file >= 0 {
 			place.File = stringAt(p.funcs.files, uint32At(p.funcs.units, 4*(funcUnit.In(f.record)+uint64(file))))
 		}
 		index, calls := p.tableValue(f, inlineTable, pc), p.dataOf(f, inlineCalls)
 		if index < 0 || calls == 0 {
-			return append(places, place)
+			add(place, p.Field("_func.funcID").In(f.record))
+			break
 		}
 		size := p.Field("inlinedCall").Size
 		call := p.constant(calls+uint64(index)*size, size)
 		place.Function = stringAt(p.funcs.names, p.Field("inlinedCall.nameOff").In(call)+p.Field("inlinedCall.func_").In(call))
-		places, pc = append(places, place), f.Start+p.Field("inlinedCall.parentPc").In(call)
+		add(place, p.Field("inlinedCall.funcID").In(call))
+		pc = f.Start+p.Field("inlinedCall.parentPc").In(call)
 	}
 	return places
 }

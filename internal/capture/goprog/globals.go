@@ -37,6 +37,20 @@ var globals = map[string]global{
 		structName: "mstats",
 		fields:     []string{"last_gc_unix", "pause_total_ns", "numgc", "numforcedgc", "gc_cpu_fraction", "last_gc_nanotime"},
 	},
+	"runtime.work": {
+		usedBy:     []string{"runtime.gcStart", "runtime.gcMarkDone", "runtime.gcMarkTermination"},
+		structName: "workType",
+		fields:     []string{"startSema", "markDoneSema", "userForced", "cycles", "stwprocs", "heap2"},
+	},
+	"runtime.sched": {
+		usedBy:     []string{"runtime.gfput", "runtime.gfget", "runtime.gfpurge", "runtime.newproc1"},
+		structName: "schedt",
+		fields:     []string{"ngsys", "gFree.lock", "gFree.noStack"},
+	},
+	"runtime.gcCPULimiter": {usedBy: []string{
+		"runtime.gcStart", "runtime.gcMarkTermination", "runtime.procresize", "runtime.gcAssistAlloc1",
+		"runtime.(*gcControllerState).findRunnableGCWorker",
+	}},
 	"runtime.allgs":          {usedBy: []string{"runtime.allgadd", "runtime.forEachG"}, slice: true},
 	"runtime.allp":           {usedBy: []string{"runtime.procresize", "runtime.preemptall", "runtime.retake"}, slice: true},
 	"runtime.allm":           {usedBy: []string{"runtime.mcommoninit", "runtime.mexit"}},
