@@ -46,6 +46,16 @@ func Lifetimes(scrapes []Scrape) [][]Scrape {
 	return lifetimes
 }
 
+// Between reports whether a scrape is of the process that was read just before and after
+// it. Knowing their order makes this surer than Lifetimes.
+func Between(before, s, after *Scrape) bool {
+	rising := func(a, b *Scrape) bool {
+		return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0
+	}
+	// Some exporters serve a reply that is a second old. They also give the start time.
+	return sameProcess(before, s) && sameProcess(s, after) && rising(s, after) && (rising(before, s) || !s.Started.IsZero())
+}
+
 // continues checks the newest few scrapes, as exporters may take turns and
 // each tells different things.
 func continues(lifetime []Scrape, s *Scrape) bool {
@@ -61,7 +71,8 @@ func continues(lifetime []Scrape, s *Scrape) bool {
 func sameProcess(a, b *Scrape) bool {
 	bothStarted := !a.Started.IsZero() && !b.Started.IsZero()
 	switch {
-	case bothStarted && a.Started.Sub(b.Started).Abs() > startJitter,
+	case a.System != nil && b.System != nil && a.System.PID != b.System.PID,
+		bothStarted && a.Started.Sub(b.Started).Abs() > startJitter,
 		a.GoVersion != b.GoVersion && a.GoVersion != "" && b.GoVersion != "",
 		collectedBefore(a, b.Started), collectedBefore(b, a.Started):
 		return false
@@ -77,8 +88,10 @@ func sameProcess(a, b *Scrape) bool {
 	if compareClocks(a, b) > 0 {
 		a, b = b, a
 	}
+	// A process may be read by its id while its own reply is on the way, so no clock orders their CPU times.
+	unordered := (a.From == Process) != (b.From == Process)
 	return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0 &&
-		compareKnown(a.ProcessCPU, b.ProcessCPU) <= 0 && ringAgrees(a, b)
+		(unordered || compareKnown(a.ProcessCPU, b.ProcessCPU) <= 0) && ringAgrees(a, b)
 }
 
 func collectedBefore(s *Scrape, start time.Time) bool {

@@ -66,3 +66,15 @@ func TestLifetimes(t *testing.T) {
 		}
 	}
 }
+
+func TestBetween(t *testing.T) {
+	scrape := func(from Exporter, cycles int64) *Scrape {
+		return &Scrape{From: from, Cycles: &cycles, LastGC: time.Unix(cycles, 0)}
+	}
+	// The other two would pass for an earlier and a later reading.
+	for cycles, want := range map[int64]bool{3: false, 900: true, 902: true, 2000: false} {
+		if got := Between(scrape(Process, 900), scrape(Expvar, cycles), scrape(Process, 902)); got != want {
+			t.Errorf("%d cycles: got %v, want %v", cycles, got, want)
+		}
+	}
+}

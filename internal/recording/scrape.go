@@ -68,6 +68,8 @@ type Scrape struct {
 	Budget *units.Bytes
 	// Requests are the well-known counters of a server's work, best first.
 	Requests []RequestCounter
+	// System is set where the process was read by its id.
+	System *System
 }
 
 // A RequestCounter is a series that counts requests, summed over its labels.
@@ -84,6 +86,7 @@ const (
 	Prometheus Exporter = "metrics"
 	Expvar     Exporter = "expvar"
 	HeapText   Exporter = "memstats" // the end of heap?debug=1
+	Process    Exporter = "process"  // its memory and /proc, by --pid
 )
 
 // A CyclePause is one entry of the pause rings in runtime.MemStats.

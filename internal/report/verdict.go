@@ -55,6 +55,8 @@ func (p *Process) decide(goal model.Goal) {
 	}
 	if s.Ended.ByKill() && (len(p.Findings) == 0 || !p.Findings[0].Fatal) {
 		p.Headline = "The process was killed, by SIGKILL. " + p.Headline
+	} else if s.PID != 0 && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
+		p.Headline = "The process ended while it was read. " + p.Headline
 	}
 }
 
@@ -65,6 +67,10 @@ func (p *Process) doubt(goal model.Goal) string {
 	switch {
 	case s.Ended.ByKill():
 		return "Nothing shows that memory was the cause: see the kernel's log, or pass --memory."
+	case s.Ended == summary.Unexplained:
+		return "Nothing shows why: see its output, and the kernel's log."
+	case s.PID != 0 && !s.Has(summary.Cycles):
+		return "Its memory could not be read, and /proc alone does not show the collector: see the notes."
 	case s.HeapTrend.InDoubt():
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.excerpt():

@@ -19,8 +19,14 @@ var cpuContention = Rule{
 	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move away from busy neighbours. " +
 		"Until then, trust counts of cycles and bytes over times.",
 	Traits: Traits{Problem: Latency, ShownBy: Marking},
-	needs:  []need{anyOf(summary.CPUWaitShare, summary.ThrottledShare)},
-	check:  checkCPUContention,
+	needs: []need{{
+		// An idle process has no share of waiting, and no other source would give one.
+		met: func(in *input) bool {
+			return in.Has(summary.CPUWaitShare) || in.Has(summary.ThrottledShare) || in.PID != 0 && idle(in.Summary)
+		},
+		hint: summary.CPUWaitShare.Info().Hint,
+	}},
+	check: checkCPUContention,
 }
 
 const (

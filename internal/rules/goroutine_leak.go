@@ -21,7 +21,8 @@ var goroutineLeak = Rule{
 	Why: "A goroutine that never ends keeps its stack, and all that the stack refers to. " +
 		"The collector frees none of it, and scans it all in every cycle.",
 	Cure: "Give each one a way out: a context that is cancelled, a channel that is closed or has a buffer, " +
-		"a deadline on the connection, a response body that is closed. No GC setting cures this.",
+		"a deadline on the connection, a response body that is closed. " +
+		"gctriage heap PID shows what they hold. No GC setting cures this.",
 	Traits: Traits{
 		Problem: Outage, ShownBy: Goroutines, Setting: NotHigher, Answers: GoroutineGrowth,
 		WhyNoSetting: noSettingForGoroutines,
@@ -72,6 +73,7 @@ func checkGoroutineLeak(in *input) *Finding {
 			f.Advice = "These serve an HTTP client's connections. Close every response body, and share one Transport."
 		}
 	}
+	f.Advice += " " + in.heapCommand("what they hold")
 	if in.pilingMatters() {
 		f.WhyNoSetting = noSettingForGoroutines
 	}

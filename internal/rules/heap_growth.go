@@ -19,7 +19,8 @@ var heapGrowth = Rule{
 		"It is critical where more than two readings show that memory would run out within an hour.",
 	Why: "The live heap is what the program still refers to, so no collection can free it. " +
 		"Rising RSS alone proves nothing: it also creeps up while a larger heap goal fills.",
-	Cure: "Compare two heap profiles taken some minutes apart. The usual holders are maps and caches without eviction, " +
+	Cure: "See what holds it with gctriage heap PID, or compare two heap profiles taken some minutes apart. " +
+		"The usual holders are maps and caches without eviction, " +
 		"goroutines that never end, and slices of large buffers. No GC setting cures this.",
 	Traits: Traits{
 		Problem: Outage, ShownBy: Heap, Setting: RuledOut, Answers: HeapGrowth,
@@ -75,8 +76,11 @@ func checkHeapGrowth(in *input) *Finding {
 	}
 	if lines != nil {
 		f.Message += " The growth was allocated by " + strings.Join(lines, " and ") + "."
-		f.Advice = "Find what keeps those objects: usually a map or cache without eviction, or a goroutine that never ends."
+		f.Advice = "The holder is usually a map or cache without eviction, or a goroutine that never ends."
+	} else if in.PID != 0 {
+		f.Advice = "" // it keeps no profile
 	}
+	f.Advice = strings.TrimSpace(in.heapCommand("what holds it") + " " + f.Advice)
 	if ceiling, what, ok := in.liveCeiling(); ok && in.Has(summary.LiveHeap) {
 		in.countDown(f, ceiling-in.Get(summary.LiveHeap).Value, in.Get(summary.LiveGrowth), "the heap reaches "+what)
 	} else {
@@ -86,6 +90,17 @@ func checkHeapGrowth(in *input) *Finding {
 		f.Severity = Warning // one step is too little to wake anybody
 	}
 	return f
+}
+
+// heapCommand is the next step after a leak.
+func (in *input) heapCommand(purpose string) string {
+	switch {
+	case in.Ended != summary.NotSeen:
+		return "When it runs again, gctriage heap PID shows " + purpose + "."
+	case in.PID != 0:
+		return fmt.Sprintf("Run gctriage heap %d to see %s.", in.PID, purpose)
+	}
+	return "Run gctriage heap PID to see " + purpose + "."
 }
 
 func describeGrowth(in *input) string {

@@ -7,7 +7,8 @@ import (
 var outOfMemory = Rule{
 	ID:       "out-of-memory",
 	Headline: "The process was killed for lack of memory.",
-	When: "A command that gctriage ran ended by SIGKILL, and the kernel counted a kill for memory in its container, " +
+	When: "A command that gctriage ran, or a process that it read by --pid, ended by SIGKILL, " +
+		"and the kernel counted a kill for memory in its container, " +
 		"or its RSS had reached four fifths of the budget. It is always critical.",
 	Why: "The kernel kills a process whose container, or host, has no memory left. " +
 		"The collector knows nothing of that limit, so garbage can get a process killed as surely as a leak.",
@@ -15,7 +16,9 @@ var outOfMemory = Rule{
 		"Where the live heap grows or does not fit, or the memory is outside Go, no setting helps.",
 	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent, Fatal: true},
 	needs: []need{{
-		met:  func(in *input) bool { return in.Ended != summary.NotSeen || in.Window == summary.OfScrapes },
+		met: func(in *input) bool {
+			return in.Ended != summary.NotSeen || in.Window == summary.OfScrapes || in.PID != 0
+		},
 		hint: summary.CPUWaitShare.Info().Hint,
 	}},
 	explains: []*Rule{&oomRisk},
@@ -36,13 +39,19 @@ func checkOutOfMemory(in *input) *Finding {
 	case in.Ended == summary.KilledForMemory:
 		f.Message = "The kernel killed it"
 	case in.Ended == summary.Killed && budget != nil && rss.AtLeast(killedNear*budget.Value):
-		f.Message = "SIGKILL ended it, most likely from the kernel,"
+		f.Message = "SIGKILL ended it, most likely from the kernel"
 	default:
 		return nil
 	}
 	f.Evidence = in.evidence(summary.PeakRSS, summary.MemoryBudget, summary.LivePeak, summary.OutsideGo, summary.Duration)
 	f.Advice = cureForMemory(in)
-	f.Message += " after " + in.Text(summary.Duration)
+	switch {
+	case in.PID != 0: // the window is not its life
+	case in.Ended == summary.Killed:
+		f.Message += ", after " + in.Text(summary.Duration)
+	default:
+		f.Message += " after " + in.Text(summary.Duration)
+	}
 	if rss != nil {
 		f.Message += ", at an RSS of " + in.Text(summary.PeakRSS)
 	}

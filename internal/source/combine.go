@@ -198,7 +198,11 @@ func (f *findings) addScrapes(all []*process) []*process {
 		if len(runs) > 1 && instance != "" {
 			details = append(details, instance)
 		}
-		if runs[instance] > 1 {
+		if pid := pidOf(lifetime); pid != 0 && len(lifetimes) > 1 {
+			details = append(details, fmt.Sprintf("process %d", pid))
+			p.Notes = append(p.Notes, fmt.Sprintf("Some counters are not of process %d, and are reported apart. "+
+				"Unless it restarted, check that the PID is the service's.", pid))
+		} else if runs[instance] > 1 {
 			details = append(details, fmt.Sprintf("run %d", counted[instance]))
 			if counted[instance] > 1 {
 				p.Notes = append(p.Notes, "A counter fell or the start time changed, so these readings are of another process than those before.")
@@ -215,15 +219,26 @@ func (f *findings) addScrapes(all []*process) []*process {
 	return all
 }
 
+// pidOf is 0 unless the process was read by its id.
+func pidOf(lifetime []recording.Scrape) int {
+	if i := slices.IndexFunc(lifetime, func(s recording.Scrape) bool { return s.System != nil }); i >= 0 {
+		return lifetime[i].System.PID
+	}
+	return 0
+}
+
 // A scrapeID finds a scrape again among copies, by the memory that they share.
 type scrapeID struct {
 	cycles    *int64
 	allocated *units.Bytes
 	goal      *units.Bytes
+	system    *recording.System
 	instance  string
 }
 
-func idOf(s *recording.Scrape) scrapeID { return scrapeID{s.Cycles, s.Allocated, s.Goal, s.Instance} }
+func idOf(s *recording.Scrape) scrapeID {
+	return scrapeID{s.Cycles, s.Allocated, s.Goal, s.System, s.Instance}
+}
 
 // logFor returns the only process that the scrapes can be of, or nil. Where
 // there is a choice on either side, its log must cover their cycle counts.

@@ -13,6 +13,7 @@ import (
 	"github.com/gctriage/gctriage/internal/source/memstats"
 	"github.com/gctriage/gctriage/internal/source/metrics"
 	"github.com/gctriage/gctriage/internal/source/profile"
+	"github.com/gctriage/gctriage/internal/source/reading"
 	"github.com/gctriage/gctriage/internal/source/trace"
 	"github.com/gctriage/gctriage/internal/source/usage"
 )
@@ -54,6 +55,7 @@ type format struct {
 // may begin anywhere.
 var formats = []format{
 	{usage.Sniff, usage.Read},
+	{reading.Sniff, reading.Read},
 	{trace.Sniff, trace.Read},
 	{unlessLog(profile.Sniff), profile.Read},
 	{unlessLog(memstats.Sniff), memstats.Read},

@@ -32,6 +32,7 @@ func newChooser(in *inputs) *chooser {
 		usage:       usageOffers(in.Usage, in.Log != nil, in.cut()),
 		log:         logOffers(in.Log, in.logged),
 		scrapes:     scrapeOffers(in.Scrapes, in.counters),
+		system:      systemOffers(in.Scrapes, in.counters),
 		trace:       traceOffers(in.Trace),
 		cpuProfile:  cpuProfileOffers(in.CPU),
 		heapProfile: heapProfileOffers(in.profiled),

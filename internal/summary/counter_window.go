@@ -23,7 +23,8 @@ type counterWindow struct {
 }
 
 // chooseCounterWindow prefers two scrapes from one exporter, since those have
-// the same fields, and Prometheus text among exporters, since it has process CPU.
+// the same fields, and Prometheus text among exporters, since it has process CPU
+// and counts requests.
 func chooseCounterWindow(all []recording.Scrape) *counterWindow {
 	counts := func(s *recording.Scrape) bool { return s.Cycles != nil || s.Allocated != nil }
 	widest := across(all, counts)
@@ -31,7 +32,9 @@ func chooseCounterWindow(all []recording.Scrape) *counterWindow {
 		return nil
 	}
 	var single *recording.Scrape
-	for _, exporter := range []recording.Exporter{recording.Prometheus, recording.Expvar, recording.HeapText} {
+	for _, exporter := range []recording.Exporter{
+		recording.Prometheus, recording.Process, recording.Expvar, recording.HeapText,
+	} {
 		w := across(all, func(s *recording.Scrape) bool { return s.From == exporter && counts(s) })
 		single = cmp.Or(single, w.last)
 		// A reading that is given twice makes no window.
@@ -144,10 +147,10 @@ func (w *counterWindow) perCycle() (float64, bool) {
 // classes is the rise in the runtime's own account of its processors. It is nil
 // where that is not exported, or shows no marking.
 func (w *counterWindow) classes() *recording.CPUClasses {
-	a, b := w.first.CPU, w.last.CPU
-	if a == nil || b == nil {
+	if w = w.having(func(s *recording.Scrape) bool { return s.CPU != nil }); w == nil {
 		return nil
 	}
+	a, b := w.first.CPU, w.last.CPU
 	spent := &recording.CPUClasses{
 		Assist: b.Assist - a.Assist, Background: b.Background - a.Background,
 		IdleMark: b.IdleMark - a.IdleMark, Pause: b.Pause - a.Pause,

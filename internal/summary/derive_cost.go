@@ -172,13 +172,26 @@ func lifetimeByClasses(c *chooser) *quantity.Quantity {
 
 // usedShareOfRun divides a log's GC time by a child's CPU time.
 func usedShareOfRun(c *chooser) *quantity.Quantity {
-	used, mark, wait := c.get(ProcessCPU), c.get(MarkCPU), usage.offer(c, CPUWaitShare).amount()
-	if !used.Above(0) || !c.came(MarkCPU, log) {
+	if !c.get(ProcessCPU).Above(0) || !c.came(MarkCPU, log) {
 		return nil
 	}
-	logged := (mark.Value + c.get(PauseTotal).Or(0)) / used.Value
-	share, low := logged*onCPU(mark, c.get(Cycles), wait), MostWaiting*logged*(1-wait.Or(0))
-	return new(quantity.Between(share, low, logged*logTimeLoss, quantity.Estimated, fromLog+", "+fromUsage).Capped(1))
+	return usedShareLessWaiting(c, usage.offer(c, CPUWaitShare).amount(), fromLog+", "+fromUsage)
+}
+
+// usedShareOfReadings is the same for the runtime's own account, which is timed as a log is.
+func usedShareOfReadings(c *chooser) *quantity.Quantity {
+	if !c.get(ProcessCPU).Above(0) || !c.came(MarkCPU, scrapes) || !c.came(CPUWaitShare, system) {
+		return nil
+	}
+	return usedShareLessWaiting(c, c.get(CPUWaitShare), c.get(MarkCPU).From+", "+fromSchedstat)
+}
+
+// usedShareLessWaiting needs MarkCPU and ProcessCPU. wait may be nil.
+func usedShareLessWaiting(c *chooser, wait *quantity.Quantity, from string) *quantity.Quantity {
+	mark := c.get(MarkCPU)
+	timed := (mark.Value + c.get(PauseTotal).Or(0)) / c.get(ProcessCPU).Value
+	share, low := timed*onCPU(mark, c.get(Cycles), wait), MostWaiting*timed*(1-wait.Or(0))
+	return new(quantity.Between(share, low, timed*logTimeLoss, quantity.Estimated, from).Capped(1))
 }
 
 // usedShareOfTotals stands in where nothing measured the share. Up to half of

@@ -59,7 +59,7 @@ func trendOfLog(c *chooser) *Trend {
 		return nil
 	}
 	shortest := float64(shortestRise)
-	if endingOf(c.Usage).ByKill() {
+	if endingOf(c.Recording).ByKill() {
 		shortest = shortestToKill
 	} else if c.Usage == nil && endsAtBudget(c) {
 		shortest = shortestToBudget
@@ -89,6 +89,13 @@ func trendOfScrapes(c *chooser) *Trend {
 	r := c.live()
 	if len(r.sizes) == 0 {
 		return nil
+	}
+	if endingOf(c.Recording).ByKill() {
+		t := fitGrowth(len(r.sizes), r.at, shortestToKill, r.last.From)
+		if t.InDoubt() && t.Seconds >= shortestToKill {
+			t.Course = Rising
+		}
+		return t
 	}
 	if t := fitGrowth(len(r.sizes), r.at, shortestRise, r.last.From); !t.Is(Brief) || t.Seconds >= shortestDoubt {
 		return t

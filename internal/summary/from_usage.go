@@ -27,7 +27,7 @@ func usageOffers(u *recording.Usage, logged, cut bool) (o offers) {
 	exactly(o.at, FileRSS, u.FileRSS, fromUsage)
 	exactly(o.at, CPUQuota, u.CPUQuota, fromCgroup)
 	exactly(o.at, MemoryBudget, u.MemoryBudget, fromCgroup)
-	exactly(o.over, CPUWaitShare, u.WaitShare, "schedstat")
+	exactly(o.over, CPUWaitShare, u.WaitShare, fromSchedstat)
 	exactly(o.over, ThrottledShare, u.ThrottledShare, fromCgroup)
 	o.over(Duration, quantity.Exact(u.Wall.Seconds(), fromUsage))
 	o.over(ProcessCPU, quantity.Exact(u.CPU.Seconds(), fromUsage))
@@ -52,15 +52,17 @@ const (
 	Killed // by a SIGKILL from outside
 	// KilledForMemory is Killed while the kernel counted such a kill in its container.
 	KilledForMemory
+	// Unexplained is an end of which nothing is known, so that it may have been a kill.
+	Unexplained
 )
 
 // ByKill reports whether the process was killed, for whatever reason.
 func (e Ending) ByKill() bool { return e == Killed || e == KilledForMemory }
 
-func endingOf(u *recording.Usage) Ending {
-	switch {
+func endingOf(rec *recording.Recording) Ending {
+	switch u := rec.Usage; {
 	case u == nil:
-		return NotSeen
+		return endingSeen(lastSystem(rec.Scrapes))
 	case !u.Killed:
 		return Exited
 	case u.OOMKills != nil && *u.OOMKills > 0:

@@ -66,6 +66,8 @@ const (
 	Goroutines             Key = "goroutines"
 	Burst                  Key = "largest_burst_bytes"
 	OutsideGo              Key = "outside_go_bytes"
+	LifetimePeakRSS        Key = "lifetime_peak_rss_bytes"
+	OOMKills               Key = "oom_kills"
 )
 
 // Info describes a key.
@@ -81,7 +83,8 @@ const (
 	hintLog       = "add a GODEBUG=gctrace=1 log or an execution trace"
 	hintWindow    = "record for longer, so that two or more cycles in a row are seen"
 	hintProcess   = "run it as gctriage analyze -- COMMAND, or add /metrics"
-	hintChild     = "run it as gctriage analyze -- COMMAND, on Linux"
+	hintChild     = "run it as gctriage analyze -- COMMAND, or give --pid, on Linux"
+	hintPID       = "give --pid, on Linux"
 	hintProfile   = "add a CPU profile, or give the service's pprof URL"
 	hintCounters  = "add /metrics or /debug/vars, or give the service's URL"
 	hintTrace     = "add an execution trace, or give the service's pprof URL"
@@ -169,6 +172,9 @@ var keys = []Info{
 		"The most that was seen to land on the heap at once, which no memory limit holds back", hintLog},
 	{OutsideGo, quantity.Bytes, "Outside Go",
 		"RSS that is not the runtime's: the executable, cgo and mapped memory; of a command, unused stack too", hintProcess},
+	{LifetimePeakRSS, quantity.Bytes, "Peak RSS since start", "The largest resident set in the process's life", hintPID},
+	{OOMKills, quantity.Count, "Kills for memory",
+		"Processes of its cgroup that the kernel has killed for memory, in the cgroup's life", hintPID},
 }
 
 // Keys describes every key, in the order of the JSON report.

@@ -21,6 +21,7 @@ type noter struct {
 func notesOn(c *chooser, s *Summary) []string {
 	n := &noter{chooser: c, s: s, notes: slices.Clone(c.Notes)}
 	n.onUsage()
+	n.onSystem()
 	n.onLog()
 	n.onStatedSetting()
 	n.onScrapes()

@@ -25,6 +25,7 @@ const (
 	OfLifetime // from the start of the process to a lone scrape
 	OfHeapProfile
 	OfCPUProfile
+	OfReadings // of /proc, where no counters cover the same time
 	OfWholeRun // a child's, where --since and --until cut its log
 )
 
@@ -35,6 +36,7 @@ var windowNames = map[Window]string{
 	OfLifetime:    "the process's life",
 	OfHeapProfile: "the allocation profile",
 	OfCPUProfile:  "the CPU profile",
+	OfReadings:    "the readings of /proc",
 	OfWholeRun:    "the whole run",
 }
 

@@ -8,6 +8,7 @@ const (
 	usage
 	log
 	scrapes
+	system
 	trace
 	cpuProfile
 	heapProfile
@@ -26,10 +27,10 @@ var precedence = map[Key]candidate{
 	CyclesRead:     inWindow{log, usage},
 	Cycles:         inWindow{log, usage, scrapes, trace},
 	ForcedCycles:   inWindow{log, usage, scrapes, trace, derived(forcedByTrace)},
-	Duration:       inWindow{usage, log, derived(durationOfScrapes), trace, heapProfile, cpuProfile},
+	Duration:       inWindow{usage, log, derived(durationOfScrapes), trace, heapProfile, cpuProfile, system},
 	PauseMax:       inWindow{log, usage, derived(longestPauseByTrace), scrapes, trace},
 	PauseTotal:     inWindow{log, usage, scrapes, trace},
-	ProcessCPU:     inWindow{usage, scrapes, cpuProfile, derived(cpuByProfile)},
+	ProcessCPU:     inWindow{usage, scrapes, system, cpuProfile, derived(cpuByProfile)},
 	Allocated:      inWindow{log, scrapes, trace, heapProfile},
 	Requests:       inWindow{flags, scrapes},
 	CycleInterval:  inWindow{log, ratio{Duration, Cycles}},
@@ -43,10 +44,12 @@ var precedence = map[Key]candidate{
 	RequestsPerCycle: ratio{Requests, Cycles},
 	BytesPerRequest:  ratio{Allocated, Requests},
 
-	AssistShare:    firstOf{log, inWindow{scrapes}, trace, cpuProfile},
-	UsedCPUShare:   firstOf{usage, derived(usedShareOfRun), cpuProfile, trace, derived(usedShareOfTotals)},
-	CPUWaitShare:   firstOf{usage, derived(waitByTrace)},
-	ThrottledShare: usage,
+	AssistShare: firstOf{log, inWindow{scrapes}, trace, cpuProfile},
+	UsedCPUShare: firstOf{
+		usage, derived(usedShareOfRun), cpuProfile, trace, derived(usedShareOfReadings), derived(usedShareOfTotals),
+	},
+	CPUWaitShare:   firstOf{usage, system, derived(waitByTrace)},
+	ThrottledShare: firstOf{usage, system},
 	// A log rounds it down to a percent.
 	LifetimeShare: firstOf{scrapes, log, derived(lifetimeByClasses)},
 
@@ -75,7 +78,7 @@ var precedence = map[Key]candidate{
 	HeapObjects:   firstOf{log, scrapes, heapProfile},
 	HeapIdle:      firstOf{log, scrapes},
 	RuntimeMemory: firstOf{log, scrapes},
-	PeakRSS:       firstOf{usage, scrapes},
+	PeakRSS:       firstOf{usage, system, scrapes},
 	FileRSS:       firstOf{usage, scrapes},
 	Goroutines:    firstOf{scrapes, goroutineProfile},
 	// Each source misses some bursts.
@@ -84,9 +87,12 @@ var precedence = map[Key]candidate{
 
 	GOGC:         firstOf{stated, lastGoal, environment, goals},
 	MemoryLimit:  firstOf{stated, lastGoal, environment, goals},
-	MemoryBudget: firstOf{flags, usage, scrapes},
+	MemoryBudget: firstOf{flags, usage, system, scrapes},
 	Procs:        firstOf{log, scrapes, trace},
-	CPUQuota:     usage,
+	CPUQuota:     firstOf{usage, system},
+
+	LifetimePeakRSS: system,
+	OOMKills:        system,
 }
 
 // stated are the sources that give the setting outright. The runtime's word

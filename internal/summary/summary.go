@@ -40,7 +40,9 @@ func (o Options) windowed() bool { return o.Since > 0 || o.Until > 0 }
 
 // A Summary is what is known of one process. It is not changed once built.
 type Summary struct {
-	Name    string
+	Name string
+	// PID is 0 unless the process was read by its id.
+	PID     int
 	Runtime gc.Version
 	// Window is the stretch of time that every total covers.
 	Window   Window
@@ -85,8 +87,11 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 		Readings: readingsOf(rec.Scrapes), Lists: c.sitesPerRequest(), Tracing: tracingOf(rec.Trace, c.timeline),
 		chosen: map[Key]offer{}, lengths: in.lengths(), countedHeap: c.countedHeap(),
 	}
-	s.Ended, s.HeapTrend, s.Memory = endingOf(rec.Usage), c.trend(), memoryOf(c)
+	s.Ended, s.HeapTrend, s.Memory = endingOf(rec), c.trend(), memoryOf(c)
 	s.GoroutineTrend, s.Piling = goroutineTrend(c)
+	if seen := lastSystem(rec.Scrapes); seen != nil {
+		s.PID = seen.PID
+	}
 	for _, info := range keys {
 		if o := c.choose(info.Key); o != nil {
 			s.chosen[info.Key] = *o
