@@ -20,7 +20,7 @@ var owners = map[string][]string{
 	"github.com/spf13":                {"internal/cli"},
 	"github.com/jedib0t/go-pretty":    {"internal/document"},
 	"github.com/schollz/progressbar":  {"internal/cli"},
-	"github.com/google/pprof":         {"internal/source/profile", "internal/command/heap"},
+	"github.com/google/pprof":         {"internal/capture/inspect", "internal/source/profile", "internal/command/heap"},
 	"github.com/google/renameio":      {"internal/sys/atomicfile"},
 	"github.com/rogpeppe/go-internal": {"internal/command/vet"},
 	"github.com/tidwall/gjson":        {"internal/source/gclog", "internal/capture/promapi"},
@@ -28,7 +28,7 @@ var owners = map[string][]string{
 	"golang.org/x/text":               {"internal/source", "internal/sys/smallfile", "internal/heap/snapshot"},
 	"golang.org/x/exp":                {"internal/source/trace"},
 	"golang.org/x/perf":               {"internal/base/stats"},
-	"golang.org/x/sys":                {"internal/capture/child", "internal/capture/process", "internal/sys/atomicfile"},
+	"golang.org/x/sys":                {"internal/capture/child", "internal/capture/inspect", "internal/capture/process", "internal/sys/atomicfile"},
 	"golang.org/x/term":               {"internal/cli", "internal/capture/child"},
 	"golang.org/x/tools":              {"analyzers", "internal/command/vet"},
 }
