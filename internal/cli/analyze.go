@@ -11,28 +11,33 @@ import (
 
 func (a *app) analyzeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "analyze {SOURCE... | -- COMMAND...}",
+		Use:   "analyze {SOURCE... | --pid N | -- COMMAND...}",
 		Short: "Say whether the collector is the problem, why, and what to set",
 		Long: `Analyze gives a verdict, its causes and a setting to try.
 
 A source is a GODEBUG=gctrace=1 log, a profile, an execution trace, a scrape of
 /metrics or /debug/vars, a saved bundle, - for standard input, or the URL of a
 running service. Its content decides its format. With -- COMMAND, gctriage runs
-the program with the GC log on; for a server, Ctrl-C ends it and reports.`,
+the program with the GC log on; for a server, Ctrl-C ends it and reports.
+
+--pid reads a running process from /proc and from its memory, alone or beside
+its URL or log.`,
 		Example: `  gctriage analyze --memory 512MiB app.log
   kubectl logs deploy/api | gctriage analyze --memory 2Gi -
   gctriage analyze --memory 256MiB -- go run ./cmd/import
   gctriage analyze --src . --save incident.zip http://127.0.0.1:6060
+  sudo gctriage analyze --pid 4121
   gctriage analyze --what-if GOGC=400,GOMEMLIMIT=1GiB app.log`,
 	}
 	g := a.newGatherer(cmd)
 	analysisFlags(cmd, &g.options)
 	cmd.Flags().StringVar(&g.options.SourceDir, "src", "", "the program's source `directory`, to show and explain allocating lines")
+	g.pidFlag(cmd)
 	g.saveFlag(cmd)
 	out := newDocumentOutput(a, cmd, analyze.Document, writers[report.Report]{formatHTML: analyze.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sources, command, err := splitCommand(cmd, args)
+		sources, command, err := g.splitCommand(cmd, args)
 		if err != nil {
 			return err
 		}

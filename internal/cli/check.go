@@ -13,7 +13,7 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check {SOURCE... | -- COMMAND...}",
+		Use:   "check {SOURCE... | --pid N | -- COMMAND...}",
 		Short: "Fail a CI job when a program passes its GC budget",
 		Long: `Check holds a recording to limits on its summary, and exits with 1 if one is
 passed or cannot be measured. gctriage explain keys lists the keys.`,
@@ -43,11 +43,12 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	choiceFlag(cmd, "fail-on", "fail on a finding of this `severity` or worse: info, warning or critical",
 		&fromFlags.FailOn, rules.Severities...)
 	flags.StringVar(&path, "budget", "", "read limits from this JSON `file`; flags override it")
+	g.pidFlag(cmd)
 	g.saveFlag(cmd)
 	out := newDocumentOutput(a, cmd, (*check.Result).Document)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sources, command, err := splitCommand(cmd, args)
+		sources, command, err := g.splitCommand(cmd, args)
 		if err != nil {
 			return err
 		}

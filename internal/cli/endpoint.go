@@ -53,7 +53,7 @@ const maxObservation = 24 * time.Hour
 
 // register adds the flags of a capture.
 func (f *endpointFlags) register(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&f.duration, "duration", endpoint.DefaultDuration, "how long to observe a URL")
+	cmd.Flags().DurationVar(&f.duration, "duration", endpoint.DefaultDuration, "how long to observe a URL or a process")
 	cmd.Flags().BoolVar(&f.forceGC, "force-gc", false, "force a collection before each heap profile of a URL, so that it is fresh")
 	f.durationGiven = func() bool { return cmd.Flags().Changed("duration") }
 	f.registerAccess(cmd)

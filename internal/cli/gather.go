@@ -22,10 +22,11 @@ import (
 )
 
 // A gatherer turns a command's arguments into a report: files, standard input,
-// URLs, or a command to run. Every command loads its sources through one.
+// URLs, a process id, or a command to run. Every command loads its sources through one.
 type gatherer struct {
 	app      *app
 	endpoint endpointFlags
+	pid      int // 0 without --pid
 	options  report.Options
 	savePath string
 	// saveAccess is settled by check.
@@ -46,16 +47,17 @@ func (g *gatherer) saveFlag(cmd *cobra.Command) {
 }
 
 // splitCommand parts the sources from the command after "--".
-func splitCommand(cmd *cobra.Command, args []string) (sources, command []string, err error) {
+func (g *gatherer) splitCommand(cmd *cobra.Command, args []string) (sources, command []string, err error) {
 	dash := cmd.ArgsLenAtDash()
 	switch {
-	case dash < 0 && len(args) == 0:
-		err = fmt.Errorf("give a file, a URL, - for standard input, or -- COMMAND (see %s --help)", cmd.CommandPath())
+	case dash < 0 && len(args) == 0 && g.pid == 0:
+		err = fmt.Errorf("give a file, a URL, --pid N, - for standard input, or -- COMMAND (see %s --help)",
+			cmd.CommandPath())
 	case dash < 0:
 		sources = args
 	case dash == len(args):
 		err = errors.New("no command after --; write it like -- ./server -port 8080")
-	case dash > 0:
+	case dash > 0 || g.pid > 0:
 		err = errors.New("give either sources or -- COMMAND, not both")
 	default:
 		command = args
@@ -75,7 +77,9 @@ func (g *gatherer) check(sources []string) error {
 		}
 	}
 	if g.savePath != "" {
-		g.saveAccess = bundleAccess(sources)
+		if g.saveAccess = bundleAccess(sources); g.pid > 0 {
+			g.saveAccess = atomicfile.Private
+		}
 		return atomicfile.Check(g.savePath, g.saveAccess)
 	}
 	return nil
@@ -116,7 +120,7 @@ func (g *gatherer) run(ctx context.Context, command []string, stdout io.Writer) 
 	return g.decode(context.WithoutCancel(ctx), run.Evidence)
 }
 
-// checkFiles reads the files beside a URL on their own first, so that a bad one
+// checkFiles reads the files beside a URL or a process on their own first, so that a bad one
 // shows before a long capture and not after it. A pipe can be read only once.
 func checkFiles(ctx context.Context, names []string) error {
 	var set evidence.Set
@@ -131,22 +135,28 @@ func checkFiles(ctx context.Context, names []string) error {
 	return nil
 }
 
-// read takes files, "-" and URLs as evidence of one report.
+// read takes files, "-", a URL and the process of --pid as evidence of one report.
 func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Recording, error) {
 	files := slices.DeleteFunc(slices.Clone(sources), isEndpoint)
 	if urls := len(sources) - len(files); urls > 1 {
 		return nil, errors.New("give one URL; for a service with two ports, use --metrics-url and --pprof-url")
-	} else if urls == 1 {
+	} else if urls == 1 || g.pid > 0 {
 		if err := checkFiles(ctx, files); err != nil {
 			return nil, err
 		}
 	}
 	var set evidence.Set
+	if g.pid > 0 && len(files) == len(sources) {
+		var err error
+		if set, err = g.captureProcess(ctx, ""); err != nil {
+			return nil, err
+		}
+	}
 	for i, name := range sources {
 		switch {
 		case slices.Contains(sources[:i], name):
 		case isEndpoint(name):
-			capture, err := g.app.captureEndpoint(ctx, name, &g.endpoint)
+			capture, err := g.capture(ctx, name)
 			if err != nil {
 				return nil, err
 			}
@@ -168,6 +178,13 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 		}
 	}
 	return g.decode(ctx, set)
+}
+
+func (g *gatherer) capture(ctx context.Context, url string) (evidence.Set, error) {
+	if g.pid > 0 {
+		return g.captureProcess(ctx, url)
+	}
+	return g.app.captureEndpoint(ctx, url, &g.endpoint)
 }
 
 // decode reads the evidence and, once it has proved usable, saves it.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/inspect"
 	"github.com/gctriage/gctriage/internal/command/analyze"
 	"github.com/gctriage/gctriage/internal/command/watch"
 	"github.com/gctriage/gctriage/internal/report"
@@ -35,14 +36,16 @@ type watchRun struct {
 
 func (a *app) watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "watch {SOURCE | -- COMMAND...}",
+		Use:   "watch {SOURCE | --pid N | -- COMMAND...}",
 		Short: "Follow a running process on a live page",
 		Long: `Watch serves the HTML report of a running process, updated each second.
 
 The source is a service's URL, a GODEBUG=gctrace=1 log that is still growing, or
 - for standard input. With -- COMMAND, gctriage runs the program with the GC log
-on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
+on. --pid reads a running process, alone or beside its URL. Findings are printed
+as they arise, and Ctrl-C prints the final report.`,
 		Example: `  gctriage watch --memory 512MiB http://127.0.0.1:6060
+  sudo gctriage watch --pid 4121
   gctriage watch /var/log/app.log
   kubectl logs -f deploy/api | gctriage watch --memory 2Gi -
   gctriage watch --listen 7070 -o report.html -- ./server`,
@@ -54,13 +57,14 @@ on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
 	flags.StringVar(&r.listen, "listen", "127.0.0.1:0", "serve the page on this `address`, or on this port of loopback; port 0 is any free one")
 	flags.DurationVar(&r.config.Window, "window", time.Hour, "how much of the past to keep and judge")
 	flags.DurationVar(&r.duration, "duration", 0, "stop after this long (default: at Ctrl-C)")
-	flags.DurationVar(&r.interval, "interval", 0, "how often to read a URL (default: 1s, or less often where a reading stops the world)")
+	flags.DurationVar(&r.interval, "interval", 0, "how often to read a URL or a process (default: 1s, or less often where a reading stops the world)")
 	r.endpoint.registerAccess(cmd)
+	r.pidFlag(cmd)
 	r.saveFlag(cmd)
 	r.out = newDocumentOutput(a, cmd, analyze.Document, writers[report.Report]{formatHTML: analyze.WritePage})
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sources, command, err := splitCommand(cmd, args)
+		sources, command, err := r.splitCommand(cmd, args)
 		if err != nil {
 			return err
 		}
@@ -74,7 +78,7 @@ on. Findings are printed as they arise, and Ctrl-C prints the final report.`,
 		if command != nil {
 			return r.command(cmd.Context(), command)
 		}
-		return r.source(cmd.Context(), sources[0])
+		return r.source(cmd.Context(), sources)
 	}
 	return cmd
 }
@@ -88,6 +92,8 @@ func (r *watchRun) checkWatch(sources []string) error {
 	switch {
 	case len(sources) > 1:
 		return errors.New("watch follows one source; for a service with two ports, use --metrics-url and --pprof-url")
+	case r.pid > 0 && len(sources) == 1 && !isEndpoint(sources[0]):
+		return errors.New("watch follows a process alone or beside its URL; for its log too, use gctriage analyze")
 	case r.config.Window < leastWatchWindow:
 		return fmt.Errorf("--window must be at least %v, such as 15m; got %v", leastWatchWindow, r.config.Window)
 	case r.duration < 0:
@@ -142,12 +148,24 @@ func (r *watchRun) command(ctx context.Context, command []string) error {
 	return cmp.Or(r.out.write(final), r.failed)
 }
 
-// source follows a URL, a file or a pipe, and reports on what the window holds at the
-// end.
-func (r *watchRun) source(ctx context.Context, name string) error {
+// source follows a URL, a process, a file or a pipe, and reports on what the window
+// holds at the end.
+func (r *watchRun) source(ctx context.Context, sources []string) (err error) {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	follow, err := r.open(ctx, name)
+	var target *inspect.Target
+	if r.pid > 0 {
+		if target, err = inspect.Open(r.pid); err != nil {
+			return err
+		}
+		defer target.Close()
+	}
+	var follow func(context.Context, *watch.Watcher)
+	if len(sources) == 0 || isEndpoint(sources[0]) {
+		follow, err = r.poll(ctx, sources, target)
+	} else {
+		follow, err = r.open(sources[0])
+	}
 	if err != nil {
 		return err
 	}
@@ -164,11 +182,8 @@ func (r *watchRun) source(ctx context.Context, name string) error {
 	return errors.Join(err, r.save(w.Evidence()))
 }
 
-// open checks a source and names it, and returns how to follow it.
-func (r *watchRun) open(ctx context.Context, name string) (func(context.Context, *watch.Watcher), error) {
-	if isEndpoint(name) {
-		return r.dial(ctx, name)
-	}
+// open checks a log and names it, and returns how to follow it.
+func (r *watchRun) open(name string) (func(context.Context, *watch.Watcher), error) {
 	stream := r.app.itemOf(name)
 	switch info, err := os.Stat(name); {
 	case name == "-":
@@ -212,13 +227,32 @@ func openPlain(item evidence.Item) (io.ReadCloser, error) {
 	}{buffered, from}, nil
 }
 
-// dial finds a service's counters, and warns where reading them costs it a pause.
-func (r *watchRun) dial(ctx context.Context, url string) (func(context.Context, *watch.Watcher), error) {
-	options, err := r.endpoint.options(url)
+// dial finds a service's counters: at its URL if there is one, and in its process if that is not nil.
+func (r *watchRun) dial(ctx context.Context, urls []string, target *inspect.Target) (*watch.Service, error) {
+	if len(urls) == 0 {
+		return watch.Inspect(ctx, target)
+	}
+	options, err := r.endpoint.options(urls[0])
 	if err != nil {
 		return nil, err
 	}
+	if target != nil {
+		if err := checkServes(ctx, target, options); err != nil {
+			return nil, err
+		}
+	}
 	service, err := watch.Dial(ctx, options)
+	if err == nil && target != nil {
+		err = service.Add(ctx, target)
+	}
+	return service, err
+}
+
+// poll returns how to follow a service, and warns where reading it costs it a pause.
+func (r *watchRun) poll(
+	ctx context.Context, urls []string, target *inspect.Target,
+) (func(context.Context, *watch.Watcher), error) {
+	service, err := r.dial(ctx, urls, target)
 	if err != nil {
 		return nil, err
 	}

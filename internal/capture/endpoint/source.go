@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -56,6 +57,11 @@ func (r *reply) item() evidence.Item {
 	item.Taken = r.taken
 	return item
 }
+
+var snapshotName = regexp.MustCompile(`/(heap|allocs|goroutine)(\?|$)`)
+
+// IsSnapshot reports whether an item of a capture is a profile of the heap or the goroutines.
+func IsSnapshot(item evidence.Item) bool { return snapshotName.MatchString(item.Name) }
 
 // fetch asks a source once. The query is pprof's, and takes the given time to
 // answer. A trace that broke off is still of use, and comes with the error.

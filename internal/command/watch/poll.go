@@ -10,6 +10,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/endpoint"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/inspect"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
 )
@@ -25,7 +26,7 @@ const (
 	profileRetry = 5 * time.Minute
 )
 
-// A Service is a URL whose counters have been found.
+// A Service is a URL whose counters have been found, a process that is read by its id, or both.
 type Service struct {
 	Name string
 	// Interval is the time between readings, and StopsTheWorld says that each
@@ -34,8 +35,11 @@ type Service struct {
 	StopsTheWorld bool
 
 	options endpoint.Options
-	poller  *endpoint.Poller
-	first   reading
+	poller  *endpoint.Poller // nil without a URL
+	target  *inspect.Target  // nil without a process id
+	// targetEnded says that the target's last reading has been taken.
+	targetEnded bool
+	first       []reading
 }
 
 // Dial finds a service's counters, and reads them once.
@@ -45,11 +49,12 @@ func Dial(ctx context.Context, options endpoint.Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{Name: poller.Name, Interval: time.Second, StopsTheWorld: poller.StopsTheWorld, options: options, poller: poller}
-	if s.first, err = decodeReading(ctx, item); err != nil {
+	first, err := decodeReading(ctx, item)
+	if err != nil {
 		poller.Close()
 		return nil, err
 	}
-	if s.first.scrape.From == recording.HeapText {
+	if s.first = []reading{first}; first.scrape.From == recording.HeapText {
 		s.Interval = heapTextInterval
 	} else if s.StopsTheWorld {
 		s.Interval = stoppingInterval
@@ -57,27 +62,36 @@ func Dial(ctx context.Context, options endpoint.Options) (*Service, error) {
 	return s, nil
 }
 
-// Poll reads a service until ctx ends, through its failures and restarts.
+// Poll reads a service until ctx ends, through its failures and restarts. One without
+// a URL cannot be found again, so Poll also returns when its process ends.
 func (w *Watcher) Poll(ctx context.Context, s *Service) {
-	defer s.poller.Close()
+	if s.poller != nil {
+		defer s.poller.Close()
+	} else {
+		var stop context.CancelFunc
+		ctx, stop = s.target.While(ctx)
+		defer stop()
+	}
 	w.mu.Lock()
 	w.feed.every, w.feed.patience = s.Interval, max(leastPatience, missedIntervals*s.Interval)
 	w.mu.Unlock()
-	w.addReading(s.first)
+	for _, r := range s.first {
+		w.addReading(r)
+	}
 
 	var profiling sync.WaitGroup
 	defer profiling.Wait()
-	profiles := make(chan heapProfile, 1)
-	profiling.Go(func() { w.profile(ctx, s.options, profiles) })
+	fetched := make(chan profiles, 1)
+	profiling.Go(func() { w.profile(ctx, s, fetched) })
 
 	// One reading shows no rates, so the second comes soon.
 	for pause := min(s.Interval, time.Second); wait.For(ctx, pause); {
 		began := time.Now()
-		var heap *heapProfile
-		if len(profiles) > 0 {
-			heap = new(<-profiles)
+		var fresh *profiles
+		if len(fetched) > 0 {
+			fresh = new(<-fetched)
 		}
-		if err := w.read(ctx, s, heap); ctx.Err() == nil {
+		if err := w.read(ctx, s, fresh); ctx.Err() == nil {
 			w.fail(err)
 		}
 		pause = max(s.Interval-time.Since(began), s.Interval/2)
@@ -88,49 +102,78 @@ func (w *Watcher) Poll(ctx context.Context, s *Service) {
 	_ = w.read(closing, s, nil)
 }
 
-// read takes one reading. That also shows whether a heap profile from before it
-// was of the process that it was meant for.
-func (w *Watcher) read(ctx context.Context, s *Service, heap *heapProfile) error {
+// read takes one reading of each kind. That also shows whether profiles from before it
+// were of the process that they were meant for.
+func (w *Watcher) read(ctx context.Context, s *Service, fresh *profiles) error {
+	var failed error
+	if s.target != nil && !s.targetEnded {
+		failed = w.readTarget(ctx, s)
+	}
+	if s.poller != nil {
+		failed = w.readURL(ctx, s)
+	}
+	if failed == nil && fresh != nil {
+		w.addProfiles(*fresh)
+	}
+	return failed
+}
+
+func (w *Watcher) readURL(ctx context.Context, s *Service) error {
 	item, err := s.poller.Read(ctx)
 	if err != nil {
 		return err
 	}
 	r, err := decodeReading(ctx, item)
-	if err != nil {
-		return err
+	if err == nil {
+		w.addReading(r)
 	}
-	w.addReading(r)
-	if heap != nil {
-		w.addHeap(*heap)
-	}
-	return nil
+	return err
 }
 
-// profile fetches heap profiles, for the sites and the flame graph.
-func (w *Watcher) profile(ctx context.Context, options endpoint.Options, to chan<- heapProfile) {
+// profile fetches profiles, for the sites and the flame graph.
+func (w *Watcher) profile(ctx context.Context, s *Service, to chan<- profiles) {
 	var last *process
 	var since time.Time // the first profile of that process
 	for pause := time.Duration(0); wait.For(ctx, pause); {
-		heap := heapProfile{of: w.newest()}
-		var rec *recording.Recording
-		item, err := endpoint.Heap(ctx, options)
-		if err == nil {
-			rec, err = decode(ctx, item)
-		}
-		if err == nil && len(rec.Heaps) > 0 {
-			if heap.item, heap.profile = item, rec.Heaps[0]; heap.of != last {
-				last, since = heap.of, time.Now()
+		of, began := w.newest(), time.Now()
+		if fresh, err := s.profiles(ctx); err == nil {
+			if fresh.of = of; of != last {
+				last, since = of, time.Now()
 			}
 			select {
-			case to <- heap:
+			case to <- fresh:
 			default: // readings are failing, so nothing could vouch for it
 			}
 		}
 		// They come faster at first, so that they cover most of what the readings do.
-		if pause = max(2*time.Second, min(time.Since(since)/3, w.Window/keptProfiles/2, profileInterval)); last == nil {
+		pause = min(time.Since(since)/3, w.Window/keptProfiles/2, profileInterval)
+		if pause = max(pause, 2*time.Second, inspect.Rest(began)); last == nil {
 			pause = profileRetry
 		}
 	}
+}
+
+// profiles prefers those from the process's memory, which cost it nothing.
+func (s *Service) profiles(ctx context.Context) (p profiles, err error) {
+	if s.target != nil {
+		p.Profiles, err = s.target.Profiles()
+	}
+	if len(p.Items) == 0 && s.poller != nil {
+		var item evidence.Item
+		item, err = endpoint.Heap(ctx, s.options)
+		p.Profiles = inspect.Profiles{Taken: item.Taken, Items: []evidence.Item{item}}
+	}
+	if err != nil {
+		return p, err
+	}
+	for _, item := range p.Items {
+		rec, err := decode(ctx, item)
+		if err != nil {
+			return p, err
+		}
+		p.heaps, p.goroutines = append(p.heaps, rec.Heaps...), append(p.goroutines, rec.Goroutines...)
+	}
+	return p, nil
 }
 
 func decode(ctx context.Context, item evidence.Item) (*recording.Recording, error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/gctriage/gctriage/internal/rules"
 )
 
-// A process is what is kept of one lifetime: a log's cycles, or a URL's readings.
+// A process is what is kept of one lifetime: a log's cycles, or a service's readings.
 type process struct {
 	id        int
 	key, name string
@@ -22,7 +22,6 @@ type process struct {
 	heard, analysed int64
 	// forgot says that the window has moved past the first thing heard.
 	forgot bool
-	notes  []string
 
 	// cycles and their lines only grow at the end and shrink at the start, so
 	// that an analysis can go on reading them without a copy.
@@ -32,7 +31,7 @@ type process struct {
 	lastMarked units.Bytes
 
 	readings []reading
-	heaps    []heapProfile
+	profiles []profiles
 
 	result    *report.Process
 	announced map[string]rules.Severity // by rule
@@ -46,10 +45,29 @@ func (p *process) recording() *recording.Recording {
 	for i := range p.readings {
 		rec.Scrapes = append(rec.Scrapes, *p.readings[i].scrape)
 	}
-	for _, heap := range p.heaps {
-		rec.Heaps = append(rec.Heaps, heap.profile)
+	for _, kept := range p.profiles {
+		rec.Heaps, rec.Goroutines = append(rec.Heaps, kept.heaps...), append(rec.Goroutines, kept.goroutines...)
 	}
 	return rec
+}
+
+// profileNotes say what the newest profiles lack.
+func (p *process) profileNotes() []string {
+	if len(p.profiles) == 0 {
+		return nil
+	}
+	return p.profiles[len(p.profiles)-1].Notes
+}
+
+// readingNotes are those of the newest reading from each exporter.
+func (p *process) readingNotes() (notes []string) {
+	seen := map[recording.Exporter]bool{}
+	for _, r := range slices.Backward(p.readings) {
+		if !seen[r.scrape.From] {
+			seen[r.scrape.From], notes = true, append(notes, r.notes...)
+		}
+	}
+	return notes
 }
 
 // items are the evidence for a bundle. A log's lines are joined only if that is
@@ -63,8 +81,8 @@ func (p *process) items() (items []evidence.Item) {
 	for _, r := range p.readings {
 		items = append(items, r.item)
 	}
-	for _, heap := range p.heaps {
-		items = append(items, heap.item)
+	for _, kept := range p.profiles {
+		items = append(items, kept.Items...)
 	}
 	return items
 }

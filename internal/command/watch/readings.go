@@ -12,6 +12,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/inspect"
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
@@ -30,12 +31,13 @@ type reading struct {
 	size   units.Bytes // of the item as it is held
 }
 
-// A heapProfile remembers its process, since the service may restart while one is
-// fetched.
-type heapProfile struct {
-	of      *process
-	profile recording.HeapProfile
-	item    evidence.Item
+// profiles are those of one moment. They remember their process, since the service
+// may restart while they are fetched.
+type profiles struct {
+	inspect.Profiles
+	of         *process
+	heaps      []recording.HeapProfile
+	goroutines []recording.GoroutineProfile
 }
 
 var packer = struct {
@@ -80,12 +82,12 @@ func (w *Watcher) addReading(r reading) {
 	if len(w.processes) == 0 {
 		p = w.begin("")
 	} else if p = w.processes[len(w.processes)-1]; !p.goesOnWith(r) {
-		if n := len(p.heaps); n > 2 { // of an ended process, only its allocation is still of use
-			p.heaps = []heapProfile{p.heaps[0], p.heaps[n-1]}
+		if n := len(p.profiles); n > 2 { // of an ended process, only its allocation is still of use
+			p.profiles = []profiles{p.profiles[0], p.profiles[n-1]}
 		}
 		p = w.begin(fmt.Sprintf("run %d", w.appeared+1))
 	}
-	p.readings, p.notes = append(p.readings, r), r.notes
+	p.readings = append(p.readings, r)
 	w.hear(p)
 	for len(p.readings) > 2 && r.scrape.Taken.Sub(p.readings[1].scrape.Taken) >= w.Window {
 		p.readings, p.forgot = slices.Delete(p.readings, 0, 1), true
@@ -147,25 +149,25 @@ func leastMissed(readings []reading) int {
 	return best
 }
 
-// keptProfiles is how many heap profiles span the window, so that one is
+// keptProfiles is how many profiles of a kind span the window, so that one is
 // always near its start.
 const keptProfiles = 4
 
-// addHeap keeps the newest profile, and older ones at even steps through the window.
-func (w *Watcher) addHeap(heap heapProfile) {
+// addProfiles keeps the newest, and older ones at even steps through the window.
+func (w *Watcher) addProfiles(fresh profiles) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := w.processes[len(w.processes)-1]
-	if heap.of != p {
+	if fresh.of != p {
 		return
 	}
-	heaps := slices.Clone(p.heaps)
-	if n := len(heaps); n >= 2 && heaps[n-1].item.Taken.Sub(heaps[n-2].item.Taken) < w.Window/keptProfiles {
-		heaps = heaps[:n-1]
+	kept := slices.Clone(p.profiles)
+	if n := len(kept); n >= 2 && kept[n-1].Taken.Sub(kept[n-2].Taken) < w.Window/keptProfiles {
+		kept = kept[:n-1]
 	}
-	for len(heaps) > 1 && heap.item.Taken.Sub(heaps[0].item.Taken) > w.Window {
-		heaps = heaps[1:]
+	for len(kept) > 1 && fresh.Taken.Sub(kept[0].Taken) > w.Window {
+		kept = kept[1:]
 	}
-	p.heaps = append(heaps, heap)
+	p.profiles = append(kept, fresh)
 	w.hear(p)
 }

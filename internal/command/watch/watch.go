@@ -2,9 +2,9 @@
 // the process says, analyses that again and again, and serves the result as a
 // page.
 //
-// A log (log.go, file.go) or a URL (poll.go) adds to the Watcher's processes. Each
-// second, those that changed are analysed afresh, just as a file of the same
-// window would be. The page (server.go) shows the latest results.
+// A log (log.go, file.go), a URL (poll.go) or a process id (pid.go) adds to the Watcher's
+// processes. Each second, those that changed are analysed afresh, just as a file of the
+// same window would be. The page (server.go) shows the latest results.
 package watch
 
 import (
@@ -142,14 +142,15 @@ func (w *Watcher) takeChanges() (changed []*process, recordings []*recording.Rec
 
 // notes say what a process's recording leaves out. The caller holds mu.
 func (w *Watcher) notes(p *process) []string {
+	notes := slices.Concat(p.profileNotes(), p.readingNotes())
 	if !p.forgot {
-		return slices.Clone(p.notes)
+		return notes
 	}
 	kept := "the last " + units.Seconds(w.Window.Seconds())
 	if len(p.cycles) > 0 {
 		kept = "the last " + units.Plural(len(p.cycles), "cycle")
 	}
-	return append(slices.Clone(p.notes), fmt.Sprintf("This covers %s, since watch forgets what is older.", kept))
+	return append(notes, fmt.Sprintf("This covers %s, since watch forgets what is older.", kept))
 }
 
 // Report analyses all that is kept.
@@ -186,9 +187,12 @@ func (w *Watcher) Evidence() evidence.Set {
 		if len(p.readings) > 0 {
 			set.Name = w.Name
 		}
+		if len(w.processes) == 1 {
+			set.Notes = slices.Clone(p.profileNotes())
+		}
 		if len(w.processes) == 1 && p.forgot {
 			notes := w.notes(p)
-			set.Notes = notes[len(notes)-1:]
+			set.Notes = append(set.Notes, notes[len(notes)-1])
 		}
 	}
 	return set

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/inspect"
 	"github.com/gctriage/gctriage/internal/command/analyze"
-	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/source/bundle"
@@ -261,13 +261,13 @@ func TestHeapProfilesSpanTheWindow(t *testing.T) {
 	old := r.newest()
 	for range 1000 {
 		r.clock = r.clock.Add(profileInterval)
-		r.addHeap(heapProfile{of: old, item: evidence.Item{Taken: r.clock}, profile: recording.HeapProfile{}})
+		r.addProfiles(profiles{of: old, Profiles: inspect.Profiles{Taken: r.clock}})
 	}
-	if span := old.heaps[len(old.heaps)-1].item.Taken.Sub(old.heaps[0].item.Taken); len(old.heaps) > keptProfiles+2 || span < r.Window/2 || span > r.Window {
-		t.Errorf("%d profiles span %v of a window of %v", len(old.heaps), span, r.Window)
+	if span := old.profiles[len(old.profiles)-1].Taken.Sub(old.profiles[0].Taken); len(old.profiles) > keptProfiles+2 || span < r.Window/2 || span > r.Window {
+		t.Errorf("%d profiles span %v of a window of %v", len(old.profiles), span, r.Window)
 	}
 	r.scrape(t, r.clock, units.GiB)
-	if r.addHeap(heapProfile{of: old}); r.newest() == old || len(r.newest().heaps) != 0 {
+	if r.addProfiles(profiles{of: old}); r.newest() == old || len(r.newest().profiles) != 0 {
 		t.Error("a profile that was asked for before a restart was given to the new process")
 	}
 }
