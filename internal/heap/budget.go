@@ -54,18 +54,22 @@ func fit(need units.Bytes) (allowed units.Bytes, err error) {
 	return allowed, nil
 }
 
-// newBudget allows for one pointer more than there are objects. The copy is let go before the holders are found.
-func newBudget(s frozen.Survey) (b budget, err error) {
+// fixedNeed is all but the cross edges. The copy is let go before the holders are found.
+func fixedNeed(s frozen.Size) units.Bytes {
 	slots := units.Bytes(s.Slots)
-	b.need = overhead + slots*(walk.NodeBytes+edgeBytes) + max(s.Copy, slots*holders.NodeBytes)
+	return overhead + slots*walk.NodeBytes + max(s.Copy+s.Roots, slots*holders.NodeBytes)
+}
+
+// newBudget allows for a second pointer to every other object.
+func newBudget(s frozen.Size) (b budget, err error) {
+	b.need = fixedNeed(s) + units.Bytes(s.Slots)*edgeBytes/2
 	b.allowed, err = fit(b.need)
 	return b, err
 }
 
 // edges gives the number of cross edges that there is room for, once the heap has been copied.
-func (b budget) edges(h *frozen.Heap) (int64, error) {
-	slots := units.Bytes(h.IDs)
-	left := b.allowed - overhead - slots*walk.NodeBytes - max(h.Copied, slots*holders.NodeBytes)
+func (b budget) edges(s frozen.Size) (int64, error) {
+	left := b.allowed - fixedNeed(s)
 	if left < 0 {
 		return 0, frozen.ErrTooLarge
 	}

@@ -46,7 +46,8 @@ func fromCore(ctx context.Context, core *corefile.Core, o Options) (*snapshot.Sn
 			p = original
 			exe, err = useNames(p, o.Exe)
 		} else {
-			err = fmt.Errorf("%w as the core's program, %s; give --exe the very file that ran", err, core.Exe)
+			err = fmt.Errorf("%w as the one that the core is from; give --exe the very file that ran as %s, "+
+				"unless the core is damaged", err, core.Exe)
 		}
 	}
 	if err != nil {

@@ -56,7 +56,8 @@ func start(ctx context.Context, p *goprog.Program, source frozen.Source, o Optio
 	j := &job{Options: o, snapshot: &snapshot.Snapshot{
 		Program: snapshot.Program{GoVersion: p.Version.Name, Arch: p.Arch, BuildID: p.BuildID, Names: snapshot.Stripped},
 	}}
-	if _, err := fit(p.NameBytes()); err != nil {
+	allowed, err := fit(p.NameBytes())
+	if err != nil {
 		return nil, err
 	}
 	o.progress("reading the executable")
@@ -65,15 +66,14 @@ func start(ctx context.Context, p *goprog.Program, source frozen.Source, o Optio
 	} else if len(p.Symbols()) > 0 {
 		j.snapshot.Program.Names = snapshot.FromSymbols
 	}
-	var err error
 	if j.reader, err = frozen.NewReader(p, source); err != nil {
 		return nil, err
 	}
-	if j.survey, err = j.reader.Survey(ctx); err != nil {
+	if j.survey, err = j.reader.Survey(ctx, allowed-p.NameBytes()); err != nil {
 		return nil, err
 	}
 	debug.FreeOSMemory()
-	j.budget, err = newBudget(j.survey)
+	j.budget, err = newBudget(j.survey.Size)
 	return j, err
 }
 
@@ -99,12 +99,13 @@ func (j *job) analyze(ctx context.Context, h *frozen.Heap) (*snapshot.Snapshot, 
 		return nil, err
 	}
 	s := j.snapshot
-	allocated, marked := h.Allocated, h.LastMarked
+	// The runtime counts an object with a finalizer twice.
+	allocated, marked := h.Allocated, min(h.LastMarked, h.Allocated)
 	s.Totals.Goroutines = len(h.Goroutines)
 	for _, g := range h.Goroutines {
 		s.Totals.Stacks += units.Bytes(g.Stack.Size())
 	}
-	edges, err := j.budget.edges(h)
+	edges, err := j.budget.edges(h.Size)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package goprog
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"iter"
 	"sort"
@@ -105,12 +104,7 @@ func (p *Program) FuncAt(pc uint64) *Func {
 }
 
 // Wrapper reports whether the compiler made f up, as it does for a go statement with arguments.
-func (p *Program) Wrapper(f *Func) bool {
-	// The number that marks one differs between releases, so it is taken from one that every program has.
-	id := Field{p.Field("_func.flag").Offset - 1, 1}
-	known := cmp.Or(p.FuncNamed("runtime.gcenable.gowrap1"), p.FuncNamed("runtime.gcenable.func1"))
-	return known != nil && id.In(known.record) != 0 && id.In(f.record) == id.In(known.record)
-}
+func (p *Program) Wrapper(f *Func) bool { return p.isWrapper(p.Field("_func.funcID").In(f.record)) }
 
 // valueAt reads a table of changes in value and in pc. It is -1 where that says nothing.
 func (p *Program) valueAt(f *Func, table, pc uint64) int64 {
@@ -194,7 +188,7 @@ func (p *Program) places(pc uint64, wrappers bool) (places []Place) {
 		call := p.constant(calls+uint64(index)*size, size)
 		place.Function = stringAt(p.funcs.names, p.Field("inlinedCall.nameOff").In(call)+p.Field("inlinedCall.func_").In(call))
 		add(place, p.Field("inlinedCall.funcID").In(call))
-		pc = f.Start+p.Field("inlinedCall.parentPc").In(call)
+		pc = f.Start + p.Field("inlinedCall.parentPc").In(call)
 	}
 	return places
 }

@@ -28,9 +28,7 @@ type Goroutine struct {
 	// Closure, Defer and Panic may point into its stack.
 	Closure, Defer, Panic uint64
 
-	// Thread is the address of its m, or 0.
-	Thread uint64
-
+	thread    uint64 // its m
 	inSyscall bool
 }
 
@@ -44,7 +42,7 @@ func (p *Program) GoroutineDecoder() func(g process.Range) (Goroutine, bool) {
 	return func(r process.Range) (Goroutine, bool) {
 		b := r.Data
 		g := Goroutine{
-			Addr: r.Addr, ID: id.In(b), Stack: Extent{low.In(b), high.In(b)}, Thread: thread.In(b),
+			Addr: r.Addr, ID: id.In(b), Stack: Extent{low.In(b), high.In(b)}, thread: thread.In(b),
 			Status:    Status(status.In(b)), // drops the bit that says that it is being scanned
 			At:        process.Thread{PC: pc.In(b), SP: sp.In(b), LR: lr.In(b)},
 			CreatedAt: createdAt.In(b), Start: start.In(b), Closure: closure.In(b), Defer: deferred.In(b), Panic: panicking.In(b),
@@ -67,7 +65,7 @@ func (p *Program) Resume(g Goroutine, threads []process.Thread) process.Thread {
 		return g.At
 	}
 	// Errors leave zeros, which match nothing.
-	signalG, _ := p.Value(g.Thread, p.Field("m.gsignal"))
+	signalG, _ := p.Value(g.thread, p.Field("m.gsignal"))
 	raw, _ := p.Bytes(signalG, p.Field("g").Size)
 	handler, _ := p.GoroutineDecoder()(raw)
 	for _, t := range threads {
@@ -79,8 +77,8 @@ func (p *Program) Resume(g Goroutine, threads []process.Thread) process.Thread {
 		}
 	}
 	// It is on the thread's own stack: reading the clock, or in the runtime.
-	if sp, _ := p.Value(g.Thread, p.Field("m.vdsoSP")); g.Stack.Holds(sp) {
-		pc, _ := p.Value(g.Thread, p.Field("m.vdsoPC"))
+	if sp, _ := p.Value(g.thread, p.Field("m.vdsoSP")); g.Stack.Holds(sp) {
+		pc, _ := p.Value(g.thread, p.Field("m.vdsoPC"))
 		return process.Thread{PC: pc, SP: sp}
 	}
 	return g.At

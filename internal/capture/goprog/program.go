@@ -156,7 +156,7 @@ const largestRead = 1 << 30
 // Bytes reads size bytes at addr.
 func (p *Program) Bytes(addr, size uint64) (process.Range, error) {
 	if size > largestRead {
-		return process.Range{}, fmt.Errorf("%w for %d bytes at %#x", process.ErrUnmapped, size, addr)
+		return process.Range{}, fmt.Errorf("%w at %#x", process.ErrUnmapped, addr)
 	}
 	// The last byte comes first, so that a damaged length costs nothing.
 	if size > 1<<20 {

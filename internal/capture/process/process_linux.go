@@ -1,18 +1,21 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/sys/proc"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/sys/procfile"
 )
 
 // A Process is another running program.
@@ -26,6 +29,8 @@ type Process struct {
 	Entry uint64
 	// dir stays with this process, should its number be used again.
 	dir *os.Root
+	// mem is the slower way to its memory. It is nil unless the faster is barred.
+	mem *os.File
 }
 
 // Open finds a process. It does not disturb it.
@@ -51,10 +56,11 @@ func Open(pid int) (*Process, error) {
 		}
 		return nil, err
 	}
-	link, _ := os.Readlink(path + "/exe") // only a name is lost
-	p.Name, p.Entry = filepath.Base(strings.TrimSuffix(link, " (deleted)")), EntryPoint(auxv)
-	if group := p.status("Tgid:"); group > 0 {
-		p.PID = int(group) // top and htop also show the numbers of threads
+	// top and htop also show the numbers of threads.
+	p.PID, p.Name, p.Entry = cmp.Or(proc.Owner(pid), pid), filepath.Base(proc.Executable(pid)), EntryPoint(auxv)
+	// Docker's filter of system calls may bar process_vm_readv from those whom the kernel would allow.
+	if err := p.Read(Range{p.Entry, make([]byte, 1)}); err != nil {
+		p.mem, _ = dir.Open("mem") // without it, Read gives the first refusal
 	}
 	return p, nil
 }
@@ -62,20 +68,14 @@ func Open(pid int) (*Process, error) {
 // Close releases the files that p holds open.
 func (p *Process) Close() {
 	p.Exe.Close()
+	p.mem.Close()
 	p.dir.Close()
-}
-
-// status reads a number of the process's status file, or gives 0.
-func (p *Process) status(key string) int64 {
-	text, _ := p.dir.ReadFile("status")
-	n, _ := procfile.Value(text, key)
-	return n
 }
 
 // RSS is the memory that the process has now, or nil once it has ended.
 func (p *Process) RSS() *units.Bytes {
-	if kib := p.status("VmRSS:"); kib > 0 {
-		return new(units.Bytes(kib << 10))
+	if resident := proc.ReadMemory(p.PID).Resident; resident > 0 {
+		return &resident
 	}
 	return nil
 }
@@ -85,6 +85,9 @@ const mostRanges, mostBytes = 1024, 1 << 30
 
 // Read fills the ranges from the process's memory, many in each system call.
 func (p *Process) Read(ranges ...Range) error {
+	if p.mem != nil {
+		return p.readFile(ranges)
+	}
 	var local []unix.Iovec
 	var remote []unix.RemoteIovec
 	wanted := 0
@@ -121,6 +124,17 @@ func (p *Process) Read(ranges ...Range) error {
 		}
 	}
 	return flush()
+}
+
+func (p *Process) readFile(ranges []Range) error {
+	for _, r := range ranges {
+		if _, err := p.mem.ReadAt(r.Data, int64(r.Addr)); errors.Is(err, io.EOF) {
+			return ErrEnded
+		} else if err != nil {
+			return fmt.Errorf("%w at %#x", ErrUnmapped, r.Addr)
+		}
+	}
+	return nil
 }
 
 // explain turns the kernel's answer into the cause and the next step.

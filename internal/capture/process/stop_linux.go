@@ -12,6 +12,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/gctriage/gctriage/internal/sys/proc"
+	"github.com/gctriage/gctriage/internal/sys/procfile"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -103,7 +106,7 @@ func (t *tracer) seizeNew() (seized []int, err error) {
 			if t.ending(id) {
 				continue
 			}
-			if other := t.process.status("TracerPid:"); other != 0 && len(t.signals) == 0 {
+			if other, _ := procfile.Value(proc.Read(id, "status"), "TracerPid:"); other != 0 && len(t.signals) == 0 {
 				return nil, fmt.Errorf("process %d is already traced by process %d; end that debugger first", t.process.PID, other)
 			}
 			return nil, t.process.explain(err)

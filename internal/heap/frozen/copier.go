@@ -36,27 +36,35 @@ func (c copied) from(addr uint64) process.Range {
 // at gives the size bytes at addr, or none.
 func (c copied) at(addr, size uint64) process.Range { return c.from(addr).Part(addr, size) }
 
-// gather reads the extents, which it reorders. Those less than a page apart are read
-// as one: that is faster, and no page between them can be missing.
-func (c *copier) gather(extents []goprog.Extent) (copied, error) {
-	const pageSize = 4096
+const pageSize = 4096
+
+// take gives room for an extent.
+func (c *copier) take(e goprog.Extent) (r process.Range, err error) {
+	size := e.Size()
+	if size > c.allowed {
+		return r, ErrTooLarge
+	}
+	if c.allowed, r.Addr = c.allowed-size, e.Start; size <= uint64(len(c.room)) {
+		r.Data, c.room = c.room[:size], c.room[size:]
+	} else {
+		r.Data = make([]byte, size)
+	}
+	return r, nil
+}
+
+// gather reads the extents, which it reorders. Those less than gap apart are read as one,
+// which is faster. With a gap of at most a page, no page between them can be missing.
+func (c *copier) gather(extents []goprog.Extent, gap uint64) (copied, error) {
 	slices.SortFunc(extents, func(a, b goprog.Extent) int { return cmp.Compare(a.Start, b.Start) })
 	var all copied
 	for i := 0; i < len(extents); {
 		joined := extents[i]
-		for i++; i < len(extents) && extents[i].Start < joined.End+pageSize; i++ {
+		for i++; i < len(extents) && extents[i].Start < joined.End+gap; i++ {
 			joined.End = max(joined.End, extents[i].End)
 		}
-		size := joined.Size()
-		if size > c.allowed {
-			return nil, ErrTooLarge
-		}
-		c.allowed -= size
-		r := process.Range{Addr: joined.Start}
-		if size <= uint64(len(c.room)) {
-			r.Data, c.room = c.room[:size], c.room[size:]
-		} else {
-			r.Data = make([]byte, size)
+		r, err := c.take(joined)
+		if err != nil {
+			return nil, err
 		}
 		all = append(all, r)
 	}
@@ -100,5 +108,5 @@ func (c *copier) records(addrs []uint64, size uint64) (copied, error) {
 	for i, addr := range addrs {
 		extents[i] = goprog.Extent{Start: addr, End: addr + size}
 	}
-	return c.gather(extents)
+	return c.gather(extents, pageSize)
 }

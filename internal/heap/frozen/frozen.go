@@ -7,10 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"time"
-
-	"github.com/gctriage/gctriage/internal/sys/hugepage"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/goprog"
@@ -31,8 +27,8 @@ type Heap struct {
 	// Globals are the sections of variables that hold pointers.
 	Globals    []Globals
 	Goroutines []Goroutine
-	// Processors has the address of each runtime.p.
-	Processors []uint64
+	// Threads has the address of each runtime.m, and Processors of each runtime.p.
+	Threads, Processors []uint64
 	// Finalizers point to what finalizers, cleanups and weak pointers keep.
 	Finalizers []uint64
 	Samples    []Sample
@@ -40,8 +36,8 @@ type Heap struct {
 	Allocated, LastMarked units.Bytes
 	// Objects counts those that are allocated.
 	Objects int64
-	// Copied is the size of the copy.
-	Copied units.Bytes
+	// Size is that of the copy, as it turned out.
+	Size
 
 	greenTea bool
 	bitmaps  map[uint64][]byte // by arena, before Go 1.22
@@ -73,10 +69,11 @@ type Reader struct {
 	// largest is the most that the spans can add up to.
 	largest uint64
 
-	mheap, controller, goroutines, processors, finalizers uint64
+	mheap, controller, goroutines, threads, processors, finalizers uint64
 
-	surveyed spanTable
-	room     []byte
+	// spans are the survey's. The copy uses their room again.
+	spans []Span
+	room  []byte
 }
 
 // A Source is a process or a core file.
@@ -94,7 +91,8 @@ func NewReader(p *goprog.Program, source Source) (r *Reader, err error) {
 	}
 	for name, addr := range map[string]*uint64{
 		"runtime.mheap_": &r.mheap, "runtime.gcController": &r.controller,
-		"runtime.allgs": &r.goroutines, "runtime.allp": &r.processors, "runtime.allfin": &r.finalizers,
+		"runtime.allgs": &r.goroutines, "runtime.allm": &r.threads, "runtime.allp": &r.processors,
+		"runtime.allfin": &r.finalizers,
 	} {
 		if *addr, err = p.Global(name); err != nil {
 			return nil, err
@@ -103,84 +101,26 @@ func NewReader(p *goprog.Program, source Source) (r *Reader, err error) {
 	return r, nil
 }
 
-// A Survey is the size of the job, as seen while the process runs.
-type Survey struct {
-	// Copy is at most what will be copied, and Slots the number of places for objects.
-	Copy  units.Bytes
-	Slots int64
-
-	spanTime time.Duration
-}
-
-// Survey reads only the list of spans.
-func (r *Reader) Survey(ctx context.Context) (s Survey, err error) {
-	start := time.Now()
-	if r.surveyed, err = r.readSpans(&copier{ctx: ctx, memory: r.memory, allowed: r.largest}, nil); err != nil {
-		return s, err
-	}
-	s.spanTime = time.Since(start)
-	size, all := r.surveyed.records+min(r.surveyed.manual, r.largest), uint64(0)
-	for i := range r.surveyed.inUse {
-		if span := &r.surveyed.inUse[i]; span.sound() && all <= r.largest { // one that changed under us is not
-			all, s.Slots, size = all+span.size, s.Slots+int64(span.slots+idBlock/2), size+uint64(span.slots)/8
-			if span.pointers {
-				size += span.size
-			}
-		}
-	}
-	if !r.program.Since(22) {
-		size += (all>>arenaShift + 1) * r.bitmapSize()
-	}
-	for _, m := range r.program.Modules {
-		size += min(m.Sections[0].Size(), r.largest) + min(m.Sections[1].Size(), r.largest)
-	}
-	if all > r.largest {
-		return s, fmt.Errorf("%w: its spans are larger than all its memory", ErrMismatch)
-	}
-	s.Copy = units.Bytes(size)
-	return s, nil
-}
-
-// Prepare makes room for the copy, and predicts how long taking it will be from a trial on a part.
-func (r *Reader) Prepare(ctx context.Context, s Survey) time.Duration {
-	const trialBytes, growth = 64 << 20, 1.02
-	room := int(growth * float64(s.Copy))
-	r.room = hugepage.Make[byte](room, room)
-	for i := 0; i < room; i += os.Getpagesize() { // so that the stop does not wait for new pages
-		r.room[i] = 0
-	}
-	var trial []goprog.Extent
-	var size uint64
-	for i := range r.surveyed.inUse {
-		if span := &r.surveyed.inUse[i]; span.pointers && span.sound() && size < trialBytes {
-			part := min(span.size, trialBytes-size)
-			trial, size = append(trial, goprog.Extent{Start: span.Addr, End: span.Addr + part}), size+part
-		}
-	}
-	start := time.Now()
-	_, _ = (&copier{ctx, r.memory, r.room, 2 * trialBytes}).gather(trial) // a failure will come again, and be told
-	return s.spanTime + time.Duration(float64(time.Since(start))*float64(s.Copy)/float64(max(size, 1)))
-}
-
 // Copy must run while the threads are stopped, and takes at most allowed bytes.
 // Heap.Finish does all that can wait until they run again.
 func (r *Reader) Copy(ctx context.Context, threads []process.Thread, allowed units.Bytes) (*Heap, error) {
 	c := &copier{ctx, r.memory, r.room, min(uint64(allowed), 2*r.largest)}
 	limit := c.allowed
-	table, err := r.readSpans(c, r.surveyed.inUse)
-	if r.room, r.surveyed = nil, (spanTable{}); err != nil {
+	spans, err := r.readSpans(c, r.spans)
+	if r.room, r.spans = nil, nil; err != nil {
 		return nil, err
 	}
-	h := &Heap{Program: r.program, Index: Index{Spans: table.inUse}}
+	h := &Heap{Program: r.program, Index: Index{Spans: spans}}
 	for _, step := range []func(*copier, *Heap) error{
-		r.copySpans, r.copyBitmaps, r.copySpecials, r.copyQueuedFinalizers, r.readCounts,
+		r.copySpans, r.copyBitmaps, r.copySpecials, r.copyQueuedFinalizers, r.readThreads, r.readCounts,
 		func(c *copier, h *Heap) error { return r.copyGoroutines(c, h, threads) },
 	} {
 		if err := step(c, h); err != nil {
 			return nil, err
 		}
 	}
-	h.Copied = units.Bytes(limit - c.allowed)
+	h.Size = Size{Copy: units.Bytes(limit - c.allowed)}
+	h.addRoots(h, 1)
 	return h, nil
 }
 
@@ -205,8 +145,8 @@ func (r *Reader) copySpans(c *copier, h *Heap) (err error) {
 	for _, m := range r.program.Modules {
 		extents = append(extents, m.Sections[0].Extent, m.Sections[1].Extent)
 	}
-	if h.allocBits, err = c.gather(allocBits); err == nil {
-		h.copied, err = c.gather(extents)
+	if h.allocBits, err = c.gather(allocBits, pageSize); err == nil {
+		h.copied, err = c.gather(extents, pageSize)
 	}
 	return err
 }
@@ -225,6 +165,7 @@ func (h *Heap) Finish() (err error) {
 	if h.Index, err = newIndex(h.Spans); err != nil {
 		return err
 	}
+	h.Slots = int64(h.IDs)
 	var inSpans, byBits units.Bytes
 	for i := range h.Spans {
 		s := &h.Spans[i]

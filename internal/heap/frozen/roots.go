@@ -1,6 +1,8 @@
 package frozen
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/gctriage/gctriage/internal/capture/goprog"
@@ -10,16 +12,24 @@ import (
 // A Sample is an object that the heap profile picked, with the bucket that has its stack.
 type Sample struct{ Object, Bucket uint64 }
 
+// stackGap is small, since most of a stack is not in use.
+const stackGap = 256
+
 func (r *Reader) copyGoroutines(c *copier, h *Heap, threads []process.Thread) error {
 	addrs, err := r.program.Pointers(r.goroutines)
-	if err != nil {
-		return err
+	if err == nil {
+		h.Goroutines, err = r.copyStacks(c, addrs, h.copied, threads)
 	}
+	return err
+}
+
+// copyStacks takes the addresses of some goroutines, and memory that has their records.
+func (r *Reader) copyStacks(c *copier, addrs []uint64, records copied, threads []process.Thread) ([]Goroutine, error) {
 	decode, size := r.program.GoroutineDecoder(), r.program.Field("g").Size
-	var used []goprog.Extent
+	all, used := make([]Goroutine, 0, len(addrs)), make([]goprog.Extent, 0, len(addrs))
 	var total uint64
 	for _, addr := range addrs {
-		g, alive := decode(h.copied.at(addr, size))
+		g, alive := decode(records.at(addr, size))
 		if !alive {
 			continue
 		}
@@ -28,76 +38,87 @@ func (r *Reader) copyGoroutines(c *copier, h *Heap, threads []process.Thread) er
 			part.Start = g.At.SP &^ 7
 		}
 		if total += part.Size(); part.Size() > r.largest || total > r.largest {
-			return fmt.Errorf("%w: its stacks are larger than all its memory", ErrMismatch)
+			return nil, fmt.Errorf("%w: its stacks are larger than all its memory", ErrMismatch)
 		}
-		h.Goroutines, used = append(h.Goroutines, Goroutine{g, process.Range{Addr: part.Start}}), append(used, part)
+		all, used = append(all, Goroutine{g, process.Range{Addr: part.Start}}), append(used, part)
 	}
-	stacks, err := c.gather(used)
-	for i := range h.Goroutines {
-		g := &h.Goroutines[i]
+	stacks, err := c.gather(used, stackGap)
+	for i := range all {
+		g := &all[i]
 		g.Used = stacks.at(g.Used.Addr, g.Stack.End-g.Used.Addr)
 	}
-	return err
+	return all, err
 }
 
-// copySpecials follows each span's list of finalizers, cleanups, weak pointers and
-// samples. It takes one step along all the lists at a time.
+// readThreads follows the list of all the runtime's m.
+func (r *Reader) readThreads(_ *copier, h *Heap) error {
+	const mostThreads = 1 << 20
+	link := r.program.Field("m.alllink").Offset
+	for addr := h.Word(r.threads); addr != 0 && len(h.Threads) < mostThreads; addr = h.Word(addr + link) {
+		h.Threads = append(h.Threads, addr)
+	}
+	return nil
+}
+
+// A pageCache reads scattered records, which would otherwise take a system call each.
+type pageCache struct {
+	*copier
+	pages map[uint64]process.Range
+	last  process.Range
+	// err is the first failure. From then on every word is 0.
+	err error
+}
+
+func (c *pageCache) word(addr uint64) uint64 {
+	if start := addr &^ (pageSize - 1); c.last.Addr != start && c.err == nil {
+		if c.last = c.pages[start]; c.last.Data == nil {
+			if c.last, c.err = c.take(goprog.Extent{Start: start, End: start + pageSize}); c.err == nil {
+				c.err = cmp.Or(context.Cause(c.ctx), c.memory.Read(c.last))
+			}
+			c.pages[start] = c.last
+		}
+	}
+	if c.err != nil {
+		return 0
+	}
+	return c.last.Word(addr)
+}
+
+// field takes one that lies within a word.
+func (c *pageCache) field(addr uint64, f goprog.Field) uint64 {
+	return c.word(addr+f.Offset&^7) >> (8 * (f.Offset % 8)) & (1<<(8*f.Size) - 1)
+}
+
+// copySpecials follows each span's list of finalizers, cleanups, weak pointers and samples.
 func (r *Reader) copySpecials(c *copier, h *Heap) error {
 	p := r.program
 	head, next, offset, kind := p.Field("special").Size, p.Field("special.next"), p.Field("special.offset"), p.Field("special.kind")
 	finalizer, sample := p.Constant("_KindSpecialFinalizer"), p.Constant("_KindSpecialProfile")
 	weak, cleanup := p.Constant("_KindSpecialWeakHandle"), p.Constant("_KindSpecialCleanup")
-
-	// A list has come round to itself if it meets one of its earlier records.
-	type list struct{ span, earlier uint64 }
-	var lists []list
-	var addrs, cleanups []uint64
+	records := pageCache{copier: c, pages: map[uint64]process.Range{}}
+	count := uint64(0)
 	for i := range h.Spans {
-		if s := &h.Spans[i]; s.specials != 0 {
-			addrs, lists = append(addrs, s.specials), append(lists, list{span: s.Addr})
-		}
-	}
-	for steps := 1; len(addrs) > 0; steps++ {
-		records, err := c.records(addrs, head+8)
-		if err != nil {
-			return err
-		}
-		more := 0
-		for i, addr := range addrs {
-			record := records.at(addr, head+8)
-			object, first := lists[i].span+offset.In(record.Data), record.Word(addr+head)
-			switch kind.In(record.Data) {
+		for addr := h.Spans[i].specials; addr != 0; addr = records.field(addr, next) {
+			if count++; count > uint64(len(records.pages)+1)*pageSize/head {
+				return fmt.Errorf("%w: its list of finalizers has no end", ErrMismatch)
+			}
+			object, first := h.Spans[i].Addr+records.field(addr, offset), records.word(addr+head)
+			switch records.field(addr, kind) {
 			case 0: // what a release lacks
 			case finalizer:
 				h.Finalizers = append(h.Finalizers, object, first)
 			case weak:
 				h.Finalizers = append(h.Finalizers, first)
 			case cleanup:
-				cleanups = append(cleanups, addr+head)
+				if h.Finalizers = append(h.Finalizers, first); p.Since(26) { // a caller, and then its function and argument
+					h.Finalizers = append(h.Finalizers, records.word(addr+head+8), records.word(addr+head+16))
+				}
 			case sample:
 				h.Samples = append(h.Samples, Sample{object, first})
 			}
-			if steps&(steps-1) == 0 {
-				lists[i].earlier = addr
-			}
-			if following := next.In(record.Data); following != 0 && following != lists[i].earlier {
-				addrs[more], lists[more] = following, lists[i]
-				more++
-			}
-		}
-		addrs, lists = addrs[:more], lists[:more]
-	}
-	size := uint64(8) // its function
-	if p.Since(26) {
-		size = 24 // a caller, its function and its argument
-	}
-	records, err := c.records(cleanups, size)
-	for _, addr := range cleanups {
-		for at := addr; at < addr+size; at += 8 {
-			h.Finalizers = append(h.Finalizers, records.from(at).Word(at))
 		}
 	}
-	return err
+	return records.err
 }
 
 // copyQueuedFinalizers finds the objects whose finalizers are due. They pile up behind one that blocks.

@@ -62,23 +62,17 @@ func (s *Span) countAllocated() (n uint32) {
 // Base is where an object of the span starts.
 func (s *Span) Base(id ID) uint64 { return s.Addr + uint64(id-s.first)*s.ObjectSize }
 
-// A spanTable is the runtime's list of spans, at one moment.
-type spanTable struct {
-	inUse []Span
-	// records is the size of the list, and manual that of the spans that hold stacks.
-	records, manual uint64
-}
-
-func (r *Reader) readSpans(c *copier, into []Span) (t spanTable, err error) {
-	const inUse, manual = 1, 2 // mSpanState
+// readSpans lists those in use, in the room of into.
+func (r *Reader) readSpans(c *copier, into []Span) ([]Span, error) {
+	const inUse = 1 // mSpanState
 	addrs, err := r.program.Pointers(r.mheap + r.program.Field("mheap.allspans").Offset)
 	if err != nil {
-		return t, err
+		return nil, err
 	}
 	size := r.program.Field("mspan").Size
 	records, err := c.records(addrs, size)
 	if err != nil {
-		return t, err
+		return nil, err
 	}
 	f := func(name string) goprog.Field { return r.program.Field("mspan." + name) }
 	state, start, pages, class, objectSize := f("state"), f("startAddr"), f("npages"), f("spanclass"), f("elemsize")
@@ -88,17 +82,14 @@ func (r *Reader) readSpans(c *copier, into []Span) (t spanTable, err error) {
 	if cap(into) < len(addrs) {
 		into = hugepage.Make[Span](0, len(addrs)+len(addrs)/16)
 	}
-	t.inUse, t.records = into[:0], size*uint64(len(addrs))
+	spans := into[:0]
 	var near process.Range // neighbours in the list are mostly neighbours in memory
 	for _, addr := range addrs {
 		if !near.Holds(addr, size) {
 			near = records.from(addr)
 		}
 		b := near.Data[min(addr-near.Addr, uint64(len(near.Data))):]
-		switch state.In(b) {
-		case manual:
-			t.manual += pages.In(b) << pageShift
-		case inUse:
+		if state.In(b) == inUse {
 			s := Span{
 				Range: process.Range{Addr: start.In(b)}, ObjectSize: objectSize.In(b), size: pages.In(b) << pageShift,
 				slots: uint32(slots.In(b)), used: uint32(used.In(b)), freeIndex: uint32(freeIndex.In(b)),
@@ -108,10 +99,10 @@ func (r *Reader) readSpans(c *copier, into []Span) (t spanTable, err error) {
 			if s.pointers && !s.large && s.ObjectSize > largestWithoutHeader && r.program.Since(22) {
 				s.Header = 8
 			}
-			t.inUse = append(t.inUse, s)
+			spans = append(spans, s)
 		}
 	}
-	return t, nil
+	return spans, nil
 }
 
 // sound reports whether the span's own numbers agree.

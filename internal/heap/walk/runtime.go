@@ -43,7 +43,9 @@ func (w *walker) claimRuntimeObjects() {
 	}
 	for _, g := range w.heap.Goroutines {
 		claim(g.Addr, "runtime.g")
-		claim(g.Thread, "runtime.m")
+	}
+	for _, addr := range w.heap.Threads {
+		claim(addr, "runtime.m")
 	}
 	for _, addr := range w.heap.Processors {
 		claim(addr, "runtime.p")
@@ -77,8 +79,8 @@ func (w *walker) addTimers() {
 func (w *walker) addRuntime() {
 	w.addGlobals(true)
 	root := w.addRoot(0, Step{Name: "scheduler", Root: snapshot.Runtime})
-	for _, g := range w.heap.Goroutines {
-		w.adopt(root, g.Thread, "threads")
+	for _, addr := range w.heap.Threads {
+		w.adopt(root, addr, "threads")
 	}
 	for _, addr := range w.heap.Processors {
 		w.adopt(root, addr, "processors")

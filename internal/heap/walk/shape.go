@@ -59,7 +59,7 @@ func (sh *shape) beats(other *shape) bool {
 		return sh.fit > other.fit
 	}
 	// A pointer to a struct's first field also points to its start.
-	return sh != other && sh.role == plain && other.role == plain && !sh.repeated &&
+	return other.via == anyChannel && sh != other || sh != other && sh.role == plain && other.role == plain && !sh.repeated &&
 		sh.elem != nil && other.elem != nil && sh.elem.Size > other.elem.Size
 }
 
@@ -214,6 +214,8 @@ func (w *walker) slotIn(step StepID, t *gotype.Type, offset uint64) *slot {
 		case gotype.Struct:
 			if target := atomicTarget(t); target != nil {
 				return &slot{step: step, via: target}
+			} else if t.Name == "runtime.maybeTraceableChan" { // what a goroutine waits on, from Go 1.26
+				return &slot{step: step, via: anyChannel}
 			}
 			f, ok := fieldAt(t, offset)
 			if !ok {
@@ -233,6 +235,8 @@ func (w *walker) slotIn(step StepID, t *gotype.Type, offset uint64) *slot {
 	}
 	return &w.untyped
 }
+
+var anyChannel = gotype.New("chan", 8, gotype.Chan, gotype.Parts{})
 
 func fieldAt(t *gotype.Type, offset uint64) (gotype.Field, bool) {
 	for _, f := range t.Parts().Fields {
