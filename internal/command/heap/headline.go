@@ -40,7 +40,8 @@ func (r *Result) headline() string {
 	case r.base != nil && r.large(r.growth()-r.poolGrowth()):
 		return fmt.Sprintf("The heap grew by %v %s, but no one holder stands out.", r.growth(), within)
 	case r.base != nil && r.poolGrowth() >= leastGrowth:
-		return fmt.Sprintf("Nothing grew %s but pools, by %v; they fill and empty with the load.", within, r.poolGrowth())
+		return fmt.Sprintf("Nothing grew %s but pools, by %v; they fill and empty with the load.",
+			within, r.poolGrowth())
 	case r.base != nil && len(growers(r.Holders)) > 0:
 		return fmt.Sprintf("Nothing grew %s: memory only moved between holders.", within)
 	case r.base != nil:

@@ -66,6 +66,9 @@ func TestHeadlineNamesTheDeepestTypedHolderWithALargeShare(t *testing.T) {
 }
 
 func TestLongPathsLoseTheirMiddle(t *testing.T) {
+	if got := joinSteps(strings.Split(body, arrow), 40); got != "main.server → .cache → … → *Entry.body" {
+		t.Errorf("got %q", got)
+	}
 	steps := []string{"main.x", ".first", ".second", ".last"}
 	for width, want := range map[int]string{
 		33: "main.x → .first → .second → .last", 32: "main.x → … → .second → .last", 1: "main.x → … → .last",

@@ -97,6 +97,11 @@ func joinSteps(steps []string, width int) string {
 	if length <= width || len(steps) <= 2 {
 		return strings.Join(steps, arrow)
 	}
+	// "map values" says less than the field that has the map, so it is the first to go.
+	if i := slices.Index(steps[1:len(steps)-1], snapshot.MapValues) + 1; i > 1 &&
+		length-len(snapshot.MapValues)+1 <= width {
+		return strings.Join(slices.Concat(steps[:i], []string{"…"}, steps[i+1:]), arrow)
+	}
 	rest := steps[1:]
 	for length += utf8.RuneCountInString("…" + arrow); length > width && len(rest) > 1; rest = rest[1:] {
 		length -= utf8.RuneCountInString(rest[0] + arrow)
