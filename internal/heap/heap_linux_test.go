@@ -94,6 +94,7 @@ func TestHolders(t *testing.T) {
 		"main.app > *strings.Reader > .s":                    1 << 20,
 		"main.static > .entries > map values > .body":        3 << 20,
 		"main.recent > *list.Element > .Value > .body":       1000 * 2048,
+		"main.queue > .root > .next > .Value > .body":        999 * 256, // and one at the tail
 		"main.root":           1023 * 128,
 		"*main.entry > .body": 4 << 20,
 		"main.concurrent > .m > .root > .children > elements > .value > .body": 1000 * 512,

@@ -2,7 +2,6 @@ package heap
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
@@ -18,36 +17,24 @@ var oversizedPoolRule = rules.Rule{
 	Cure: "Do not Put back what has grown large, such as a buffer over 64 KiB: a pool in steady use never lets it go.",
 }
 
-// A busy program is meant to have something in its pools, so only one that
-// would be a warning is reported.
+// A busy program is meant to have something in its pools. Prometheus starts with 20 MiB there, a fifth
+// of its heap, so that much is reported but is no warning.
 func oversizedPool(r *Result, h *Holder) *Finding {
-	if h.isPoolField() {
-		return nil
-	}
-	b := h.pooled()
-	if b < muchBytes && !r.serious(b) {
-		return nil
-	}
-	return r.finding(&oversizedPoolRule, h, b,
-		fmt.Sprintf("%s keeps %v of idle items, %s of the heap.", h.Path, b, units.Percent(r.ofHeap(b))))
-}
-
-// pooled is the size of h's items, if it is a pool.
-func (h *Holder) pooled() (b units.Bytes) {
+	var b units.Bytes
 	for _, child := range h.Children {
 		if child.Name == snapshot.PoolItems {
 			b += child.Bytes
-		} else if child.isPoolField() {
-			b += child.pooled()
 		}
 	}
-	return b
-}
-
-// isPoolField knows the two lists of a sync.Pool. Each collection moves the items from one to the other.
-func (h *Holder) isPoolField() bool {
-	return (h.Name == ".local" || h.Name == ".victim") && h.parent != nil &&
-		strings.TrimPrefix(h.parent.Type, "*") == "sync.Pool"
+	if b < muchBytes && !r.serious(b) {
+		return nil
+	}
+	f := r.finding(&oversizedPoolRule, h, b,
+		fmt.Sprintf("%s keeps %v of idle items, %s of the heap.", h.Path, b, units.Percent(r.ofHeap(b))))
+	if b < muchBytes {
+		f.Severity = rules.Info
+	}
+	return f
 }
 
 const (

@@ -26,11 +26,10 @@ func TestFindingsOnEachSideOfTheirThresholds(t *testing.T) {
 	pool := func(b units.Bytes) *snapshot.Holder {
 		return holder("main.p", "sync.Pool", b, holder(snapshot.PoolItems, "*bytes.Buffer", b))
 	}
-	// A pool's two lists count together, and its items are meant to be empty.
+	// A pool's items of all types count together, and are meant to be empty.
 	items := wasting(snapshot.UnusedCapacity, 8*mib, 8*mib)
 	items.Name = snapshot.PoolItems
-	halves := holder("main.p", "sync.Pool", 16*mib,
-		holder(".local", "", 8*mib, items), holder(".victim", "", 8*mib, items))
+	halves := holder("main.p", "sync.Pool", 16*mib, items, items)
 	timers := func(b units.Bytes) *snapshot.Holder { return rooted(snapshot.Runtime, holder(snapshot.Timers, "", b)) }
 	for i, test := range []struct {
 		holder *snapshot.Holder
@@ -52,11 +51,13 @@ func TestFindingsOnEachSideOfTheirThresholds(t *testing.T) {
 		{wasting(snapshot.SparseMap, 40*mib, 30*mib-1), 50 * mib, ""},
 		{wasting(snapshot.FullChannel, 4*mib, 0), 50 * mib, "full-channel info main.x"},
 		{wasting(snapshot.FullChannel, 4*mib-1, 0), 50 * mib, ""},
-		{pool(16 * mib), 160 * mib, "oversized-pool warning main.p"},
+		{pool(16 * mib), 160 * mib, "oversized-pool info main.p"},
+		{pool(64*mib - 1), 160 * mib, "oversized-pool info main.p"},
+		{pool(64 * mib), 160 * mib, "oversized-pool warning main.p"},
 		{pool(16 * mib), 161 * mib, ""},
 		{pool(64 * mib), 9000 * mib, "oversized-pool info main.p"},
 		{pool(64*mib - 1), 9000 * mib, ""},
-		{halves, 160 * mib, "oversized-pool warning main.p"},
+		{halves, 160 * mib, "oversized-pool info main.p"},
 		{waiting(10, 10, 2*mib, 2*mib), 50 * mib, "parked-goroutines info goroutine main.wait"},
 		{waiting(10, 10, 2*mib, mib), 50 * mib, ""},
 		{waiting(9, 9, 40*mib, 0), 50 * mib, ""},

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gctriage/gctriage/internal/capture/gotype"
+
 	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
@@ -70,19 +72,12 @@ var address = regexp.MustCompile(`^global 0x[0-9a-f]+, `)
 
 func shortName(name string) string { return address.ReplaceAllString(shorten(name), "global ") }
 
-var (
-	// directories matches an import path up to its last element. A major version is none.
-	directories = regexp.MustCompile(`(?:[\w.~%-]+/)+?([\w~%-]+?)(?:/v\d+|%2ev\d+)?\.([^/]*?(?:[\[\](), ;*]|$))`)
-	packageName = regexp.MustCompile(`^(\**)[\w~%-]+\.`)
-)
+var packageName = regexp.MustCompile(`^(\**)[\w~%-]+\.`)
 
 // shorten spells a name or type as source does, with packages in place of import paths.
 func shorten(name string) string {
-	// Clipped twice, so that the pattern never runs over a huge name.
-	if name = safetext.Clip(name, 10*longestName); strings.Contains(name, "/") {
-		name = directories.ReplaceAllString(name, "$1.$2")
-	}
-	return safetext.Clip(name, longestName)
+	// Clipped twice, so that no pattern runs over a huge name.
+	return safetext.Clip(gotype.ShortName(safetext.Clip(name, 10*longestName)), longestName)
 }
 
 func withoutPackage(typ string) string { return packageName.ReplaceAllString(typ, "$1") }

@@ -117,29 +117,16 @@ func (e *exporter) holder(alike []*holder, root snapshot.Root, size snapshot.Siz
 		}
 		out.Chain, out.Flat = out.Chain || h.chain, cmp.Or(out.Flat, e.Shapes[h.shape].Flat)
 	}
-	if held := e.Shapes[first.shape].Held; depth == 0 && held != "" && root == snapshot.Global {
-		out.Type = held
-	}
-	if depth == 0 && out.Type == "" && first.own.Objects > 0 {
-		out.Type = describe(first.class)
+	if depth == 0 && root == snapshot.Global && first.own.Objects > 0 { // what a variable points to is counted as its own
+		out.Type = cmp.Or(e.Shapes[first.shape].Held, out.Type, describe(first.class))
 	}
 	if len(origins) > 0 {
 		out.AllocatedAt = new(slices.MinFunc(slices.Collect(maps.Keys(origins)), func(a, b snapshot.Place) int {
 			return cmp.Or(cmp.Compare(origins[b], origins[a]), cmp.Compare(a.File, b.File), a.Line-b.Line)
 		}))
 	}
-	if out.Children, _ = e.list(children, root, depth+1); out.Name == snapshot.PoolItems {
-		clearWaste(out)
-	}
+	out.Children, _ = e.list(children, root, depth+1)
 	return out
-}
-
-// clearWaste is for what waits in a pool, which is meant to be empty.
-func clearWaste(h *snapshot.Holder) {
-	h.Waste = nil
-	for _, child := range h.Children {
-		clearWaste(child)
-	}
 }
 
 func (b *builder) types(typed []snapshot.Size, untyped map[units.Bytes]*snapshot.Size) (all []snapshot.TypeTotal) {

@@ -18,6 +18,10 @@ func (b *builder) moveUnderOwners() {
 		for owner := range owners {
 			common = commonAncestor(cmp.Or(common, owner), owner)
 		}
+		if first := b.endOfChain(h, owners); all && first != nil {
+			h.parent, h.merged, h.chain, h.shared, h.sources = first, true, true, false, nil
+			continue
+		}
 		if !all || common == nil || !common.within(h.parent) || common == h.parent && len(owners) > 1 {
 			continue
 		}
@@ -28,6 +32,19 @@ func (b *builder) moveUnderOwners() {
 			h.merged = h.way == 0
 		}
 	}
+}
+
+// endOfChain gives the first owner, if all are of h's own kind and in one struct: the head and tail of a list.
+func (b *builder) endOfChain(h *holder, owners map[*holder]int) (first *holder) {
+	shape := b.Shapes[h.shape]
+	for owner := range owners {
+		if !shape.Linkable || h.parent.parent == nil || b.Shapes[owner.shape].Name != shape.Name || owner.below(h.parent) == nil {
+			return nil
+		} else if first == nil || owner.number < first.number {
+			first = owner
+		}
+	}
+	return first
 }
 
 // owners counts the pointers to a shared holder from each other. Those from shared
@@ -53,19 +70,26 @@ func (h *holder) owners() (owners map[*holder]int, all bool) {
 	return owners, true
 }
 
-// ownerNames lists the holders beside h that keep it.
+// ownerNames lists the holders beside h that point to it. If that is only other shared memory, its owners follow.
 func (h *holder) ownerNames() []string {
 	const mostOwners = 6
-	owners, _ := h.owners()
-	counts := map[string]int{}
-	for owner, count := range owners {
-		if beside := owner.below(h.parent); beside != nil {
-			owner = beside
-		}
-		counts[cmp.Or(owner.name, owner.kind)] += count
+	names := h.namesBeside(h.sources)
+	if len(names) < 2 {
+		owners, _ := h.owners()
+		names = append(names, slices.DeleteFunc(h.namesBeside(owners), func(name string) bool { return slices.Contains(names, name) })...)
 	}
-	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	return names[:min(len(names), mostOwners)]
+}
+
+// namesBeside names the siblings of h that some holders are within, the one with the most pointers first.
+func (h *holder) namesBeside(pointers map[*holder]int) []string {
+	counts := map[string]int{}
+	for from, count := range pointers {
+		if beside := cmp.Or(from.below(h.parent), from); beside != h && (beside.name != "" || beside.kind != h.kind) {
+			counts[cmp.Or(beside.name, beside.kind)] += count
+		}
+	}
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
 // below gives the child of above that h is or is within, or nil.

@@ -114,7 +114,7 @@ type Holder struct {
 	// Retained would be freed if the holder went away. It includes the children.
 	Retained Size `json:"retained"`
 	// Owners is set where several holders keep the memory, none of them alone. They
-	// are its siblings' names, the one with the most pointers to it first.
+	// are its siblings' names, or types where they have none, the one with the most pointers to it first.
 	Owners []string `json:"owners,omitempty"`
 	// Chain says that objects which lead to more of their kind, as in a list or tree, are counted here.
 	Chain bool `json:"chain,omitempty"`

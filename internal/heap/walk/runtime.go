@@ -62,17 +62,16 @@ func (w *walker) adopt(root frozen.ID, addr uint64, name string) {
 
 func (w *walker) addTimers() {
 	root := w.addRoot(0, Step{Name: snapshot.Timers, Root: snapshot.Runtime})
-	path := "timers.heap"
-	if w.program.Field("p."+path).Size == 0 { // before Go 1.23
-		path = "timers"
-	}
+	list := cmp.Or(w.program.Field("p.timers.heap"), w.program.Field("p.timers")) // it moved in Go 1.23
 	var s slot
-	if p := w.program.RuntimeStruct("runtime.p"); p != nil {
-		f, _ := p.Field(path)
-		s.via = f.Type
+	if t := w.program.RuntimeStruct("runtime.timer"); t != nil {
+		s.via = w.referenceTo(t, gotype.Pointer)
 	}
 	for _, addr := range w.heap.Processors {
-		w.followAlone(root, &s, w.heap.Word(addr+w.program.Field("p."+path).Offset))
+		if span, id := w.index.Find(w.heap.Word(addr + list.Offset)); span != nil && span.Data != nil {
+			w.heap.Pointers(span, span.Base(id), span.End(), func(at uint64) { w.followAlone(root, &s, span.Word(at)) })
+			w.followAlone(root, &slot{}, span.Base(id)) // the list itself comes last, so that it is in no path
+		}
 	}
 }
 
