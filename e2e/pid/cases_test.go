@@ -38,7 +38,10 @@ func (s suite) testLeaks(t *testing.T) {
 	}{
 		{target: heap, args: []string{"analyze"}, rule: "heap-growth", function: "main.logIn"},
 		{target: goroutines, args: []string{"analyze"}, rule: "goroutine-leak", function: "main.awaitReply"},
-		{target: goroutines, args: []string{"watch", "--window=20s"}, rule: "goroutine-leak", function: "main.awaitReply"},
+		{
+			target: goroutines, args: []string{"watch", "--window=20s"},
+			rule: "goroutine-leak", function: "main.awaitReply",
+		},
 		{target: sound, args: []string{"analyze"}},
 		{target: sound, args: []string{"analyze", address}},
 		{target: sound, args: []string{"watch", address, "--save", bundle}},
@@ -53,11 +56,13 @@ func (s suite) testLeaks(t *testing.T) {
 			t.Errorf("%q: got no files, no mark CPU or no sites: %+v", c.args, r)
 		}
 		for _, rule := range []string{"heap-growth", "goroutine-leak"} {
-			if f := r.finding(rule); rule != c.rule && f.Rule != "" || rule == c.rule && !strings.Contains(f.Message, c.function) {
+			f := r.finding(rule)
+			if rule != c.rule && f.Rule != "" || rule == c.rule && !strings.Contains(f.Message, c.function) {
 				t.Errorf("%q: got %+v, want %q in %q and no other leak", c.args, r.Findings, c.rule, c.function)
 			}
 		}
-		if next := fmt.Sprint("gctriage heap ", c.target.Process.Pid); c.rule != "" && !strings.Contains(r.finding(c.rule).Advice, next) {
+		next := fmt.Sprint("gctriage heap ", c.target.Process.Pid)
+		if c.rule != "" && !strings.Contains(r.finding(c.rule).Advice, next) {
 			t.Errorf("%q: got the advice %q, want %q", c.args, r.finding(c.rule).Advice, next)
 		}
 	}
@@ -79,7 +84,8 @@ func (s suite) testEnds(t *testing.T) {
 		if err := killed.Process.Signal(syscall.SIGKILL); err != nil {
 			t.Fatal(err)
 		}
-		if r := finish(); !strings.Contains(r.Headline, "SIGKILL") || r.finding("out-of-memory").Rule != "" || r.Verdict == "healthy" {
+		r = finish()
+		if !strings.Contains(r.Headline, "SIGKILL") || r.finding("out-of-memory").Rule != "" || r.Verdict == "healthy" {
 			t.Errorf("%s: got %+v, want a kill that is not for memory", command, r)
 		}
 	}
@@ -110,7 +116,8 @@ func (s suite) testRefusals(t *testing.T) {
 	}
 	release := bytes.TrimSpace(harness.Output(t, "go", "env", "GOVERSION"))
 	future := filepath.Join(t.TempDir(), "future")
-	if err := os.WriteFile(future, bytes.ReplaceAll(exe, release, append([]byte("go1.99"), release[6:]...)), 0o755); err != nil {
+	exe = bytes.ReplaceAll(exe, release, append([]byte("go1.99"), release[len("go1.99"):]...))
+	if err := os.WriteFile(future, exe, 0o755); err != nil {
 		t.Fatal(err)
 	}
 	r := s.report(t, "analyze", "--duration=300ms", pidFlag(start(t, future).Cmd))
@@ -120,7 +127,8 @@ func (s suite) testRefusals(t *testing.T) {
 func (r report) wantOnlySystem(t *testing.T, nextStep string) {
 	t.Helper()
 	r.wantNote(t, nextStep)
-	if r.Verdict != "unknown" || r.Summary["cycles"] != nil || r.Summary["peak_rss_bytes"] == nil || r.Summary["process_cpu_seconds"] == nil {
+	if r.Verdict != "unknown" || r.Summary["cycles"] != nil ||
+		r.Summary["peak_rss_bytes"] == nil || r.Summary["process_cpu_seconds"] == nil {
 		t.Errorf("got %+v, want no verdict and no cycles, but RSS and CPU", r)
 	}
 }
@@ -133,7 +141,8 @@ func (s suite) testServers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			address := harness.FreeAddress(t)
-			cmd := exec.Command(harness.Require(t, name), strings.Fields(strings.ReplaceAll(c.args, "ADDRESS", address))...)
+			args := strings.Fields(strings.ReplaceAll(c.args, "ADDRESS", address))
+			cmd := exec.Command(harness.Require(t, name), args...)
 			cmd.Dir = t.TempDir()
 			cmd.Env = []string{"HOME=" + cmd.Dir, "GOGC=300"}
 			config := strings.ReplaceAll(c.config, "ADDRESS", address)
@@ -159,7 +168,8 @@ func (s suite) testServers(t *testing.T) {
 				t.Errorf("got no sites; notes: %q", r.Notes)
 			}
 			// Both show one process, or there would be two reports.
-			s.report(t, "analyze", "--duration=1s", pidFlag(cmd), "http://"+address+"/metrics").want(t, map[string]float64{"gogc": 300})
+			r = s.report(t, "analyze", "--duration=1s", pidFlag(cmd), "http://"+address+"/metrics")
+			r.want(t, map[string]float64{"gogc": 300})
 		})
 	}
 }

@@ -55,8 +55,10 @@ func (s suite) testFigures(t *testing.T) {
 			s.checkFigures(t, service, -1, 90<<20)
 		})
 		t.Run(release+" without a profile", func(t *testing.T) {
-			const bare = `package main; import "os"; func main() { os.Stdout.WriteString("{}"); os.Stdin.Read(make([]byte, 1)) }`
-			r := s.report(t, "analyze", "--duration=10ms", pidFlag(start(t, build(t, goCommand, bare, "-ldflags=-s -w")).Cmd))
+			const bare = `package main; import "os"
+				func main() { os.Stdout.WriteString("{}"); os.Stdin.Read(make([]byte, 1)) }`
+			service := start(t, build(t, goCommand, bare, "-ldflags=-s -w"))
+			r := s.report(t, "analyze", "--duration=10ms", pidFlag(service.Cmd))
 			r.want(t, map[string]float64{"gogc": 100, "goroutines": 1, "cycles": 0})
 			r.wantNote(t, "the linker turned the heap profile off")
 		})

@@ -57,7 +57,8 @@ as they arise, and Ctrl-C prints the final report.`,
 	flags.StringVar(&r.listen, "listen", "127.0.0.1:0", "serve the page on this `address`, or on this port of loopback; port 0 is any free one")
 	flags.DurationVar(&r.config.Window, "window", time.Hour, "how much of the past to keep and judge")
 	flags.DurationVar(&r.duration, "duration", 0, "stop after this long (default: at Ctrl-C)")
-	flags.DurationVar(&r.interval, "interval", 0, "how often to read a URL or a process (default: 1s, or less often where a reading stops the world)")
+	flags.DurationVar(&r.interval, "interval", 0,
+		"how often to read a URL or a process (default: 1s, or less often where a reading stops the world)")
 	r.endpoint.registerAccess(cmd)
 	r.pidFlag(cmd)
 	r.saveFlag(cmd)

@@ -53,7 +53,8 @@ func Between(before, s, after *Scrape) bool {
 		return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0
 	}
 	// Some exporters serve a reply that is a second old. They also give the start time.
-	return sameProcess(before, s) && sameProcess(s, after) && rising(s, after) && (rising(before, s) || !s.Started.IsZero())
+	return sameProcess(before, s) && sameProcess(s, after) &&
+		rising(s, after) && (rising(before, s) || !s.Started.IsZero())
 }
 
 // continues checks the newest few scrapes, as exporters may take turns and

@@ -172,7 +172,8 @@ var keys = []Info{
 		"The most that was seen to land on the heap at once, which no memory limit holds back", hintLog},
 	{OutsideGo, quantity.Bytes, "Outside Go",
 		"RSS that is not the runtime's: the executable, cgo and mapped memory; of a command, unused stack too", hintProcess},
-	{LifetimePeakRSS, quantity.Bytes, "Peak RSS since start", "The largest resident set in the process's life", hintPID},
+	{LifetimePeakRSS, quantity.Bytes, "Peak RSS since start",
+		"The largest resident set in the process's life", hintPID},
 	{OOMKills, quantity.Count, "Kills for memory",
 		"Processes of its cgroup that the kernel has killed for memory, in the cgroup's life", hintPID},
 }

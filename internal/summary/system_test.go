@@ -14,7 +14,9 @@ func (p service) reading(uptime time.Duration) recording.Scrape {
 	s := p.scrape(uptime)
 	s.From, s.Taken, s.Marked, s.RSS = recording.Process, processStart.Add(uptime), &p.live, &p.goal
 	s.CPU = &recording.CPUClasses{Background: uptime / 10}
-	s.System = &recording.System{PID: 7, CPU: uptime / 2, PeakRSS: units.GiB, Running: s.ProcessCPU, Waiting: s.ProcessCPU}
+	s.System = &recording.System{
+		PID: 7, CPU: uptime / 2, PeakRSS: units.GiB, Running: s.ProcessCPU, Waiting: s.ProcessCPU,
+	}
 	return s
 }
 

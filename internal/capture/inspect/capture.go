@@ -84,8 +84,7 @@ func (t *Target) Capture(ctx context.Context, duration time.Duration, progress f
 
 // profileDuring also takes profiles as the window closes, if the process still runs.
 func (t *Target) profileDuring(window context.Context, expected time.Duration) (taken []Profiles) {
-	start := time.Now()
-	for pause, last := time.Duration(0), false; ; last = !wait.For(window, pause) {
+	for start, last := time.Now(), false; ; {
 		began := time.Now()
 		if p, err := t.Profiles(); err == nil {
 			taken = append(taken, p)
@@ -94,7 +93,7 @@ func (t *Target) profileDuring(window context.Context, expected time.Duration) (
 			return taken
 		}
 		interval := min(time.Since(start)/profileSteps, expected/(profileSteps*spareSteps))
-		pause = max(interval, leastProfileInterval, Rest(began))
+		last = !wait.For(window, max(interval, leastProfileInterval, Rest(began)))
 	}
 }
 

@@ -57,7 +57,8 @@ func (r record) words(name string) []int64 {
 // misses the objects in the spans that are being allocated from.
 func (p *program) readCounters() (*recording.Counters, error) {
 	stats, pacer, procs := p.record("mstats"), p.record("gcControllerState"), make([]byte, 4)
-	if err := p.process.Read(stats.at(p.memstats), pacer.at(p.pacer), process.Range{Addr: p.procs, Data: procs}); err != nil {
+	err := p.process.Read(stats.at(p.memstats), pacer.at(p.pacer), process.Range{Addr: p.procs, Data: procs})
+	if err != nil {
 		return nil, err
 	}
 	c := &recording.Counters{
@@ -66,8 +67,8 @@ func (p *program) readCounters() (*recording.Counters, error) {
 		GCCPUFraction: math.Float64frombits(stats.value("gc_cpu_fraction")),
 
 		Allocated: pacer.size("totalAlloc"), HeapAlloc: pacer.size("totalAlloc") - pacer.size("totalFree"),
-		Goal: heapGoal(pacer, p.Version), Marked: pacer.size("heapMarked"),
-		ScanHeap: pacer.size("heapScan"), ScanStacks: pacer.size("lastStackScan"), ScanGlobals: pacer.size("globalsScan"),
+		Goal: heapGoal(pacer, p.Version), Marked: pacer.size("heapMarked"), ScanHeap: pacer.size("heapScan"),
+		ScanStacks: pacer.size("lastStackScan"), ScanGlobals: pacer.size("globalsScan"),
 
 		Sys: pacer.size("mappedReady") + pacer.size("heapReleased"), HeapInUse: pacer.size("heapInUse"),
 		HeapIdle: pacer.size("heapFree") + pacer.size("heapReleased"), HeapReleased: pacer.size("heapReleased"),
@@ -141,10 +142,12 @@ func heapGoal(pacer record, v gc.Version) units.Bytes {
 		underLimit = max(underLimit, float64(units.MiB))
 	}
 	if underLimit = max(underLimit, float64(pacer.value("heapMarked"))); underLimit < goal {
-		goal = underLimit
-	} else if goal = max(goal, float64(pacer.value("sweepDistMinTrigger"))); pacer.value("triggered") != math.MaxUint64 {
+		return units.Bytes(min(underLimit, float64(gc.NoGoal)))
+	}
+	goal = max(goal, float64(pacer.value("sweepDistMinTrigger")))
+	if triggered := pacer.value("triggered"); triggered != math.MaxUint64 { // a cycle is under way
 		const leastRunway = 64 << 10
-		goal = max(goal, float64(pacer.value("triggered")+leastRunway))
+		goal = max(goal, float64(triggered+leastRunway))
 	}
 	return units.Bytes(min(goal, float64(gc.NoGoal)))
 }

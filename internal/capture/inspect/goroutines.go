@@ -124,7 +124,8 @@ func (t *tally) add(addrs []uint64) error {
 // isProgram leaves out the runtime's own goroutines, as its isSystemGoroutine does.
 func (t *tally) isProgram(g goprog.Goroutine) bool {
 	f := t.FuncAt(g.Start)
-	return f == nil || !strings.HasPrefix(f.Name, "runtime.") || f.Name == "runtime.main" || f.Name == "runtime.corostart"
+	return f == nil || !strings.HasPrefix(f.Name, "runtime.") ||
+		f.Name == "runtime.main" || f.Name == "runtime.corostart"
 }
 
 // stackOf gives only the function in which a goroutine began, if it is running or has

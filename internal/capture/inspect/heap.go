@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/capture/goprog"
 	"github.com/gctriage/gctriage/internal/capture/process"
 )
 
@@ -130,8 +130,7 @@ func (p *program) readBucket(addr uint64) (b bucket, next uint64, err error) {
 func (p *program) callsOf(pcs []uint64) (calls []uint64) {
 	first := slices.IndexFunc(pcs, func(pc uint64) bool {
 		places := p.placesAt(pc)
-		return len(places) == 0 ||
-			!strings.HasPrefix(places[0].Function, "runtime.") && !strings.HasPrefix(places[0].Function, "internal/runtime/")
+		return len(places) == 0 || !goprog.InRuntime(places[0].Function)
 	})
 	for pcs = pcs[max(first, 0):]; len(pcs) > 0; {
 		places := p.placesAt(pcs[0])

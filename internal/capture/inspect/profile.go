@@ -31,7 +31,9 @@ func valueType(name, unit string) *profile.ValueType {
 	return &profile.ValueType{Type: name, Unit: unit}
 }
 
-func (p *program) newProfile(taken time.Time, per *profile.ValueType, period int64, columns ...*profile.ValueType) *builder {
+func (p *program) newProfile(
+	taken time.Time, per *profile.ValueType, period int64, columns ...*profile.ValueType,
+) *builder {
 	mapping := &profile.Mapping{
 		ID: 1, Start: p.Modules[0].Text.Start, Limit: p.Modules[0].Text.End, File: p.process.Name,
 		HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,

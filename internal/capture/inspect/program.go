@@ -56,7 +56,9 @@ func newProgram(running *process.Process) (*program, error) {
 		return nil, err
 	}
 	p := &program{Program: inner, process: running, unwinder: inner.NewUnwinder(), places: map[uint64][]goprog.Place{}}
-	for name, addr := range map[string]*uint64{"memstats": &p.memstats, "gcController": &p.pacer, "gomaxprocs": &p.procs} {
+	for name, addr := range map[string]*uint64{
+		"memstats": &p.memstats, "gcController": &p.pacer, "gomaxprocs": &p.procs,
+	} {
 		if *addr, err = p.Global("runtime." + name); err != nil {
 			return nil, err
 		}

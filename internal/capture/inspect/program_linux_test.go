@@ -64,13 +64,14 @@ func TestTornCountersAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.memstats = addrOf(0)
+	inHeap := sound.field("heapStats.stats").Offset + p.Field("heapStatsDelta.inHeap").Offset
 	for name, test := range map[string]struct {
 		offset, more uint64
 		want         error
 	}{
 		"sound":                {0, 0, nil},
 		"a cycle is ending":    {sound.field("last_gc_unix").Offset, 1000, errUnsteady},
-		"counted twice":        {sound.field("heapStats.stats").Offset + p.Field("heapStatsDelta.inHeap").Offset, 1 << 32, errUnsteady},
+		"counted twice":        {inHeap, 1 << 32, errUnsteady},
 		"more forced than run": {sound.field("numforcedgc").Offset, 1 << 20, errUnsteady},
 		"a pause of years":     {sound.field("pause_ns").Offset, 1 << 60, errUnsteady},
 	} {
@@ -99,7 +100,8 @@ func TestDamagedListsEnd(t *testing.T) {
 		for field, value := range map[string]uint64{"allnext": test.next, "nstk": test.frames, "typ": 1, "size": 16} {
 			planted[1+p.Field("bucket."+field).Offset/8] = value
 		}
-		if err := p.findBuckets(); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+		err := p.findBuckets()
+		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}
 	}

@@ -263,7 +263,8 @@ func TestHeapProfilesSpanTheWindow(t *testing.T) {
 		r.clock = r.clock.Add(profileInterval)
 		r.addProfiles(profiles{of: old, Profiles: inspect.Profiles{Taken: r.clock}})
 	}
-	if span := old.profiles[len(old.profiles)-1].Taken.Sub(old.profiles[0].Taken); len(old.profiles) > keptProfiles+2 || span < r.Window/2 || span > r.Window {
+	span := old.profiles[len(old.profiles)-1].Taken.Sub(old.profiles[0].Taken)
+	if len(old.profiles) > keptProfiles+2 || span < r.Window/2 || span > r.Window {
 		t.Errorf("%d profiles span %v of a window of %v", len(old.profiles), span, r.Window)
 	}
 	r.scrape(t, r.clock, units.GiB)

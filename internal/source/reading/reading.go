@@ -67,7 +67,8 @@ func addCounters(s *recording.Scrape, c *recording.Counters) {
 	}
 	if t := c.CPU; t != nil {
 		s.CPU = &recording.CPUClasses{
-			Assist: t.Assist, Background: t.Background, IdleMark: t.IdleMark, Pause: t.Pause, Total: &t.Total, Idle: &t.Idle,
+			Assist: t.Assist, Background: t.Background, IdleMark: t.IdleMark, Pause: t.Pause,
+			Total: &t.Total, Idle: &t.Idle,
 		}
 	}
 	for i, pause := range c.Pauses {

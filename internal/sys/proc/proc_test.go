@@ -6,8 +6,8 @@ import (
 )
 
 func TestParseStat(t *testing.T) {
-	const rest = " 7 9 9 0 -1 4194560 1 0 0 0 120 30 4 1 20 0 1 0 5000 1000 10 18446744073709551615 1 2 140720000000000" +
-		" 0 0 0 0 0 0 0 0 0 17 1 0 0 0 0 0 0 0 0 0 0 0 0 9\n"
+	const rest = " 7 9 9 0 -1 4194560 1 0 0 0 120 30 4 1 20 0 1 0 5000 1000 10 18446744073709551615 1 2" +
+		" 140720000000000 0 0 0 0 0 0 0 0 0 17 1 0 0 0 0 0 0 0 0 0 0 0 0 9\n"
 	alive := Stat{
 		Name: "a) S (b", Parent: 7, CPU: 1500 * time.Millisecond, ReapedCPU: 50 * time.Millisecond,
 		Started: 50 * time.Second, Stack: 140720000000000, WaitStatus: 9,
