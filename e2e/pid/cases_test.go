@@ -20,6 +20,7 @@ import (
 
 // testLeaks observes side by side, since each case takes many seconds and little CPU.
 func (s suite) testLeaks(t *testing.T) {
+	t.Parallel()
 	serve := func(leak string) (cmd *exec.Cmd, address string) {
 		address = harness.FreeAddress(t)
 		cmd = exec.Command(s.leaky, "-listen", address, "-leak", leak)
