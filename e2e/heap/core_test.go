@@ -56,7 +56,7 @@ func dumpCore(t *testing.T, command ...string) (core string, truth planted.Truth
 	cmd := exec.Command("sh", append([]string{"-c", `ulimit -c unlimited && exec "$@"`, "sh"}, command...)...)
 	cmd.Dir, cmd.Env = t.TempDir(), []string{"GOTRACEBACK=crash"}
 	p := start(t, cmd)
-	send(t, p, syscall.SIGABRT)
+	send(t, p.Cmd, syscall.SIGABRT)
 	// Unlike cmd.Wait, this leaves the input open, whose end would let the program exit.
 	state, err := cmd.Process.Wait()
 	cores, _ := filepath.Glob(filepath.Join(cmd.Dir, "*"))

@@ -14,9 +14,9 @@ import (
 	"github.com/gctriage/gctriage/e2e/planted"
 )
 
-func send(t *testing.T, p *planted.Process, signal syscall.Signal) {
+func send(t *testing.T, cmd *exec.Cmd, signal syscall.Signal) {
 	t.Helper()
-	if err := p.Cmd.Process.Signal(signal); err != nil {
+	if err := cmd.Process.Signal(signal); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -119,13 +119,13 @@ func (s suite) testStopped(t *testing.T) {
 		count, states := threads(p)
 		return count > 0 && states["T"] == count
 	}
-	send(t, p, syscall.SIGSTOP)
+	send(t, p.Cmd, syscall.SIGSTOP)
 	harness.Eventually(t, "stop", patience, allStopped)
 	check(t, s.report(t, pid(p)), p.Truth, dwarf)
 	harness.Eventually(t, "stop after a reading", patience, allStopped)
 	s.kill(t, p, true, time.Millisecond)
 	harness.Eventually(t, "stop after a killed reading", patience, allStopped)
-	send(t, p, syscall.SIGCONT)
+	send(t, p.Cmd, syscall.SIGCONT)
 	wantRunning(t, p)
 }
 

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gctriage/gctriage/e2e/internal/harness"
@@ -77,7 +78,10 @@ func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string) {
 		return bytes
 	}
 	addsUp := func() planted.Report {
+		// It is held still, or it would go on allocating for as long as the analysis takes.
+		send(t, cmd, syscall.SIGSTOP)
 		r := s.report(t, strconv.Itoa(cmd.Process.Pid))
+		send(t, cmd, syscall.SIGCONT)
 		got, want := r.Value("live_heap_bytes")+r.Value("garbage_bytes"), heapAlloc("")
 		t.Logf("%.0f bytes against %.0f, %.2f typed", got, want, r.Value("typed_share"))
 		// It has allocated a little since, for this request among others.
