@@ -100,7 +100,12 @@ func TestHolders(t *testing.T) {
 		"main.concurrent > .m > .root > .children > elements > .value > .body": 1000 * 512,
 		"main.full > channel buffer > .body":                                   1000 * 128,
 		"main.serve > request > .body":                                         10 * 128 << 10,
-		"finalizers":                                                           16 * 64 << 10,
+		"finalizers > due":                                                     16 * 64 << 10,
+		"finalizers > cycles":                                                  129 * 128,
+		"main.static > .below > .entries > map values > .body":                 7 << 20,
+		"main.jobs > old elements > .body":                                     990 * 64,
+		"main.jobs > elements > .body":                                         10 * 64,
+		"main.serve > map[int]*main.entry > map values > .body":                10 * 100 * 32,
 	} {
 		if got := find(s.Holders, path).Retained.Bytes; !near(got, want, 0.001) {
 			t.Errorf("%s: got %d bytes, want %d", path, got, want)
@@ -153,8 +158,8 @@ func TestTypesOfAStrippedProgramAreInferred(t *testing.T) {
 		"*main.server > .cache > .entries > map values > .body": 1000 * 1024,
 		"*main.lru > *list.Element > .Value > .body":            1000 * 2048,
 		"*main.tree": 1023 * 128,
-		"chan *main.entry > channel buffer > .body": 1000 * 128,
-		"main.serve": 10 * 128 << 10,
+		"chan *main.entry > channel buffer > .body":             1000 * 128,
+		"main.serve > map[int]*main.entry > map values > .body": 10 * 100 * 32,
 	} {
 		if got := find(s.Holders, path).Retained.Bytes; !near(got, want, 0.001) {
 			t.Errorf("%s: got %d bytes, want %d", path, got, want)

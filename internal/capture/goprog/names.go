@@ -19,7 +19,9 @@ type names struct {
 	file    *elf.File
 	symbols []Symbol // by address
 	// linked has each symbol at its address in file.
-	linked    map[string]uint64
+	linked map[string]uint64
+	// functions has their addresses there.
+	functions map[uint64]bool
 	textShift uint64
 	dwarf     *gotype.DWARF
 }
@@ -34,10 +36,12 @@ type Symbol struct {
 // readSymbols places each variable by the start of its section, since linking
 // again without -s moves the sections but nothing within them.
 func (n *names) readSymbols(file *elf.File, m Module) {
-	*n = names{file: file, linked: map[string]uint64{}}
+	*n = names{file: file, linked: map[string]uint64{}, functions: map[uint64]bool{}}
 	all, _ := file.Symbols() // a stripped file has none
 	for _, s := range all {
-		n.linked[s.Name] = s.Value
+		if n.linked[s.Name] = s.Value; elf.ST_TYPE(s.Info) == elf.STT_FUNC {
+			n.functions[s.Value] = true
+		}
 	}
 	n.textShift = m.Text.Start - n.linked["runtime.text"]
 	for i, name := range sectionNames {
@@ -86,9 +90,8 @@ func (p *Program) UseNamesOf(exe io.ReaderAt) error {
 		return errors.New("stripped too; build it from the same source without -s and -w")
 	}
 	for f := range p.Funcs() {
-		// Symbols spell some names otherwise, and may give this one to a wrapper.
-		at, ok := n.linked[f.Name]
-		if there := p.FuncAt(at + n.textShift); ok && (there == nil || there.Start != at+n.textShift) {
+		// Symbols spell some names otherwise, and C may have the same one.
+		if _, named := n.linked[f.Name]; named && !n.functions[f.Start-n.textShift] {
 			return fmt.Errorf("%w: its code differs", ErrOtherBuild)
 		}
 	}
@@ -138,7 +141,7 @@ func (p *Program) TypeOf(s Symbol) *gotype.Type {
 	return p.names.dwarf.Global(s.linked)
 }
 
-// Locals lists the variables in a function's frame at pc. There are none without DWARF.
+// Locals is gotype.DWARF.Locals. There are none without DWARF.
 func (p *Program) Locals(f *Func, pc uint64) []gotype.Local {
 	if p.names.dwarf == nil {
 		return nil

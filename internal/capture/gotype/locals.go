@@ -63,7 +63,7 @@ func (d *DWARF) Captured(entry uint64) (fields []Field) {
 	return fields
 }
 
-// Locals lists the variables that the function at entry has in its frame when it is at pc.
+// Locals lists each variable of the function at entry with no Size, and then its pieces that are in the frame at pc.
 func (d *DWARF) Locals(entry, pc uint64) (locals []Local) {
 	d.variables(entry, func(e *dwarf.Entry, name string, t *Type) {
 		place := value[[]byte](e, dwarf.AttrLocation)
@@ -71,7 +71,8 @@ func (d *DWARF) Locals(entry, pc uint64) (locals []Local) {
 			place = d.placeAt(d.functions[entry].unit, uint64(list), pc)
 		}
 		// "&x" is a pointer to an x that has moved to the heap.
-		locals = appendPieces(locals, Local{Name: strings.TrimPrefix(name, "&"), Type: t}, &cursor{data: place})
+		l := Local{Name: strings.TrimPrefix(name, "&"), Type: t}
+		locals = appendPieces(append(locals, l), l, &cursor{data: place})
 	})
 	return locals
 }

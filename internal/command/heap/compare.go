@@ -15,7 +15,7 @@ import (
 func Compare(base, s *snapshot.Snapshot, notes ...string) (*Result, error) {
 	r := describe(s, notes)
 	r.base = base
-	r.Holders = addGrowth(r.Holders, base.Holders, nil)
+	r.Holders = addGrowth(r.Holders, realign(base.Holders, s.Holders), nil)
 	if err := r.checkBase(s); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func TestWhatGrew(t *testing.T) {
 		{"a new holder", nil, tops{x(mib)}, "main.x", "grew by 1 MiB"},
 		{"too little", nil, tops{x(mib - 1)}, "", "Nothing grew"},
 		{"1% of itself", tops{x(200 * mib)}, tops{x(202 * mib)}, "main.x", ""},
-		{"under 1% of itself", tops{x(200 * mib)}, tops{x(202*mib - 1)}, "", "Nothing grew"},
+		{"under 1% of itself", tops{x(200 * mib)}, tops{x(202*mib - 1)}, "", "too soon to tell"},
 		{"beside a large cache", tops{server(900*mib, y(mib))}, tops{server(900*mib, y(3*mib))}, "main.server → .y", ""},
 		{"most in a field", nil, tops{x(10*mib, y(8*mib))}, "main.x → .y", ""},
 		{"some in a field", nil, tops{x(10*mib, y(8*mib-1))}, "main.x", ""},

@@ -93,6 +93,9 @@ func (r *Result) heapLines() []string {
 		fmt.Sprintf("%s, and %v of garbage.", live, t.Garbage),
 		fmt.Sprintf("Stacks %v, in %s.", t.Stacks, units.Plural(t.Goroutines, "goroutine")),
 	}
+	if r.base != nil && t.Goroutines != r.base.Totals.Goroutines {
+		lines[1] = fmt.Sprintf("%s (%+d).", strings.TrimSuffix(lines[1], "."), t.Goroutines-r.base.Totals.Goroutines)
+	}
 	if t.RSS != nil {
 		lines[1] += fmt.Sprintf(" RSS %v.", *t.RSS)
 	}

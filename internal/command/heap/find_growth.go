@@ -3,6 +3,7 @@ package heap
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/heap/snapshot"
@@ -123,13 +124,18 @@ func (r *Result) moved(h *Holder) bool {
 	return float64(max(r.growth(), gained)) < movedShare*grown(h)
 }
 
+// atWork reports whether h is what the same several goroutines happen to be working on: a few
+// objects, which are larger this time.
+func (r *Result) atWork(h *Holder) bool {
+	g := h.top().Goroutines
+	return g != nil && g.Count > 1 && g.Count-h.top().goroutinesBefore().Count < manyParked &&
+		*h.GrowthObjects < manyMore && !r.serious(*h.Growth)
+}
+
 func (r *Result) growthFindings() (found []Finding) {
-	if r.base == nil {
-		return nil
-	}
 	all := sortedBy(growers(r.Holders), grown)
 	for _, h := range all[:min(len(all), mostGrowers)] {
-		if r.moved(h) {
+		if r.moved(h) || r.atWork(h) {
 			continue
 		}
 		message := fmt.Sprintf("%s grew from %v to %v", h.Path, h.Bytes-*h.Growth, h.Bytes)
@@ -159,18 +165,19 @@ func rate(b units.Bytes, seconds float64) string {
 func (h *Holder) growthAdvice() string {
 	const unless = "Unless it is still warming up, that is the leak. "
 	top := h.top()
-	if g := top.Goroutines; g != nil {
-		was := 0
-		if top.before != nil && top.before.Goroutines != nil {
-			was = top.before.Goroutines.Count
-		}
-		if g.Count-was >= manyParked {
-			return unless + fmt.Sprintf("The goroutines in %s went from %s to %s: make them end.",
-				shorten(top.Name), units.Count(int64(was)), units.Count(int64(g.Count)))
-		}
-	}
-	if top.Root == snapshot.Runtime && top.Name == snapshot.Timers {
+	switch g, was := top.Goroutines, top.goroutinesBefore(); {
+	case g != nil && g.Count-was.Count >= manyParked:
+		return unless + fmt.Sprintf("The goroutines in %s went from %s to %s: make them end.",
+			shorten(top.Name), units.Count(int64(was.Count)), units.Count(int64(g.Count)))
+	case top.Root == snapshot.Runtime && top.Name == snapshot.Timers:
 		return unless + "Stop timers, and cancel contexts, when their work is done."
+	case top.Root == snapshot.Runtime && top.Name == snapshot.Finalizers:
+		return "A finalizer that blocks holds up all that are due, and that of an object in a cycle never runs."
+	}
+	for at := h; at != nil; at = at.parent {
+		if strings.HasPrefix(at.Type, "map[context.canceler]") {
+			return unless + "A context stays with its parent until it is cancelled: call every cancel function."
+		}
 	}
 	target := "it"
 	if c := h.collection(); c != nil && c != h {

@@ -61,13 +61,9 @@ func parkedGoroutines(r *Result, h *Holder) *Finding {
 		!r.notable(h.Bytes+g.Stacks) {
 		return nil
 	}
-	where := shorten(h.Name)
-	if g.At.File != "" {
-		where += " (" + placeText(g.At) + ")"
-	}
 	return r.finding(&parkedGoroutinesRule, h, h.Bytes+g.Stacks,
 		fmt.Sprintf("%s wait in %s. They hold %v of heap and %v of stacks.",
-			units.Plural(g.Parked, "goroutine"), where, h.Bytes, g.Stacks))
+			units.Plural(g.Parked, "goroutine"), h.whereGoroutines(), h.Bytes, g.Stacks))
 }
 
 var timersRule = rules.Rule{

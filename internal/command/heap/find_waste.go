@@ -46,6 +46,17 @@ func pinnedBuffer(r *Result, h *Holder) *Finding {
 			h.Path, w.Bytes-w.Unused, units.Plural(int(w.Count), "buffer"), w.Bytes, h.origin()))
 }
 
+// oldElements is the same fault in a slice of pointers, whose array keeps what they point to as well.
+func oldElements(r *Result, h *Holder) *Finding {
+	if h.Name != snapshot.OldElements || !r.notable(h.Bytes) || h.inPool() {
+		return nil
+	}
+	f := r.finding(&pinnedBufferRule, h, h.Bytes,
+		fmt.Sprintf("%s are no longer in the slice, but its array still points to them, and keeps %v alive.", h.Path, h.Bytes))
+	f.Advice = "Set elements to nil before you slice them away, as slices.Delete does."
+	return f
+}
+
 var unusedCapacityRule = rules.Rule{
 	ID:       "unused-capacity",
 	Headline: "Slices have far more capacity than length.",

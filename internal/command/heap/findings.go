@@ -24,9 +24,9 @@ type Finding struct {
 // A check looks at one holder, and returns nil where all is well.
 type check func(*Result, *Holder) *Finding
 
-var checks = []check{pinnedBuffer, unusedCapacity, sparseMap, fullChannel, oversizedPool, parkedGoroutines, timers}
+var checks = []check{pinnedBuffer, oldElements, unusedCapacity, sparseMap, fullChannel, oversizedPool, parkedGoroutines, timers}
 
-// Rules explains the findings that only heap gives. Those of growth and marking
+// Rules explains the findings that only heap gives. Those of growth, goroutines and marking
 // have the names of analyze's rules.
 func Rules() []*rules.Rule {
 	return []*rules.Rule{
@@ -80,7 +80,7 @@ func (r *Result) find() []Finding {
 		waste = append(waste, largestFew(found)...)
 	}
 	slices.SortStableFunc(waste, largestFirst)
-	return append([]Finding{}, slices.Concat(r.growthFindings(), waste, r.markFindings())...)
+	return append([]Finding{}, slices.Concat(r.leakFindings(), waste, r.markFindings())...)
 }
 
 func largestFirst(a, b Finding) int { return cmp.Compare(b.Bytes, a.Bytes) }

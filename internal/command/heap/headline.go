@@ -26,7 +26,9 @@ func (r *Result) findLead() *Holder {
 	return nil
 }
 
-func (r *Result) leaks() bool { return len(r.Findings) > 0 && r.Findings[0].Rule == growthRule }
+func (r *Result) leaks() bool { return len(r.Findings) > 0 && r.Findings[0].isLeak() }
+
+func (f Finding) isLeak() bool { return f.Rule == growthRule || f.Rule == goroutineRule }
 
 // headline is the answer, in a sentence or two.
 func (r *Result) headline() string {
@@ -35,6 +37,8 @@ func (r *Result) headline() string {
 		within = "in " + units.Seconds(interval.Value)
 	}
 	switch {
+	case r.leaks() && r.Findings[0].Rule == goroutineRule:
+		return fmt.Sprintf("The goroutines in %s took %v more %s, stacks included.", shorten(h.Name), r.Findings[0].Bytes, within)
 	case r.leaks():
 		return fmt.Sprintf("%s grew by %v %s.", h.Path, *h.Growth, within)
 	case r.base != nil && r.large(r.growth()-r.poolGrowth()):
@@ -44,6 +48,9 @@ func (r *Result) headline() string {
 			within, r.poolGrowth())
 	case r.base != nil && len(growers(r.Holders)) > 0:
 		return fmt.Sprintf("Nothing grew %s: memory only moved between holders.", within)
+	case r.base != nil && r.growth() >= leastGrowth:
+		return fmt.Sprintf("It is too soon to tell: the heap gained %v %s, which is under %s of it.",
+			r.growth(), within, units.Percent(leastGrowthShare))
 	case r.base != nil:
 		return fmt.Sprintf("Nothing grew %s: no holder gained both %v and %s.",
 			within, leastGrowth, units.Percent(leastGrowthShare))

@@ -119,7 +119,8 @@ func (h *Holder) typed() bool { return h.Type != "" && !strings.HasPrefix(h.Type
 // isContents reports whether h stands for all that a map, slice, channel or pool has in it.
 func (h *Holder) isContents() bool {
 	switch h.Name {
-	case snapshot.MapKeys, snapshot.MapValues, snapshot.Elements, snapshot.ChannelBuffer, snapshot.PoolItems:
+	case snapshot.MapKeys, snapshot.MapValues, snapshot.Elements, snapshot.OldElements, snapshot.ChannelBuffer,
+		snapshot.PoolItems:
 		return true
 	}
 	return false

@@ -25,6 +25,8 @@ const (
 	smallestRow = 0.002
 	// Every holder changes a little, so a change must be smallestChange of all changes.
 	smallestChange = 0.03
+	// Fewer than fewestBytes are no answer, however little else there is.
+	fewestBytes = 256
 	// firstRows of the top are listed even where many equal holders leave none large.
 	firstRows = 3
 )
@@ -36,7 +38,7 @@ func treeRows(holders []*Holder, by measure, leastShare float64, most int) []row
 		whole += by(h)
 	}
 	holders = sortedBy(holders, by)
-	smallest := max(1, leastShare*whole)
+	smallest := max(fewestBytes, leastShare*whole)
 	for least := smallest; ; least *= 1.1 {
 		var rows []row
 		for i, h := range holders {

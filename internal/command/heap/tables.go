@@ -96,6 +96,9 @@ func (r row) label(indent string, width int) (label, owners string) {
 	if r.Name != "" && r.Type != "" {
 		add(": " + shorten(r.Type))
 	}
+	if r.Chain {
+		add(" (linked)")
+	}
 	// The last step says more than the end of the first.
 	if over := utf8.RuneCountInString(label) - width; over > 0 && len(steps) > 1 {
 		steps[0] = clip(steps[0], max(width/3, utf8.RuneCountInString(steps[0])-over))

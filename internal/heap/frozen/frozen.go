@@ -29,9 +29,10 @@ type Heap struct {
 	Goroutines []Goroutine
 	// Threads has the address of each runtime.m, and Processors of each runtime.p.
 	Threads, Processors []uint64
-	// Finalizers point to what finalizers, cleanups and weak pointers keep.
-	Finalizers []uint64
-	Samples    []Sample
+	Attachments         []Attachment
+	// Due points to the objects that wait for their finalizers to be run, and to those.
+	Due     []uint64
+	Samples []Sample
 	// Allocated is the runtime's HeapAlloc, and LastMarked what its last cycle found live.
 	Allocated, LastMarked units.Bytes
 	// Objects counts those that are allocated.

@@ -12,6 +12,12 @@ import (
 // A Sample is an object that the heap profile picked, with the bucket that has its stack.
 type Sample struct{ Object, Bucket uint64 }
 
+// An Attachment is what a finalizer, cleanup or weak pointer keeps for as long as its object lives.
+type Attachment struct {
+	Object, Kept uint64
+	Finalizer    bool
+}
+
 // stackGap is small, since most of a stack is not in use.
 const stackGap = 256
 
@@ -96,7 +102,10 @@ func (r *Reader) copySpecials(c *copier, h *Heap) error {
 	finalizer, sample := p.Constant("_KindSpecialFinalizer"), p.Constant("_KindSpecialProfile")
 	weak, cleanup := p.Constant("_KindSpecialWeakHandle"), p.Constant("_KindSpecialCleanup")
 	records := pageCache{copier: c, pages: map[uint64]process.Range{}}
-	count := uint64(0)
+	count, cleanupBytes := uint64(0), uint64(8)
+	if p.Since(26) { // a caller, and then its function and argument
+		cleanupBytes = 24
+	}
 	for i := range h.Spans {
 		for addr := h.Spans[i].specials; addr != 0; addr = records.field(addr, next) {
 			if count++; count > uint64(len(records.pages)+1)*pageSize/head {
@@ -106,12 +115,12 @@ func (r *Reader) copySpecials(c *copier, h *Heap) error {
 			switch records.field(addr, kind) {
 			case 0: // what a release lacks
 			case finalizer:
-				h.Finalizers = append(h.Finalizers, object, first)
+				h.Attachments = append(h.Attachments, Attachment{object, first, true})
 			case weak:
-				h.Finalizers = append(h.Finalizers, first)
+				h.Attachments = append(h.Attachments, Attachment{object, first, false})
 			case cleanup:
-				if h.Finalizers = append(h.Finalizers, first); p.Since(26) { // a caller, and then its function and argument
-					h.Finalizers = append(h.Finalizers, records.word(addr+head+8), records.word(addr+head+16))
+				for at := addr + head; at < addr+head+cleanupBytes; at += 8 {
+					h.Attachments = append(h.Attachments, Attachment{object, records.word(at), false})
 				}
 			case sample:
 				h.Samples = append(h.Samples, Sample{object, first})
@@ -135,7 +144,7 @@ func (r *Reader) copyQueuedFinalizers(c *copier, h *Heap) error {
 		}
 		for i := range min(count.In(block.Data), blockSize/entrySize) {
 			at := addr + entriesAt + i*entrySize
-			h.Finalizers = append(h.Finalizers, block.Word(at), block.Word(at+8))
+			h.Due = append(h.Due, block.Word(at), block.Word(at+8))
 		}
 	}
 	return err

@@ -22,12 +22,12 @@ type Size struct {
 // addRoots counts in those of h, whose goroutines each stand for scale.
 func (s *Size) addRoots(h *Heap, scale int) {
 	// A stack's frames and pointers take several times its size to describe, one stack at a time.
-	const perGoroutine, perStackByte, perSpecial = 256, 6, 32
+	const perGoroutine, perStackByte, perSpecial = 256, 6, 64
 	deepest := 0
 	for _, g := range h.Goroutines {
 		deepest = max(deepest, len(g.Used.Data))
 	}
-	s.Roots += units.Bytes(perGoroutine*scale*len(h.Goroutines) + perStackByte*deepest + perSpecial*(len(h.Finalizers)+len(h.Samples)))
+	s.Roots += units.Bytes(perGoroutine*scale*len(h.Goroutines) + perStackByte*deepest + perSpecial*(len(h.Attachments)+len(h.Samples)))
 }
 
 // A Survey is the size of the job, as seen while the process runs.

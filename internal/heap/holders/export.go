@@ -13,6 +13,9 @@ import (
 // smallestShare is that of the heap below which a holder is left out.
 const smallestShare = 1e-5
 
+// Goroutines with largeStacks are listed, however little of the heap they hold.
+const largeStacks = units.MiB
+
 func (b *builder) findOrigins() {
 	const sampleBytes = 512 << 10 // what a sample of a small object stands for, at the default rate
 	for _, o := range b.Origins {
@@ -80,7 +83,8 @@ func (e *exporter) list(siblings []*holder, root snapshot.Root, depth int) (list
 		for _, h := range alike[n] {
 			size.Add(e.retained[h.number])
 		}
-		if size.Bytes >= e.smallest && depth < 2*deepest {
+		group := e.groups[n.name]
+		if large := size.Bytes >= e.smallest || depth == 0 && group != nil && group.Stacks >= largeStacks; large && depth < 2*deepest {
 			list = append(list, e.holder(alike[n], n.root, size, depth))
 		} else if size.Add(rest[n.root]); size.Objects > 0 {
 			rest[n.root] = size

@@ -136,6 +136,7 @@ func Build(g *walk.Graph) Tree {
 		}
 	}
 	b.moveUnderOwners()
+	b.joinChains()
 	t.Holders, t.Types = b.export(t.Live.Bytes), b.types(typed, untyped)
 	return t
 }
@@ -193,16 +194,46 @@ func (b *builder) follow(m move) *holder {
 	if k.name == "" && k.kind == "" && !k.shared && m.from.parent != nil {
 		return k.parent
 	}
-	// An object that leads to more of its kind is a link of a chain or tree, and joins the first.
+	// A way that comes round again is a chain or tree, and joins its first round. Ways through one type may
+	// differ without end, so the third object of a type joins the second.
+	var alike *holder
 	for above := m.from; above.parent != nil; above = above.parent {
-		same := shape.Linkable && b.Shapes[above.shape].Name == shape.Name || above.name == k.name && above.kind == k.kind
-		same = same || above.kind == "" && above.shape == 0 && above.class == m.size && k.name == ""
-		if same && above.own.Objects > 0 {
+		sameWay := above.name == k.name && above.kind == k.kind ||
+			k.name == "" && above.kind == "" && above.shape == 0 && above.class == m.size
+		switch {
+		case above.own.Objects == 0:
+		case sameWay:
 			above.chain = true
 			return above
+		case !b.linked(above, shape):
+		case alike == nil:
+			alike = above
+		default:
+			alike.chain = true
+			return alike
 		}
 	}
 	return b.holder(k)
+}
+
+// linked reports whether a holder's objects are structs of that shape's type.
+func (b *builder) linked(h *holder, shape walk.Shape) bool {
+	return shape.Linkable && b.Shapes[h.shape].Name == shape.Name
+}
+
+// joinChains makes a list or tree one holder with its first link. A few objects
+// within one of their own type are no chain, and keep their path.
+func (b *builder) joinChains() {
+	const fewestLinks = 8
+	for _, h := range b.all[1:] {
+		first := h.parent
+		for first.own.Objects == 0 && first.parent != nil { // a field or array within it
+			first = first.parent
+		}
+		if h.chain && h.own.Objects >= fewestLinks && !h.shared && b.linked(first, b.Shapes[h.shape]) {
+			h.parent, h.merged = first, true
+		}
+	}
 }
 
 // keyOf makes the holders on the way to a step, and gives the key of its own.

@@ -38,7 +38,7 @@ func (b *builder) moveUnderOwners() {
 func (b *builder) endOfChain(h *holder, owners map[*holder]int) (first *holder) {
 	shape := b.Shapes[h.shape]
 	for owner := range owners {
-		if !shape.Linkable || h.parent.parent == nil || b.Shapes[owner.shape].Name != shape.Name || owner.below(h.parent) == nil {
+		if !b.linked(owner, shape) || h.parent.parent == nil || owner.below(h.parent) == nil {
 			return nil
 		} else if first == nil || owner.number < first.number {
 			first = owner

@@ -90,10 +90,13 @@ const (
 	MapKeys       = "map keys"
 	MapValues     = "map values"
 	Elements      = "elements"       // of a slice or array
+	OldElements   = "old elements"   // of a slice's array, before its start or past its length
 	ChannelBuffer = "channel buffer" // the values that wait in it
 	PoolItems     = "pool items"     // of a sync.Pool
 	Timers        = "timers"         // at the top, with the root Runtime
 	Finalizers    = "finalizers"     // likewise; cleanups too
+	Due           = "due"            // below Finalizers: objects that wait for theirs to be run
+	Cycles        = "cycles"         // and objects that lead back to themselves, so that theirs never is
 	Others        = "others"         // holders that are too small to list
 )
 

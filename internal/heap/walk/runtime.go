@@ -87,12 +87,8 @@ func (w *walker) addRuntime() {
 	w.scheduler = root
 }
 
-// addFinalizers also adds what else no root has reached by now.
-func (w *walker) addFinalizers() {
-	root := w.addRoot(0, Step{Name: snapshot.Finalizers, Root: snapshot.Runtime})
-	for _, addr := range w.heap.Finalizers {
-		w.followAlone(root, &w.untyped, addr)
-	}
+// addLeftovers adds what else no root has reached by now.
+func (w *walker) addLeftovers() {
 	for _, addr := range w.postponed {
 		w.followAlone(w.scheduler, &w.untyped, addr)
 	}
@@ -101,6 +97,52 @@ func (w *walker) addFinalizers() {
 			w.addStatic(id, "unnamed globals")
 		}
 	}
+}
+
+// addFinalizers leaves out an object that only waits for a collection to find it dead. One that
+// leads back to itself is never found so, since the collector keeps all that a finalizer may use.
+func (w *walker) addFinalizers() {
+	root := w.addRoot(0, Step{Name: snapshot.Finalizers, Root: snapshot.Runtime})
+	due, stuck := &slot{step: w.step(0, snapshot.Due, nil)}, &slot{step: w.step(0, snapshot.Cycles, nil)}
+	for _, addr := range w.heap.Due {
+		w.followAlone(root, due, addr)
+	}
+	seen := make([]bool, w.index.IDs)
+	for _, a := range w.heap.Attachments {
+		span, id := w.index.Find(a.Object)
+		if span != nil && w.Nodes[id].marks&rankMask == 0 && a.Finalizer && w.leadsBack(id, a.Kept, seen) {
+			w.followAlone(root, stuck, a.Object)
+		}
+		if span != nil && w.Nodes[id].marks&rankMask != 0 {
+			w.followAlone(root, &w.untyped, a.Kept)
+		}
+	}
+}
+
+// leadsBack reports whether an object that was not reached, or its finalizer, leads to it through others
+// that were not. It passes over those that an earlier search has seen.
+func (w *walker) leadsBack(start frozen.ID, finalizer uint64, seen []bool) (found bool) {
+	next := []frozen.ID{start}
+	meet := func(addr uint64) {
+		if span, id := w.index.Find(addr); id == start {
+			found = true
+		} else if span != nil && w.Nodes[id].marks&rankMask == 0 && !seen[id] {
+			seen[id], next = true, append(next, id)
+		}
+	}
+	for meet(finalizer); len(next) > 0 && !found; {
+		id := next[len(next)-1]
+		next = next[:len(next)-1]
+		if span := w.index.SpanOf(id); span.Data != nil {
+			w.heap.Pointers(span, span.Base(id), span.End(), func(at uint64) {
+				// The collector passes over an object's pointers into itself.
+				if addr := span.Word(at); id != start || addr-span.Base(id) >= span.ObjectSize {
+					meet(addr)
+				}
+			})
+		}
+	}
+	return found
 }
 
 // markPools finds each sync.Pool that holds anything, from the lists that its package keeps.

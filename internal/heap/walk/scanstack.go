@@ -15,23 +15,29 @@ type stackPointer struct {
 	frame     int
 	// guessed says that it may not be a pointer at all.
 	guessed bool
+	// object is the one that it lies in, or nil.
+	object *stackObject
+}
+
+// A stackObject is a variable whose address is taken.
+type stackObject struct {
+	goprog.Extent
+	mask  []byte
+	frame int
+	seen  bool
+	// pointedFrom is where its own frame has a pointer to it, or 0.
+	pointedFrom uint64
 }
 
 // stackPointers is the runtime's scanstack. The outermost frame's come first.
 func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites []*site, complete bool) (found []stackPointer) {
-	type stackObject struct {
-		goprog.Extent
-		mask  []byte
-		frame int
-		seen  bool
-	}
 	var objects []stackObject
 	precise := func(frame int) func(uint64) {
-		return func(at uint64) { found = append(found, stackPointer{at, g.Used.Word(at), frame, false}) }
+		return func(at uint64) { found = append(found, stackPointer{at, g.Used.Word(at), frame, false, nil}) }
 	}
 	every := func(frame int, from, to uint64) {
 		for at := max(from, g.Used.Addr); at < min(to, g.Used.End()); at += 8 {
-			found = append(found, stackPointer{at, g.Used.Word(at), frame, true})
+			found = append(found, stackPointer{at, g.Used.Word(at), frame, true, nil})
 		}
 	}
 	for _, value := range slices.Concat(g.At.Registers, []uint64{g.Closure, g.Panic}) {
@@ -61,7 +67,7 @@ func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites
 				start = f.LocalsEnd + uint64(o.Offset)
 			}
 			if start >= f.SP { // else the frame has not been made yet
-				objects = append(objects, stackObject{goprog.Extent{Start: start, End: start + o.Size}, o.Mask, i, false})
+				objects = append(objects, stackObject{Extent: goprog.Extent{Start: start, End: start + o.Size}, mask: o.Mask, frame: i})
 			}
 		}
 	}
@@ -69,13 +75,22 @@ func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites
 		every(len(frames), rest, g.Used.End())
 	}
 	slices.SortFunc(objects, func(a, b stackObject) int { return cmp.Compare(a.Start, b.Start) })
+	objectAt := func(addr uint64) *stackObject {
+		i, _ := slices.BinarySearchFunc(objects, addr, func(o stackObject, addr uint64) int { return cmp.Compare(o.End-1, addr) })
+		if i == len(objects) || !objects[i].Holds(addr) {
+			return nil
+		}
+		return &objects[i]
+	}
 	for next := 0; next < len(found); next++ {
-		p := found[next]
-		i, _ := slices.BinarySearchFunc(objects, p.value, func(o stackObject, addr uint64) int { return cmp.Compare(o.End-1, addr) })
-		if i == len(objects) || !objects[i].Holds(p.value) || objects[i].seen {
+		found[next].object = objectAt(found[next].at)
+		p, o := found[next], objectAt(found[next].value)
+		if o != nil && !p.guessed && p.frame == o.frame {
+			o.pointedFrom = p.at
+		}
+		if o == nil || o.seen {
 			continue
 		}
-		o := &objects[i]
 		if o.seen = true; o.mask == nil || p.guessed {
 			every(o.frame, o.Start, o.End)
 		} else {

@@ -51,6 +51,8 @@ type shapeKey struct {
 	fit  fit
 	// offset is where, in the object, via points.
 	offset uint64
+	// old is for the part of an array that is outside its slice.
+	old bool
 }
 
 // beats reports whether sh says more of an object than other.
@@ -185,7 +187,9 @@ func (w *walker) slotAt(sh *shape, offset uint64) *slot {
 func (w *walker) newSlot(sh *shape, offset uint64) *slot {
 	switch sh.role {
 	case plain:
-		if sh.repeated {
+		if sh.old {
+			return w.slotIn(w.step(0, snapshot.OldElements, sh.elem), sh.elem, offset)
+		} else if sh.repeated {
 			return w.slotIn(w.step(0, snapshot.Elements, sh.elem), sh.elem, offset)
 		}
 		return w.slotIn(0, sh.elem, offset)

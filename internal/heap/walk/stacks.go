@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -29,8 +30,17 @@ type stacks struct {
 const mostRoots = 1 << 18
 
 type holding struct {
-	root     frozen.ID
-	function StepID
+	parent frozen.ID
+	step   Step
+}
+
+// node gives the one that a step leads to from a root.
+func (all *stacks) node(w *walker, parent frozen.ID, step Step) frozen.ID {
+	key := holding{parent, step}
+	if _, ok := all.nodes[key]; !ok {
+		all.nodes[key] = w.addRoot(parent, step)
+	}
+	return all.nodes[key]
 }
 
 // A site is what frames at one pc have in common.
@@ -52,7 +62,7 @@ func (w *walker) newStacks() *stacks {
 }
 
 func waitsForCaller(function string) bool {
-	return goprog.InRuntime(function) || slices.ContainsFunc([]string{"sync.", "time.", "internal/", "syscall.", "reflect."},
+	return goprog.InRuntime(function) || strings.Contains(function, "._Cfunc_") || slices.ContainsFunc([]string{"sync.", "time.", "internal/", "syscall.", "reflect."},
 		func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }
 
@@ -76,8 +86,10 @@ func (w *walker) siteOf(all *stacks, f goprog.Frame) *site {
 
 // addStacks adds the main goroutine, or all the others.
 func (w *walker) addStacks(all *stacks, main bool) {
+	// The older of two is more likely to own what both point to.
+	slices.SortFunc(w.heap.Goroutines, func(a, b frozen.Goroutine) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range w.heap.Goroutines {
-		if g := &w.heap.Goroutines[i]; main == (g.ID == 1) {
+		if g := &w.heap.Goroutines[i]; main == (g.ID == 1) && w.err == nil {
 			w.addStack(all, g)
 		}
 	}
@@ -109,33 +121,44 @@ func (w *walker) addStack(all *stacks, g *frozen.Goroutine) {
 		all.roots[string(calls)] = root
 	}
 	counted := map[StepID]bool{}
-	// holder gives the node of the function that answers for a frame.
-	holder := func(frame int) frozen.ID {
+	// hold takes a step from the function that answers for a frame. If that reaches something, the goroutine counts there.
+	hold := func(frame int, step func(from frozen.ID)) {
 		place, kind := w.responsible(g, sites, frame)
-		step := Step{Name: place.Function, Root: kind}
-		key := holding{root, w.intern(step)}
-		if _, ok := all.nodes[key]; !ok {
-			all.nodes[key] = w.addRoot(root, step)
+		node := all.node(w, root, Step{Name: place.Function, Root: kind})
+		reached := len(w.Order)
+		step(node)
+		if function := w.Nodes[node].Step; len(w.Order) > reached && kind == snapshot.Goroutine && !counted[function] {
+			counted[function] = true
+			w.count(all, function, g, place)
 		}
-		if kind == snapshot.Goroutine && !counted[key.function] {
-			counted[key.function] = true
-			w.count(all, key.function, g, place)
-		}
-		return all.nodes[key]
 	}
-	w.adopt(holder(0), g.Addr, "goroutine")
+	last := len(frames)
 	for _, p := range w.stackPointers(g, frames, sites, complete) {
 		if span, id := w.index.Find(p.value); span == nil || p.guessed && !span.Allocated(id) {
 			continue
 		}
-		s, words := &w.untyped, pointer{&g.Used, p.at, g.Used.Addr, g.Used.End()}
-		if p.at == 0 {
-			words = alone(0, p.value)
-		} else if p.frame < len(frames) && !p.guessed {
-			s, words = w.local(words, frames[p.frame], sites[p.frame])
+		if p.frame != last { // all that an outer function leads to is its own
+			w.drain()
+			last = p.frame
 		}
-		w.follow(holder(p.frame), words, s, false)
+		hold(p.frame, func(from frozen.ID) {
+			s, words := &w.untyped, alone(0, p.value)
+			if p.at != 0 && !p.guessed {
+				inFrame, f, at := pointer{&g.Used, p.at, g.Used.Addr, p.at + 8}, frames[p.frame], sites[p.frame]
+				if s, words = w.local(inFrame, f, at); s == &w.untyped && p.object != nil {
+					from, s, words = w.inStackObject(all, from, inFrame, p.object, f, at)
+				}
+			}
+			w.follow(from, words, s, false)
+		})
 	}
+	// The goroutine itself goes to the innermost of the program's own functions, or else to the first.
+	own := slices.IndexFunc(sites, func(s *site) bool { return !s.forCaller && !w.program.Standard(s.place.Function) })
+	if own < 0 {
+		own = len(sites)
+	}
+	hold(own, func(from frozen.ID) { w.adopt(from, g.Addr, "goroutine") })
+	w.drain()
 }
 
 // responsible gives the nearest caller of a frame that does not just work for another.
@@ -169,32 +192,4 @@ func (w *walker) count(all *stacks, function StepID, g *frozen.Goroutine, at sna
 	if all.waits[function][at]++; g.Status == goprog.Waiting {
 		group.Parked++
 	}
-}
-
-// local names a pointer in a frame. The compiler may keep an interface's two words apart, so they
-// are put together again. A slice's length is left out: once it is no longer needed, it may be stale.
-func (w *walker) local(p pointer, f goprog.Frame, at *site) (*slot, pointer) {
-	address := func(l gotype.Local) uint64 { return f.FP + uint64(l.Offset) }
-	for _, l := range at.locals {
-		if p.at-address(l) >= l.Size {
-			continue
-		}
-		name, offset := l.Name, l.From+p.at-address(l)
-		if at.forCaller || strings.ContainsAny(name, "~.") { // the compiler's own
-			name = ""
-		}
-		s := w.slotIn(w.step(0, name, l.Type), l.Type, offset)
-		if s == &w.untyped {
-			continue
-		}
-		var before uint64
-		for _, other := range at.locals {
-			if within := offset - 8 - other.From; other.Name == l.Name && other.Type == l.Type && within < other.Size {
-				before = p.memory.Word(address(other) + within)
-			}
-		}
-		return s, alone(before, p.word(0))
-	}
-	p.end = p.at + 8
-	return &w.untyped, p
 }

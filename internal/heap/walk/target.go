@@ -33,7 +33,8 @@ func (w *walker) shapeOfTarget(p pointer, s *slot, o object) (*shape, StepID) {
 		if key.via != nil && key.via.Kind == gotype.Func {
 			key.via = w.closureType(o)
 		}
-		if key.via == nil || !key.fitTo(o, p.word(0)-o.base) {
+		// What only seemed to be an interface must fit well.
+		if key.via == nil || !key.fitTo(o, p.word(0)-o.base) || s.via == nil && key.fit == partly {
 			return nil, step
 		}
 	}
@@ -49,7 +50,7 @@ func (key *shapeKey) fitTo(o object, offset uint64) bool {
 	switch elem := key.via.Parts().Elem; key.via.Kind {
 	case gotype.Map:
 		key.role = mapHeader
-		return offset == 0
+		return offset == 0 && o.size == mapHeaderSize
 	case gotype.Chan:
 		key.role = channel
 		return offset == 0

@@ -21,7 +21,8 @@ const (
 	rankGoroutines
 	rankTimers
 	rankRuntime
-	rankFinalizers // they point to every object that has one
+	rankLeftovers
+	rankFinalizers
 )
 
 type walker struct {
@@ -41,19 +42,27 @@ type walker struct {
 	// postponed are pointers that say nothing about who holds their object.
 	postponed []uint64
 	scheduler frozen.ID
-	swiss     bool // whether maps are those of Go 1.24 and later
+	// windows has the part in use of each array that waits to be scanned, and has only one slice.
+	windows map[frozen.ID]goprog.Extent
+	swiss   bool // whether maps are those of Go 1.24 and later
 	// edgesLeft is how many more cross edges there is room for.
 	edgesLeft int64
-	lastEdge  dominator.Edge
+	// report tells the progress now and then, and may set err, which ends the walk.
+	report   func()
+	batches  int
+	err      error
+	lastEdge dominator.Edge
 }
 
 // Walk takes the heap over, and releases it. progress gets the share of the allocated objects
 // that has been seen. More than mostEdges cross edges give frozen.ErrTooLarge.
 func Walk(ctx context.Context, h *frozen.Heap, mostEdges int64, progress func(share float64)) (*Graph, error) {
 	w := &walker{heap: h, program: h.Program, stepIDs: map[Step]StepID{{}: 0}, edgesLeft: mostEdges}
+	w.report = func() { progress(float64(len(w.Order)) / float64(h.Objects+1)); w.err = ctx.Err() }
 	w.index, w.Steps = h.Index, []Step{{}}
 	w.swiss = w.program.FuncNamed("runtime.hashGrow") == nil
 	w.inference = inference{candidates: map[unknownObject]*candidates{}, masks: map[*gotype.Type]uint64{}}
+	w.windows = map[frozen.ID]goprog.Extent{}
 	w.initShapes()
 	w.findStatics()
 	stacks := w.newStacks()
@@ -69,12 +78,13 @@ func Walk(ctx context.Context, h *frozen.Heap, mostEdges int64, progress func(sh
 		func() { w.addStacks(stacks, false) },
 		w.addTimers,
 		w.addRuntime,
+		w.addLeftovers,
 		w.addFinalizers,
 	} {
 		w.rank = rankGlobals + marks(i)
 		addRoots()
-		if err := w.drain(ctx, progress); err != nil {
-			return nil, err
+		if w.drain(); w.err != nil {
+			return nil, w.err
 		}
 	}
 	w.findOrigins()
@@ -89,16 +99,14 @@ func Walk(ctx context.Context, h *frozen.Heap, mostEdges int64, progress func(sh
 const BatchLength = 64
 
 // drain scans until nothing new is reached.
-func (w *walker) drain(ctx context.Context, progress func(float64)) error {
-	for count := 1; ; count++ {
+func (w *walker) drain() {
+	for w.err == nil {
 		batch := w.known.pop()
 		if len(batch) == 0 {
 			batch = w.unknown.pop()
 		}
-		if w.edgesLeft < 0 {
-			return frozen.ErrTooLarge
-		} else if len(batch) == 0 {
-			return nil
+		if len(batch) == 0 {
+			return
 		}
 		w.Fetch(batch)
 		for _, id := range batch {
@@ -110,10 +118,9 @@ func (w *walker) drain(ctx context.Context, progress func(float64)) error {
 				w.scan(id)
 			}
 		}
-		if w.flush(); count%(1<<13) == 0 {
-			if progress(float64(len(w.Order)) / float64(w.heap.Objects+1)); ctx.Err() != nil {
-				return ctx.Err()
-			}
+		w.flush()
+		if w.batches++; w.batches%(1<<13) == 0 && w.err == nil {
+			w.report()
 		}
 	}
 }
@@ -184,11 +191,17 @@ func (w *walker) scan(id frozen.ID) {
 	again := n.marks&scanned != 0
 	n.marks = n.marks&^queued | scanned
 	sh := w.settle(n, o)
+	window, outside := w.windowOf(id, o, sh)
 	visit := func(at uint64) {
 		if o.memory.Word(at) == 0 {
 			return
 		}
-		f := found{pointer{o.memory, at, o.base, o.base + o.size}, id, w.slotAt(sh, at-o.base), again}
+		f := found{pointer: pointer{o.memory, at, o.base, o.base + o.size}, from: id, again: again}
+		if outside == nil || window.Holds(at) {
+			f.slot = w.slotAt(sh, at-o.base)
+		} else {
+			f.slot = w.slotAt(outside, at-o.base)
+		}
 		if o.span == nil && f.slot == &w.untyped {
 			// Without symbols, each word of a slice or interface may seem a variable of its own.
 			if f.first, f.end = o.memory.Addr, o.memory.End(); w.statics[id-w.index.IDs].count == 1 {
@@ -239,7 +252,7 @@ func (w *walker) follow(from frozen.ID, p pointer, s *slot, again bool) {
 	if again && n.Parent == from && (better || w.Steps[n.Step].Name == "") {
 		n.Step = step
 	} else if span != nil && (!again || n.marks&rankMask == 0) {
-		w.noteUse(n, p, sh, o)
+		w.noteUse(id, p, sh, o)
 	}
 	switch {
 	case n.marks&rankMask == 0:
@@ -256,9 +269,18 @@ func (w *walker) follow(from frozen.ID, p pointer, s *slot, again bool) {
 	case better && o.memory.Data != nil && (n.marks&queued != 0 || sh.fit > partly):
 		w.enqueue(id)
 	}
+	// A variable that points to what an object of another goroutine holds has only borrowed it.
+	if w.isFrame(from) && !w.isFrame(n.Parent) {
+		return
+	}
 	if e := (dominator.Edge{From: uint32(from), To: uint32(id)}); !again && n.marks&rankMask == w.rank && n.Parent != from && e != w.lastEdge {
 		w.addEdge(e)
 	}
+}
+
+// isFrame reports whether a node is one of the roots that are no memory.
+func (w *walker) isFrame(id frozen.ID) bool {
+	return int(id) >= int(w.index.IDs)+len(w.statics) && w.rank <= rankGoroutines
 }
 
 func (w *walker) reach(id, from frozen.ID, step StepID) {
@@ -280,6 +302,7 @@ const blockLength = 1 << 14
 
 func (w *walker) addEdge(e dominator.Edge) {
 	if w.edgesLeft--; w.edgesLeft < 0 {
+		w.err = frozen.ErrTooLarge
 		return
 	}
 	if len(w.Cross) == 0 || len(w.Cross[len(w.Cross)-1]) == blockLength {

@@ -3,6 +3,8 @@ package walk
 import (
 	"fmt"
 
+	"github.com/gctriage/gctriage/internal/capture/goprog"
+
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/gotype"
 	"github.com/gctriage/gctriage/internal/heap/frozen"
@@ -15,12 +17,18 @@ const (
 	emptyBuffer, emptyMap = 4, 8 // in use is under one part in this many
 	// Smaller objects waste little, and are often filled to a size class on purpose.
 	smallestBuffer, fewestMapSlots = 128, 64
+	// There are too many smaller arrays to note which part of each is in use.
+	smallestWindowed = 1 << 10
 	// Smaller channels are signals and semaphores, which are full by design.
 	fewestChannelSlots = 8
 )
 
 // noteUse adds up how much of an object its references cover.
-func (w *walker) noteUse(n *Node, p pointer, sh *shape, o object) {
+func (w *walker) noteUse(id frozen.ID, p pointer, sh *shape, o object) {
+	n := &w.Nodes[id]
+	if n.marks&queued != 0 && o.size >= smallestWindowed {
+		delete(w.windows, id)
+	}
 	if n.used == whole {
 		return
 	}
@@ -33,12 +41,29 @@ func (w *walker) noteUse(n *Node, p pointer, sh *shape, o object) {
 	if sh.via.Kind == gotype.Slice {
 		length, room = length*sh.elem.Size, min(p.word(16), o.size)*sh.elem.Size
 	}
+	if n.marks&rankMask == 0 && o.memory.Data != nil && o.size >= smallestWindowed {
+		w.windows[id] = goprog.Extent{Start: p.word(0), End: p.word(0) + length}
+	}
 	// A few bytes at the start of a large buffer were nearly always cut from it, and not made so.
 	const sliver = 64
 	if room < o.size/2 || p.word(0) != o.base || sh.elem.Size == 1 && length > 0 && length < room/sliver {
 		n.marks |= cut
 	}
 	n.used = uint16(min(whole, uint64(n.used)+(min(length, o.size)*whole+o.size-1)/o.size))
+}
+
+// windowOf gives the part of an array that its slice covers, and the shape of the rest, or nil.
+func (w *walker) windowOf(id frozen.ID, o object, sh *shape) (window goprog.Extent, outside *shape) {
+	if o.size < smallestWindowed {
+		return window, nil
+	}
+	window, ok := w.windows[id]
+	if delete(w.windows, id); !ok || !sh.repeated || sh.role != plain {
+		return window, nil
+	}
+	key := sh.shapeKey
+	key.old = true
+	return window, w.shape(key)
 }
 
 // Unused reports an object that only slices and strings refer to, which cover little of it.
