@@ -43,7 +43,7 @@ func (s suite) testPrometheus(t *testing.T) {
 	// It keeps the series, and now allocates little.
 	series.Store(1)
 	await("scrape_samples_scraped==1")
-	s.checkServer(t, cmd, address)
+	s.checkServer(t, cmd, address, 256<<10) // a scrape takes about 70 KB
 }
 
 func (s suite) testCaddy(t *testing.T) {
@@ -53,7 +53,7 @@ func (s suite) testCaddy(t *testing.T) {
 	for range 200 {
 		get(t, "http://"+site+"/config")
 	}
-	s.checkServer(t, cmd, admin)
+	s.checkServer(t, cmd, admin, 48<<10)
 }
 
 // serve runs an installed server beside a file named config. It collects only when asked to.
@@ -69,7 +69,8 @@ func serve(t *testing.T, address, config, name string, args ...string) *exec.Cmd
 }
 
 // checkServer compares a report with the HeapAlloc of the server's own heap profile.
-func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string) {
+// That is higher by up to meanwhile, for the request itself and any work that fell due.
+func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string, meanwhile float64) {
 	heapAlloc := func(query string) (bytes float64) {
 		_, rest, _ := strings.Cut(get(t, "http://"+address+"/debug/pprof/heap?debug=1"+query), "# HeapAlloc = ")
 		if _, err := fmt.Sscan(rest, &bytes); err != nil {
@@ -84,8 +85,7 @@ func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string) {
 		send(t, cmd, syscall.SIGCONT)
 		got, want := r.Value("live_heap_bytes")+r.Value("garbage_bytes"), heapAlloc("")
 		t.Logf("%.0f bytes against %.0f, %.2f typed", got, want, r.Value("typed_share"))
-		// It has allocated a little since, for this request among others.
-		if !(got <= want && got >= want*(1-totalError)-128<<10) {
+		if !(got <= want && got >= want-meanwhile) {
 			t.Errorf("got %.0f bytes live and garbage, want a HeapAlloc of %.0f; notes: %q", got, want, r.Notes)
 		}
 		return r
