@@ -23,10 +23,12 @@ func Immediate(n int, edges ...[]Edge) []uint32 {
 	// waiting heads a list of the nodes that have this semidominator. dominator links that list, until it is known.
 	waiting, dominator := array(n), array(n)
 	for w := uint32(n - 1); ; w-- {
-		for v, next := waiting[w], uint32(0); v != 0; v = next {
-			if next, dominator[v] = dominator[v], f.lowest(v, w); f.semi[dominator[v]] >= w {
+		for v := waiting[w]; v != 0; {
+			next := dominator[v]
+			if dominator[v] = f.lowest(v, w); f.semi[dominator[v]] >= w {
 				dominator[v] = w
 			}
+			v = next
 		}
 		if w == 0 {
 			break

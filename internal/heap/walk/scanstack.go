@@ -82,7 +82,7 @@ func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites
 		}
 		return &objects[i]
 	}
-	for next := 0; next < len(found); next++ {
+	for next := 0; next < len(found); next++ { //nolint:intrange // found grows
 		found[next].object = objectAt(found[next].at)
 		p, o := found[next], objectAt(found[next].value)
 		if o != nil && !p.guessed && p.frame == o.frame {
