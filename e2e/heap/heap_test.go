@@ -97,6 +97,11 @@ func (s suite) testExe(t *testing.T) {
 		t.Fatal(err)
 	}
 	check(t, s.report(t, pid(p)), p.Truth, stripped)
+
+	// The same source, built again without -s and -w. C has symbols with the names of some of Go's.
+	cgo := []string{"CGO_ENABLED=1"}
+	p = start(t, exec.Command(build(t, planted.Build{Flags: stripped.flags(), Env: cgo})))
+	check(t, s.report(t, "--exe", build(t, planted.Build{Env: cgo}), pid(p)), p.Truth, dwarf)
 }
 
 func (s suite) testTidy(t *testing.T) {

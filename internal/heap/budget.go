@@ -20,7 +20,7 @@ type budget struct{ need, allowed units.Bytes }
 const (
 	// usableShare leaves the rest of the free memory to the target, which may share the container and is often growing.
 	usableShare = 0.75
-	// overhead is for types, names and holders: 20 MiB on Prometheus.
+	// overhead is for types, names and holders.
 	overhead  = 24 << 20
 	edgeBytes = walk.EdgeBytes + holders.EdgeBytes
 )
@@ -48,7 +48,8 @@ const howToGetRoom = "run it from the host, or from a container of its own as ku
 func fit(need units.Bytes) (allowed units.Bytes, err error) {
 	free, where := freeMemory()
 	if allowed = units.Bytes(usableShare * float64(free)); need > allowed {
-		return 0, fmt.Errorf("gctriage would need about %v of memory, and %v is free %s, of which it takes at most %s; %s",
+		return 0, fmt.Errorf("gctriage would need about %v of memory, and %v is free %s, "+
+			"of which it takes at most %s; %s",
 			need, free, where, units.Percent(usableShare), howToGetRoom)
 	}
 	return allowed, nil
@@ -76,20 +77,18 @@ func (b budget) edges(s frozen.Size) (int64, error) {
 	return min(int64(left/edgeBytes), math.MaxInt32), nil
 }
 
-// spareMemory makes gctriage's own collector keep little garbage, which is cheap: the large
-// arrays hold no pointers. It also makes gctriage the kernel's first choice, should memory run out after all.
+// spareMemory makes gctriage's own collector keep little garbage, which is cheap: the large arrays hold no pointers.
 func spareMemory() (undo func()) {
-	const percent, scoreFile = 5, "/proc/self/oom_score_adj"
-	gcPercent := debug.SetGCPercent(percent)
-	score, err := os.ReadFile(scoreFile)
-	set := func(score []byte) {
-		if err == nil {
-			_ = os.WriteFile(scoreFile, score, 0) // only a precaution
-		}
+	before := debug.SetGCPercent(5)
+	return func() { debug.SetGCPercent(before) }
+}
+
+// volunteer makes gctriage the kernel's first choice, should memory run out after all.
+func volunteer() (undo func()) {
+	const scoreFile = "/proc/self/oom_score_adj"
+	before, err := os.ReadFile(scoreFile)
+	if err != nil || os.WriteFile(scoreFile, []byte("1000"), 0) != nil {
+		return func() {}
 	}
-	set([]byte("1000"))
-	return func() {
-		debug.SetGCPercent(gcPercent)
-		set(score)
-	}
+	return func() { _ = os.WriteFile(scoreFile, before, 0) } // gctriage is about to end anyway
 }

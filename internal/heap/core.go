@@ -22,6 +22,7 @@ func FromCore(ctx context.Context, path string, o Options) (*snapshot.Snapshot, 
 		return nil, err
 	}
 	defer core.Close()
+	defer volunteer()()
 	s, err := fromCore(ctx, core, o)
 	switch {
 	case err == nil:
@@ -37,7 +38,7 @@ func FromCore(ctx context.Context, path string, o Options) (*snapshot.Snapshot, 
 func fromCore(ctx context.Context, core *corefile.Core, o Options) (*snapshot.Snapshot, error) {
 	p, exe, err := openProgram(core, cmp.Or(o.Exe, core.Exe))
 	if err != nil && o.Exe == "" {
-		return nil, fmt.Errorf("give the program that it is from with --exe, since that can't be used where it was: %w", err)
+		return nil, fmt.Errorf("%w; give --exe the program that the core is from", err)
 	}
 	if errors.Is(err, goprog.ErrOtherBuild) {
 		// --exe may be the same source linked again, for the names that the stripped original lacks.

@@ -54,7 +54,9 @@ type job struct {
 // start reads the program's names and sizes the job up. It fails if that will not fit in memory.
 func start(ctx context.Context, p *goprog.Program, source frozen.Source, o Options) (*job, error) {
 	j := &job{Options: o, snapshot: &snapshot.Snapshot{
-		Program: snapshot.Program{GoVersion: p.Version.Name, Arch: p.Arch, BuildID: p.BuildID, Names: snapshot.Stripped},
+		Program: snapshot.Program{
+			GoVersion: p.Version.Name, Arch: p.Arch, BuildID: p.BuildID, Names: snapshot.Stripped,
+		},
 	}}
 	allowed, err := fit(p.NameBytes())
 	if err != nil {
@@ -115,7 +117,8 @@ func (j *job) analyze(ctx context.Context, h *frozen.Heap) (*snapshot.Snapshot, 
 	}
 	// A thread that was stopped while it allocated or swept leaves a few.
 	if g.Dangling > 100+len(g.Order)/1000 {
-		return nil, fmt.Errorf("%w: %s lead to memory that is free", frozen.ErrMismatch, units.Plural(g.Dangling, "pointer"))
+		return nil, fmt.Errorf("%w: %s lead to memory that is free", frozen.ErrMismatch,
+			units.Plural(g.Dangling, "pointer"))
 	}
 	j.progress("finding what holds each object")
 	debug.FreeOSMemory() // the copy
@@ -137,7 +140,8 @@ func doubts(g *walk.Graph, live, marked units.Bytes) (notes []string) {
 			units.Plural(g.Guessed, "object")))
 	}
 	if g.LostStacks > 0 {
-		notes = append(notes, fmt.Sprintf("The calls of %s could not all be followed, so what they hold may be overstated.",
+		notes = append(notes, fmt.Sprintf("The calls of %s could not all be followed, "+
+			"so what they hold may be overstated.",
 			units.Plural(g.LostStacks, "goroutine")))
 	}
 	return notes

@@ -27,7 +27,8 @@ import (
 func startHolder(t *testing.T, flags ...string) (target *process.Process, live units.Bytes) {
 	t.Helper()
 	exe := filepath.Join(t.TempDir(), "holder")
-	if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", exe}, flags, []string{"./testdata/holder"})...).CombinedOutput(); err != nil {
+	args := slices.Concat([]string{"build", "-o", exe}, flags, []string{"./testdata/holder"})
+	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	cmd := exec.CommandContext(t.Context(), exe)
@@ -63,7 +64,8 @@ func read(t *testing.T, flags ...string) *snapshot.Snapshot {
 		t.Fatal(err)
 	}
 	if !near(s.Totals.Live.Bytes, live, 0.001) || !near(s.Totals.Garbage, 6<<20, 0.01) {
-		t.Errorf("got %d bytes live and %d of garbage, want %d and %d", s.Totals.Live.Bytes, s.Totals.Garbage, live, 6<<20)
+		t.Errorf("got %d bytes live and %d of garbage, want %d and %d", s.Totals.Live.Bytes, s.Totals.Garbage, live,
+			6<<20)
 	}
 	return s
 }
@@ -123,7 +125,8 @@ func TestHolders(t *testing.T) {
 	if root := find(s.Holders, "main.root"); !root.Chain || len(root.Children) > 0 || root.Retained.Scan != 1023*16 {
 		t.Errorf("got the tree %+v, want one chain with two pointers in each link", root)
 	}
-	if g := find(s.Holders, "main.serve").Goroutines; g == nil || g.Count != 10 || g.Parked != 10 || filepath.Base(g.At.File) != "main.go" {
+	g := find(s.Holders, "main.serve").Goroutines
+	if g == nil || g.Count != 10 || g.Parked != 10 || filepath.Base(g.At.File) != "main.go" {
 		t.Errorf("got the goroutines %+v, want 10 that are parked in main.go", g)
 	}
 	for path, want := range map[string]string{"main.players": "main.player.conn is an interface", "main.words": ""} {
@@ -165,7 +168,8 @@ func TestTypesOfAStrippedProgramAreInferred(t *testing.T) {
 			t.Errorf("%s: got %d bytes, want %d", path, got, want)
 		}
 	}
-	if name := find(s.Holders, "*main.server").Name; s.Program.Names != snapshot.Stripped || !strings.Contains(name, "used by main.") {
+	name := find(s.Holders, "*main.server").Name
+	if s.Program.Names != snapshot.Stripped || !strings.Contains(name, "used by main.") {
 		t.Errorf("got names %q and the variable %q, want it named by a function of main", s.Program.Names, name)
 	}
 }
@@ -176,7 +180,8 @@ func TestRefusesALongStopBeforehand(t *testing.T) {
 		t.Fatal("the process was stopped")
 		return 0, nil
 	}
-	if _, err := fromProcess(t.Context(), target, stop, Options{MaxStop: time.Nanosecond}); err == nil || !strings.Contains(err.Error(), "--max-stop") {
+	if _, err := fromProcess(t.Context(), target, stop, Options{MaxStop: time.Nanosecond}); err == nil ||
+		!strings.Contains(err.Error(), "--max-stop") {
 		t.Errorf("got %v, want a refusal that names --max-stop", err)
 	}
 }
@@ -197,7 +202,10 @@ func (d damaged) Read(ranges ...process.Range) error {
 				continue
 			}
 			random, old := rand.New(rand.NewPCG(d.seed, at)), r.Word(at)
-			wrong := []uint64{0, random.Uint64(), old ^ 1<<random.IntN(64), at, at - 8*random.Uint64N(4), r.Word(at - 160), math.MaxUint64}
+			wrong := []uint64{
+				0, random.Uint64(), old ^ 1<<random.IntN(64), at, at - 8*random.Uint64N(4), r.Word(at - 160),
+				math.MaxUint64,
+			}
 			binary.LittleEndian.PutUint64(r.Data[at-r.Addr:], wrong[random.IntN(len(wrong))])
 		}
 	}

@@ -29,7 +29,8 @@ func FromProcess(ctx context.Context, pid int, o Options) (*snapshot.Snapshot, e
 	case errors.Is(err, goprog.ErrNotGo):
 		err = fmt.Errorf("%w; if it only starts the service, as a shell does, give the service's own PID", err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = fmt.Errorf("%w; it runs again, and a higher --max-stop allows more than %s", err, units.Seconds(o.MaxStop.Seconds()))
+		err = fmt.Errorf("%w; it runs again, and a higher --max-stop allows more than %s", err,
+			units.Seconds(o.MaxStop.Seconds()))
 	case errors.Is(err, frozen.ErrTooLarge):
 		err = fmt.Errorf("%w; %s", err, howToGetRoom)
 	case errors.Is(err, frozen.ErrMismatch), errors.Is(err, process.ErrUnmapped):
@@ -41,10 +42,17 @@ func FromProcess(ctx context.Context, pid int, o Options) (*snapshot.Snapshot, e
 // A stopper is process.Process.WhileStopped.
 type stopper func(longest time.Duration, work func([]process.Thread, time.Time) error) (time.Duration, error)
 
-func fromProcess(ctx context.Context, target *process.Process, whileStopped stopper, o Options) (*snapshot.Snapshot, error) {
+func fromProcess(ctx context.Context, target *process.Process, whileStopped stopper, o Options,
+) (*snapshot.Snapshot, error) {
+	defer volunteer()()
+	if info, err := target.Exe.Stat(); err != nil {
+		return nil, err
+	} else if _, err := fit(overhead + units.Bytes(info.Size()/2)); err != nil { // its tables of functions and types
+		return nil, err
+	}
 	p, err := goprog.Open(target, target.Exe, target.Entry)
 	if errors.Is(err, goprog.ErrOtherBuild) {
-		return nil, errors.New("its memory does not hold its executable, as when that is packed or is run by an emulator")
+		return nil, errors.New("its memory does not hold its executable, as when that is packed or emulated")
 	} else if err != nil {
 		return nil, err
 	}
@@ -64,7 +72,8 @@ func fromProcess(ctx context.Context, target *process.Process, whileStopped stop
 	plan := Plan{Stop: j.reader.Prepare(ctx, j.survey), Memory: j.budget.need}
 	if plan.Stop > o.MaxStop {
 		return nil, fmt.Errorf("it would be stopped for about %s, which is over --max-stop %s; it was not stopped, "+
-			"and a higher --max-stop allows that", units.Seconds(plan.Stop.Seconds()), units.Seconds(o.MaxStop.Seconds()))
+			"and a higher --max-stop allows that", units.Seconds(plan.Stop.Seconds()),
+			units.Seconds(o.MaxStop.Seconds()))
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -75,7 +84,8 @@ func fromProcess(ctx context.Context, target *process.Process, whileStopped stop
 	s.Program.Name, s.Program.PID, s.Taken, s.Totals.RSS = target.Name, target.PID, time.Now(), target.RSS()
 	var h *frozen.Heap
 	stopped, err := whileStopped(o.MaxStop, func(threads []process.Thread, deadline time.Time) (err error) {
-		ctx, cancel := context.WithDeadlineCause(ctx, deadline, fmt.Errorf("copying took longer than predicted: %w", os.ErrDeadlineExceeded))
+		late := fmt.Errorf("copying took longer than predicted: %w", os.ErrDeadlineExceeded)
+		ctx, cancel := context.WithDeadlineCause(ctx, deadline, late)
 		defer cancel()
 		h, err = j.reader.Copy(ctx, threads, j.budget.allowed)
 		return err

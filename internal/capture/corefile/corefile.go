@@ -71,7 +71,7 @@ func (c *Core) index() error {
 	case err != nil:
 		return fmt.Errorf("not a readable core file (%w); make another with gcore PID", err)
 	case f.Type != elf.ET_CORE:
-		return errors.New("this is a program, not a core file; give the PID of its process, or the core and then --exe PROGRAM")
+		return errors.New("this is a program, not a core file; give its PID, or the core and then --exe PROGRAM")
 	}
 	arch := map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[f.Machine]
 	if arch == "" || f.Class != elf.ELFCLASS64 {

@@ -2,6 +2,7 @@ package goprog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"sort"
@@ -68,7 +69,8 @@ func (p *Program) readFuncs(module process.Range, m Module) error {
 		entry := index[8*i:]
 		record := from(t.records, uint32At(entry, 4))
 		f := &t.all[i]
-		*f = Func{stringAt(t.names, funcName.In(record)), Extent{m.Text.Start + uint32At(entry, 0), m.Text.Start + uint32At(entry, 8)}, record}
+		code := Extent{m.Text.Start + uint32At(entry, 0), m.Text.Start + uint32At(entry, 8)}
+		*f = Func{stringAt(t.names, funcName.In(record)), code, record}
 		if f.End < f.Start || f.End > m.Text.End+1<<12 {
 			return ErrOtherBuild
 		}
@@ -186,7 +188,8 @@ func (p *Program) places(pc uint64, wrappers bool) (places []Place) {
 		}
 		size := p.Field("inlinedCall").Size
 		call := p.constant(calls+uint64(index)*size, size)
-		place.Function = stringAt(p.funcs.names, p.Field("inlinedCall.nameOff").In(call)+p.Field("inlinedCall.func_").In(call))
+		name := cmp.Or(p.Field("inlinedCall.nameOff"), p.Field("inlinedCall.func_")) // renamed in Go 1.20
+		place.Function = stringAt(p.funcs.names, name.In(call))
 		add(place, p.Field("inlinedCall.funcID").In(call))
 		pc = f.Start + p.Field("inlinedCall.parentPc").In(call)
 	}

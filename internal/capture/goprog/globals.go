@@ -20,22 +20,32 @@ type global struct {
 
 var globals = map[string]global{
 	"runtime.mheap_": {
-		usedBy:     []string{"runtime.gcSweep", "runtime.gcPaceSweeper", "runtime.findObject", "runtime.deductSweepCredit"},
+		usedBy: []string{
+			"runtime.gcSweep", "runtime.gcPaceSweeper", "runtime.findObject", "runtime.deductSweepCredit",
+		},
 		structName: "mheap",
-		fields:     []string{"pagesInUse", "pagesSwept", "pagesSweptBasis", "sweepPagesPerByte", "reclaimIndex", "reclaimCredit", "arenas"},
+		fields: []string{
+			"pagesInUse", "pagesSwept", "pagesSweptBasis", "sweepPagesPerByte", "reclaimIndex", "reclaimCredit",
+			"arenas",
+		},
 	},
 	"runtime.gcController": {
 		usedBy: []string{
 			"runtime.gcMarkTermination", "runtime.gcPaceSweeper", "runtime.gcPaceScavenger", "runtime.(*mcache).refill",
-			"runtime.gcControllerCommit", "runtime.(*sweepLocked).sweep", "runtime.(*mheap).allocSpan", "runtime.(*mheap).freeSpanLocked",
+			"runtime.gcControllerCommit", "runtime.(*sweepLocked).sweep", "runtime.(*mheap).allocSpan",
+			"runtime.(*mheap).freeSpanLocked",
 		},
 		structName: "gcControllerState",
-		fields:     []string{"gcPercent", "heapLive", "heapInUse", "heapReleased", "heapFree", "totalAlloc", "totalFree", "mappedReady"},
+		fields: []string{
+			"gcPercent", "heapLive", "heapInUse", "heapReleased", "heapFree", "totalAlloc", "totalFree", "mappedReady",
+		},
 	},
 	"runtime.memstats": {
 		usedBy:     []string{"runtime.gcMarkTermination"},
 		structName: "mstats",
-		fields:     []string{"last_gc_unix", "pause_total_ns", "numgc", "numforcedgc", "gc_cpu_fraction", "last_gc_nanotime"},
+		fields: []string{
+			"last_gc_unix", "pause_total_ns", "numgc", "numforcedgc", "gc_cpu_fraction", "last_gc_nanotime",
+		},
 	},
 	"runtime.work": {
 		usedBy:     []string{"runtime.gcStart", "runtime.gcMarkDone", "runtime.gcMarkTermination"},
@@ -51,13 +61,19 @@ var globals = map[string]global{
 		"runtime.gcStart", "runtime.gcMarkTermination", "runtime.procresize", "runtime.gcAssistAlloc1",
 		"runtime.(*gcControllerState).findRunnableGCWorker",
 	}},
-	"runtime.allgs":          {usedBy: []string{"runtime.allgadd", "runtime.forEachG"}, slice: true},
-	"runtime.allp":           {usedBy: []string{"runtime.procresize", "runtime.preemptall", "runtime.retake"}, slice: true},
-	"runtime.allm":           {usedBy: []string{"runtime.mcommoninit", "runtime.mexit"}},
-	"runtime.gomaxprocs":     {usedBy: []string{"runtime.procresize", "runtime.sysmon", "runtime.gcStart", "runtime.gcBgMarkStartWorkers"}},
-	"runtime.allfin":         {usedBy: []string{"runtime.queuefinalizer", "runtime.markroot"}},
-	"runtime.mbuckets":       {usedBy: []string{"runtime.stkbucket", "runtime.mProf_FlushLocked"}},
-	"runtime.MemProfileRate": {usedBy: []string{"runtime.nextSample", "runtime.profilealloc", "runtime.mallocgc", "runtime.allocmcache"}},
+	"runtime.allgs": {usedBy: []string{"runtime.allgadd", "runtime.forEachG"}, slice: true},
+	"runtime.allp": {
+		usedBy: []string{"runtime.procresize", "runtime.preemptall", "runtime.retake"}, slice: true,
+	},
+	"runtime.allm": {usedBy: []string{"runtime.mcommoninit", "runtime.mexit"}},
+	"runtime.gomaxprocs": {
+		usedBy: []string{"runtime.procresize", "runtime.sysmon", "runtime.gcStart", "runtime.gcBgMarkStartWorkers"},
+	},
+	"runtime.allfin":   {usedBy: []string{"runtime.queuefinalizer", "runtime.markroot"}},
+	"runtime.mbuckets": {usedBy: []string{"runtime.stkbucket", "runtime.mProf_FlushLocked"}},
+	"runtime.MemProfileRate": {
+		usedBy: []string{"runtime.nextSample", "runtime.profilealloc", "runtime.mallocgc", "runtime.allocmcache"},
+	},
 }
 
 // Global gives the address of a variable that is listed in globals.

@@ -54,7 +54,9 @@ func compile(t *testing.T, goCommand, arch string, flags ...string) build {
 // Read is the memory of a program that has been loaded but has not run.
 func (b build) Read(ranges ...process.Range) error {
 	for _, r := range ranges {
-		i := slices.IndexFunc(b.file.Progs, func(s *elf.Prog) bool { return s.Type == elf.PT_LOAD && r.Addr-s.Vaddr < s.Memsz })
+		i := slices.IndexFunc(b.file.Progs, func(s *elf.Prog) bool {
+			return s.Type == elf.PT_LOAD && r.Addr-s.Vaddr < s.Memsz
+		})
 		if i < 0 {
 			return process.ErrUnmapped
 		}
@@ -118,7 +120,8 @@ func TestLayoutsAgreeWithDWARF(t *testing.T) {
 	})
 	if *update {
 		var text bytes.Buffer
-		if err := errors.Join(csv.NewWriter(&text).WriteAll(rows), os.WriteFile("layouts.csv", text.Bytes(), 0o644)); err != nil {
+		if err := errors.Join(csv.NewWriter(&text).WriteAll(rows),
+			os.WriteFile("layouts.csv", text.Bytes(), 0o644)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -148,7 +151,8 @@ func TestNamesComeFromTheSameSourceLinkedAgain(t *testing.T) {
 		if err := p.UseNamesOf(bytes.NewReader(stripped.data)); err == nil {
 			t.Error("names came from a stripped file")
 		}
-		if err := p.UseNamesOf(bytes.NewReader(compile(t, goCommand, arch, "-tags=more").data)); !errors.Is(err, ErrOtherBuild) {
+		other := compile(t, goCommand, arch, "-tags=more")
+		if err := p.UseNamesOf(bytes.NewReader(other.data)); !errors.Is(err, ErrOtherBuild) {
 			t.Errorf("names of other code: got %v, want ErrOtherBuild", err)
 		}
 		if err := p.UseNamesOf(bytes.NewReader(compile(t, goCommand, arch).data)); err != nil || !p.ReadDWARF() {
@@ -159,7 +163,8 @@ func TestNamesComeFromTheSameSourceLinkedAgain(t *testing.T) {
 			t.Errorf("main.sessions is used by %q, want main.remember", user)
 		}
 		sessions := p.TypeOf(s)
-		if parts := sessions.Parts(); sessions.Name != "map[string]*main.session" || parts.Group == nil || parts.Elem.Name != "*main.session" {
+		parts := sessions.Parts()
+		if sessions.Name != "map[string]*main.session" || parts.Group == nil || parts.Elem.Name != "*main.session" {
 			t.Errorf("main.sessions is a %s of %+v", sessions.Name, parts)
 		}
 	})

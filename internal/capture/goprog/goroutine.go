@@ -45,7 +45,8 @@ func (p *Program) GoroutineDecoder() func(g process.Range) (Goroutine, bool) {
 			Addr: r.Addr, ID: id.In(b), Stack: Extent{low.In(b), high.In(b)}, thread: thread.In(b),
 			Status:    Status(status.In(b)), // drops the bit that says that it is being scanned
 			At:        process.Thread{PC: pc.In(b), SP: sp.In(b), LR: lr.In(b)},
-			CreatedAt: createdAt.In(b), Start: start.In(b), Closure: closure.In(b), Defer: deferred.In(b), Panic: panicking.In(b),
+			CreatedAt: createdAt.In(b), Start: start.In(b), Closure: closure.In(b), Defer: deferred.In(b),
+			Panic: panicking.In(b),
 		}
 		if g.inSyscall = syscallSP.In(b) != 0; g.inSyscall {
 			g.At = process.Thread{PC: syscallPC.In(b), SP: syscallSP.In(b)}
@@ -91,7 +92,8 @@ func (p *Program) beforeSignal(g Goroutine, used Extent) process.Thread {
 	count := map[string]uint64{"amd64": 15, "arm64": 31}[p.Arch]
 	r, _ := p.Bytes(used.Start, min(used.Size(), largestSignalStack))
 	for at := r.End() - 16; r.Holds(at, 16); at -= 8 {
-		if t := (process.Thread{SP: r.Word(at), PC: r.Word(at + 8), LR: r.Word(at - 8)}); g.Stack.Holds(t.SP) && p.FuncAt(t.PC) != nil {
+		t := process.Thread{SP: r.Word(at), PC: r.Word(at + 8), LR: r.Word(at - 8)}
+		if g.Stack.Holds(t.SP) && p.FuncAt(t.PC) != nil {
 			for i := range count {
 				t.Registers = append(t.Registers, r.Word(at-8*(i+1)))
 			}

@@ -88,7 +88,8 @@ func (p *Program) findModule() (uint64, error) {
 			if r.Word(at+8)-header-headerSize > mostPadding || r.Word(at+16) != r.Word(at+24) {
 				continue
 			}
-			if magic := p.constant(header, 4); len(magic) == 4 && magic[0]&^1 == 0xf0 && string(magic[1:]) == "\xff\xff\xff" {
+			magic := p.constant(header, 4)
+			if len(magic) == 4 && magic[0]&^1 == 0xf0 && string(magic[1:]) == "\xff\xff\xff" {
 				return at, nil
 			}
 		}

@@ -67,7 +67,8 @@ func Open(memory process.Memory, exe io.ReaderAt, entry uint64) (*Program, error
 		Arch: map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[file.Machine],
 	}
 	if p.Arch == "" {
-		return nil, fmt.Errorf("it %w: it was built for %v, and only amd64 and arm64 are known", ErrUnsupported, file.Machine)
+		return nil, fmt.Errorf("it %w: it was built for %v, and only amd64 and arm64 are known", ErrUnsupported,
+			file.Machine)
 	}
 	if p.Layout, err = releaseLayout(p.Version, p.Arch); err != nil {
 		return nil, err
@@ -126,7 +127,8 @@ func (p *Program) checkBuildID() error {
 func (p *Program) segment(r process.Range) *elf.Prog {
 	at := r.Addr - p.shift
 	i := slices.IndexFunc(p.exe.Progs, func(s *elf.Prog) bool {
-		return s.Type == elf.PT_LOAD && at >= s.Vaddr && at-s.Vaddr < s.Filesz && uint64(len(r.Data)) <= s.Filesz-(at-s.Vaddr)
+		return s.Type == elf.PT_LOAD && at >= s.Vaddr && at-s.Vaddr < s.Filesz &&
+			uint64(len(r.Data)) <= s.Filesz-(at-s.Vaddr)
 	})
 	if i < 0 {
 		return nil

@@ -44,8 +44,9 @@ func (u *Unwinder) site(pc uint64) *Site {
 		flags := u.p.Field("_func.flag").In(f.record)
 		s = &Site{
 			Func: f, PC: pc, frameSize: u.p.valueAt(f, funcStackSizes.In(f.record), pc), last: flags&topFrame != 0,
-			lost:     flags&writesSP != 0 && f.Name != "runtime.cgocallback",
-			injected: f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic" || f.Name == "runtime.debugCallV2",
+			lost: flags&writesSP != 0 && f.Name != "runtime.cgocallback",
+			injected: f.Name == "runtime.asyncPreempt" || f.Name == "runtime.sigpanic" ||
+				f.Name == "runtime.debugCallV2",
 		}
 	}
 	u.sites[pc] = s

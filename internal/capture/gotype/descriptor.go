@@ -107,7 +107,11 @@ func (d *Descriptors) decode(addr uint64) *Descriptor {
 	}
 	t.load = func() Parts { return d.parts(t, addr+commonSize) }
 	found := &Descriptor{Type: t, PointerBytes: pointerBytes, Direct: (flags|kind)&directBit != 0}
-	if flagged := flags&maskFlag != 0; d.version.Since(24) && !flagged || d.version.Before(24) && (flagged || kind&maskProgramBit == 0) {
+	hasMask := flags&maskFlag == 0
+	if d.version.Before(24) {
+		hasMask = flags&maskFlag != 0 || kind&maskProgramBit == 0
+	}
+	if hasMask {
 		found.MaskAddr = r.Word(addr + maskAt)
 	}
 	return found
@@ -133,7 +137,8 @@ func (d *Descriptors) typeAt(addr uint64) *Type {
 func (d *Descriptors) parts(whole *Type, addr uint64) (p Parts) {
 	switch whole.Kind {
 	case Pointer, Slice, Array, Chan:
-		if p.Elem = d.typeAt(d.read(addr, 8).Word(addr)); whole.Kind == Array && p.Elem != nil && p.Elem.Size > whole.Size && whole.Size > 0 {
+		p.Elem = d.typeAt(d.read(addr, 8).Word(addr))
+		if whole.Kind == Array && p.Elem != nil && p.Elem.Size > whole.Size && whole.Size > 0 {
 			p.Elem = nil
 		}
 	case Map:
@@ -166,7 +171,8 @@ func Search(area process.Range) []Entry {
 		if b[alignAt] != 8 || b[alignAt+1] != 8 || kindOf(b[kindAt]) == Scalar {
 			continue
 		}
-		if size, pointerBytes := area.Word(at+sizeAt), area.Word(at+pointerBytesAt); 0 < pointerBytes && pointerBytes <= size {
+		size, pointerBytes := area.Word(at+sizeAt), area.Word(at+pointerBytesAt)
+		if 0 < pointerBytes && pointerBytes <= size {
 			found = append(found, Entry{at, size, pointerBytes, kindOf(b[kindAt])})
 		}
 	}

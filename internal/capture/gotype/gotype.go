@@ -28,11 +28,13 @@ const (
 // kindOf takes a reflect.Kind, which both descriptors and DWARF give.
 func kindOf(reflected uint8) Kind {
 	return [32]Kind{
-		17: Array, 18: Chan, 19: Func, 20: Interface, 21: Map, 22: Pointer, 23: Slice, 24: String, 25: Struct, 26: UnsafePointer,
+		17: Array, 18: Chan, 19: Func, 20: Interface, 21: Map, 22: Pointer, 23: Slice, 24: String, 25: Struct,
+		26: UnsafePointer,
 	}[reflected&31]
 }
 
-// DeepestNesting is far more structs and arrays within each other than a real type has. A damaged one may contain itself.
+// DeepestNesting is far more structs and arrays within each other than a real type has.
+// A damaged one may contain itself.
 const DeepestNesting = 32
 
 // A Type is not safe for concurrent use.

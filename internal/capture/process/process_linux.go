@@ -149,7 +149,8 @@ func (p *Process) explain(err error) error {
 }
 
 func howToBeAllowed() string {
-	const container = "add the capability SYS_PTRACE (docker run --cap-add SYS_PTRACE, or kubectl debug --profile=general)"
+	const container = "add the capability SYS_PTRACE " +
+		"(docker run --cap-add SYS_PTRACE, or kubectl debug --profile=general)"
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // absent without Yama
 	switch {
 	case strings.TrimSpace(string(scope)) == "3":

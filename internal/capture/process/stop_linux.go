@@ -22,7 +22,8 @@ import (
 // should return by the deadline that it is given. The result is how long the process stood still.
 //
 // The threads are seized and not sent SIGSTOP, so if gctriage dies the kernel resumes them.
-func (p *Process) WhileStopped(longest time.Duration, work func([]Thread, time.Time) error) (stopped time.Duration, err error) {
+func (p *Process) WhileStopped(longest time.Duration, work func([]Thread, time.Time) error,
+) (stopped time.Duration, err error) {
 	if p.PID == os.Getpid() {
 		return 0, errors.New("gctriage cannot stop itself; give the service's PID")
 	}
@@ -107,7 +108,8 @@ func (t *tracer) seizeNew() (seized []int, err error) {
 				continue
 			}
 			if other, _ := procfile.Value(proc.Read(id, "status"), "TracerPid:"); other != 0 && len(t.signals) == 0 {
-				return nil, fmt.Errorf("process %d is already traced by process %d; end that debugger first", t.process.PID, other)
+				return nil, fmt.Errorf("process %d is already traced by process %d; end that debugger first",
+					t.process.PID, other)
 			}
 			return nil, t.process.explain(err)
 		}
@@ -146,7 +148,7 @@ func (t *tracer) await(id int, deadline time.Time) (Thread, error) {
 			return Thread{}, t.process.explain(err)
 		case info.pid != 0:
 		case time.Now().After(deadline):
-			return Thread{}, fmt.Errorf("thread %d did not stop in time, as happens on a slow disk or under a CPU limit: %w",
+			return Thread{}, fmt.Errorf("thread %d did not stop in time, as on a slow disk or under a CPU limit: %w",
 				id, os.ErrDeadlineExceeded)
 		default:
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil) // waking early is harmless
@@ -167,7 +169,8 @@ func registers(id int) (Thread, error) {
 	raw := make([]byte, 512)
 	vector := unix.Iovec{Base: &raw[0]}
 	vector.SetLen(len(raw))
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(id), generalSet, uintptr(unsafe.Pointer(&vector)), 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(id), generalSet,
+		uintptr(unsafe.Pointer(&vector)), 0, 0)
 	if errno != 0 {
 		return Thread{}, ErrEnded
 	}

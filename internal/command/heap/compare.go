@@ -55,8 +55,8 @@ func (r *Result) checkBase(s *snapshot.Snapshot) error {
 	}
 	switch newer := r.base.Taken.Sub(s.Taken); {
 	case newer > 0 && r.base.Stopped != nil && s.Stopped != nil:
-		return errors.New("it is " + units.Seconds(newer.Seconds()) + " newer than the heap that it is compared with; " +
-			"give the earlier snapshot as --base")
+		return errors.New("it is " + units.Seconds(newer.Seconds()) + " newer than the heap that it is " +
+			"compared with; give the earlier snapshot as --base")
 	case newer > 0: // A core's time is its file's, which a copy changes.
 		note("The base seems to be the newer of the two. If it is, what grew shows as having shrunk.")
 	case newer == 0:

@@ -15,6 +15,8 @@ const (
 	// The requests in flight come and go by fewer than manyMore, or by less than moreShare of a large number.
 	manyMore  = 100
 	moreShare = 0.05
+	// What goroutines share, as a connection's buffers, grows with them up to sharedPerOwn times their own size.
+	sharedPerOwn = 10
 )
 
 // goroutinesBefore is those of a top holder in the base.
@@ -34,7 +36,8 @@ func (r *Result) goroutineFindings() (found []Finding) {
 		}
 		more, stacks := g.Count-was.Count, g.Stacks-was.Stacks
 		// Where the total has not risen, they have only gone on to another function.
-		piled := more >= manyMore && share(more, was.Count+1) >= moreShare && r.totals.Goroutines-r.base.Totals.Goroutines >= more/2
+		piled := more >= manyMore && share(more, was.Count+1) >= moreShare &&
+			r.totals.Goroutines-r.base.Totals.Goroutines >= more/2
 		deeper := stacks >= warningBytes && r.totals.Stacks-r.base.Totals.Stacks >= stacks/2
 		// Several functions of the same goroutines may each hold something.
 		same := func(f Finding) bool {
@@ -43,9 +46,11 @@ func (r *Result) goroutineFindings() (found []Finding) {
 		if !piled && !deeper || slices.ContainsFunc(found, same) {
 			continue
 		}
-		f := Finding{Rule: goroutineRule, Severity: rules.Warning, Path: h.Path, Bytes: stacks + max(0, *h.Growth), holder: h}
+		f := Finding{Rule: goroutineRule, Severity: rules.Warning, Path: h.Path, Bytes: stacks + max(0, *h.Growth),
+			holder: h}
 		f.Message = fmt.Sprintf("In %s, %s with %v of stacks became %s with %v.",
-			h.whereGoroutines(), units.Plural(was.Count, "goroutine"), was.Stacks, units.Count(int64(g.Count)), g.Stacks)
+			h.whereGoroutines(), units.Plural(was.Count, "goroutine"), was.Stacks, units.Count(int64(g.Count)),
+			g.Stacks)
 		switch {
 		case !piled:
 			f.Advice = "Look for a recursion that does not end."
@@ -75,7 +80,9 @@ func (r *Result) leakFindings() []Finding {
 	if len(goroutines) == 0 {
 		return heap
 	}
-	heap = slices.DeleteFunc(heap, func(f Finding) bool { return f.holder.Root == snapshot.Shared && f.Bytes < 10*goroutines[0].Bytes })
+	heap = slices.DeleteFunc(heap, func(f Finding) bool {
+		return f.holder.Root == snapshot.Shared && f.Bytes < sharedPerOwn*goroutines[0].Bytes
+	})
 	if len(heap) > 0 && heap[0].holder.Root != snapshot.Goroutine && heap[0].Bytes > goroutines[0].Bytes {
 		return append(heap, goroutines...)
 	}

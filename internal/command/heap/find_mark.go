@@ -35,7 +35,8 @@ func (r *Result) markFindings() (found []Finding) {
 		if r.marking(h) < markShare {
 			continue
 		}
-		message := fmt.Sprintf("%s has %s of the %s objects that each collection marks, and %s of the %v that it scans.",
+		message := fmt.Sprintf("%s has %s of the %s objects that each collection marks, "+
+			"and %s of the %v that it scans.",
 			h.Path, units.Percent(share(h.Objects, live.Objects)), units.Count(live.Objects),
 			units.Percent(share(h.Scan, live.Scan)), live.Scan)
 		// Whether it matters depends on how often the collector runs, which a heap does not show.

@@ -52,7 +52,8 @@ func oldElements(r *Result, h *Holder) *Finding {
 		return nil
 	}
 	f := r.finding(&pinnedBufferRule, h, h.Bytes,
-		fmt.Sprintf("%s are no longer in the slice, but its array still points to them, and keeps %v alive.", h.Path, h.Bytes))
+		fmt.Sprintf("%s are no longer in the slice, but its array still points to them, and keeps %v alive.", h.Path,
+			h.Bytes))
 	f.Advice = "Set elements to nil before you slice them away, as slices.Delete does."
 	return f
 }

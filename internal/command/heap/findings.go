@@ -24,7 +24,9 @@ type Finding struct {
 // A check looks at one holder, and returns nil where all is well.
 type check func(*Result, *Holder) *Finding
 
-var checks = []check{pinnedBuffer, oldElements, unusedCapacity, sparseMap, fullChannel, oversizedPool, parkedGoroutines, timers}
+var checks = []check{
+	pinnedBuffer, oldElements, unusedCapacity, sparseMap, fullChannel, oversizedPool, parkedGoroutines, timers,
+}
 
 // Rules explains the findings that only heap gives. Those of growth, goroutines and marking
 // have the names of analyze's rules.

@@ -38,7 +38,8 @@ func (r *Result) headline() string {
 	}
 	switch {
 	case r.leaks() && r.Findings[0].Rule == goroutineRule:
-		return fmt.Sprintf("The goroutines in %s took %v more %s, stacks included.", shorten(h.Name), r.Findings[0].Bytes, within)
+		return fmt.Sprintf("The goroutines in %s took %v more %s, stacks included.", shorten(h.Name),
+			r.Findings[0].Bytes, within)
 	case r.leaks():
 		return fmt.Sprintf("%s grew by %v %s.", h.Path, *h.Growth, within)
 	case r.base != nil && r.large(r.growth()-r.poolGrowth()):

@@ -20,7 +20,8 @@ func realign(base, now []*snapshot.Holder) []*snapshot.Holder {
 	var moved *snapshot.Holder
 	for _, to := range unmatched(place{is}, was, fresh) {
 		h := to.holder()
-		if from := gone[h.Type]; len(from) == 1 && len(fresh[h.Type]) == 1 && !slices.Contains(to, moved) && attached(from[0]) {
+		from := gone[h.Type]
+		if len(from) == 1 && len(fresh[h.Type]) == 1 && !slices.Contains(to, moved) && attached(from[0]) {
 			move(from[0], to)
 			moved = h
 		}
@@ -58,7 +59,8 @@ func unmatched(at place, other *snapshot.Holder, byType map[string][]place) (all
 		}
 		below, twin := append(slices.Clip(at), h), counterpart(other, h)
 		known := byType[h.Type]
-		if twin == nil && namedType.MatchString(h.Type) && (known == nil || !slices.Contains(at, known[len(known)-1].holder())) {
+		if twin == nil && namedType.MatchString(h.Type) &&
+			(known == nil || !slices.Contains(at, known[len(known)-1].holder())) {
 			all, byType[h.Type] = append(all, below), append(known, below)
 		}
 		all = append(all, unmatched(below, twin, byType)...)
@@ -81,7 +83,8 @@ func move(from, to place) {
 	h, parent := from.holder(), from[len(from)-2]
 	parent.Children = slices.DeleteFunc(parent.Children, func(c *snapshot.Holder) bool { return c == h })
 	for _, above := range from[:len(from)-1] {
-		above.Retained.Add(snapshot.Size{Bytes: -h.Retained.Bytes, Objects: -h.Retained.Objects, Scan: -h.Retained.Scan})
+		above.Retained.Add(snapshot.Size{Bytes: -h.Retained.Bytes, Objects: -h.Retained.Objects,
+			Scan: -h.Retained.Scan})
 	}
 	parent = from[0]
 	for _, step := range to[1 : len(to)-1] {

@@ -65,7 +65,8 @@ func appendRows(rows []row, r row, by measure, least float64) []row {
 			r.shared = r.Holder
 		}
 		// A row has room for one list of owners.
-		if len(children) != 1 || by(children[0]) < chainShare*by(first) || r.shared != nil && children[0].Owners != nil {
+		if len(children) != 1 || by(children[0]) < chainShare*by(first) ||
+			r.shared != nil && children[0].Owners != nil {
 			break
 		}
 		r.Holder, children = children[0], listed(children[0])

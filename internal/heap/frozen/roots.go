@@ -98,7 +98,8 @@ func (c *pageCache) field(addr uint64, f goprog.Field) uint64 {
 // copySpecials follows each span's list of finalizers, cleanups, weak pointers and samples.
 func (r *Reader) copySpecials(c *copier, h *Heap) error {
 	p := r.program
-	head, next, offset, kind := p.Field("special").Size, p.Field("special.next"), p.Field("special.offset"), p.Field("special.kind")
+	head, next := p.Field("special").Size, p.Field("special.next")
+	offset, kind := p.Field("special.offset"), p.Field("special.kind")
 	finalizer, sample := p.Constant("_KindSpecialFinalizer"), p.Constant("_KindSpecialProfile")
 	weak, cleanup := p.Constant("_KindSpecialWeakHandle"), p.Constant("_KindSpecialCleanup")
 	records := pageCache{copier: c, pages: map[uint64]process.Range{}}

@@ -47,7 +47,8 @@ func (s *Span) extent() goprog.Extent { return goprog.Extent{Start: s.Addr, End:
 // Allocated is the runtime's isFree, reversed.
 func (s *Span) Allocated(id ID) bool {
 	i := uint32(id - s.first)
-	return s.used == s.slots || i < s.freeIndex || int(i/8) < len(s.allocBits.Data) && s.allocBits.Data[i/8]>>(i%8)&1 != 0
+	return s.used == s.slots || i < s.freeIndex ||
+		int(i/8) < len(s.allocBits.Data) && s.allocBits.Data[i/8]>>(i%8)&1 != 0
 }
 
 // countAllocated should give what the span itself counts.
@@ -108,7 +109,8 @@ func (r *Reader) readSpans(c *copier, into []Span) ([]Span, error) {
 // sound reports whether the span's own numbers agree.
 func (s *Span) sound() bool {
 	return s.Addr%(1<<pageShift) == 0 && s.Addr < addressLimit && s.size <= addressLimit-s.Addr &&
-		s.ObjectSize >= 8 && s.ObjectSize%8 == 0 && s.slots > 0 && uint64(s.slots) <= s.size/s.ObjectSize && s.used <= s.slots
+		s.ObjectSize >= 8 && s.ObjectSize%8 == 0 && s.slots > 0 && uint64(s.slots) <= s.size/s.ObjectSize &&
+		s.used <= s.slots
 }
 
 // An Index finds objects by address and by ID.

@@ -27,7 +27,8 @@ func (s *Size) addRoots(h *Heap, scale int) {
 	for _, g := range h.Goroutines {
 		deepest = max(deepest, len(g.Used.Data))
 	}
-	s.Roots += units.Bytes(perGoroutine*scale*len(h.Goroutines) + perStackByte*deepest + perSpecial*(len(h.Attachments)+len(h.Samples)))
+	specials := len(h.Attachments) + len(h.Samples)
+	s.Roots += units.Bytes(perGoroutine*scale*len(h.Goroutines) + perStackByte*deepest + perSpecial*specials)
 }
 
 // A Survey is the size of the job, as seen while the process runs.
@@ -48,7 +49,8 @@ func (r *Reader) Survey(ctx context.Context, allowed units.Bytes) (s Survey, err
 	var all, allocBits uint64
 	for i := range r.spans {
 		if span := &r.spans[i]; span.sound() && all <= r.largest { // one that changed under us is not
-			all, s.Slots, allocBits = all+span.size, s.Slots+int64(span.slots+idBlock/2), allocBits+uint64(span.slots+63)/8
+			all, allocBits = all+span.size, allocBits+uint64(span.slots+63)/8
+			s.Slots += int64(span.slots + idBlock/2)
 			if span.pointers {
 				s.spans += span.size
 			}

@@ -55,12 +55,15 @@ func (b *builder) export(live units.Bytes) []*snapshot.Holder {
 }
 
 func largestFirst(all []*snapshot.Holder) []*snapshot.Holder {
-	slices.SortStableFunc(all, func(a, b *snapshot.Holder) int { return cmp.Compare(b.Retained.Bytes, a.Retained.Bytes) })
+	slices.SortStableFunc(all, func(a, b *snapshot.Holder) int {
+		return cmp.Compare(b.Retained.Bytes, a.Retained.Bytes)
+	})
 	return all
 }
 
 // list exports siblings, and gives the size of those that it left out. Some that were moved may now have the same name.
-func (e *exporter) list(siblings []*holder, root snapshot.Root, depth int) (list []*snapshot.Holder, rest map[snapshot.Root]snapshot.Size) {
+func (e *exporter) list(siblings []*holder, root snapshot.Root, depth int,
+) (list []*snapshot.Holder, rest map[snapshot.Root]snapshot.Size) {
 	type name struct {
 		name, kind, owners string
 		root               snapshot.Root
@@ -84,7 +87,8 @@ func (e *exporter) list(siblings []*holder, root snapshot.Root, depth int) (list
 			size.Add(e.retained[h.number])
 		}
 		group := e.groups[n.name]
-		if large := size.Bytes >= e.smallest || depth == 0 && group != nil && group.Stacks >= largeStacks; large && depth < 2*deepest {
+		large := size.Bytes >= e.smallest || depth == 0 && group != nil && group.Stacks >= largeStacks
+		if large && depth < 2*deepest {
 			list = append(list, e.holder(alike[n], n.root, size, depth))
 		} else if size.Add(rest[n.root]); size.Objects > 0 {
 			rest[n.root] = size
@@ -121,7 +125,8 @@ func (e *exporter) holder(alike []*holder, root snapshot.Root, size snapshot.Siz
 		}
 		out.Chain, out.Flat = out.Chain || h.chain, cmp.Or(out.Flat, e.Shapes[h.shape].Flat)
 	}
-	if depth == 0 && root == snapshot.Global && first.own.Objects > 0 { // what a variable points to is counted as its own
+	// What a variable points to is counted as its own.
+	if depth == 0 && root == snapshot.Global && first.own.Objects > 0 {
 		out.Type = cmp.Or(e.Shapes[first.shape].Held, out.Type, describe(first.class))
 	}
 	if len(origins) > 0 {

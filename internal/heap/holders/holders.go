@@ -277,6 +277,7 @@ func addWaste(all []snapshot.Waste, w snapshot.Waste) []snapshot.Waste {
 		return append(all, w)
 	}
 	sum := &all[i]
-	sum.Count, sum.Bytes, sum.Unused, sum.Entries = sum.Count+w.Count, sum.Bytes+w.Bytes, sum.Unused+w.Unused, sum.Entries+w.Entries
+	sum.Count, sum.Entries = sum.Count+w.Count, sum.Entries+w.Entries
+	sum.Bytes, sum.Unused = sum.Bytes+w.Bytes, sum.Unused+w.Unused
 	return all
 }

@@ -54,7 +54,7 @@ func (h *holder) owners() (owners map[*holder]int, all bool) {
 	owners = map[*holder]int{}
 	weight, next := map[*holder]int{h: 0}, []*holder{h}
 	for i := 0; i < len(next); i++ {
-		for _, source := range slices.SortedFunc(maps.Keys(next[i].sources), func(a, b *holder) int { return cmp.Compare(a.number, b.number) }) {
+		for _, source := range slices.SortedFunc(maps.Keys(next[i].sources), byNumber) {
 			count := cmp.Or(weight[next[i]], next[i].sources[source])
 			beside := source.below(h.parent)
 			if _, seen := weight[beside]; seen {
@@ -70,13 +70,16 @@ func (h *holder) owners() (owners map[*holder]int, all bool) {
 	return owners, true
 }
 
+func byNumber(a, b *holder) int { return cmp.Compare(a.number, b.number) }
+
 // ownerNames lists the holders beside h that point to it. If that is only other shared memory, its owners follow.
 func (h *holder) ownerNames() []string {
 	const mostOwners = 6
 	names := h.namesBeside(h.sources)
 	if len(names) < 2 {
 		owners, _ := h.owners()
-		names = append(names, slices.DeleteFunc(h.namesBeside(owners), func(name string) bool { return slices.Contains(names, name) })...)
+		listed := func(name string) bool { return slices.Contains(names, name) }
+		names = append(names, slices.DeleteFunc(h.namesBeside(owners), listed)...)
 	}
 	return names[:min(len(names), mostOwners)]
 }
@@ -89,7 +92,9 @@ func (h *holder) namesBeside(pointers map[*holder]int) []string {
 			counts[cmp.Or(beside.name, beside.kind)] += count
 		}
 	}
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
 }
 
 // below gives the child of above that h is or is within, or nil.

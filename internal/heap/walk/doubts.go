@@ -41,7 +41,8 @@ func (w *walker) doubtsOfLeaf(t *gotype.Type, memory *process.Range, at uint64, 
 		return 0, o.memory.Data == nil || w.closureType(o) != nil
 	case gotype.Chan:
 		via, role := w.recognizeChannel(o)
-		return 0, o.memory.Data == nil && o.size >= w.program.Field("hchan").Size || role == channel && elem != nil && via.Parts().Elem.Name == elem.Name
+		return 0, o.memory.Data == nil && o.size >= w.program.Field("hchan").Size ||
+			role == channel && elem != nil && via.Parts().Elem.Name == elem.Name
 	case gotype.Map:
 		groups, _, ok := w.groupsOf(o)
 		if !ok || groups.span == nil || t.Parts().Group == nil {
@@ -68,7 +69,8 @@ func (w *walker) doubtsOfLeaf(t *gotype.Type, memory *process.Range, at uint64, 
 
 // doubtsOfObject tries an object as one that begins with a t.
 func (w *walker) doubtsOfObject(t *gotype.Type, o object, depth int) (int, bool) {
-	if recorded := w.heap.TypeOf(o.span, o.base-o.span.Header); recorded != nil && recorded.Kind != gotype.Array && t.Kind != gotype.Array {
+	recorded := w.heap.TypeOf(o.span, o.base-o.span.Header)
+	if recorded != nil && recorded.Kind != gotype.Array && t.Kind != gotype.Array {
 		return 0, recorded.Name == t.Name
 	}
 	if t.Size > o.size || !w.outlineOf(o).begins(t.Size, w.pointersOf(t)) {

@@ -27,7 +27,8 @@ type static struct {
 
 func (s *static) pointers(visit func(at uint64)) {
 	for at := (s.Start + 7) &^ 7; at < s.End; at += 8 {
-		if word := (at - s.section.Addr) / 8; word/8 < uint64(len(s.section.Mask)) && s.section.Mask[word/8]>>(word%8)&1 != 0 {
+		word := (at - s.section.Addr) / 8
+		if word/8 < uint64(len(s.section.Mask)) && s.section.Mask[word/8]>>(word%8)&1 != 0 {
 			visit(at)
 		}
 	}
@@ -46,7 +47,8 @@ func (w *walker) findStatics() {
 			}
 			s := starts[addr]
 			// An interface tells how far its object reaches, so that its fields are not taken for variables.
-			if via := w.dynamicType(section.Word(at-8), false); via != nil && via.Kind == gotype.Pointer && via.Parts().Elem != nil {
+			via := w.dynamicType(section.Word(at-8), false)
+			if via != nil && via.Kind == gotype.Pointer && via.Parts().Elem != nil {
 				s.End = max(s.End, addr+via.Parts().Elem.Size)
 			}
 			starts[addr] = s
@@ -104,7 +106,8 @@ func (w *walker) staticAt(addr uint64) frozen.ID {
 	if len(w.statics) == 0 || addr < w.statics[0].Start {
 		return 0
 	}
-	if i := sort.Search(len(w.statics), func(i int) bool { return w.statics[i].End > addr }); i < len(w.statics) && w.statics[i].Holds(addr) {
+	i := sort.Search(len(w.statics), func(i int) bool { return w.statics[i].End > addr })
+	if i < len(w.statics) && w.statics[i].Holds(addr) {
 		return w.index.IDs + frozen.ID(i)
 	}
 	return 0

@@ -55,7 +55,9 @@ const (
 func (w *walker) outlineOf(o object) outline {
 	line := outline{size: o.size}
 	if o.memory.Data != nil {
-		w.heap.Pointers(o.span, o.base-o.span.Header, o.base+outlineBytes, func(at uint64) { line.pointers |= 1 << ((at - o.base) / 8) })
+		w.heap.Pointers(o.span, o.base-o.span.Header, o.base+outlineBytes, func(at uint64) {
+			line.pointers |= 1 << ((at - o.base) / 8)
+		})
 	}
 	return line
 }
@@ -129,7 +131,8 @@ func (w *walker) inferType(o object, first *gotype.Type) *gotype.Type {
 		return nil
 	}
 	c := w.candidatesFor(unknownObject{outline: line, first: first}, func() (all []candidate) {
-		for _, d := range w.program.Descriptors(func(e gotype.Entry) bool { return line.copies(e.Size, e.PointerBytes) > 0 }) {
+		fits := func(e gotype.Entry) bool { return line.copies(e.Size, e.PointerBytes) > 0 }
+		for _, d := range w.program.Descriptors(fits) {
 			n, pointers := line.copies(d.Size, d.PointerBytes), uint64(0)
 			for i := range min(n, 64) {
 				pointers |= w.pointersOf(d.Type) << (i * d.Size / 8)

@@ -53,7 +53,8 @@ func (w *walker) inStackObject(all *stacks, from frozen.ID, p pointer, within *s
 		elem := l.Type.Parts().Elem
 		switch {
 		case key.via != nil && l.Type.Name != key.via.Name:
-		case key.via == nil && (l.Type.Kind != gotype.Pointer || elem == nil || elem.Size != o.size || w.pointersOf(elem) != pointers):
+		case key.via == nil && (l.Type.Kind != gotype.Pointer || elem == nil || elem.Size != o.size ||
+			w.pointersOf(elem) != pointers):
 		case match.Type == nil:
 			match = l
 		case match.Type.Name != l.Type.Name:
@@ -69,7 +70,8 @@ func (w *walker) inStackObject(all *stacks, from frozen.ID, p pointer, within *s
 	}
 	sh := w.shape(key)
 	step := Step{Name: at.nameOf(match), Type: key.via.Name}
-	if by, _ := w.local(pointer{p.memory, within.pointedFrom, p.first, p.end}, f, at); by.via != nil && by.via.Name == step.Type {
+	by, _ := w.local(pointer{p.memory, within.pointedFrom, p.first, p.end}, f, at)
+	if by.via != nil && by.via.Name == step.Type {
 		step = w.Steps[by.step]
 	}
 	node := all.node(w, from, step)

@@ -3,7 +3,6 @@ package walk
 import (
 	"cmp"
 	"encoding/binary"
-	"slices"
 
 	"github.com/gctriage/gctriage/internal/capture/goprog"
 	"github.com/gctriage/gctriage/internal/capture/gotype"
@@ -197,7 +196,10 @@ func (w *walker) allocatingLine(bucket uint64) goprog.Place {
 	stack, _ := p.Bytes(bucket+p.Field("bucket").Size, 8*min(depth, deepest))
 	var first goprog.Place
 	for at := stack.Addr; at < stack.End(); at += 8 {
-		for _, place := range slices.DeleteFunc(p.Places(stack.Word(at)-1), func(p goprog.Place) bool { return waitsForCaller(p.Function) }) {
+		for _, place := range p.Places(stack.Word(at) - 1) {
+			if worksForCaller(place.Function) {
+				continue
+			}
 			if first = cmp.Or(first, place); !p.Standard(place.Function) {
 				return place
 			}

@@ -30,7 +30,8 @@ type stackObject struct {
 }
 
 // stackPointers is the runtime's scanstack. The outermost frame's come first.
-func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites []*site, complete bool) (found []stackPointer) {
+func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites []*site, complete bool,
+) (found []stackPointer) {
 	var objects []stackObject
 	precise := func(frame int) func(uint64) {
 		return func(at uint64) { found = append(found, stackPointer{at, g.Used.Word(at), frame, false, nil}) }
@@ -49,7 +50,8 @@ func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites
 		if g.Stack.Holds(d) {
 			found, d = append(found, stackPointer{value: g.Used.Word(d + fn)}), g.Used.Word(d+link)
 		} else {
-			found, d = append(found, stackPointer{value: d}, stackPointer{value: w.heap.Word(d + fn)}), w.heap.Word(d+link)
+			found = append(found, stackPointer{value: d}, stackPointer{value: w.heap.Word(d + fn)})
+			d = w.heap.Word(d + link)
 		}
 	}
 	rest := g.Used.Addr
@@ -67,7 +69,8 @@ func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites
 				start = f.LocalsEnd + uint64(o.Offset)
 			}
 			if start >= f.SP { // else the frame has not been made yet
-				objects = append(objects, stackObject{Extent: goprog.Extent{Start: start, End: start + o.Size}, mask: o.Mask, frame: i})
+				place := goprog.Extent{Start: start, End: start + o.Size}
+				objects = append(objects, stackObject{Extent: place, mask: o.Mask, frame: i})
 			}
 		}
 	}
@@ -76,7 +79,9 @@ func (w *walker) stackPointers(g *frozen.Goroutine, frames []goprog.Frame, sites
 	}
 	slices.SortFunc(objects, func(a, b stackObject) int { return cmp.Compare(a.Start, b.Start) })
 	objectAt := func(addr uint64) *stackObject {
-		i, _ := slices.BinarySearchFunc(objects, addr, func(o stackObject, addr uint64) int { return cmp.Compare(o.End-1, addr) })
+		i, _ := slices.BinarySearchFunc(objects, addr, func(o stackObject, addr uint64) int {
+			return cmp.Compare(o.End-1, addr)
+		})
 		if i == len(objects) || !objects[i].Holds(addr) {
 			return nil
 		}

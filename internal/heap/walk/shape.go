@@ -60,8 +60,11 @@ func (sh *shape) beats(other *shape) bool {
 	if sh.fit != other.fit {
 		return sh.fit > other.fit
 	}
+	if other.via == anyChannel {
+		return sh != other
+	}
 	// A pointer to a struct's first field also points to its start.
-	return other.via == anyChannel && sh != other || sh != other && sh.role == plain && other.role == plain && !sh.repeated &&
+	return sh.role == plain && other.role == plain && !sh.repeated &&
 		sh.elem != nil && other.elem != nil && sh.elem.Size > other.elem.Size
 }
 

@@ -61,9 +61,12 @@ func (w *walker) newStacks() *stacks {
 	}
 }
 
-func waitsForCaller(function string) bool {
-	return goprog.InRuntime(function) || strings.Contains(function, "._Cfunc_") || slices.ContainsFunc([]string{"sync.", "time.", "internal/", "syscall.", "reflect."},
-		func(prefix string) bool { return strings.HasPrefix(function, prefix) })
+// helpers are the packages, beside the runtime, that only wait or work for their callers.
+var helpers = []string{"sync.", "time.", "internal/", "syscall.", "reflect."}
+
+func worksForCaller(function string) bool {
+	return goprog.InRuntime(function) || strings.Contains(function, "._Cfunc_") ||
+		slices.ContainsFunc(helpers, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }
 
 func (w *walker) siteOf(all *stacks, f goprog.Frame) *site {
@@ -79,7 +82,7 @@ func (w *walker) siteOf(all *stacks, f goprog.Frame) *site {
 		places, wrapper = places[:len(places)-1], false
 	}
 	s.place = snapshot.Place(places[len(places)-1])
-	s.forCaller = wrapper || waitsForCaller(s.place.Function)
+	s.forCaller = wrapper || worksForCaller(s.place.Function)
 	all.sites[f.Site] = s
 	return s
 }
@@ -121,7 +124,8 @@ func (w *walker) addStack(all *stacks, g *frozen.Goroutine) {
 		all.roots[string(calls)] = root
 	}
 	counted := map[StepID]bool{}
-	// hold takes a step from the function that answers for a frame. If that reaches something, the goroutine counts there.
+	// hold takes a step from the function that answers for a frame.
+	// If that reaches something, the goroutine counts there.
 	hold := func(frame int, step func(from frozen.ID)) {
 		place, kind := w.responsible(g, sites, frame)
 		node := all.node(w, root, Step{Name: place.Function, Root: kind})
@@ -188,7 +192,8 @@ func (w *walker) count(all *stacks, function StepID, g *frozen.Goroutine, at sna
 		group = &snapshot.Goroutines{}
 		w.Goroutines[function], all.waits[function] = group, map[snapshot.Place]int{}
 	}
-	group.Count, group.Stacks, group.Main = group.Count+1, group.Stacks+units.Bytes(g.Stack.Size()), group.Main || g.ID == 1
+	group.Count, group.Main = group.Count+1, group.Main || g.ID == 1
+	group.Stacks += units.Bytes(g.Stack.Size())
 	if all.waits[function][at]++; g.Status == goprog.Waiting {
 		group.Parked++
 	}

@@ -127,7 +127,8 @@ func (w *walker) closureType(o object) *gotype.Type {
 	}
 	t, ok := w.closures[code]
 	if f := w.program.FuncAt(code); !ok && f != nil && f.Start == code {
-		captured := gotype.New("closure "+gotype.ShortName(f.Name), o.size, gotype.Struct, gotype.Parts{Fields: w.captured(f, o)})
+		name := "closure " + gotype.ShortName(f.Name)
+		captured := gotype.New(name, o.size, gotype.Struct, gotype.Parts{Fields: w.captured(f, o)})
 		t = w.referenceTo(captured, gotype.Interface)
 	}
 	w.closures[code] = t
@@ -149,7 +150,8 @@ func (w *walker) captured(f *goprog.Func, o object) []gotype.Field {
 			continue
 		}
 		span, _ := w.index.Find(o.memory.Word(o.base + field.Offset))
-		if field.Offset+value.Size <= end && (span == nil || !fills(value.Size, span.ObjectSize) || value.Size == 8 && span.ObjectSize > 8) {
+		if field.Offset+value.Size <= end && (span == nil || !fills(value.Size, span.ObjectSize) ||
+			value.Size == 8 && span.ObjectSize > 8) {
 			field.Type = value
 		}
 	}
@@ -174,7 +176,8 @@ func (w *walker) plainSlice(p pointer, o object) *gotype.Type {
 		if size == 1 {
 			name = "[]uint8"
 		}
-		w.plainSlices[size] = gotype.New(name, 24, gotype.Slice, gotype.Parts{Elem: gotype.New("", size, gotype.Scalar, gotype.Parts{})})
+		elem := gotype.New("", size, gotype.Scalar, gotype.Parts{})
+		w.plainSlices[size] = gotype.New(name, 24, gotype.Slice, gotype.Parts{Elem: elem})
 	}
 	return w.plainSlices[size]
 }
@@ -188,14 +191,15 @@ func (w *walker) settle(n *Node, o object) *shape {
 	}
 	key := shapeKey{fit: guessed}
 	switch t := w.heap.TypeOf(o.span, o.base-o.span.Header); {
-	case t != nil && (sh.fit > partly && sh.role == plain && sh.elem != nil && (sh.elem.Size == t.Size || t.Kind == gotype.Array)):
+	case t != nil && sh.fit > partly && sh.role == plain && sh.elem != nil &&
+		(sh.elem.Size == t.Size || t.Kind == gotype.Array):
 		return sh
 	case t != nil && isGroup(t) && (sh.role != mapGroups || sh.elem == nil):
-		key = shapeKey{via: w.mapWith(t), role: mapGroups, fit: exactly}
+		key = shapeKey{via: w.mapWith(t), role: mapGroups, fit: settled}
 	case t != nil && sh.role == plain && fills(t.Size, o.size):
-		key = shapeKey{via: w.referenceTo(t, gotype.Pointer), fit: exactly}
+		key = shapeKey{via: w.referenceTo(t, gotype.Pointer), fit: settled}
 	case t != nil && sh.role == plain:
-		key = shapeKey{via: w.referenceTo(t, gotype.Slice), fit: sliced}
+		key = shapeKey{via: w.referenceTo(t, gotype.Slice), fit: settled}
 	case sh.fit > partly:
 		return sh
 	default:

@@ -221,7 +221,8 @@ func (w *walker) follow(from frozen.ID, p pointer, s *slot, again bool) {
 	if w.isFrame(from) && !w.isFrame(n.Parent) {
 		return
 	}
-	if e := (dominator.Edge{From: uint32(from), To: uint32(id)}); !again && n.marks&rankMask == w.rank && n.Parent != from && e != w.lastEdge {
+	e := dominator.Edge{From: uint32(from), To: uint32(id)}
+	if !again && n.marks&rankMask == w.rank && n.Parent != from && e != w.lastEdge {
 		w.addEdge(e)
 	}
 }

@@ -73,7 +73,8 @@ func (g *Graph) Unused(id frozen.ID) (snapshot.Waste, bool) {
 		return snapshot.Waste{}, false
 	}
 	size := g.Size(id).Bytes
-	waste := snapshot.Waste{Kind: snapshot.UnusedCapacity, Count: 1, Bytes: size, Unused: size - size*units.Bytes(n.used)/whole}
+	unused := size - size*units.Bytes(n.used)/whole
+	waste := snapshot.Waste{Kind: snapshot.UnusedCapacity, Count: 1, Bytes: size, Unused: unused}
 	if n.marks&cut != 0 {
 		waste.Kind = snapshot.PinnedBuffer
 	}
@@ -107,7 +108,8 @@ func (w *walker) inspect(id frozen.ID, o object, sh *shape) {
 		if slots < fewestChannelSlots || count < slots-slots/20 || field("elemsize") == 0 {
 			return
 		}
-		waste.Kind, waste.Entries, waste.Bytes = snapshot.FullChannel, int64(count), units.Bytes(slots*field("elemsize"))
+		waste.Kind, waste.Entries = snapshot.FullChannel, int64(count)
+		waste.Bytes = units.Bytes(slots * field("elemsize"))
 	}
 	w.Containers = append(w.Containers, Container{id, waste})
 }
@@ -142,7 +144,8 @@ func obstacle(t *gotype.Type, path string, inKey bool, depth int) string {
 	case t.Kind == gotype.Scalar:
 	case t.Kind == gotype.Array:
 		return obstacle(elem, path+"[i]", inKey, depth+1)
-	case !inKey && (t.Kind == gotype.String || t.Name == "time.Time" || t.Kind == gotype.Slice && elem != nil && elem.Name == "uint8"):
+	case !inKey && (t.Kind == gotype.String || t.Name == "time.Time"):
+	case !inKey && t.Kind == gotype.Slice && elem != nil && elem.Name == "uint8":
 	case t.Kind == gotype.Struct:
 		for _, f := range t.Parts().Fields {
 			if found := obstacle(f.Type, path+"."+f.Name, inKey, depth+1); found != "" {
