@@ -17,7 +17,7 @@ var costlyMark = Rule{
 	Why: "Every cycle follows every pointer in the live heap. Its price grows with objects and pointers, " +
 		"not with bytes: " +
 		"a gigabyte of []byte is nearly free, and a gigabyte of small linked records is not.",
-	Cure: "Find the holders in a heap profile, by inuse_objects. Keep values in slices and maps in place of " +
+	Cure: "gctriage heap PID names the structure that has the objects. Keep values in slices and maps in place of " +
 		"pointers and lists. " +
 		"The flat package stores millions of records where the collector need not look. " +
 		"A higher GOGC makes cycles rarer, but no cheaper.",
@@ -74,9 +74,8 @@ func checkCostlyMark(in *input) *Finding {
 	}
 	if len(in.Holders) > 0 {
 		f.Message += " The most live objects were allocated at " + describeSite(in.Holders[0]) + "."
-	} else {
-		f.Advice += " A heap profile shows which lines hold the objects."
 	}
+	f.Advice += " " + in.heapCommand("which structure has the objects")
 	return f
 }
 

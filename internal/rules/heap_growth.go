@@ -92,7 +92,7 @@ func checkHeapGrowth(in *input) *Finding {
 	return f
 }
 
-// heapCommand is the next step after a leak.
+// heapCommand is the next step where the heap is too large.
 func (in *input) heapCommand(purpose string) string {
 	switch {
 	case in.Ended != summary.NotSeen:
