@@ -249,3 +249,38 @@ func readDamaged(ctx context.Context, target *process.Process, memory process.Me
 	}
 	return j.analyze(ctx, h)
 }
+
+// halfAppended is memory in which a slice has one more element, which is not yet set.
+type halfAppended struct {
+	process.Memory
+	header uint64
+}
+
+func (h halfAppended) Read(ranges ...process.Range) error {
+	err := h.Memory.Read(ranges...)
+	for _, r := range ranges {
+		if length := h.header + 8; r.Holds(length, 8) {
+			binary.LittleEndian.PutUint64(r.Data[length-r.Addr:], r.Word(length)+1)
+		}
+	}
+	return err
+}
+
+func TestAStopWhileTheRuntimeAddsASpan(t *testing.T) {
+	target, live := startHolder(t)
+	p, err := goprog.Open(target, target.Exe, target.Entry)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mheap, err := p.Global("runtime.mheap_")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := readDamaged(t.Context(), target, halfAppended{target, mheap + p.Field("mheap.allspans").Offset})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !near(s.Totals.Live.Bytes, live, 0.001) {
+		t.Errorf("got %d bytes live, want %d", s.Totals.Live.Bytes, live)
+	}
+}

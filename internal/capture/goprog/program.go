@@ -179,7 +179,8 @@ func (p *Program) Value(addr uint64, f Field) (uint64, error) {
 	return Field{Size: f.Size}.In(r.Data), err
 }
 
-// Pointers reads the slice of pointers whose header is at addr.
+// Pointers reads the slice of pointers whose header is at addr, without those that are nil.
+// The runtime lengthens its lists before it fills the new place, and a stop can fall between.
 func (p *Program) Pointers(addr uint64) ([]uint64, error) {
 	header, err := p.Bytes(addr, 16)
 	if err != nil {
@@ -190,7 +191,7 @@ func (p *Program) Pointers(addr uint64) ([]uint64, error) {
 	for i := range words {
 		words[i] = array.Word(array.Addr + 8*uint64(i))
 	}
-	return words, err
+	return slices.DeleteFunc(words, func(word uint64) bool { return word == 0 }), err
 }
 
 // constant reads what needs no relocation from the executable alone. It is empty if that has no such bytes.
