@@ -13,6 +13,9 @@ type Recording struct {
 	Heaps   []HeapProfile // oldest first
 	// Goroutines are profiles of them, in the order given.
 	Goroutines []GoroutineProfile
+	// Exits are the records of its end and, of a service that restarts, of earlier ones.
+	Exits      []Exit
+	Benchmarks []Benchmark
 	// Notes are doubts about the input, as sentences for the report.
 	Notes []string
 }

@@ -16,9 +16,13 @@ import (
 // A Collector reads the logs of one report, in any order, and sorts their
 // cycles into processes. The zero value is ready for use.
 type Collector struct {
-	writers writers
-	files   []*file
-	cycles  int
+	// Kinds, if set, are looked for too.
+	Kinds *Kinds
+
+	passages int
+	writers  writers
+	files    []*file
+	cycles   int
 }
 
 // A file is the cycles of one log. It is the sink of that log's reader.
@@ -50,6 +54,8 @@ type extra struct {
 	retained *recording.Retained
 	// damage is that beside the entry, in the same process.
 	damage damage
+	// passages came from its writer before the next entry.
+	passages []*Passage
 }
 
 // damage counts the records that were lost, and says where the first stood.
@@ -80,6 +86,7 @@ type Tally struct {
 	Lines int64
 	// Cycles were read, and Damaged could not be. Others are pacer and scavenger lines.
 	Cycles, Damaged, Others int
+	Passages                []*Passage
 }
 
 const (
@@ -93,6 +100,10 @@ const (
 func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
 	f := &file{name: name, room: MaxCycles - c.cycles, origins: map[uint16]*originState{}}
 	r := newReader(f, &c.writers)
+	if c.Kinds != nil {
+		r.finder = &finder{Kinds: c.Kinds, reader: r, file: f, room: MaxPassages - c.passages, awake: openingLines}
+		r.visitValue = r.finder.readValue
+	}
 	// The probe reads ahead until the order is plain, and keeps nothing else.
 	probe := NewStream(func(Event) {}).reader
 	probe.order = &order{}
@@ -116,7 +127,7 @@ func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
 			}
 		}
 	}
-	if r.err != nil {
+	if f.Passages = r.finder.passages(); r.err != nil {
 		return Tally{}, r.err
 	}
 	f.endBlock()
@@ -124,7 +135,7 @@ func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
 		f.entries = append(f.entries, block...)
 	}
 	f.Lines = r.lines
-	c.files, c.cycles = append(c.files, f), c.cycles+f.Cycles
+	c.files, c.cycles, c.passages = append(c.files, f), c.cycles+f.Cycles, c.passages+len(f.Passages)
 	return f.Tally, nil
 }
 

@@ -58,22 +58,22 @@ func (t *table) cells(row []byte) []string {
 	return cells
 }
 
-// read returns a row's origin and message. It fails where the row does not fit
+// read returns a row's fields and message. It fails where the row does not fit
 // the header, or has a record elsewhere.
-func (t *table) read(row []byte) (origin string, message []byte, ok bool) {
+func (t *table) read(row []byte) (fields map[string]string, message []byte, ok bool) {
 	cells := t.cells(bytes.TrimRight(row, "\r"))
 	extra := len(cells) - len(t.columns)
 	if extra < 0 {
-		return "", nil, false
+		return nil, nil, false
 	}
 	// Extra cells are a message whose commas nobody quoted.
 	message = []byte(strings.Join(cells[t.message:t.message+extra+1], string(t.separator)))
 	if gcline.Index(message) < 0 && gcline.HasCycle(row) && !gcline.HasCycle(message) {
-		return "", nil, false
+		return nil, nil, false
 	}
-	fields := map[string]string{}
+	fields = map[string]string{}
 	for i, cell := range slices.Delete(cells, t.message, t.message+extra) {
 		fields[t.columns[i]] = strings.Trim(cell, `" `)
 	}
-	return originOf(fields), message, true
+	return fields, message, true
 }

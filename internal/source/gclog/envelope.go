@@ -25,6 +25,10 @@ const (
 // An unwrapper takes the envelopes off rows, and hands on the lines inside.
 type unwrapper struct {
 	visit func(channel, []byte)
+	// visitValue, if set, gets each JSON value before it is taken for an envelope.
+	visitValue func(channel, string)
+	// stamp is the time that an envelope gave to what is being visited, as it wrote it.
+	stamp string
 	// rows counts the rows that were looked at. A row of many entries counts as many.
 	rows        int64
 	newestFirst bool
@@ -48,10 +52,11 @@ type partial struct {
 }
 
 func (u *unwrapper) unwrap(row []byte) {
-	u.rows++
+	u.rows, u.stamp = u.rows+1, ""
 	if u.table != nil {
-		if origin, message, ok := u.table.read(row); ok {
-			u.lines(channel{origin, "csv"}, 0, message)
+		if fields, message, ok := u.table.read(row); ok {
+			u.stamp = stampOf(fields)
+			u.lines(channel{originOf(fields), "csv"}, 0, message)
 			return
 		}
 	}
@@ -69,6 +74,7 @@ func (u *unwrapper) lines(c channel, depth int, text []byte) {
 	for line := range bytes.SplitSeq(text, []byte("\n")) {
 		for line := range bytes.SplitSeq(line, []byte("\r")) {
 			if stream, text, whole, ok := cutCRI(line); ok && depth < maxDepth {
+				u.stamp = string(line[:bytes.IndexByte(line, ' ')])
 				u.part(channel{c.origin, c.path + string(stream)}, depth+1, text, whole)
 				continue
 			}

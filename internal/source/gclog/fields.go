@@ -14,6 +14,18 @@ var originFields = strings.Fields(`cluster cluster_name hostname host instance i
 	app job service service_name syslog_identifier unit loggroup logstream logstreamname log_stream task_id
 	pod pod_name podname container container_name containername container_id filename pid`)
 
+// timeFields name those that say when the line was logged, best first.
+var timeFields = strings.Fields("source_realtime_timestamp realtime_timestamp timestamp time ts date datetime tsns")
+
+func stampOf(fields map[string]string) string {
+	for _, field := range timeFields {
+		if value := fields[field]; value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
 // fieldName brings "@logStream", "_PID", "kubernetes.pod_name" and
 // "k8s.pod.name" to the form of the lists above.
 func fieldName(key string) string {

@@ -2,14 +2,16 @@ package gclog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/gctriage/gctriage/gctrace"
 	"github.com/gctriage/gctriage/internal/base/gcline"
-	"github.com/tidwall/gjson"
 )
 
 // maxJSONDepth is far above any shipper's nesting. Each level costs a pass over its text.
@@ -26,8 +28,8 @@ type jsonWalk struct {
 }
 
 type jsonEntry struct {
-	origin, stream string
-	messages       []message
+	origin, stream, stamp string
+	messages              []message
 }
 
 type message struct{ key, text string }
@@ -52,6 +54,10 @@ func (u *unwrapper) json(c channel, depth int, text []byte) []byte {
 			w.entries = w.entries[:before] // it is cut short, perhaps by a record
 			break
 		}
+		if u.visitValue != nil {
+			u.stamp = cmp.Or(stampOf(w.fields), u.stamp)
+			u.visitValue(channel{c.origin + originOf(w.fields), c.path}, value.Raw)
+		}
 		_, rest, _ = strings.Cut(rest, value.Raw)
 		clear(w.fields)
 	}
@@ -62,6 +68,7 @@ func (u *unwrapper) json(c channel, depth int, text []byte) []byte {
 		if i > 0 && depth == 0 {
 			u.rows++
 		}
+		u.stamp = cmp.Or(e.stamp, u.stamp)
 		for _, m := range e.messages {
 			// Docker ends each whole line with a newline, where other writers of "log" end none.
 			ended := m.key == "log" && strings.HasSuffix(m.text, "\n")
@@ -96,7 +103,8 @@ func (w *jsonWalk) walk(key string, value gjson.Result, depth int) {
 				w.walk(fieldName(name.Str), member, depth+1)
 			}
 		}
-	case slices.Contains(originFields, key), key == "stream" && strings.HasPrefix(value.Str, "std"):
+	case slices.Contains(originFields, key), slices.Contains(timeFields, key),
+		key == "stream" && strings.HasPrefix(value.Str, "std"):
 		w.fields[key] = value.String()
 	case value.Type == gjson.String && w.isMessage(key, value.Str):
 		w.messages = append(w.messages, message{key, value.Str})
@@ -135,7 +143,7 @@ func (w *jsonWalk) isMessage(key, text string) bool {
 
 func (w *jsonWalk) endEntry() {
 	if len(w.messages) > 0 {
-		w.entries = append(w.entries, jsonEntry{originOf(w.fields), w.fields["stream"], w.messages})
+		w.entries = append(w.entries, jsonEntry{originOf(w.fields), w.fields["stream"], stampOf(w.fields), w.messages})
 		w.messages = nil
 	}
 }

@@ -33,6 +33,51 @@ func readLabel(prefix []byte) label {
 
 func (l label) is(other label) bool { return l.origin == other.origin && l.hint == other.hint }
 
+// A linePrefix is the prefix of a line that later lines may carry on.
+type linePrefix struct {
+	text  []byte
+	label label
+}
+
+func newPrefix(text []byte, l label) linePrefix {
+	text = bytes.Clone(text[:min(len(text), maxPrefix)])
+	l.bare = min(l.bare, len(text))
+	return linePrefix{text, l}
+}
+
+// A fit is how much of a prefix a line has.
+type fit uint8
+
+const (
+	otherWriter fit = iota
+	// Mail and journalctl do not repeat the prefix on the lines of one entry.
+	noPrefix
+	barePrefix // without the hint
+	wholePrefix
+)
+
+// cut returns the length of the line's prefix.
+func (p *linePrefix) cut(line []byte) (int, fit) {
+	if bytes.HasPrefix(line, p.text) {
+		return len(p.text), wholePrefix
+	}
+	for _, prefix := range [][]byte{p.text, p.text[:p.label.bare]} {
+		n := alike(prefix, line)
+		if n < 0 {
+			continue
+		}
+		switch l := readLabel(line[:n]); {
+		case l.origin != p.label.origin:
+			return 0, otherWriter
+		case len(prefix) < len(p.text):
+			return n, barePrefix
+		case l.hint == p.label.hint:
+			return n, wholePrefix
+		}
+	}
+	return 0, noPrefix
+}
+
 // originEnd returns the end of "[pod/web-1/app]", "web-1 |" or "host app[12]:"
 // in prefix, or 0.
 func originEnd(prefix []byte) int {

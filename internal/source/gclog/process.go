@@ -18,6 +18,8 @@ type Process struct {
 	Name  string
 	Log   *recording.Log
 	Notes []string
+	// Passages are those that its writer printed after one of its cycles.
+	Passages []*Passage
 	// File is the first log that has it, numbered as for KeepApart.
 	File int
 }
@@ -50,6 +52,7 @@ func (c *Collector) Processes() ([]Process, error) {
 func (c *Collector) process(ch *chain) Process {
 	log := &recording.Log{Cycles: make([]gc.Cycle, len(ch.entries))}
 	var lost damage
+	var passages []*Passage
 	repaired := 0
 	for n, e := range ch.entries {
 		log.Cycles[n] = e.Cycle
@@ -61,10 +64,11 @@ func (c *Collector) process(ch *chain) Process {
 		if e.extra != nil {
 			e.extra.apply(log, n)
 			lost.add(e.extra.damage)
+			passages = append(passages, e.extra.passages...)
 		}
 	}
 
-	p := Process{Log: log, File: ch.files[0]}
+	p := Process{Log: log, Passages: passages, File: ch.files[0]}
 	note := func(when bool, format string, args ...any) {
 		if when {
 			p.Notes = append(p.Notes, fmt.Sprintf(format, args...))

@@ -42,6 +42,7 @@ type reader struct {
 	sink    sink
 	writers *writers
 	order   *order // if set, is told of each cycle
+	finder  *finder
 	err     error
 
 	lines    int64
@@ -83,6 +84,7 @@ const forcedSuffix = "(forced)"
 // readLine reads one line of a program's output, with any prefix.
 func (r *reader) readLine(c channel, line []byte) {
 	line = clean(line)
+	r.finder.readLine(c, line)
 	at, whole := find(&r.record, line, 0)
 	if len(r.tears) > 0 && r.feedTears(c, line, at) && at == len(line) {
 		return

@@ -22,9 +22,8 @@ const (
 type openTear struct {
 	tear
 	channel channel
-	prefix  []byte
-	label   label
-	at      position
+	linePrefix
+	at position
 	// number is the cycle's; unsure says that too little has come to show that
 	// this is a record at all. Its writer is unknown until then.
 	number int64
@@ -50,10 +49,9 @@ func (r *reader) readHead(c channel, prefix []byte, l label, text []byte) {
 		return // "gc" in the middle of a sentence
 	}
 	t := &openTear{
-		channel: c, prefix: bytes.Clone(prefix[:min(len(prefix), maxPrefix)]), label: l,
+		channel: c, linePrefix: newPrefix(prefix, l),
 		at: position{line: r.row.line, row: r.rows}, number: number, unsure: !sure,
 	}
-	t.label.bare = min(l.bare, len(t.prefix))
 	if sure {
 		t.at.writer = r.writerOf(c, l)
 		t.quoted = r.latestOrigin == t.at.origin && r.latest.Number == number
@@ -116,22 +114,12 @@ func (t *openTear) pieceOf(c channel, line []byte, limit int) (piece, bool) {
 	if c != t.channel {
 		return piece{}, false
 	}
-	for _, prefix := range [][]byte{t.prefix, t.prefix[:t.label.bare]} {
-		n := alike(prefix, line[:limit])
-		if n < 0 {
-			continue
-		}
-		switch l := readLabel(line[:n]); {
-		case l.origin != t.label.origin:
-			return piece{}, false
-		case len(prefix) < len(t.prefix):
-			return piece{text: line[n:], offset: n}, true
-		case l.hint == t.label.hint:
-			return piece{text: line[n:], offset: n, searchTo: limit - n}, true
-		}
+	n, fit := t.cut(line[:limit])
+	p := piece{text: line[n:], offset: n, indented: fit == noPrefix}
+	if fit == wholePrefix {
+		p.searchTo = limit - n
 	}
-	// Mail and journalctl do not repeat the prefix on the lines of one entry.
-	return piece{text: line, indented: true}, true
+	return p, fit != otherWriter
 }
 
 // prefixOf gives the logger's part of line[:at]: a tear may have taken the rest.

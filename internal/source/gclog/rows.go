@@ -49,7 +49,7 @@ func (r *reader) Write(p []byte) (int, error) {
 
 // canSkip reports whether only lines with one of the runtime's words matter.
 func (r *reader) canSkip() bool {
-	return r.lines >= openingLines && !r.busy() && r.suffixRows == 0 &&
+	return r.lines >= openingLines && !r.busy() && !r.finder.isAwake() && r.suffixRows == 0 &&
 		r.table == nil && !r.indented && !r.yaml && !r.hidden && !r.newestFirst
 }
 
@@ -61,6 +61,9 @@ func (r *reader) skip(p []byte) []byte {
 	end := gcline.Index(p)
 	if end < 0 {
 		end = len(p)
+	}
+	if word := r.finder.wordIn(p[:end]); word >= 0 {
+		end = word
 	}
 	end = bytes.LastIndexByte(p[:end], '\n') + 1
 	if end > 0 {
@@ -147,9 +150,11 @@ func (r *reader) addRow(text []byte) {
 // readRow unwraps a row, unless a quick look shows that it cannot matter.
 func (r *reader) readRow(row row) {
 	r.row, r.tornRow = row, false
-	if r.busy() || gcline.Index(row.text) >= 0 || r.mayHide(row.text) || indexSuffix(row.text) >= 0 {
+	if r.busy() || gcline.Index(row.text) >= 0 || r.mayHide(row.text) || indexSuffix(row.text) >= 0 ||
+		r.finder.isAwake() || r.finder.wordIn(row.text) >= 0 {
 		r.unwrap(row.text)
 		r.dropOldTears()
+		r.finder.endRow()
 	}
 	r.suffixRows = max(0, r.suffixRows-1)
 	if r.tornRow {

@@ -59,8 +59,12 @@ func (w *writers) find(c channel, l label) (writer, bool) {
 }
 
 // parts returns the names of a writer, from the widest to the narrowest.
-func (w *writers) parts(who writer) (parts []string) {
-	for part := range strings.SplitSeq(w.origins.text[who.origin]+"\x00"+w.hints.text[who.hint], "\x00") {
+func (w *writers) parts(who writer) []string {
+	return namesIn(w.origins.text[who.origin] + "\x00" + w.hints.text[who.hint])
+}
+
+func namesIn(origin string) (parts []string) {
+	for part := range strings.SplitSeq(origin, "\x00") {
 		if part != "" && !slices.Contains(parts, part) {
 			parts = append(parts, part)
 		}

@@ -1,0 +1,102 @@
+package recording
+
+import (
+	"time"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+)
+
+// An Exit is one record of how a process ended, and under which limits. A nil
+// field, a zero time and an empty string are unknown.
+type Exit struct {
+	Cause Cause
+	From  Witness
+	At    time.Time // as package clock gives it
+	Names
+	// Message is the reason in the record's own words, on one line: "fatal error: concurrent map writes".
+	Message string
+
+	// Scope says whose memory ran out.
+	Scope Scope
+	// Limit is the memory limit of its container or unit; also nil where there is none.
+	Limit *units.Bytes
+	// HostMemory is all that the machine has.
+	HostMemory *units.Bytes
+	// RSS is its size at the end, and FileRSS the part of that which is mapped files.
+	RSS, FileRSS *units.Bytes
+	// Cache is what else counted against the limit, and could not be freed: tmpfs and shared memory.
+	Cache *units.Bytes
+
+	Lived    *time.Duration
+	Restarts *int64 // of its container or unit, for any cause
+	CPUQuota *float64
+	// GOGC and GOMEMLIMIT are as its environment had them.
+	GOGC, GOMEMLIMIT string
+
+	// Asked is the block that the runtime could not get, and InUse what it held by then.
+	Asked, InUse *units.Bytes
+	// Stack is of the goroutine that asked, or that crashed. It is as a HeapSample's.
+	Stack []*Frame
+}
+
+// Names are what a record calls a process.
+type Names struct {
+	// Program is the kernel's name for it: at most 15 bytes of its executable's.
+	Program string
+	PID     int
+	// Unit is systemd's, with its suffix: "api.service".
+	Unit           string
+	Pod, Container string
+	// ContainerID is hexadecimal, and PodUID has hyphens.
+	ContainerID, PodUID string
+}
+
+// A Cause is why a process ended.
+type Cause int
+
+// The causes.
+const (
+	// NoKill is of a container that runs, or ended in an ordinary way. Its record gives only limits.
+	NoKill Cause = iota
+	// Quit is SIGQUIT or SIGABRT from someone who wanted a dump of the goroutines.
+	Quit
+	// Crash is a panic, or a fatal error other than OutOfMemory.
+	Crash
+	// KilledOtherwise is SIGKILL for a reason that the record names, such as a failed liveness probe.
+	KilledOtherwise
+	// Killed is SIGKILL, or exit status 137, with no reason given.
+	Killed
+	// Evicted is an end for lack of memory, by the kubelet, systemd-oomd or earlyoom.
+	Evicted
+	// OOMKilled is the kernel's kill for lack of memory.
+	OOMKilled
+	// OutOfMemory is the runtime's own fatal error: the system refused it memory.
+	OutOfMemory
+)
+
+// ForMemory reports whether the cause is surely a lack of memory.
+func (c Cause) ForMemory() bool { return c == Evicted || c == OOMKilled || c == OutOfMemory }
+
+// A Witness is who wrote an Exit. Its text is the source's name in reports.
+type Witness string
+
+// The witnesses.
+const (
+	Kernel     Witness = "kernel log"
+	Kubernetes Witness = "Kubernetes"
+	Docker     Witness = "Docker"
+	Systemd    Witness = "systemd"
+	EarlyOOM   Witness = "earlyoom"
+	Runtime    Witness = "traceback"
+	Parent     Witness = "exit status" // a shell, go run or a supervisor
+)
+
+// A Scope is whose memory ran out.
+type Scope int
+
+// The scopes.
+const (
+	UnknownScope Scope = iota
+	CgroupScope        // of its container, pod or unit
+	HostScope
+)
