@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/model"
@@ -82,8 +83,15 @@ func recordingFlags(cmd *cobra.Command, opts *summary.Options) {
 		}
 		return nil
 	})
-	flags.Func("since", "leave out cycles before this `uptime`, such as 90s", uptimeInto(&opts.Since))
-	flags.Func("until", "leave out cycles after this `uptime`", uptimeInto(&opts.Until))
+	flags.Func("since", "leave out what came before this `time`: an uptime such as 90s, or a time of day such as 03:12",
+		func(text string) (err error) {
+			opts.Since, opts.SinceTime, _, err = parseMoment(text)
+			return err
+		})
+	flags.Func("until", "leave out what came after this `time`", func(text string) (err error) {
+		opts.Until, _, opts.UntilTime, err = parseMoment(text)
+		return err
+	})
 }
 
 func requestsFlag(cmd *cobra.Command, requests *float64) {
@@ -113,13 +121,16 @@ func parseRequests(text string) (float64, error) {
 	return n, nil
 }
 
-func uptimeInto(uptime *time.Duration) func(string) error {
-	return func(text string) (err error) {
-		if *uptime, err = time.ParseDuration(text); err != nil || *uptime < 0 {
-			return errors.New("give a time since the process began, such as 90s or 1h30m")
-		}
-		return nil
+// parseMoment reads an uptime, or else a time of day as clock.Parse does.
+func parseMoment(text string) (uptime time.Duration, first, last time.Time, err error) {
+	if uptime, err = time.ParseDuration(text); err == nil && uptime >= 0 {
+		return uptime, first, last, nil
 	}
+	if first, last, err = clock.Parse(text); err != nil {
+		err = errors.New("give a time since the process began, such as 90s or 1h30m, " +
+			"or a time of day, such as 03:12 or 2026-03-14T03:12:00Z")
+	}
+	return 0, first, last, err
 }
 
 // parseWhatIf reads knobs as they stand in a report, or with commas between.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
@@ -70,6 +71,9 @@ func (g *gatherer) check(sources []string) error {
 	o := g.options
 	if o.Until > 0 && o.Since >= o.Until {
 		return errors.New("--since is not before --until; both count from the process's start")
+	}
+	if clock.HasDate(o.SinceTime) && clock.HasDate(o.UntilTime) && clock.Sub(o.SinceTime, o.UntilTime) > 0 {
+		return errors.New("--since is not before --until; swap them")
 	}
 	if o.SourceDir != "" {
 		if _, err := srcfile.Open(o.SourceDir); err != nil {

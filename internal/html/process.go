@@ -25,6 +25,8 @@ func (p Listed) Collections() string { return p.Summary.Text(summary.Cycles) }
 type ProcessView struct {
 	Listed
 	Costs, Checked, Unknown []string
+	Circumstances           []document.Field
+	Next                    document.Field
 	Gain                    string
 	Figures                 []figure
 	Found                   []findingView
@@ -57,7 +59,8 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	s := p.Summary
 	v := &ProcessView{
 		Listed: Listed{p, id},
-		Costs:  layout.CostSentences(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(s),
+		Costs:  layout.CostSentences(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(p),
+		Circumstances: layout.Circumstances(p), Next: layout.NextStep(p),
 		Timeline:  timeline,
 		Parts:     viewMemory(p.Memory),
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
@@ -84,12 +87,19 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	return v
 }
 
-// keyFigures has the unknown ones too, so that a gap is not taken for nothing.
-func keyFigures(s *summary.Summary) (figures []figure) {
-	for _, key := range []summary.Key{summary.GOGC, summary.MemoryLimit, summary.LiveHeap, summary.PeakRSS, summary.AllocationRate, summary.PauseMax} {
-		f := figure{Label: key.Info().Label, Value: s.Text(key)}
-		if q := s.Get(key); q != nil {
+// keyFigures has the unknown ones too, so that a gap is not taken for nothing. Thin
+// evidence would be all gaps, and has only what is known.
+func keyFigures(p *report.Process) (figures []figure) {
+	keys := []summary.Key{summary.GOGC, summary.MemoryLimit, summary.LiveHeap, summary.PeakRSS, summary.AllocationRate, summary.PauseMax}
+	if p.Thin() {
+		keys = append(keys, summary.MemoryBudget, summary.Goroutines)
+	}
+	for _, key := range keys {
+		f := figure{Label: key.Info().Label, Value: p.Summary.Text(key)}
+		if q := p.Summary.Get(key); q != nil {
 			f.Basis = string(q.Basis)
+		} else if p.Thin() {
+			continue
 		}
 		figures = append(figures, f)
 	}
@@ -121,7 +131,7 @@ func (v *ProcessView) link(number int, f rules.Finding) findingView {
 		found.Target, found.Link = v.ID+"-memory", "See where it goes"
 	case subject == chart.Allocation && len(v.Sites) > 0:
 		found.Target, found.Link = v.ID+"-sites", "See the lines"
-	case t.Draws(subject):
+	case t.Draws(subject) && !v.Thin():
 		found.Target, found.Link = t.ID+"-"+string(subject), "See the chart"
 		if f.Span != nil && t.FromCycles {
 			found.Zoom = f.Span

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -11,7 +12,11 @@ import (
 type Exit struct {
 	Cause Cause
 	From  Witness
-	At    time.Time // as package clock gives it
+	// Also are the other witnesses of the same end, whose records this one sums up.
+	Also []Witness
+	// OtherRun says that it is not the end of the run that the recording's other sources show.
+	OtherRun bool
+	At       time.Time // as package clock gives it
 	Names
 	// Message is the reason in the record's own words, on one line: "fatal error: concurrent map writes".
 	Message string
@@ -51,10 +56,21 @@ type Names struct {
 	ContainerID, PodUID string
 }
 
+// Title is the name that people know the process by, or empty.
+func (n Names) Title() string {
+	if n.Pod != "" && n.Container != "" {
+		return n.Pod + "/" + n.Container
+	}
+	return cmp.Or(n.Pod, n.Container, n.Program, n.Unit, n.ShortID())
+}
+
+// ShortID is ContainerID as docker ps prints it.
+func (n Names) ShortID() string { return n.ContainerID[:min(len(n.ContainerID), 12)] }
+
 // A Cause is why a process ended.
 type Cause int
 
-// The causes.
+// The causes. Of two that are given for one end, the later says more, but for Killed.
 const (
 	// NoKill is of a container that runs, or ended in an ordinary way. Its record gives only limits.
 	NoKill Cause = iota
@@ -76,6 +92,9 @@ const (
 
 // ForMemory reports whether the cause is surely a lack of memory.
 func (c Cause) ForMemory() bool { return c == Evicted || c == OOMKilled || c == OutOfMemory }
+
+// BySignal reports whether the process was ended from outside, with no chance to say so.
+func (c Cause) BySignal() bool { return c >= KilledOtherwise && c <= OOMKilled }
 
 // A Witness is who wrote an Exit. Its text is the source's name in reports.
 type Witness string

@@ -1,6 +1,8 @@
 package recording
 
 import (
+	"time"
+
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
@@ -14,6 +16,10 @@ type Log struct {
 	// Cycles are the complete records, at least one, in rising order of
 	// Number. Numbers that are missing are gaps in the log.
 	Cycles []gc.Cycle
+	// Started is when the process began, as package clock gives it; zero where the log has
+	// no times of day. Roughly says that only the program's own lines had them.
+	Started time.Time
+	Roughly bool
 	// Releases follows from the shapes of all the runtime's lines.
 	Releases gc.Releases
 	// LastMarked is the last record's figure for marked heap. Go 1.3 and 1.4

@@ -13,7 +13,8 @@ type Recording struct {
 	Heaps   []HeapProfile // oldest first
 	// Goroutines are profiles of them, in the order given.
 	Goroutines []GoroutineProfile
-	// Exits are the records of its end and, of a service that restarts, of earlier ones.
+	// Exits are the records of its end and, of a service that restarts, of other runs' ends.
+	// They are oldest first.
 	Exits      []Exit
 	Benchmarks []Benchmark
 	// Notes are doubts about the input, as sentences for the report.

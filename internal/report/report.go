@@ -29,6 +29,9 @@ type Process struct {
 	Name     string  `json:"name"`
 	Verdict  Verdict `json:"verdict"`
 	Headline string  `json:"headline"`
+	// Period is nil where no source has the time of day.
+	Period *summary.Period `json:"period"`
+	Exits  []Exit          `json:"exits"`
 	// Cost is nil where no source gives GC's CPU.
 	Cost    *rules.Cost      `json:"cost"`
 	Summary *summary.Summary `json:"summary"`
@@ -76,7 +79,7 @@ func (w WhatIf) over(recorded gc.Setting) gc.Setting {
 	return recorded
 }
 
-// Analyze reports on each recording. One that has no cycle in the window is
+// Analyze reports on each recording. One that has nothing in the window is
 // left out, unless that leaves none.
 func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 	r := Report{Schema: Schema, Processes: []Process{}}
@@ -95,7 +98,7 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 	for i := range r.Processes {
 		p := &r.Processes[i]
 		if len(outside) > 0 {
-			p.Notes.Add(OnInput, "Left out, with no cycle in the window: %s.", units.Plural(len(outside), "other process"))
+			p.Notes.Add(OnInput, "Left out, with nothing in the window: %s.", units.Plural(len(outside), "other process"))
 		}
 		if len(r.Processes) > 1 && opts.Requests > 0 {
 			p.Notes.Add(OnInput, "--requests is taken as the work of each process, not of all together.")
@@ -112,7 +115,7 @@ func Judge(s *summary.Summary, opts Options) Process {
 	m := model.New(s)
 	result := rules.Evaluate(s, m)
 	p := Process{
-		Name: s.Name, Summary: s, Model: m,
+		Name: s.Name, Summary: s, Model: m, Period: s.Period, Exits: listExits(s.Exits.All),
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
 		Checked: orEmpty(result.Checked), Unchecked: orEmpty(result.Unchecked), Goroutines: []sites.GoroutineGroup{},
 		Predictions: []model.Prediction{},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -55,6 +56,8 @@ func (p *Process) decide(goal model.Goal) {
 	}
 	if s.Ended.ByKill() && (len(p.Findings) == 0 || !p.Findings[0].Fatal) {
 		p.Headline = "The process was killed, by SIGKILL. " + p.Headline
+	} else if s.Ended == summary.Crashed {
+		p.Headline = "The process crashed. " + p.Headline
 	} else if s.PID != 0 && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
 		p.Headline = "The process ended while it was read. " + p.Headline
 	}
@@ -65,8 +68,14 @@ func (p *Process) doubt(goal model.Goal) string {
 	s := p.Summary
 	collected := !s.Get(summary.Cycles).AtMost(0)
 	switch {
+	case s.Ended.ByKill() && s.Exits.Own != nil && s.Exits.Own.Cause == recording.KilledOtherwise:
+		return "The record gives another reason than memory."
+	case s.Ended.ByKill() && p.Thin():
+		return "Lack of memory is only a suspicion: nothing says who sent it."
 	case s.Ended.ByKill():
 		return "Nothing shows that memory was the cause: see the kernel's log, or pass --memory."
+	case s.Ended == summary.Crashed:
+		return "Lack of memory was not the reason."
 	case s.Ended == summary.Unexplained:
 		return "Nothing shows why: see its output, and the kernel's log."
 	case s.PID != 0 && !s.Has(summary.Cycles):
@@ -75,6 +84,12 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.excerpt():
 		return "Too few collections were recorded to judge."
+	case p.Thin() && s.Has(summary.LiveHeap):
+		return "The live heap is " + s.Text(summary.LiveHeap) + ". These sources do not show whether that is a problem."
+	case p.Thin() && s.Has(summary.Goroutines):
+		return "It has " + units.Plural(int(s.Get(summary.Goroutines).Value), "goroutine") + ", and nothing shows that they leak."
+	case p.Thin() && s.Has(summary.MemoryBudget) && !s.Has(summary.PeakRSS):
+		return "These sources give its memory limit, and show no kill for memory in this run."
 	case p.Cost == nil && collected:
 		return "These sources do not show what the collector costs."
 	case p.Cost != nil && p.Cost.Unsure && !s.Has(summary.ProcessCPU):
@@ -85,6 +100,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "GC takes little CPU, but these sources do not show its pauses."
 	case goal == model.GoalMemory && slices.Contains(p.Unchecked, rules.HeapGrowth) && s.Ended == summary.NotSeen:
 		return "GC takes little CPU, but these sources do not show whether memory grows."
+	case p.heapAtOneMoment():
+		return "GC takes little CPU, but these sources do not show whether the live heap of " + s.Text(summary.LiveHeap) + " grows."
 	case s.Has(summary.MemoryBudget) && slices.Contains(p.Unchecked, rules.RoomInBudget):
 		return "GC takes little CPU, but these sources do not show whether the process fits its budget."
 	}
@@ -97,4 +114,18 @@ func (p *Process) excerpt() bool {
 	s := p.Summary
 	return len(s.Timeline.Cycles) > 0 && !s.Get(summary.Cycles).AtLeast(fewestToJudge) &&
 		!s.Has(summary.UsedCPUShare) && !s.Has(summary.ProcessCPU)
+}
+
+// heapAtOneMoment reports whether a heap profile was given, which people take when memory is
+// the trouble, with nothing that watches the heap over time.
+func (p *Process) heapAtOneMoment() bool {
+	s := p.Summary
+	return len(s.Holders) > 0 && slices.Contains(p.Unchecked, rules.HeapGrowth) &&
+		s.Window != summary.OfRun && s.Window != summary.OfScrapes
+}
+
+// Thin reports whether the sources show nothing of the collector's work, as a profile
+// or a kill record does. A report then gives what they do show, and one next step.
+func (p *Process) Thin() bool {
+	return p.Cost == nil && !p.Summary.Has(summary.Cycles) && p.Summary.PID == 0
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -45,6 +46,9 @@ func spanOf(first, last *gc.Cycle) *Span {
 
 // name identifies a cycle. A trace does not have the runtime's numbers.
 func (in *input) name(c *gc.Cycle) string {
+	if began := in.Timeline.Started; !began.IsZero() && in.Period.Basis == quantity.Measured {
+		return fmt.Sprintf("cycle %d (%s)", c.Number, clock.Format(began.Add(c.Start)))
+	}
 	if in.Timeline.Uptime {
 		return fmt.Sprintf("cycle %d", c.Number)
 	}

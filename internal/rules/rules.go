@@ -4,6 +4,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -38,8 +39,8 @@ type Rule struct {
 	// capsCost, if set, says that this finding is why the collector costs so
 	// much: no later one is rated above this by the cost.
 	capsCost Severity
-	// check returns nil where the rule does not fire. Of a finding's Traits it may set
-	// WhyNoSetting, which rules a setting out for that case alone.
+	// check returns nil where the rule does not fire. It may give a Headline of its own
+	// and, of the Traits, WhyNoSetting, which rules a setting out for that case alone.
 	check func(in *input) *Finding
 	// otherwise, if set, may give a note where the rule did not fire or was skipped.
 	otherwise func(in *input) string
@@ -128,7 +129,7 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 		}
 		if finding != nil {
 			why := finding.WhyNoSetting
-			finding.Rule, finding.Headline, finding.Traits = rule.ID, rule.Headline, rule.Traits
+			finding.Rule, finding.Headline, finding.Traits = rule.ID, cmp.Or(finding.Headline, rule.Headline), rule.Traits
 			if why != "" {
 				finding.Setting, finding.WhyNoSetting = RuledOut, why
 			}

@@ -25,6 +25,8 @@ type process struct {
 	first int
 	// suffix tells it from the others of its file.
 	suffix string
+	// writer has the names that its log's lines came with.
+	writer []string
 }
 
 // combine gives the parts to processes. They describe one, unless they show otherwise.
@@ -34,7 +36,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 		return nil, err
 	}
 	all = f.addScrapes(f.addUsages(all))
-	all = f.addSamples(all)
+	all = f.addExits(f.addSamples(all))
 	switch {
 	case len(all) == 0:
 		return nil, f.nothing()
@@ -125,9 +127,16 @@ func (f *findings) logProcesses() ([]*process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.parts[f.logParts[0]].Name, err)
 	}
-	all := make([]*process, len(logs))
+	all, printedBy := make([]*process, len(logs)), map[*gclog.Passage]*process{}
 	for i, p := range logs {
 		all[i] = &process{Recording: &recording.Recording{Name: p.Name, Log: p.Log, Notes: p.Notes}, first: f.logParts[p.File]}
+		all[i].writer = p.Writer
+		for _, passage := range p.Passages {
+			printedBy[passage] = all[i]
+		}
+	}
+	for _, part := range f.parts {
+		part.printedBy = printedBy[part.passage]
 	}
 	return all, nil
 }

@@ -41,6 +41,8 @@ type part struct {
 	taken time.Time
 	// passage is set where it stood within a text.
 	passage *gclog.Passage
+	// printedBy is the process after one of whose cycles it stood, or nil.
+	printedBy *process
 }
 
 type unused struct {

@@ -125,5 +125,6 @@ func noCycles(head []byte, tally gclog.Tally) error {
 	case bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text[:min(len(text), 32)], []byte(`"schema"`)):
 		return errors.New("a gctriage report, not the evidence behind it; give the original source, or a bundle from --save")
 	}
-	return vacant{fmt.Errorf("no GC cycles in %s; run the program with GODEBUG=gctrace=1 and keep its stderr (2>gc.log)", units.Plural(int(tally.Lines), "line"))}
+	return vacant{fmt.Errorf("no GC cycles in %s, and no other evidence; give a heap profile, a goroutine dump, "+
+		"a kill record, or the stderr of a run with GODEBUG=gctrace=1 (2>gc.log)", units.Plural(int(tally.Lines), "line"))}
 }

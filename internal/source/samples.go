@@ -41,6 +41,9 @@ func (f *findings) addSamples(all []*process) []*process {
 // ownerOf is the process that a profile or trace is of, or nil where nothing shows
 // that.
 func ownerOf(all []*process, part *part) *process {
+	if part.printedBy != nil {
+		return part.printedBy
+	}
 	if len(all) == 1 {
 		return all[0]
 	}

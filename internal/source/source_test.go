@@ -191,7 +191,7 @@ func TestBadInput(t *testing.T) {
 	}{
 		{text("x", ""), "x: empty; run the program with GODEBUG=gctrace=1"},
 		{text("x", zipped("\n")), "x: empty"},
-		{text("x", "hello\nworld\n"), "x: no GC cycles in 2 lines; run the program with GODEBUG=gctrace=1"},
+		{text("x", "hello\nworld\n"), "x: no GC cycles in 2 lines, and no other evidence; give a heap profile"},
 		{text("x", cycles(1, 1)[:50]), "x: no whole GC line, only 1 cut short"},
 		{text("x", "scav 1 KiB work, 2 KiB total, 96% util\n"), "x: pacer or scavenger lines, but no GC cycles"},
 		{text("x", "\x7fELF"+cycles(1, 1)), "x: a binary program"},

@@ -59,7 +59,7 @@ func trendOfLog(c *chooser) *Trend {
 		return nil
 	}
 	shortest := float64(shortestRise)
-	if endingOf(c.Recording).ByKill() {
+	if c.ending().ByKill() {
 		shortest = shortestToKill
 	} else if c.Usage == nil && endsAtBudget(c) {
 		shortest = shortestToBudget
@@ -90,7 +90,7 @@ func trendOfScrapes(c *chooser) *Trend {
 	if len(r.sizes) == 0 {
 		return nil
 	}
-	if endingOf(c.Recording).ByKill() {
+	if c.ending().ByKill() {
 		t := fitGrowth(len(r.sizes), r.at, shortestToKill, r.last.From)
 		if t.InDoubt() && t.Seconds >= shortestToKill {
 			t.Course = Rising

@@ -28,11 +28,13 @@ type settingEvidence struct {
 func weighSetting(c *chooser) (e settingEvidence) {
 	gogc, limit := stated.offer(c, GOGC).amount(), stated.offer(c, MemoryLimit).amount()
 	var guess, env, fitted offers
-	expected := gc.Default
+	envGOGC, envLimit := environmentOf(c.Exits)
 	if u := c.Usage; u != nil {
-		if expected = gc.FromEnv(u.GOGC, u.GOMEMLIMIT); c.runtime.Before(gc.FirstWithLimit) {
-			expected.Limit = gc.NoLimit
-		}
+		envGOGC, envLimit = u.GOGC, u.GOMEMLIMIT
+	}
+	expected := gc.FromEnv(envGOGC, envLimit)
+	if c.runtime.Before(gc.FirstWithLimit) {
+		expected.Limit = gc.NoLimit
 	}
 	expected = settingOver(expected, gogc, limit)
 	// Cycles show the setting better than counters do.
@@ -49,14 +51,13 @@ func weighSetting(c *chooser) (e settingEvidence) {
 		fitted.at(GOGC, e.fit.gogc)
 		fitted.at(MemoryLimit, e.fit.limit)
 	}
-	// The environment counts only for a child that was seen to be a Go program.
-	if c.Usage != nil && (c.Log != nil || c.Usage.Traced) {
-		if !e.ownGOGC {
-			env.at(GOGC, quantity.Exact(float64(expected.GOGC), "environment"))
-		}
-		if !e.ownLimit {
-			env.at(MemoryLimit, quantity.Exact(float64(expected.Limit), "environment"))
-		}
+	// A child's environment counts only if it was seen to be a Go program.
+	whole := c.Usage != nil && (c.Log != nil || c.Usage.Traced)
+	if !e.ownGOGC && (whole || c.Usage == nil && envGOGC != "") {
+		env.at(GOGC, quantity.Exact(float64(expected.GOGC), "environment"))
+	}
+	if !e.ownLimit && (whole || c.Usage == nil && envLimit != "") {
+		env.at(MemoryLimit, quantity.Exact(float64(expected.Limit), "environment"))
 	}
 	e.offered = map[source]offers{lastGoal: guess, environment: env, goals: fitted}
 	return e

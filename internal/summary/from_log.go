@@ -18,7 +18,7 @@ func logTimeline(rec *recording.Recording, opts Options) (Timeline, error) {
 	if rec.Log == nil || len(rec.Log.Cycles) == 0 {
 		return Timeline{}, nil
 	}
-	t := Timeline{Cycles: rec.Log.Cycles, From: fromLog, Step: recording.LogStep, Uptime: true}
+	t := Timeline{Cycles: rec.Log.Cycles, From: fromLog, Step: recording.LogStep, Uptime: true, Started: rec.Log.Started}
 	var err error
 	if opts.windowed() {
 		t.Cycles, err = cyclesWithin(t.Cycles, opts.Since, opts.Until)

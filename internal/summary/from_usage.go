@@ -42,27 +42,8 @@ func usageOffers(u *recording.Usage, logged, cut bool) (o offers) {
 	return o
 }
 
-// An Ending is how a process's life ended.
-type Ending int
-
-// The endings.
-const (
-	NotSeen Ending = iota // it runs on, or no source shows its end
-	Exited
-	Killed // by a SIGKILL from outside
-	// KilledForMemory is Killed while the kernel counted such a kill in its container.
-	KilledForMemory
-	// Unexplained is an end of which nothing is known, so that it may have been a kill.
-	Unexplained
-)
-
-// ByKill reports whether the process was killed, for whatever reason.
-func (e Ending) ByKill() bool { return e == Killed || e == KilledForMemory }
-
-func endingOf(rec *recording.Recording) Ending {
-	switch u := rec.Usage; {
-	case u == nil:
-		return endingSeen(lastSystem(rec.Scrapes))
+func endingOfChild(u *recording.Usage) Ending {
+	switch {
 	case !u.Killed:
 		return Exited
 	case u.OOMKills != nil && *u.OOMKills > 0:

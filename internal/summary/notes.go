@@ -31,7 +31,7 @@ func notesOn(c *chooser, s *Summary) []string {
 	n.onHeapProfile()
 	n.onGoals()
 	n.when(c.opts.windowed() && c.Log == nil,
-		"--since and --until select cycles from a GC log. There is none here, so everything was used.")
+		"An uptime for --since or --until selects cycles from a GC log. There is none here, so everything was used.")
 	return n.notes
 }
 

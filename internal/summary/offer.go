@@ -94,11 +94,13 @@ type inputs struct {
 	counters *counterWindow // nil where no scrape has a counter
 	profiled sites.Result
 	runtime  gc.Version
+	exits    Exits
 }
 
 // prepare does the work that several sources' offers share.
 func prepare(rec *recording.Recording, opts Options) (in *inputs, err error) {
 	in = &inputs{Recording: rec, opts: opts, counters: chooseCounterWindow(rec.Scrapes), runtime: runtimeOf(rec, opts)}
+	in.exits = exitsOf(rec.Exits)
 	if in.logged, err = logTimeline(rec, opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", rec.Name, err)
 	}

@@ -13,6 +13,7 @@ const (
 	cpuProfile
 	heapProfile
 	goroutineProfile
+	exits
 	// These three offer only the setting, and are weighed against each other in
 	// derive_setting.go.
 	lastGoal
@@ -78,8 +79,8 @@ var precedence = map[Key]candidate{
 	HeapObjects:   firstOf{log, scrapes, heapProfile},
 	HeapIdle:      firstOf{log, scrapes},
 	RuntimeMemory: firstOf{log, scrapes},
-	PeakRSS:       firstOf{usage, system, scrapes},
-	FileRSS:       firstOf{usage, scrapes},
+	PeakRSS:       largestOf{firstOf{usage, system, scrapes}, exits},
+	FileRSS:       firstOf{usage, scrapes, exits},
 	Goroutines:    firstOf{scrapes, goroutineProfile},
 	// Each source misses some bursts.
 	Burst:     largestOf{derived(burstOfCycles), heapProfile, derived(burstOfCounters)},
@@ -87,9 +88,9 @@ var precedence = map[Key]candidate{
 
 	GOGC:         firstOf{stated, lastGoal, environment, goals},
 	MemoryLimit:  firstOf{stated, lastGoal, environment, goals},
-	MemoryBudget: firstOf{flags, usage, system, scrapes},
+	MemoryBudget: firstOf{flags, usage, system, scrapes, exits},
 	Procs:        firstOf{log, scrapes, trace},
-	CPUQuota:     firstOf{usage, system},
+	CPUQuota:     firstOf{usage, system, exits},
 
 	LifetimePeakRSS: system,
 	OOMKills:        system,

@@ -32,8 +32,10 @@ type Options struct {
 	MemoryLimit  *units.Bytes // gc.NoLimit for none
 	Requests     float64
 	Since, Until time.Duration // in process uptime
-	GoVersion    string        // such as "go1.26"
-	SourceDir    string
+	// SinceTime and UntilTime are times of day in their place, as package clock gives them.
+	SinceTime, UntilTime time.Time
+	GoVersion            string // such as "go1.26"
+	SourceDir            string
 }
 
 func (o Options) windowed() bool { return o.Since > 0 || o.Until > 0 }
@@ -54,6 +56,9 @@ type Summary struct {
 	// Governed says that the governor package steers the process.
 	Governed bool
 	Ended    Ending
+	Exits    Exits
+	// Period is nil where no source has the time of day.
+	Period *Period
 	// HeapTrend is the live heap's. GoroutineTrend is that of the Piling groups, or
 	// else of all goroutines.
 	HeapTrend, GoroutineTrend *Trend
@@ -76,6 +81,10 @@ type Summary struct {
 // Build summarises a recording. It fails where --since and --until select
 // nothing, or --src cannot be read.
 func Build(rec *recording.Recording, opts Options) (*Summary, error) {
+	rec, opts, err := withinTimes(rec, opts)
+	if err != nil {
+		return nil, err
+	}
 	in, err := prepare(rec, opts)
 	if err != nil {
 		return nil, err
@@ -87,7 +96,8 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 		Readings: readingsOf(rec.Scrapes), Lists: c.sitesPerRequest(), Tracing: tracingOf(rec.Trace, c.timeline),
 		chosen: map[Key]offer{}, lengths: in.lengths(), countedHeap: c.countedHeap(),
 	}
-	s.Ended, s.HeapTrend, s.Memory = endingOf(rec), c.trend(), memoryOf(c)
+	s.Ended, s.HeapTrend, s.Memory = in.ending(), c.trend(), memoryOf(c)
+	s.Exits, s.Period = in.exits, periodOf(rec, in.logged)
 	s.GoroutineTrend, s.Piling = goroutineTrend(c)
 	if seen := lastSystem(rec.Scrapes); seen != nil {
 		s.PID = seen.PID

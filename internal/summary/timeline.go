@@ -23,6 +23,8 @@ type Timeline struct {
 	Tick time.Duration
 	// Uptime says that the cycles' Start and Number count from process start.
 	Uptime bool
+	// Started is the time of day of that start; zero where it is unknown.
+	Started time.Time
 	// TailSeconds is how long the process is known to have run after the last
 	// cycle; nil where the recording's end is unknown.
 	TailSeconds *float64

@@ -23,13 +23,14 @@ const (
 var (
 	written = regexp.MustCompile(`(?i)\b(?:` + dates + `)?` + timeOfDay + zone + lateYear)
 	// Seconds, or their thousandths and so on, since 1970: from 2014 to 2036.
-	unix = regexp.MustCompile(`^\W?((?:1[4-9]|20)\d{8})\.?(\d{0,9})\b`)
+	unix = regexp.MustCompile(`(?:^\W?|\b(?:ts|time|timestamp)"?[:=] ?"?)((?:1[4-9]|20)\d{8})\.?(\d{0,9})\b`)
 )
 
 // searched is how far into a text a time is looked for.
 const searched = 120
 
-// Find gives the first time in text, or the zero time. A bare number counts only at its start.
+// Find gives the first time in text, or the zero time. A bare number counts only at its
+// start, or as a logger's field.
 func Find(text string) time.Time {
 	text = text[:min(len(text), searched)]
 	if m := unix.FindStringSubmatch(text); m != nil {
@@ -46,14 +47,19 @@ func Find(text string) time.Time {
 	return time.Time{}
 }
 
-// Parse reads a time that someone typed.
-func Parse(text string) (time.Time, error) {
+// Parse reads a time that someone typed. It stands for all of its minute or second, whose
+// first and last moments are given.
+func Parse(text string) (first, last time.Time, err error) {
 	text = strings.TrimSpace(text)
 	m := written.FindStringSubmatch(text)
-	if t := partsOf(m).time(); !t.IsZero() && len(m[0]) == len(text) {
-		return t, nil
+	p, length := partsOf(m), time.Second
+	if first = p.time(); first.IsZero() || len(m[0]) != len(text) {
+		return time.Time{}, time.Time{}, errors.New("not a time")
 	}
-	return time.Time{}, errors.New("not a time")
+	if p["second"] == "" {
+		length = time.Minute
+	}
+	return first, first.Add(length - 1), nil
 }
 
 // parts has the text of each group of written.

@@ -29,6 +29,9 @@ func SeverityTone(s rules.Severity) document.Tone {
 
 // CostSentences say what the collector costs, and what that divides by.
 func CostSentences(p *report.Process) []string {
+	if p.Thin() {
+		return nil
+	}
 	s := p.Summary
 	lines := []string{"GC's share of the CPU is unknown."}
 	if cost := p.Cost; cost != nil && cost.Negligible {
@@ -127,6 +130,9 @@ func GainSentence(p *report.Process, to *model.Prediction) string {
 // UnknownSentences say what was not measured or checked, and how to get it,
 // the most useful first.
 func UnknownSentences(p *report.Process) (lines []string) {
+	if p.Thin() {
+		return []string{"All about the collector: its CPU, its pauses and its settings."}
+	}
 	var hints []string
 	lacking := map[string][]string{}
 	add := func(what, hint string) {

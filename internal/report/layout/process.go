@@ -33,11 +33,20 @@ func Process(p *report.Process) document.Document {
 
 // Verdict is a process's title, then its cost, cause and setting as fields.
 func Verdict(p *report.Process) (d document.Document) {
-	d.Add(document.Title{Subject: p.Name, Status: string(p.Verdict), Tone: VerdictTone(p.Verdict), Sentence: p.Headline}, document.Field{Label: "Cost", Lines: CostSentences(p)})
-	if leads(p) {
-		f := p.Findings[0]
-		d.Add(document.Field{Label: "Cause", Lines: []string{f.Rule + ": " + f.Message}}, document.Field{Label: "Fix", Lines: []string{f.Advice}})
+	d.Add(document.Title{Subject: p.Name, Status: string(p.Verdict), Tone: VerdictTone(p.Verdict), Sentence: p.Headline})
+	for _, field := range Circumstances(p) {
+		d.Add(field)
 	}
+	d.Add(document.Field{Label: "Cost", Lines: CostSentences(p)})
+	if leads(p) {
+		f, labels := p.Findings[0], [2]string{"Cause", "Fix"}
+		if f.Severity == rules.Info {
+			labels = [2]string{"Found", "Next"}
+		}
+		d.Add(document.Field{Label: labels[0], Lines: []string{f.Rule + ": " + f.Message}},
+			document.Field{Label: labels[1], Lines: []string{f.Advice}})
+	}
+	d.Add(NextStep(p))
 	if p.Verdict == report.Healthy {
 		d.Add(document.Field{Label: "Checked", Lines: CheckedSentences(p)})
 	}
@@ -72,9 +81,14 @@ func firstScreen(p *report.Process) (d document.Document, unknown []string) {
 	return d, unknown
 }
 
-// leads reports whether the first finding is the reason for the verdict.
+// leads reports whether the first finding is the reason for the verdict, or else all
+// that can be said of memory.
 func leads(p *report.Process) bool {
-	return len(p.Findings) > 0 && p.Findings[0].Severity != rules.Info
+	if len(p.Findings) == 0 {
+		return false
+	}
+	f := p.Findings[0]
+	return f.Severity != rules.Info || p.Verdict == report.Unknown && f.Problem == rules.Memory && p.Summary.Ended == summary.NotSeen
 }
 
 // details is all that follows the first screen, the most useful first.

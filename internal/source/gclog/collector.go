@@ -56,6 +56,7 @@ type extra struct {
 	damage damage
 	// passages came from its writer before the next entry.
 	passages []*Passage
+	start    *start
 }
 
 // damage counts the records that were lost, and says where the first stood.
@@ -157,6 +158,9 @@ func (f *file) cycle(c found) error {
 	}
 	e := &entry{Cycle: c.Cycle, writer: c.writer, repaired: c.repaired}
 	e.narrow(releasesOf(c.record))
+	if f.worthDating(&c) {
+		e.more().start = startOf(&c)
+	}
 	state := f.state(c.origin)
 	if state.pending.records > 0 {
 		e.more().damage = state.pending

@@ -18,6 +18,8 @@ type Process struct {
 	Name  string
 	Log   *recording.Log
 	Notes []string
+	// Writer is as a Passage's.
+	Writer []string
 	// Passages are those that its writer printed after one of its cycles.
 	Passages []*Passage
 	// File is the first log that has it, numbered as for KeepApart.
@@ -53,6 +55,7 @@ func (c *Collector) process(ch *chain) Process {
 	log := &recording.Log{Cycles: make([]gc.Cycle, len(ch.entries))}
 	var lost damage
 	var passages []*Passage
+	var starts []start
 	repaired := 0
 	for n, e := range ch.entries {
 		log.Cycles[n] = e.Cycle
@@ -64,11 +67,18 @@ func (c *Collector) process(ch *chain) Process {
 		if e.extra != nil {
 			e.extra.apply(log, n)
 			lost.add(e.extra.damage)
-			passages = append(passages, e.extra.passages...)
+			for _, p := range e.extra.passages {
+				p.Midway, passages = n < len(ch.entries)-1, append(passages, p)
+			}
+			if e.extra.start != nil {
+				starts = append(starts, *e.extra.start)
+			}
 		}
 	}
+	began := agreed(starts)
+	log.Started, log.Roughly = began.at, began.early
 
-	p := Process{Log: log, Passages: passages, File: ch.files[0]}
+	p := Process{Log: log, Writer: c.writers.parts(ch.writer), Passages: passages, File: ch.files[0]}
 	note := func(when bool, format string, args ...any) {
 		if when {
 			p.Notes = append(p.Notes, fmt.Sprintf(format, args...))

@@ -7,6 +7,7 @@ import (
 	"github.com/gctriage/gctriage/gctrace"
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/gcline"
+	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
 // A sink receives what a reader finds, oldest first.
@@ -34,6 +35,9 @@ type found struct {
 	// text is the runtime's own.
 	text     []byte
 	repaired bool
+	// logged has what the logger added, and before the rows that came before.
+	logged paste.Line
+	before []byte
 }
 
 // A reader finds the runtime's records in one log.
@@ -104,7 +108,8 @@ func (r *reader) readLine(c channel, line []byte) {
 		end := at + 1
 		if whole {
 			end = r.record.End
-			f := found{writer: r.writerOf(c, l), record: &r.record, text: line[at:end]}
+			f := found{writer: r.writerOf(c, l), record: &r.record, text: line[at:end], before: r.recent}
+			f.logged = paste.Line{Prefix: prefix, Stamp: r.stamp}
 			r.take(f, line[end:], first)
 		} else {
 			r.readHead(c, prefix, l, line[at:])
