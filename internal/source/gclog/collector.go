@@ -103,7 +103,7 @@ func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
 	r := newReader(f, &c.writers)
 	if c.Kinds != nil {
 		r.finder = &finder{Kinds: c.Kinds, reader: r, file: f, room: MaxPassages - c.passages, awake: openingLines}
-		r.visitValue = r.finder.readValue
+		r.visitValue, r.passageWords = r.finder.readValue, c.Kinds.words
 	}
 	// The probe reads ahead until the order is plain, and keeps nothing else.
 	probe := NewStream(func(Event) {}).reader

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gcline"
+	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
 // A channel is one program's output within a log.
@@ -27,6 +28,8 @@ type unwrapper struct {
 	visit func(channel, []byte)
 	// visitValue, if set, gets each JSON value before it is taken for an envelope.
 	visitValue func(channel, string)
+	// passageWords, if set, mark a field of many lines as a message, whatever its key.
+	passageWords *paste.Searcher
 	// stamp is the time that an envelope gave to what is being visited, as it wrote it.
 	stamp string
 	// rows counts the rows that were looked at. A row of many entries counts as many.

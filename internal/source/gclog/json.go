@@ -129,9 +129,12 @@ func (w *jsonWalk) element(value gjson.Result, depth int) {
 	w.fields = outer
 }
 
-// isMessage accepts the well-known keys, and any other once it has held a record.
+// isMessage accepts the well-known keys, a passage, and any other key once it has held a record.
 func (w *jsonWalk) isMessage(key, text string) bool {
 	if slices.Contains(messageFields, key) || w.messageKey != nil && *w.messageKey == key {
+		return true
+	}
+	if w.passageWords != nil && strings.Contains(text, "\n") && w.passageWords.Index([]byte(text)) >= 0 {
 		return true
 	}
 	if errors.Is(new(gctrace.Record).Parse([]byte(text)), gctrace.ErrNoRecord) {

@@ -3,6 +3,8 @@ package gclog
 import (
 	"regexp"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/base/clock"
 )
 
 // order weighs whether a log is oldest or newest first. A number that falls by
@@ -15,6 +17,33 @@ type order struct {
 	// clock is positive if the first two timestamps rise, and negative if they fall.
 	clock int
 	stamp string
+	dates
+}
+
+// dates follow the times of a log's first lines, which show its order where it has no cycles.
+type dates struct {
+	last                           time.Time
+	dated, undated, earlier, later int
+}
+
+// wantsDates is false for a nil order, and once more lines would add nothing.
+func (o *order) wantsDates() bool {
+	const enough = 5
+	return o != nil && o.later == 0 && o.earlier < enough && o.undated < enough && o.dated < openingLines
+}
+
+func (d *dates) add(t time.Time) {
+	switch {
+	case t.IsZero():
+		d.undated++
+		return
+	case d.dated == 0:
+	case clock.Sub(t, d.last) < 0:
+		d.earlier++
+	case clock.Sub(t, d.last) > 0:
+		d.later++
+	}
+	d.last, d.dated = t, d.dated+1
 }
 
 // A step is a cycle, as far as it shows the order.
@@ -83,6 +112,9 @@ func (o *order) compare(now step) {
 }
 
 func (o *order) newestFirst() bool {
+	if o.seen < 2 {
+		return o.earlier > 0 && o.later == 0 && o.dated > 4*o.undated
+	}
 	if o.up+o.down > 1 && o.up != o.down {
 		return o.down > o.up
 	}

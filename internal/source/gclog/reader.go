@@ -89,6 +89,9 @@ const forcedSuffix = "(forced)"
 func (r *reader) readLine(c channel, line []byte) {
 	line = clean(line)
 	r.finder.readLine(c, line)
+	if r.order.wantsDates() {
+		r.order.add(paste.Line{Prefix: line, Stamp: r.stamp}.Time())
+	}
 	at, whole := find(&r.record, line, 0)
 	if len(r.tears) > 0 && r.feedTears(c, line, at) && at == len(line) {
 		return

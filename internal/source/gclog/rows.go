@@ -151,7 +151,7 @@ func (r *reader) addRow(text []byte) {
 func (r *reader) readRow(row row) {
 	r.row, r.tornRow = row, false
 	if r.busy() || gcline.Index(row.text) >= 0 || r.mayHide(row.text) || indexSuffix(row.text) >= 0 ||
-		r.finder.isAwake() || r.finder.wordIn(row.text) >= 0 {
+		r.finder.isAwake() || r.finder.wordIn(row.text) >= 0 || r.order.wantsDates() {
 		r.unwrap(row.text)
 		r.dropOldTears()
 		r.finder.endRow()
