@@ -4,8 +4,6 @@ package docs_test
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -112,7 +110,7 @@ func newSandbox(t *testing.T) *sandbox {
 	harness.Serve(t, server, service)
 	for _, name := range []string{"heap-morning.pb.gz", "heap-noon.pb.gz", "allocs.pb.gz"} {
 		time.Sleep(500 * time.Millisecond) // for some garbage to be sampled
-		put(name, get(t, "http://"+service+"/debug/pprof/heap?gc=1"))
+		put(name, harness.Get(t, "http://"+service+"/debug/pprof/heap?gc=1"))
 	}
 
 	log := read(t, filepath.Join(s.root, "internal/model/testdata/gofmt.log"))
@@ -125,7 +123,7 @@ func newSandbox(t *testing.T) *sandbox {
 	budget, _, _ = strings.Cut(budget, "```")
 	put("gc-budget.json", budget)
 	harness.Eventually(t, "samples in Prometheus", time.Minute, func() bool {
-		return strings.Contains(get(t, "http://"+prometheus+"/api/v1/query?query=count_over_time(go_info[1h])>5"), `"value"`)
+		return strings.Contains(harness.Get(t, "http://"+prometheus+"/api/v1/query?query=count_over_time(go_info[1h])>5"), `"value"`)
 	})
 	return s
 }
@@ -137,18 +135,4 @@ func read(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(data)
-}
-
-func get(t *testing.T, url string) string {
-	t.Helper()
-	response, err := http.Get(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(body)
 }

@@ -4,7 +4,6 @@ package heap_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,7 +35,7 @@ func (s suite) testPrometheus(t *testing.T) {
 		"--web.listen-address="+address)
 	await := func(query string) {
 		harness.Eventually(t, query, patience, func() bool {
-			return strings.Contains(get(t, "http://"+address+"/api/v1/query?query="+query), `"value"`)
+			return strings.Contains(harness.Get(t, "http://"+address+"/api/v1/query?query="+query), `"value"`)
 		})
 	}
 	await("up==1")
@@ -51,7 +50,7 @@ func (s suite) testCaddy(t *testing.T) {
 	config := fmt.Sprintf("{\nadmin %s\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nfile_server\n}\n", admin, site)
 	cmd := serve(t, site, config, "caddy", "run", "--adapter=caddyfile", "--config=config")
 	for range 200 {
-		get(t, "http://"+site+"/config")
+		harness.Get(t, "http://"+site+"/config")
 	}
 	s.checkServer(t, cmd, admin, 48<<10)
 }
@@ -72,7 +71,7 @@ func serve(t *testing.T, address, config, name string, args ...string) *exec.Cmd
 // That is higher by up to meanwhile, for the request itself and any work that fell due.
 func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string, meanwhile float64) {
 	heapAlloc := func(query string) (bytes float64) {
-		_, rest, _ := strings.Cut(get(t, "http://"+address+"/debug/pprof/heap?debug=1"+query), "# HeapAlloc = ")
+		_, rest, _ := strings.Cut(harness.Get(t, "http://"+address+"/debug/pprof/heap?debug=1"+query), "# HeapAlloc = ")
 		if _, err := fmt.Sscan(rest, &bytes); err != nil {
 			t.Fatalf("no HeapAlloc in the profile: %v", err)
 		}
@@ -97,18 +96,4 @@ func (s suite) checkServer(t *testing.T, cmd *exec.Cmd, address string, meanwhil
 	if got := addsUp().Value("live_heap_bytes"); planted.Error(got, want) > holderError {
 		t.Errorf("got %.0f live bytes, want the %.0f that a collection left", got, want)
 	}
-}
-
-func get(t *testing.T, url string) string {
-	t.Helper()
-	var body strings.Builder
-	response, err := http.Get(url)
-	if err == nil {
-		defer response.Body.Close()
-		_, err = io.Copy(&body, response.Body)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return body.String()
 }

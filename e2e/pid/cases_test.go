@@ -5,9 +5,7 @@ package pid_test
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"math"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -151,10 +149,10 @@ func (s suite) testServers(t *testing.T) {
 				t.Fatal(err)
 			}
 			harness.Serve(t, cmd, address)
-			get(t, "http://"+address+"/debug/pprof/heap?gc=1")
+			harness.Get(t, "http://"+address+"/debug/pprof/heap?gc=1")
 			r := s.report(t, "analyze", "--duration=1s", pidFlag(cmd))
 			r.want(t, map[string]float64{"gogc": 300})
-			metrics := get(t, "http://"+address+"/metrics")
+			metrics := harness.Get(t, "http://"+address+"/metrics")
 			for key, series := range map[string]string{
 				"heap_goal_bytes": "go_memstats_next_gc_bytes", "peak_rss_bytes": "process_resident_memory_bytes",
 			} {
@@ -173,18 +171,4 @@ func (s suite) testServers(t *testing.T) {
 			r.want(t, map[string]float64{"gogc": 300})
 		})
 	}
-}
-
-func get(t *testing.T, url string) string {
-	t.Helper()
-	response, err := http.Get(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(body)
 }

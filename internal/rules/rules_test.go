@@ -30,6 +30,7 @@ type scene struct {
 	sites   []float64
 	newest  int
 	scrapes []recording.Scrape
+	exits   []recording.Exit
 	// known edits what no key holds.
 	known func(*summary.Summary)
 }
@@ -37,7 +38,7 @@ type scene struct {
 func (sc scene) evaluate(t *testing.T) Result {
 	t.Helper()
 	rec := sc.Recording()
-	rec.Scrapes = sc.scrapes
+	rec.Scrapes, rec.Exits = sc.scrapes, sc.exits
 	if sc.newest > 0 {
 		rec.Log.Releases = gc.Releases{Oldest: sc.newest, Newest: sc.newest}
 	}
