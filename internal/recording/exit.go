@@ -31,6 +31,9 @@ type Exit struct {
 	RSS, FileRSS *units.Bytes
 	// Cache is what else counted against the limit, and could not be freed: tmpfs and shared memory.
 	Cache *units.Bytes
+	// Usage is of its whole container or unit, with some page cache: at the end, or at its peak.
+	// It is the only size that systemd and the kubelet give.
+	Usage *units.Bytes
 
 	Lived    *time.Duration
 	Restarts *int64 // of its container or unit, for any cause
@@ -105,6 +108,7 @@ const (
 	Kubernetes Witness = "Kubernetes"
 	Docker     Witness = "Docker"
 	Systemd    Witness = "systemd"
+	OOMD       Witness = "systemd-oomd"
 	EarlyOOM   Witness = "earlyoom"
 	Runtime    Witness = "traceback"
 	Parent     Witness = "exit status" // a shell, go run or a supervisor

@@ -12,6 +12,7 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/gclog"
+	"github.com/gctriage/gctriage/internal/source/kill"
 	"github.com/gctriage/gctriage/internal/source/memstats"
 	"github.com/gctriage/gctriage/internal/source/metrics"
 	"github.com/gctriage/gctriage/internal/source/paste"
@@ -76,7 +77,10 @@ var formats = []format{
 var passages = []struct {
 	format string // where it is also one of the formats
 	paste.Kind
-}{}
+}{
+	{Kind: kill.Kernel},
+	{Kind: kill.Parent},
+}
 
 var allKinds = kindsBut("any")
 

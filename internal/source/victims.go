@@ -217,6 +217,7 @@ func mergeExit(a, b recording.Exit) recording.Exit {
 	a.Limit, a.HostMemory = lower(a.Limit, b.Limit), cmp.Or(a.HostMemory, b.HostMemory)
 	a.RSS, a.FileRSS, a.Cache = cmp.Or(a.RSS, b.RSS), cmp.Or(a.FileRSS, b.FileRSS), cmp.Or(a.Cache, b.Cache)
 	a.Lived, a.Restarts, a.CPUQuota = cmp.Or(a.Lived, b.Lived), cmp.Or(a.Restarts, b.Restarts), cmp.Or(a.CPUQuota, b.CPUQuota)
+	a.Usage = cmp.Or(a.Usage, b.Usage)
 	a.GOGC, a.GOMEMLIMIT = cmp.Or(a.GOGC, b.GOGC), cmp.Or(a.GOMEMLIMIT, b.GOMEMLIMIT)
 	return a
 }
