@@ -2,10 +2,9 @@ package gclog
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
 // gcloud prints each log entry as a YAML document of its own, and the AWS CLI as an
@@ -65,30 +64,9 @@ func (r *reader) gatherYAML(line []byte) bool {
 
 // yamlAsJSON fails for a row that is no whole entry.
 func yamlAsJSON(row []byte) (text []byte, ok bool) {
-	var document yaml.Node
-	if !begins(row, documentStart+"\r") || yaml.Unmarshal(row, &document) != nil || len(document.Content) == 0 {
+	if !begins(row, documentStart+"\r") {
 		return nil, false
 	}
-	text, err := json.Marshal(plainValue(document.Content[0]))
-	return text, err == nil && isJSON(text)
-}
-
-// plainValue keeps every scalar as its text, since an ID may look like a number.
-// It follows no alias, so the result is no larger than the entry.
-func plainValue(n *yaml.Node) any {
-	switch n.Kind {
-	case yaml.MappingNode:
-		fields := map[string]any{}
-		for i := 0; i+1 < len(n.Content); i += 2 {
-			fields[n.Content[i].Value] = plainValue(n.Content[i+1])
-		}
-		return fields
-	case yaml.SequenceNode:
-		var elements []any
-		for _, element := range n.Content {
-			elements = append(elements, plainValue(element))
-		}
-		return elements
-	}
-	return n.Value
+	text, ok = paste.YAMLAsJSON(row)
+	return text, ok && isJSON(text)
 }
