@@ -15,7 +15,8 @@ var originFields = strings.Fields(`cluster cluster_name hostname host instance i
 	pod pod_name podname container container_name containername container_id filename pid`)
 
 // timeFields name those that say when the line was logged, best first.
-var timeFields = strings.Fields("source_realtime_timestamp realtime_timestamp timestamp time ts date datetime tsns")
+var timeFields = strings.Fields(`source_realtime_timestamp realtime_timestamp timestamp time ts date datetime tsns
+	lasttimestamp`)
 
 func stampOf(fields map[string]string) string {
 	for _, field := range timeFields {

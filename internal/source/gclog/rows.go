@@ -174,6 +174,14 @@ func (r *reader) remember(rows []byte) {
 
 // readChunk is Write, and ends the log if the chunk is its last. A failure stays in r.err.
 func (r *reader) readChunk(chunk []byte, last bool) {
+	// A shell's "Killed" is too short to be searched for, so each of the last lines is looked at.
+	if last && r.finder != nil {
+		closing := max(0, len(chunk)-recentBytes)
+		if _, err := r.Write(chunk[:closing]); err != nil {
+			return
+		}
+		chunk, r.finder.awake = chunk[closing:], recentBytes
+	}
 	if _, err := r.Write(chunk); err != nil || !last {
 		return
 	}
