@@ -79,6 +79,13 @@ var passages = []struct {
 	paste.Kind
 }{
 	{Kind: kill.Kernel},
+	{Kind: kill.Object},
+	{Kind: kill.Describe},
+	{Kind: kill.Inspect},
+	{Kind: kill.Rows},
+	{Kind: kill.Systemd},
+	{Kind: kill.Properties},
+	{Kind: kill.Daemons},
 	{Kind: kill.Parent},
 }
 

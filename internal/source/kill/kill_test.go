@@ -16,7 +16,8 @@ import (
 	"github.com/gctriage/gctriage/internal/source/kill"
 )
 
-var kinds = gclog.NewKinds(kill.Kernel, kill.Parent)
+var kinds = gclog.NewKinds(kill.Kernel, kill.Object, kill.Describe, kill.Inspect, kill.Rows, kill.Systemd,
+	kill.Properties, kill.Daemons, kill.Parent)
 
 // expand puts in the long names that many inputs have.
 var expand = strings.NewReplacer("<ID>", strings.Repeat("ab12", 16), "<ID2>", strings.Repeat("cd34", 16),

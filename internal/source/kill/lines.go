@@ -3,20 +3,24 @@ package kill
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
-// A form is a message that may stand anywhere in a line. Its clue is a part of it
-// that spares most lines the regular expression.
+// A form is a message that may stand anywhere in a line. It has one of its clues,
+// which spare most lines the regular expression.
 type form struct {
-	clue    []byte
+	clues   [][]byte
 	pattern *regexp.Regexp
 }
 
-func newForm(clue, pattern string) form { return form{[]byte(clue), regexp.MustCompile(pattern)} }
+// newForm takes the clues as plain text, with | between them.
+func newForm(clues, pattern string) form {
+	return form{bytes.Split([]byte(clues), []byte("|")), regexp.MustCompile(pattern)}
+}
 
 // A match is a form as it stands in a line.
 type match struct {
@@ -27,7 +31,8 @@ type match struct {
 }
 
 func (f form) find(l paste.Line) (match, bool) {
-	if !bytes.Contains(l.Text, f.clue) && !bytes.Contains(l.Prefix, f.clue) {
+	inLine := func(clue []byte) bool { return bytes.Contains(l.Text, clue) || bytes.Contains(l.Prefix, clue) }
+	if !slices.ContainsFunc(f.clues, inLine) {
 		return match{}, false
 	}
 	// A prefix that changes its shape, as dmesg's does, may have been cut at the wrong place.
@@ -47,6 +52,14 @@ func (f form) find(l paste.Line) (match, bool) {
 func (f form) index(line []byte) int {
 	if m, ok := f.find(paste.Line{Text: line}); ok {
 		return len(m.head.Prefix)
+	}
+	return -1
+}
+
+// atEnd is the offset of the first group of a form that is a key and a short value, or -1.
+func (f form) atEnd(line []byte) int {
+	if m, ok := f.find(paste.Line{Text: line}); ok {
+		return len(line) - len(m.groups[1])
 	}
 	return -1
 }
