@@ -52,6 +52,8 @@ type reader struct {
 	lines    int64
 	indented bool // the log is JSON with a field to a line
 	yaml     bool // the log has entries in YAML
+	// outermost is the least indentation of an array's element in it.
+	outermost int
 	// fieldRows says that each entry of that JSON is an array of fields.
 	fieldRows  bool
 	atDocument bool // the last line began a YAML document

@@ -2,6 +2,7 @@ package gclog
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gcline"
@@ -119,7 +120,17 @@ func (r *reader) addLine(line []byte) {
 		if r.fieldRows {
 			opener = "["
 		}
-		if len(r.gathered) > maxRow && string(text) == opener || len(r.gathered) > 2*maxRow {
+		// One of the outermost array is waited for a while, since that leaves its elements whole.
+		room, indent := 2*maxRow, bytes.Index(line, text)
+		if string(text) == opener && indent > 0 {
+			r.outermost = min(cmp.Or(r.outermost, indent), indent)
+		}
+		if string(text) == opener {
+			if room = maxRow; indent > r.outermost {
+				room += maxRow / 2
+			}
+		}
+		if len(r.gathered) > room {
 			r.endRow()
 		}
 		open = !begins(line, "}") && !begins(line, "]")
