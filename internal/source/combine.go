@@ -136,7 +136,11 @@ func (f *findings) logProcesses() ([]*process, error) {
 		}
 	}
 	for _, part := range f.parts {
-		part.printedBy = printedBy[part.passage]
+		// What the kernel or a supervisor wrote may be of any process, whichever log it was pasted under.
+		fromOutside := func(e recording.Exit) bool { return e.From != recording.Runtime && e.From != recording.Parent }
+		if !slices.ContainsFunc(part.Exits, fromOutside) {
+			part.printedBy = printedBy[part.passage]
+		}
 	}
 	return all, nil
 }
