@@ -1,6 +1,7 @@
 package kill
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 // Describe reads kubectl describe pod, or a part of it. It goes by the keys alone,
 // since a paste may have lost its indentation.
 var Describe = paste.Kind{
-	Words: []string{"Container ID:", "Last State:", "Restart Count:", "Exit Code:", "OOMKilled", "low on resource"},
+	Words: []string{"Container ID:", "Last State:", "Restart Count:", "OOMKilled", "low on resource"},
 	Begin: describeStart.atEnd,
 	New:   func() paste.Parser { return &description{} },
 }
@@ -36,6 +37,7 @@ type description struct {
 	container *container
 	seen      []string // its keys
 	id        string
+	shortened bool         // by hand
 	state     *termination // the one that Reason and the like are of
 }
 
@@ -51,6 +53,7 @@ func (d *description) Take(l paste.Line) bool {
 	}
 	m := describeField.FindSubmatch(l.Text)
 	if m == nil {
+		d.shortened = d.shortened || elision.Match(l.Text)
 		return false
 	}
 	key, value, heading := string(m[1]), string(m[2]), d.heading
@@ -85,10 +88,13 @@ func (d *description) podField(key, value string) bool {
 		p.message = value
 	case "Init Containers", "Containers", "Ephemeral Containers", "Conditions", "Volumes", "Events":
 		d.container, d.section = nil, key
-	case "Limits", "Requests", "Environment", "Mounts":
-		// The heading of the limits may be the last line, so only a later one shows that there are none.
-		if d.section = key; d.container != nil && key != "Limits" {
-			d.container.limitsSeen = slices.Contains(d.seen, "Restart Count")
+	case "Resources", "Limits", "Requests", "Environment", "Mounts":
+		if key == "Limits" && d.section == "Resources" {
+			key = "Pod limits"
+		}
+		// The limits stand between the count of restarts and the environment.
+		if d.section = key; d.container != nil && key == "Environment" {
+			d.container.limitsSeen = !d.shortened && d.seen[0] == "Container ID" && slices.Contains(d.seen, "Restart Count")
 		}
 	default:
 		return false
@@ -106,7 +112,7 @@ func (d *description) containerField(key, value, heading string) bool {
 		return false
 	}
 	if d.container == nil || heading != "" || slices.Index(containerKeys, d.seen[len(d.seen)-1]) >= turn {
-		d.container, d.seen, d.id = &container{}, nil, ""
+		d.container, d.seen, d.id, d.shortened = &container{}, nil, "", false
 		d.container.Container = heading
 	}
 	c := d.container
@@ -163,14 +169,14 @@ func (d *description) stateField(key, value string) bool {
 // listed takes a row of the limits or the environment.
 func (d *description) listed(key, value string) bool {
 	switch c := d.container; {
-	case d.section == "Limits" && key == "memory" && c == nil:
+	case d.section == "Pod limits" && key == "memory":
 		d.pod().limit = asLimit(memoryQuantity(value))
 	case c == nil:
 		return false
 	case d.section == "Limits" && key == "memory":
-		c.Limit = asLimit(memoryQuantity(value))
+		c.Limit = cmp.Or(c.Limit, asLimit(memoryQuantity(value))) // grep may have dropped the heading of the requests
 	case d.section == "Limits" && key == "cpu":
-		c.CPUQuota = cpuQuantity(value)
+		c.CPUQuota = cmp.Or(c.CPUQuota, cpuQuantity(value))
 	case d.section == "Environment":
 		// kubectl works out a resourceFieldRef, and puts its source after it.
 		value, _, _ = strings.Cut(value, " (")

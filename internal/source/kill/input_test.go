@@ -12,7 +12,6 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
-	"github.com/gctriage/gctriage/internal/source/kill"
 )
 
 // records has one of each kind. Each that can has a secret.
@@ -89,10 +88,37 @@ func TestRecordsAreFoundTogetherAndFarIntoALog(t *testing.T) {
 	check(t, recording.Parent, []sample{{"the last line of a long log", filler + "Killed\n", "Killed"}})
 }
 
+func TestALongListKeepsItsPodsWhole(t *testing.T) {
+	const pods = 12
+	variables := strings.Repeat("{\n    \"name\": \""+strings.Repeat("V", 1000)+"\"\n},\n", 500)
+	variables = eachLine(variables, func(_ int, line string) string { return strings.Repeat(" ", 20) + line })
+	pod := edit(expand(file(t, "pod.json")), "\"env\": [\n", "\"env\": [\n"+variables)
+	pod = strings.TrimSuffix(eachLine(pod, func(_ int, line string) string { return "        " + line }), "\n")
+	exits, err := read("{\n    \"items\": [\n" + strings.Repeat(pod+",\n", pods-1) + pod + "\n    ]\n}\n")
+	whole := 0
+	for _, e := range exits {
+		if outline(e) == expand(appOutline) {
+			whole++
+		}
+	}
+	if whole != pods || len(exits) != 2*pods {
+		t.Errorf("got %d whole kills in %d exits, %v; want %d", whole, len(exits), err, pods)
+	}
+}
+
+func TestAPodPastedUnderALogGivesItNoSidecarsLimit(t *testing.T) {
+	const cycle = "gc 1 @1.0s 1%: 0.1+1+0.1 ms clock, 0.2+0/1/0+0.2 ms cpu, 4->4->2 MB, 4 MB goal, 2 P\n"
+	if got, err := reported(cycle + file(t, "describe.txt")); !strings.Contains(got, "Limit=512MiB") || strings.Contains(got, "proxy") {
+		t.Errorf("got %s%v; want the killed container's limit alone", got, err)
+	}
+}
+
 func TestLimits(t *testing.T) {
-	containers := func(n int) string { return strings.Repeat("Last State: Terminated\n", n) }
-	if exits, err := read(containers(kill.MaxRecords)); err != nil || len(exits) != kill.MaxRecords {
-		t.Errorf("the most containers gave %d exits, %v", len(exits), err)
+	list := func(size units.Bytes) string {
+		return `{"items":[{"lastState":{}},{"note":"` + strings.Repeat("v", int(size)) + `"}]}`
+	}
+	if exits, err := read(list(4*units.MiB - units.KiB)); err != nil || len(exits) != 1 {
+		t.Errorf("the longest line gave %d exits, %v", len(exits), err)
 	}
 	pod := func(size units.Bytes) string {
 		return "apiVersion: v1\nmetadata:\n" + strings.Repeat("  k: "+strings.Repeat("v", 1018)+"\n", int(size/units.KiB))
@@ -101,8 +127,8 @@ func TestLimits(t *testing.T) {
 		t.Errorf("the largest YAML gave %v", err)
 	}
 	for want, text := range map[string]string{
-		"more than 200,000 kill records": containers(kill.MaxRecords + 1),
-		"more than 4 MiB of YAML":        pod(4*units.MiB + units.KiB),
+		"more than 4 MiB of pods": list(4*units.MiB + units.KiB),
+		"more than 4 MiB of YAML": pod(4*units.MiB + units.KiB),
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -84,8 +84,7 @@ func beginKernel(line []byte) int {
 	return reaped.index(line)
 }
 
-// A kernelLog is a record, and the shorter ones that follow it. Those are of the
-// rest of a cgroup, or are what grep or the kernel's rate limit has left.
+// A kernelLog is a series of records. Grep, or the kernel's rate limit, may have left one line of each.
 type kernelLog struct {
 	record oomRecord
 	exits  []recording.Exit
@@ -103,29 +102,28 @@ func (k *kernelLog) Take(l paste.Line) bool {
 	}
 	for _, line := range kernelLines {
 		if m, ok := line.find(l); ok {
-			return k.read(line, m)
+			k.read(line, m)
+			return true
 		}
 	}
 	r := &k.record
 	for _, line := range kernelDetails {
 		if r.stage != 0 && r.fits(detailed, 0) {
 			if m, ok := line.find(l); ok {
-				return k.read(line, m)
+				k.read(line, m)
+				return true
 			}
 		}
 	}
 	return k.afterKill(l) || minute != nil
 }
 
-func (k *kernelLog) read(line kernelLine, m match) bool {
+func (k *kernelLog) read(line kernelLine, m match) {
 	r, pid := &k.record, 0
 	if i := line.pattern.SubexpIndex("pid"); i >= 0 {
 		pid = number(m.groups[i])
 	}
 	if !r.fits(line.stage, pid) {
-		if line.stage == invoked && k.minute.IsZero() {
-			return false // a passage of its own can follow another run's GC lines
-		}
 		k.endRecord()
 	}
 	if line.stage < killed {
@@ -137,7 +135,6 @@ func (k *kernelLog) read(line kernelLine, m match) bool {
 	r.backward = r.backward || line.stage < r.stage
 	r.first, r.stage = cmp.Or(r.first, line.stage), line.stage
 	line.read(r, m.groups)
-	return true
 }
 
 // afterKill takes the lines that may follow the one with the victim's sizes.
@@ -146,8 +143,7 @@ func (k *kernelLog) afterKill(l paste.Line) bool {
 	if m, ok := reaped.find(l); ok {
 		if r.stage == 0 && len(k.exits) == 0 { // all else was cut off
 			r.At, r.first, r.stage = cmp.Or(m.time(), k.minute), killed, killed
-			r.victim([]string{"", "", m.groups[1], m.groups[2]})
-			r.Message = m.groups[0]
+			r.PID, r.Program, r.Message = number(m.groups[1]), m.groups[2], m.groups[0]
 		}
 		r.sized = true
 		return true
@@ -178,7 +174,7 @@ func (k *kernelLog) endRecord() {
 	g := k.group
 	withGroup := g != nil && g.PID != 0 && g.PID != r.PID && g.Scope == r.Scope && near(g.At, r.At, sameKill)
 	e, ok := r.exit()
-	if !ok || withGroup || len(k.exits) > MaxRecords {
+	if !ok || withGroup || len(k.exits) > maxRecords {
 		return
 	}
 	i, again := k.known[victimOf(e)]

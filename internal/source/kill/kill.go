@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// MaxRecords bounds the kills and containers of one passage.
-	MaxRecords = 200_000
+	// maxRecords bounds the kills and containers of one passage.
+	maxRecords = 200_000
 	// maxMessage is in characters. It is above the longest reason that the kubelet gives.
 	maxMessage = 300
 
@@ -37,9 +37,9 @@ func found(exits ...recording.Exit) (*recording.Recording, error) {
 	if len(exits) == 0 {
 		return nil, nil
 	}
-	if len(exits) > MaxRecords {
+	if len(exits) > maxRecords {
 		return nil, fmt.Errorf("more than %s kill records; cut the file down to the period in question",
-			units.Count(MaxRecords))
+			units.Count(maxRecords))
 	}
 	for i := range exits {
 		exits[i].Message = safetext.Clip(strings.Join(strings.Fields(exits[i].Message), " "), maxMessage)

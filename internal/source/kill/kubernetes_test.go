@@ -46,6 +46,12 @@ func TestDescribe(t *testing.T) {
 			edit(both, " Limit=512MiB", "", " CPUQuota=0.5 GOGC=50 GOMEMLIMIT=536870912", "")},
 		{"no limit", edit(text, "    Limits:\n      cpu:     500m\n      memory:  512Mi\n", "", "536870912", "node allocatable"),
 			edit(both, "Limit=512MiB", "Scope=host", " CPUQuota=0.5", "", " GOMEMLIMIT=536870912", "")},
+		{"limits left out by hand", edit(text, "    Limits:\n      cpu:     500m\n      memory:  512Mi\n", "    [...]\n"),
+			edit(both, " Limit=512MiB", "", " CPUQuota=0.5", "")},
+		{"the pod's limit", edit(text, "Init C", "Resources:\n  Limits:\n    memory:  1Gi\nInit C", "      memory:  512Mi\n", ""),
+			edit(both, "512MiB", "1GiB")},
+		{"grep", "  Reason:  OOMKilled\n  Limits:\n    memory:  2Gi\n    memory:  1Gi\n  Reason:  OOMKilled\n",
+			"OOMKilled Limit=2GiB\nOOMKilled"},
 		{"a limit in thousandths", edit(text, "512Mi", "1288490188800m"), edit(both, "512MiB", "1288490188")},
 		{"a limit of half a byte", upTo(edit(text, "512Mi", "500m"), "Requests"),
 			edit(both, " Limit=512MiB", "", " GOGC=50 GOMEMLIMIT=536870912", "")},
@@ -96,6 +102,10 @@ func TestObjects(t *testing.T) {
 		{"JSON from lastState", upTo(from(asJSON, "lastState"), "hostIP"), status},
 		{"jq", gjson.Get(asJSON, "status.containerStatuses").Raw, status},
 		{"jsonpath", gjson.Get(oneLine.String(), "status.containerStatuses.0.lastState").Raw, end},
+		{"two of its keys", "{\n  \"reason\": \"OOMKilled\",\n  \"exitCode\": 137\n}\n", "OOMKilled"},
+		{"shortened by hand", edit(asYAML, "  namespace: shop\n", "  ...\n", "kind: Pod\n", "...\n"), podOutline},
+		{"YAML that is spoilt", edit(asYAML, "    name: app\n    restartCount", "name: app\n    restartCount"), "OOMKilled"},
+		{"no limit", edit(asYAML, "        memory: 512Mi\n", ""), edit(podOutline, "Limit=512MiB", "Scope=host", " GOMEMLIMIT=536870912", "")},
 		{"a divisor", edit(asYAML, `divisor: "0"`, "divisor: 1Mi"), edit(podOutline, "536870912", "512")},
 		{"a reference", edit(asYAML, `"50"`, "$(PERCENT)"), edit(podOutline, " GOGC=50", "")},
 		{"resized", edit(asYAML, "    restartCount: 7", "    resources:\n      limits:\n        memory: 1Gi\n    restartCount: 7"),
@@ -112,7 +122,7 @@ func TestObjects(t *testing.T) {
 			`"reason":"Killing","message":"Container app failed startup probe, will be restarted"}]`,
 			edit(podOutline, "OOMKilled", "KilledOtherwise")},
 		{"a manifest", upTo(asYAML, "status:"), ""},
-		{"a program's own line", `{"msg":"job ended","finishedAt":"2024-03-05T03:12:09Z","exitCode":0,"reason":"done"}`, ""},
+		{"a program's own line", `{"msg":"job ended","finishedAt":"2024-03-05T03:12:09Z","exitCode":137,"reason":"done"}`, ""},
 	})
 }
 

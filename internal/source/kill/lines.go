@@ -111,6 +111,9 @@ func (o *oneLine) Take(l paste.Line) bool {
 
 func (o *oneLine) End() (*recording.Recording, error) { return found(o.exits...) }
 
+// elision is a line that someone put in the place of others.
+var elision = regexp.MustCompile(`^[\s#(\[<]*(\.\.\.+|…|snip)[\s)\]>]*$`)
+
 // The parts of a prefix that something outside the program gives to all its lines.
 const (
 	// Go's own log package writes dates with slashes, so those are the program's.

@@ -1,13 +1,16 @@
 package kill
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/paste"
 )
@@ -15,17 +18,27 @@ import (
 // Object reads pods and their events as JSON or YAML: whole, in a List, or as the
 // part that jq, jsonpath or grep has left.
 var Object = paste.Kind{
-	Words: append([]string{"apiVersion: v1"}, objectWords...),
-	Begin: yamlStart.atEnd,
-	New:   func() paste.Parser { return &podYAML{} },
-	ReadJSON: func(l paste.Line) (*recording.Recording, error) {
-		var o objects
-		o.read(gjson.ParseBytes(l.Text), 0)
-		return o.result()
-	},
+	Words:    append([]string{"apiVersion: v1"}, objectWords...),
+	Begin:    yamlStart.atEnd,
+	New:      func() paste.Parser { return &podYAML{} },
+	ReadJSON: readObjects,
 }
 
-var objectWords = []string{"containerStatuses", "lastState", "finishedAt", "involvedObject", "low on resource"}
+// longLine is a little less than the length at which a text's reader cuts a line.
+const longLine = 4*units.MiB - 4*units.KiB
+
+func readObjects(l paste.Line) (*recording.Recording, error) {
+	var o objects
+	o.read(gjson.ParseBytes(l.Text), 0)
+	rec, err := o.result()
+	if rec != nil && units.Bytes(bytes.IndexAny(l.Text, "\r\n")) > longLine {
+		return nil, errors.New("more than 4 MiB of pods on one line; indent it, as kubectl's -o json and jq do")
+	}
+	return rec, err
+}
+
+var objectWords = []string{"containerStatuses", "lastState", reasonOOMKilled, "involvedObject", "low on resource",
+	`Code":137`, `Code": 137`, "Code: 137"}
 
 // objects are the pods and events of one document.
 type objects struct {
@@ -66,11 +79,23 @@ func (o *objects) read(v gjson.Result, depth int) {
 		o.pods = append(o.pods, &pod{containers: []*container{readStatus(v)}})
 	case f["terminated"].IsObject():
 		o.read(f["terminated"], depth+1)
-	case f["finishedAt"].Exists() && (f["exitCode"].Int() == killStatus || f["reason"].Str == reasonOOMKilled):
+	case isKill(f):
 		o.pods = append(o.pods, &pod{containers: []*container{{last: readTermination(v)}}})
 	default:
 		o.pods = append(o.pods, readPod(gjson.Result{}, gjson.Result{}, v))
 	}
+}
+
+var terminationKeys = []string{"containerID", "exitCode", "finishedAt", "message", "reason", "signal", "startedAt"}
+
+// isKill tells a termination that stands alone from a program's own line about one.
+func isKill(fields map[string]gjson.Result) bool {
+	for key := range fields {
+		if !slices.Contains(terminationKeys, key) {
+			return false
+		}
+	}
+	return fields["reason"].Str == reasonOOMKilled || fields["exitCode"].Int() == killStatus && fields["finishedAt"].Exists()
 }
 
 func (o *objects) result() (*recording.Recording, error) {
@@ -137,7 +162,7 @@ func (c *container) readLimits(of gjson.Result) {
 
 func (c *container) readSpec(spec gjson.Result) {
 	c.readLimits(spec)
-	c.limitsSeen = true
+	c.limitsSeen = spec.Get("resources").Exists()
 	for _, variable := range spec.Get("env").Array() {
 		value, ref := variable.Get("value").String(), variable.Get("valueFrom.resourceFieldRef")
 		own := cmp.Or(ref.Get("containerName").Str, c.Container) == c.Container

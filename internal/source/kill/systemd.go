@@ -140,37 +140,33 @@ const oneEnd = 2 * time.Minute
 func (j *journal) Take(l paste.Line) bool {
 	for _, line := range unitLines {
 		if m, ok := line.find(l); ok {
-			return j.read(line, m)
+			j.unit(m.groups[1]).read(line, m)
+			return true
 		}
 	}
 	return j.takeStatus(l)
 }
 
-func (j *journal) read(line unitLine, m match) bool {
-	u, at := j.unit(m.groups[1]), m.time()
-	r := &u.run
+func (u *unit) read(line unitLine, m match) {
+	r, at := &u.run, m.time()
 	again := slices.Contains(r.steps, line.step)
 	// The kill of a whole cgroup is noted more than once, and a stop may time out in each stage.
 	if again && (line.step == outOfMemoryNoted || line.step == timedOut) && !slices.Contains(r.steps, exited) &&
 		near(r.heard, at, time.Second) {
-		return true
+		return
 	}
 	if again || line.step == started || !near(r.heard, at, oneEnd) {
-		if len(j.order) == 1 && j.shown == nil && r.exit().Cause != recording.NoKill {
-			return false // a passage of its own can follow the next run's GC lines
-		}
 		u.endRun()
 	}
 	line.read(r, m.groups)
 	switch r.steps = append(r.steps, line.step); line.step {
 	case started:
 		r.started = at
-		return true
+		return
 	case outOfMemoryNoted, exited, failed:
 		r.At = cmp.Or(r.At, at)
 	}
 	r.heard = at
-	return true
 }
 
 func (j *journal) End() (*recording.Recording, error) {

@@ -16,8 +16,8 @@ import (
 const maxYAML = 4 * units.MiB
 
 var (
-	yamlStart = newForm("apiVersion:|containerID:|metadata:|spec:|status:|Statuses:|tate:|terminated:",
-		`(?:^|\s)((?:- )?(?:apiVersion: v1|containerID: \S+://\w+)|`+
+	yamlStart = newForm("apiVersion:|containerID:|metadata:|spec:|status:|Statuses:|tate:|terminated:|exitCode:|reason:",
+		`(?:^|\s)((?:- )?(?:apiVersion: v1|containerID: \S+://\w+|exitCode: 137|reason: OOMKilled)|`+
 			`(?:metadata|spec|status|(?:initC|c)ontainerStatuses|lastState|state|terminated):)$`)
 	// yamlKey may begin a line that is not indented. Kubernetes has no other keys near the top.
 	yamlKey = regexp.MustCompile(`^(- |[a-z]\w*:( |$))`)
@@ -37,6 +37,9 @@ type podYAML struct {
 
 func (y *podYAML) Take(l paste.Line) bool {
 	text := bytes.TrimLeft(l.Text, " ")
+	if elision.Match(text) || bytes.HasPrefix(text, []byte("#")) {
+		return !y.ended
+	}
 	indent, isElement := len(l.Text)-len(text), bytes.HasPrefix(text, []byte("- "))
 	if y.ended = y.ended || (indent == 0 || indent <= y.indent) && !yamlKey.Match(text); y.ended {
 		return false
@@ -70,7 +73,10 @@ func (y *podYAML) endPiece() {
 	}
 	text, ok := paste.YAMLAsJSON(piece)
 	if !ok { // its last line may be cut short
-		text, _ = paste.YAMLAsJSON(piece[:bytes.LastIndexByte(piece[:len(piece)-1], '\n')+1])
+		text, ok = paste.YAMLAsJSON(piece[:bytes.LastIndexByte(piece[:len(piece)-1], '\n')+1])
+	}
+	if !ok && bytes.Contains(piece, []byte("reason: OOMKilled\n")) { // it has lost its indentation, and only this is sure
+		y.pods = append(y.pods, &pod{containers: []*container{{last: termination{reason: reasonOOMKilled}}}})
 	}
 	y.read(gjson.ParseBytes(text), 0)
 }
