@@ -8,14 +8,16 @@ import (
 // Daemons reads systemd-oomd and earlyoom, which kill before the kernel has to.
 var Daemons = notices(
 	[]string{"due to memory", ", VmRSS "},
-	notice{newForm("due to memory ", `(?:Killed (/\S+)|Marked (/\S+) for killing) (due to memory (?:pressure for /|used \().*)`), oomd},
+	notice{newForm("due to memory ",
+		`(?:Killed (/\S+)|Marked (/\S+) for killing) (due to memory (?:pressure for /|used \().*)`), oomd},
 	notice{newForm(", VmRSS ", `(?:sending SIG(?:TERM|KILL) to|Killing) process (\d+)(?: uid \d+)? "(.*?)": `+
 		`(?:badness|oom_score) .*?VmRSS (\d+) MiB`), earlyOOM},
 )
 
 func oomd(m match) (recording.Exit, bool) {
 	names := cgroupNames(m.groups[1] + m.groups[2])
-	return recording.Exit{Cause: recording.Evicted, From: recording.OOMD, Names: names, Message: "killed " + m.groups[3]}, true
+	return recording.Exit{Cause: recording.Evicted, From: recording.OOMD, Names: names,
+		Message: "killed " + m.groups[3]}, true
 }
 
 func earlyOOM(m match) (recording.Exit, bool) {

@@ -64,7 +64,8 @@ func (d *description) Take(l paste.Line) bool {
 	if len(d.pods) == 0 && key == "Name" {
 		d.pod().name = value
 	}
-	return d.containerField(key, value, heading) || d.stateField(key, value) || d.podField(key, value) || d.listed(key, value)
+	return d.containerField(key, value, heading) || d.stateField(key, value) ||
+		d.podField(key, value) || d.listed(key, value)
 }
 
 func (d *description) pod() *pod {
@@ -94,7 +95,8 @@ func (d *description) podField(key, value string) bool {
 		}
 		// The limits stand between the count of restarts and the environment.
 		if d.section = key; d.container != nil && key == "Environment" {
-			d.container.limitsSeen = !d.shortened && d.seen[0] == "Container ID" && slices.Contains(d.seen, "Restart Count")
+			d.container.limitsSeen = !d.shortened && d.seen[0] == "Container ID" &&
+				slices.Contains(d.seen, "Restart Count")
 		}
 	default:
 		return false

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/paste"
 )
@@ -35,10 +34,10 @@ const defaultCPUPeriod = 100_000
 func inspected(c, state gjson.Result) recording.Exit {
 	host, config := c.Get("HostConfig"), c.Get("Config")
 	e := recording.Exit{
-		From: recording.Docker, Restarts: count(c.Get("RestartCount").Raw),
-		Limit: asLimit(size(host.Get("Memory").Raw, units.Bytes(1))),
-		CPUQuota: cmp.Or(cores(host.Get("NanoCpus").Num, 1e9),
-			cores(host.Get("CpuQuota").Num, cmp.Or(host.Get("CpuPeriod").Num, defaultCPUPeriod))),
+		From: recording.Docker, Restarts: count(c.Get("RestartCount").String()),
+		Limit: asLimit(size(host.Get("Memory").String(), 1)),
+		CPUQuota: cmp.Or(cores(host.Get("NanoCpus").Float(), 1e9),
+			cores(host.Get("CpuQuota").Float(), cmp.Or(host.Get("CpuPeriod").Float(), defaultCPUPeriod))),
 	}
 	labels := config.Get("Labels").Map()
 	e.Pod, e.PodUID = labels["io.kubernetes.pod.name"].Str, labels["io.kubernetes.pod.uid"].Str
@@ -53,7 +52,8 @@ func inspected(c, state gjson.Result) recording.Exit {
 	runs := state.Get("Running").Bool() && !state.Get("Restarting").Bool()
 	switch {
 	case state.Get("OOMKilled").Bool() && runs:
-		e.Cause, e.Message = recording.OOMKilled, "OOMKilled, though the container runs: of a child process, or an earlier run"
+		e.Cause = recording.OOMKilled
+		e.Message = "OOMKilled, though the container runs: of a child process, or an earlier run"
 		return e
 	case state.Get("OOMKilled").Bool():
 		e.Cause, e.Message = recording.OOMKilled, reasonOOMKilled

@@ -18,11 +18,12 @@ import (
 func records(t testing.TB) map[string]string {
 	all := map[string]string{
 		"journal": unitJournal, "status": unitStatus, "show": unitProperties,
-		"earlyoom": `sending SIGKILL to process 70 uid 0 "api": oom_score 900, VmRSS 900 MiB, cmdline "api hunter2"` + "\n",
+		"earlyoom": `sending SIGKILL to process 70 uid 0 "api": oom_score 9, VmRSS 9 MiB, cmdline "hunter2"` + "\n",
 		"shell":    "run.sh: line 3:   123 Killed                  KEY=hunter2 ./api hunter2\n",
 		"row":      "api-0   1/2     OOMKilled   3 (40s ago)   9m\n",
 	}
-	for _, name := range []string{"linux-6.1-group.txt", "describe.txt", "pod.yaml", "pod.json", "docker-20.10-inspect.json"} {
+	for _, name := range []string{"linux-6.1-group.txt", "describe.txt", "pod.yaml", "pod.json",
+		"docker-20.10-inspect.json"} {
 		all[name] = expand(file(t, name))
 	}
 	return all
@@ -88,6 +89,27 @@ func TestRecordsAreFoundTogetherAndFarIntoALog(t *testing.T) {
 	check(t, recording.Parent, []sample{{"the last line of a long log", filler + "Killed\n", "Killed"}})
 }
 
+func TestACutNeverGivesAnotherLimitOrScope(t *testing.T) {
+	for name, text := range records(t) {
+		whole, _ := read(text)
+		known := map[string]bool{"<nil>": true, "0": true}
+		for _, e := range whole {
+			known[fmt.Sprint(e.Limit)], known[fmt.Sprint(e.Scope)] = true, true
+		}
+		at := 0
+		for line := range strings.Lines(text) {
+			before, _ := read(text[:at])
+			after, _ := read(text[at:])
+			for _, e := range append(before, after...) {
+				if !known[fmt.Sprint(e.Limit)] || !known[fmt.Sprint(e.Scope)] {
+					t.Errorf("%s, cut before %q: got %s", name, line, outline(e))
+				}
+			}
+			at += len(line)
+		}
+	}
+}
+
 func TestALongListKeepsItsPodsWhole(t *testing.T) {
 	const pods = 12
 	variables := strings.Repeat("{\n    \"name\": \""+strings.Repeat("V", 1000)+"\"\n},\n", 500)
@@ -108,7 +130,8 @@ func TestALongListKeepsItsPodsWhole(t *testing.T) {
 
 func TestAPodPastedUnderALogGivesItNoSidecarsLimit(t *testing.T) {
 	const cycle = "gc 1 @1.0s 1%: 0.1+1+0.1 ms clock, 0.2+0/1/0+0.2 ms cpu, 4->4->2 MB, 4 MB goal, 2 P\n"
-	if got, err := reported(cycle + file(t, "describe.txt")); !strings.Contains(got, "Limit=512MiB") || strings.Contains(got, "proxy") {
+	if got, err := reported(cycle + file(t, "describe.txt")); !strings.Contains(got,
+		"Limit=512MiB") || strings.Contains(got, "proxy") {
 		t.Errorf("got %s%v; want the killed container's limit alone", got, err)
 	}
 }
@@ -121,7 +144,8 @@ func TestLimits(t *testing.T) {
 		t.Errorf("the longest line gave %d exits, %v", len(exits), err)
 	}
 	pod := func(size units.Bytes) string {
-		return "apiVersion: v1\nmetadata:\n" + strings.Repeat("  k: "+strings.Repeat("v", 1018)+"\n", int(size/units.KiB))
+		return "apiVersion: v1\nmetadata:\n" + strings.Repeat("  k: "+strings.Repeat("v", 1018)+"\n",
+			int(size/units.KiB))
 	}
 	if _, err := read(pod(4*units.MiB - units.KiB)); err != nil {
 		t.Errorf("the largest YAML gave %v", err)

@@ -12,7 +12,8 @@ import (
 
 // Kernel reads the records of Linux's out-of-memory killer, from 2.6.32 on.
 var Kernel = paste.Kind{
-	Words: []string{"oom-killer: gfp", "oom-kill:constraint", "Kill process", "Killed process", "oom_reaper:", "failcnt ",
+	Words: []string{"oom-killer: gfp", "oom-kill:constraint", "Kill process", "Killed process", "oom_reaper:",
+		"failcnt ",
 		"killed as a result", "pages RAM"},
 	Begin: beginKernel,
 	New:   func() paste.Parser { return &kernelLog{known: map[recording.Names]int{}} },
@@ -42,17 +43,22 @@ const outOfMemory = `((?:Memory cgroup out of memory|Out of [Mm]emory(?: \(oom_k
 
 // kernelLines can each begin a passage. A group named pid has the victim.
 var kernelLines = []kernelLine{
-	{newForm("invoked oom-killer", `([^\s;\]]+ invoked oom-killer): gfp_mask=(.*order=-1)?`), invoked, (*oomRecord).invoked},
-	{newForm("killed as a result", `(?:Task in (\S+) )?killed as a result of limit of (\S+)`), located, (*oomRecord).located},
+	{newForm("invoked oom-killer", `([^\s;\]]+ invoked oom-killer): gfp_mask=(.*order=-1)?`), invoked,
+		(*oomRecord).invoked},
+	{newForm("killed as a result", `(?:Task in (\S+) )?killed as a result of limit of (\S+)`), located,
+		(*oomRecord).located},
 	{newForm("memory: usage", `memory: usage (\d+)kB, limit (\d+)kB`), charged, (*oomRecord).charged},
 	{newForm("cgroup stats for", `Memory cgroup stats for (/\S*):(?:$| (.*))`), detailed, (*oomRecord).stats},
 	{newForm(" pages RAM", `(\d+) pages RAM$`), detailed, (*oomRecord).ram},
-	{newForm("oom-kill:", `oom-kill:constraint=(\w+)(.*?)(?:,task=(.*),pid= *(?P<pid>\d+),.*)?$`), summed, (*oomRecord).summed},
-	{newForm("ill process", outOfMemory+`[Kk]ill process (?P<pid>\d+) \((.*?)\)(?: score|$)`), chosen, (*oomRecord).victim},
+	{newForm("oom-kill:", `oom-kill:constraint=(\w+)(.*?)(?:,task=(.*),pid= *(?P<pid>\d+),.*)?$`), summed,
+		(*oomRecord).summed},
+	{newForm("ill process", outOfMemory+`[Kk]ill process (?P<pid>\d+) \((.*?)\)(?: score|$)`), chosen,
+		(*oomRecord).victim},
 	{newForm("Killed process", outOfMemory+`Killed process (?P<pid>\d+)(?:, UID \d+,)? \((.*?)\)([ ,.].*|$)`),
 		killed, (*oomRecord).victim},
 	// Without its sizes, this could be any supervisor's line.
-	{newForm("Killed process", `()Killed process (?P<pid>\d+)(?:, UID \d+,)? \((.*)\),?(?: UID \d+,)? ((?:total-vm|vsz):.*)`),
+	{newForm("Killed process",
+		`()Killed process (?P<pid>\d+)(?:, UID \d+,)? \((.*)\),?(?: UID \d+,)? ((?:total-vm|vsz):.*)`),
 		killed, (*oomRecord).victim},
 }
 

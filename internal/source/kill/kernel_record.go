@@ -188,7 +188,8 @@ func (r *oomRecord) exit() (recording.Exit, bool) {
 
 	switch {
 	case r.byHand:
-		e.Cause, e.Scope, e.Message = recording.KilledOtherwise, recording.UnknownScope, "the SysRq key invoked oom-killer"
+		e.Cause, e.Scope = recording.KilledOtherwise, recording.UnknownScope
+		e.Message = "the SysRq key invoked oom-killer"
 	case e.Scope == recording.HostScope:
 		e.Limit, e.Usage, e.Cache = nil, nil, nil
 	case allPods.MatchString(r.limiter):

@@ -15,11 +15,13 @@ const (
 )
 
 func TestRealKernel(t *testing.T) {
-	cgroup, group, host := file(t, "linux-6.1-cgroup.txt"), file(t, "linux-6.1-group.txt"), file(t, "linux-6.1-host.txt")
+	cgroup, group, host := file(t, "linux-6.1-cgroup.txt"), file(t, "linux-6.1-group.txt"),
+		file(t, "linux-6.1-host.txt")
 	const oom = "OOMKilled "
 	check(t, recording.Kernel, []sample{
 		{"three kills", cgroup + group + host, oom + cgroupKill + "\n" + oom + groupKill + "\n" + oom + hostKill},
-		{"kmsg", file(t, "linux-6.1-kmsg.txt"), oom + strings.Replace(strings.TrimSuffix(groupKill, " Usage=64MiB"), " Limit=64MiB", "", 1)},
+		{"kmsg", file(t, "linux-6.1-kmsg.txt"),
+			oom + strings.Replace(strings.TrimSuffix(groupKill, " Usage=64MiB"), " Limit=64MiB", "", 1)},
 		{"newest first", newestFirst(cgroup + host), oom + hostKill + "\n" + oom + cgroupKill},
 		{"a group, newest first", newestFirst(group), oom + groupKill},
 		{"cut before the usage", from(cgroup, "memory: usage"), oom + cgroupKill},
@@ -30,7 +32,8 @@ func TestRealKernel(t *testing.T) {
 		{"cut, and none has half", upTo(group, "oom-kill:"), oom + "Scope=cgroup Limit=64MiB Cache=40MiB Usage=64MiB"},
 		{"cut after the summary", upTo(host, "Killed process"), oom + strings.TrimSuffix(hostKill, " FileRSS=4KiB")},
 		{"only the free memory", upTo(from(host, "Mem-Info"), "Tasks state"), ""},
-		{"larger pages", strings.Replace(host, "1*4kB", "1*64kB", 1), oom + strings.Replace(hostKill, "995604", "15929664", 1)},
+		{"larger pages", strings.Replace(host, "1*4kB", "1*64kB", 1),
+			oom + strings.Replace(hostKill, "995604", "15929664", 1)},
 		{"larger pages, by the table", strings.Replace(from(host, "pages RAM"), "519986", " 32499", 1),
 			oom + strings.Replace(hostKill, "995604", "15929664", 1)},
 	})
@@ -60,9 +63,11 @@ func TestKernelPrefixes(t *testing.T) {
 		check(t, recording.Kernel, []sample{{c.name, text, want}})
 	}
 	journal := eachLine(record, func(_ int, line string) string {
-		return fmt.Sprintf(`{"__REALTIME_TIMESTAMP":"1709608329000000","SYSLOG_IDENTIFIER":"kernel","MESSAGE":%q}`, line[15:])
+		return fmt.Sprintf(`{"__REALTIME_TIMESTAMP":"1709608329000000","SYSLOG_IDENTIFIER":"kernel","MESSAGE":%q}`,
+			line[15:])
 	})
-	check(t, recording.Kernel, []sample{{"journalctl -o json", journal, "OOMKilled At=2024-03-05 03:12:09 UTC " + cgroupKill}})
+	check(t, recording.Kernel,
+		[]sample{{"journalctl -o json", journal, "OOMKilled At=2024-03-05 03:12:09 UTC " + cgroupKill}})
 }
 
 func TestKernelReleases(t *testing.T) {
@@ -72,15 +77,17 @@ Killed process 70 (api) vsz:9000kB, anon-rss:4096kB, file-rss:1024kB`,
 			"OOMKilled Program=api PID=70 Scope=host RSS=5MiB FileRSS=1MiB"},
 		{"RHEL 6", `Killed process 70, UID 500, (api) total-vm:9000kB, anon-rss:4096kB, file-rss:0kB`,
 			"OOMKilled Program=api PID=70 RSS=4MiB FileRSS=0"},
-		{"RHEL 7, in a pod", `Task in /kubepods/burstable/pod<UID>/<ID> killed as a result of limit of /kubepods/burstable/pod<UID>
+		{"RHEL 7, in a pod",
+			`Task in /kubepods/burstable/pod<UID>/<ID> killed as a result of limit of /kubepods/burstable/pod<UID>
 memory: usage 102400kB, limit 102400kB, failcnt 8
 memory+swap: usage 102400kB, limit 9007199254740988kB, failcnt 0
 kmem: usage 0kB, limit 9007199254740988kB, failcnt 0
 Memory cgroup stats for /kubepods/burstable/pod<UID>: cache:1024KB rss:0KB inactive_file:0KB active_file:0KB
-Memory cgroup stats for /kubepods/burstable/pod<UID>/<ID>: cache:3072KB rss:98304KB inactive_file:512KB active_file:512KB
+Memory cgroup stats for /kubepods/burstable/pod<UID>/<ID>: cache:3072KB inactive_file:512KB active_file:512KB
 Memory cgroup out of memory: Kill process 70 (api) score 1900 or sacrifice child
 Killed process 70 (api), UID 0, total-vm:900000kB, anon-rss:98304kB, file-rss:0kB, shmem-rss:0kB`,
-			"OOMKilled Program=api PID=70 ContainerID=<ID> PodUID=<UID> Scope=cgroup Limit=100MiB RSS=96MiB FileRSS=0 Cache=3MiB Usage=100MiB"},
+			"OOMKilled Program=api PID=70 ContainerID=<ID> PodUID=<UID> Scope=cgroup Limit=100MiB " +
+				"RSS=96MiB FileRSS=0 Cache=3MiB Usage=100MiB"},
 		{"a child is sacrificed", `Out of memory: Kill process 70 (api) score 900 or sacrifice child
 Killed process 71 (my (odd) job) total-vm:9000kB, anon-rss:4096kB, file-rss:0kB, shmem-rss:0kB
 oom_reaper: reaped process 71 (my (odd) job), now anon-rss:0kB, file-rss:0kB, shmem-rss:0kB`,
@@ -126,8 +133,9 @@ func TestCgroupNames(t *testing.T) {
 		"/system.slice/docker-<ID2>.scope/kubelet.slice/kubelet-kubepods-pod<U_ID>.slice/docker-<ID>.scope":     inPod,
 		"/docker/<ID>": "ContainerID=<ID> ",
 		"/user.slice/user-1000.slice/user@1000.service/user.slice/libpod-<ID>.scope": "ContainerID=<ID> ",
-		"/system.slice/api.service/libpod-payload-<ID>":                              "Unit=api.service ContainerID=<ID> ",
-		"/system.slice/system-api.slice/api@1.service":                               "Unit=api@1.service ",
+
+		"/system.slice/api.service/libpod-payload-<ID>": "Unit=api.service ContainerID=<ID> ",
+		"/system.slice/system-api.slice/api@1.service":  "Unit=api@1.service ",
 	} {
 		line := "oom-kill:constraint=CONSTRAINT_NONE,cpuset=/,global_oom,task_memcg=" + path + ",task=api,pid=70,uid=0"
 		check(t, recording.Kernel, []sample{{path, line, "OOMKilled Program=api PID=70 " + want + "Scope=host"}})

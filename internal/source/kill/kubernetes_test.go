@@ -39,16 +39,20 @@ func TestDescribe(t *testing.T) {
 	check(t, recording.Kubernetes, []sample{
 		{"whole", text, both},
 		{"two pods", text + "\n\n" + edit(text, "api-0", "api-1"), both + "\n" + edit(both, "api-0", "api-1")},
-		{"no indentation", eachLine(text, func(_ int, l string) string { return strings.Join(strings.Fields(l), " ") }), both},
+		{"no indentation", eachLine(text, func(_ int, l string) string { return strings.Join(strings.Fields(l), " ") }),
+			both},
 		{"from Last State", strings.TrimSpace(from(text, "Last State")), unnamed},
 		{"from Reason", from(text, "OOMKilled"), unnamed},
 		{"cut before the limits", upTo(text, "cpu:     500m"),
 			edit(both, " Limit=512MiB", "", " CPUQuota=0.5 GOGC=50 GOMEMLIMIT=536870912", "")},
-		{"no limit", edit(text, "    Limits:\n      cpu:     500m\n      memory:  512Mi\n", "", "536870912", "node allocatable"),
+		{"no limit", edit(text, "    Limits:\n      cpu:     500m\n      memory:  512Mi\n", "", "536870912",
+			"node allocatable"),
 			edit(both, "Limit=512MiB", "Scope=host", " CPUQuota=0.5", "", " GOMEMLIMIT=536870912", "")},
-		{"limits left out by hand", edit(text, "    Limits:\n      cpu:     500m\n      memory:  512Mi\n", "    [...]\n"),
+		{"limits left out by hand",
+			edit(text, "    Limits:\n      cpu:     500m\n      memory:  512Mi\n", "    [...]\n"),
 			edit(both, " Limit=512MiB", "", " CPUQuota=0.5", "")},
-		{"the pod's limit", edit(text, "Init C", "Resources:\n  Limits:\n    memory:  1Gi\nInit C", "      memory:  512Mi\n", ""),
+		{"the pod's limit", edit(text, "Init C", "Resources:\n  Limits:\n    memory:  1Gi\nInit C",
+			"      memory:  512Mi\n", ""),
 			edit(both, "512MiB", "1GiB")},
 		{"grep", "  Reason:  OOMKilled\n  Limits:\n    memory:  2Gi\n    memory:  1Gi\n  Reason:  OOMKilled\n",
 			"OOMKilled Limit=2GiB\nOOMKilled"},
@@ -59,13 +63,17 @@ func TestDescribe(t *testing.T) {
 		{"137 alone", failed, edit(both, "OOMKilled", "Killed")},
 		{"137 after a probe", failed + event, edit(both, "OOMKilled", "KilledOtherwise")},
 		{"137 after some probe", failed + unhealthy, edit(both, "OOMKilled", "KilledOtherwise")},
-		{"137 after another's probe", failed + unhealthy + edit(event, "app", "proxy"), edit(both, "OOMKilled", "Killed")},
+		{"137 after another's probe", failed + unhealthy + edit(event, "app", "proxy"),
+			edit(both, "OOMKilled", "Killed")},
 		{"OOMKilled after a probe", text + event, both},
-		{"another status", edit(failed, "137", "1"), edit(both, "OOMKilled At=2024-03-05 03:12:09 UTC", "NoKill", " Lived=9s", "")},
+		{"another status", edit(failed, "137", "1"),
+			edit(both, "OOMKilled At=2024-03-05 03:12:09 UTC", "NoKill", " Lived=9s", "")},
 		{"evicted", ended(lowMemory) + "  Warning  Evicted  1m  kubelet  " + lowMemory,
 			edit(both, "OOMKilled", "Evicted", "Limit=512MiB", "Scope=host Limit=512MiB Usage=400MiB")},
-		{"evicted, and cut", upTo(ended(lowMemory), "Init Containers"), "Evicted Pod=api-0 Container=app Scope=host Usage=400MiB"},
-		{"evicted for disk", ended("The node was low on resource: ephemeral-storage."), edit(both, "OOMKilled", "KilledOtherwise")},
+		{"evicted, and cut", upTo(ended(lowMemory), "Init Containers"),
+			"Evicted Pod=api-0 Container=app Scope=host Usage=400MiB"},
+		{"evicted for disk", ended("The node was low on resource: ephemeral-storage."),
+			edit(both, "OOMKilled", "KilledOtherwise")},
 		{"never admitted", upTo(ended("Pod was rejected: The node had condition: [MemoryPressure]."), "Init"), ""},
 		{"a Deployment", "Name:  api\nNamespace:  shop\nPod Template:\n  Containers:\n   app:\n    Image:  api:1\n" +
 			"    Limits:\n      memory:  1Gi\n", ""},
@@ -83,7 +91,7 @@ func TestObjects(t *testing.T) {
 	const (
 		end    = "OOMKilled At=2024-03-05 03:12:09 UTC ContainerID=<ID> Lived=9s"
 		status = "OOMKilled At=2024-03-05 03:12:09 UTC Container=app ContainerID=<ID> Lived=9s Restarts=7"
-		event  = `{"kind":"Event","involvedObject":{"kind":"Pod","name":"api-0"},"lastTimestamp":"2024-03-05T03:12:09Z",`
+		event  = `{"kind":"Event","involvedObject":{"name":"api-0"},"lastTimestamp":"2024-03-05T03:12:09Z",`
 	)
 	check(t, recording.Kubernetes, []sample{
 		{"YAML", asYAML, podOutline},
@@ -104,13 +112,17 @@ func TestObjects(t *testing.T) {
 		{"jsonpath", gjson.Get(oneLine.String(), "status.containerStatuses.0.lastState").Raw, end},
 		{"two of its keys", "{\n  \"reason\": \"OOMKilled\",\n  \"exitCode\": 137\n}\n", "OOMKilled"},
 		{"shortened by hand", edit(asYAML, "  namespace: shop\n", "  ...\n", "kind: Pod\n", "...\n"), podOutline},
-		{"YAML that is spoilt", edit(asYAML, "    name: app\n    restartCount", "name: app\n    restartCount"), "OOMKilled"},
-		{"no limit", edit(asYAML, "        memory: 512Mi\n", ""), edit(podOutline, "Limit=512MiB", "Scope=host", " GOMEMLIMIT=536870912", "")},
+		{"YAML that is spoilt", edit(asYAML, "    name: app\n    restartCount", "name: app\n    restartCount"),
+			"OOMKilled"},
+		{"no limit", edit(asYAML, "        memory: 512Mi\n", ""),
+			edit(podOutline, "Limit=512MiB", "Scope=host", " GOMEMLIMIT=536870912", "")},
 		{"a divisor", edit(asYAML, `divisor: "0"`, "divisor: 1Mi"), edit(podOutline, "536870912", "512")},
 		{"a reference", edit(asYAML, `"50"`, "$(PERCENT)"), edit(podOutline, " GOGC=50", "")},
-		{"resized", edit(asYAML, "    restartCount: 7", "    resources:\n      limits:\n        memory: 1Gi\n    restartCount: 7"),
+		{"resized", edit(asYAML, "    restartCount: 7",
+			"    resources:\n      limits:\n        memory: 1Gi\n    restartCount: 7"),
 			edit(podOutline, "512MiB", "1GiB", "536870912", "1073741824")},
-		{"a status that the kubelet made up", edit(from(upTo(asYAML, "hostIP"), "lastState"), "OOMKilled", "ContainerStatusUnknown"),
+		{"a status that the kubelet made up",
+			edit(from(upTo(asYAML, "hostIP"), "lastState"), "OOMKilled", "ContainerStatusUnknown"),
 			"NoKill Container=app Restarts=7"},
 		{"evicted", `{"metadata":{"name":"api-0"},"status":{"reason":"Evicted","message":"` + lowMemory + `"}}`,
 			"Evicted Pod=api-0 Container=app Scope=host Usage=400MiB"},
@@ -122,7 +134,8 @@ func TestObjects(t *testing.T) {
 			`"reason":"Killing","message":"Container app failed startup probe, will be restarted"}]`,
 			edit(podOutline, "OOMKilled", "KilledOtherwise")},
 		{"a manifest", upTo(asYAML, "status:"), ""},
-		{"a program's own line", `{"msg":"job ended","finishedAt":"2024-03-05T03:12:09Z","exitCode":137,"reason":"done"}`, ""},
+		{"a program's own line",
+			`{"msg":"job ended","finishedAt":"2024-03-05T03:12:09Z","exitCode":137,"reason":"done"}`, ""},
 	})
 }
 
@@ -131,14 +144,16 @@ func TestKubectlRows(t *testing.T) {
 		{"pods", `NAMESPACE   NAME    READY   STATUS             RESTARTS      AGE
 shop        api-0   1/2     OOMKilled          3 (40s ago)   9m
 shop        api-1   0/1     CrashLoopBackOff   3             9m
-shop        api-2   0/1     Init:OOMKilled     0             9m`, "OOMKilled Pod=api-0 Restarts=3\nOOMKilled Pod=api-2 Restarts=0"},
+shop        api-2   0/1     Init:OOMKilled     0             9m`,
+			"OOMKilled Pod=api-0 Restarts=3\nOOMKilled Pod=api-2 Restarts=0"},
 		{"events", "1m  Warning  Evicted  pod/api-0  " + lowMemory + `
 2m  Warning  Evicted    pod/api-1  The node was low on resource: ephemeral-storage.
 3m  Warning  SystemOOM  node/n1    System OOM encountered, victim process: api, pid: 70`,
 			"Evicted Pod=api-0 Container=app Scope=host Usage=400MiB\nOOMKilled Program=api PID=70"},
 		{"prose", "The pod api-0 was OOMKilled 3 times.", ""},
 	})
-	check(t, recording.Kernel, []sample{{"OOMKilling", "1m  Warning  OOMKilling  node/n1  Memory cgroup out of memory: " +
-		"Killed process 70 (api) total-vm:9000kB, anon-rss:4096kB, file-rss:0kB, shmem-rss:0kB",
-		"OOMKilled Program=api PID=70 Scope=cgroup RSS=4MiB FileRSS=0"}})
+	check(t, recording.Kernel,
+		[]sample{{"OOMKilling", "1m  Warning  OOMKilling  node/n1  Memory cgroup out of memory: " +
+			"Killed process 70 (api) total-vm:9000kB, anon-rss:4096kB, file-rss:0kB, shmem-rss:0kB",
+			"OOMKilled Program=api PID=70 Scope=cgroup RSS=4MiB FileRSS=0"}})
 }

@@ -117,7 +117,8 @@ var elision = regexp.MustCompile(`^[\s#(\[<]*(\.\.\.+|…|snip)[\s)\]>]*$`)
 // The parts of a prefix that something outside the program gives to all its lines.
 const (
 	// Go's own log package writes dates with slashes, so those are the program's.
-	stampPart  = `[\d\s:.,+TZ\[\]>|-]|(?i:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|utc|[ap]m|stdout|stderr)\b`
+	stampPart = `[\d\s:.,+TZ\[\]>|-]|(?i:mon|tue|wed|thu|fri|sat|sun|` +
+		`jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|utc|[ap]m|stdout|stderr)\b`
 	writerPart = `^\s*[\w.-]+ +\| |\[pod/\S+\] |\d:\d\d\S* (?:[\w.-]+ [\w./@-]+\[\d+\]|(?:app|heroku)\[[\w.]+\]): `
 )
 

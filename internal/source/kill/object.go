@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/paste"
@@ -95,7 +96,8 @@ func isKill(fields map[string]gjson.Result) bool {
 			return false
 		}
 	}
-	return fields["reason"].Str == reasonOOMKilled || fields["exitCode"].Int() == killStatus && fields["finishedAt"].Exists()
+	return fields["reason"].Str == reasonOOMKilled ||
+		fields["exitCode"].Int() == killStatus && fields["finishedAt"].Exists()
 }
 
 func (o *objects) result() (*recording.Recording, error) {
@@ -119,15 +121,17 @@ func (o *objects) result() (*recording.Recording, error) {
 
 func readPod(metadata, spec, status gjson.Result) *pod {
 	p := &pod{
-		name: metadata.Get("name").Str, uid: metadata.Get("uid").Str, deleted: metadata.Get("deletionTimestamp").Str != "",
-		reason: status.Get("reason").Str, message: status.Get("message").Str,
+		name: metadata.Get("name").Str, uid: metadata.Get("uid").Str,
+		deleted: metadata.Get("deletionTimestamp").Str != "",
+		reason:  status.Get("reason").Str, message: status.Get("message").Str,
 		limit: asLimit(memoryQuantity(spec.Get("resources.limits.memory").String())),
 	}
 	specs := map[string]gjson.Result{}
 	for _, c := range slices.Concat(spec.Get("initContainers").Array(), spec.Get("containers").Array()) {
 		specs[c.Get("name").Str] = c
 	}
-	for _, s := range slices.Concat(status.Get("initContainerStatuses").Array(), status.Get("containerStatuses").Array()) {
+	first, main := status.Get("initContainerStatuses"), status.Get("containerStatuses")
+	for _, s := range slices.Concat(first.Array(), main.Array()) {
 		c := readStatus(s)
 		if own, ok := specs[c.Container]; ok {
 			delete(specs, c.Container)
@@ -139,7 +143,9 @@ func readPod(metadata, spec, status gjson.Result) *pod {
 }
 
 func readStatus(status gjson.Result) *container {
-	c := &container{last: readTermination(status.Get("lastState.terminated")), now: readTermination(status.Get("state.terminated"))}
+	c := &container{
+		last: readTermination(status.Get("lastState.terminated")), now: readTermination(status.Get("state.terminated")),
+	}
 	c.Container, c.ContainerID = status.Get("name").Str, containerID(status.Get("containerID").Str)
 	c.Restarts = count(status.Get("restartCount").String())
 	// These are the limits in force, where the spec may ask for a resize.
@@ -149,8 +155,9 @@ func readStatus(status gjson.Result) *container {
 
 func readTermination(t gjson.Result) termination {
 	return termination{
-		reason: t.Get("reason").Str, status: int(t.Get("exitCode").Int()), containerID: containerID(t.Get("containerID").Str),
-		started: timeOf(t.Get("startedAt")), finished: timeOf(t.Get("finishedAt")),
+		reason: t.Get("reason").Str, status: int(t.Get("exitCode").Int()),
+		containerID: containerID(t.Get("containerID").Str),
+		started:     timeOf(t.Get("startedAt")), finished: timeOf(t.Get("finishedAt")),
 	}
 }
 
@@ -176,7 +183,7 @@ func (c *container) readSpec(spec gjson.Result) {
 
 // timeOf is zero for what is no time, and for the zero times of Go and Unix.
 func timeOf(v gjson.Result) time.Time {
-	if t := v.Time(); t.Unix() > 0 {
+	if t := clock.Find(v.Str); t.Unix() > 0 {
 		return t
 	}
 	return time.Time{}

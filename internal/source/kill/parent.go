@@ -10,22 +10,27 @@ import (
 // Parent reads what a shell, go run or a supervisor says of a child that got SIGKILL.
 // None of them knows who sent it.
 var Parent = notices(
-	[]string{"signal: killed", "status 137", "code 137", "Error 137", "Killed  ", "Killed: 9", "by signal 9", "by SIGKILL",
+	[]string{"signal: killed", "status 137", "code 137", "Error 137", "Killed  ", "Killed: 9", "by signal 9",
+		"by SIGKILL",
 		"signal SIGKILL"},
 	notice{newForm("signal: killed", `signal: killed$`), unnamed},
 	notice{newForm("Killed", `Killed(?:: 9)?$`), unnamed},
 	notice{newForm("by signal 9", `Command terminated by signal 9$`), unnamed}, // GNU time
 	// go run, kubectl exec, GitHub Actions, GitLab and make.
 	notice{newForm(" 137", `(?:exit status|(?:error: )?command terminated with exit code|exited with code|`+
-		`(?:Error: |##\[error\])Process completed with exit code|ERROR: Job failed: (?:command terminated with )?exit code|`+
+		`(?:Error: |##\[error\])Process completed with exit code|`+
+		`ERROR: Job failed: (?:command terminated with )?exit code|`+
 		`make(?:\[\d+\])?: \*\*\* \[.*\] Error) 137\.?$`), unnamed},
 	// bash in a script and at a prompt, then zsh.
-	notice{newForm("Killed", `(?:\S+:(?: line \d+:)? +(\d+)|\[\d+\][+-]? +(?:(\d+) )?) ?Killed(?:: 9)?(?: +(.*))?$`), fromShell},
+	notice{newForm("Killed", `(?:\S+:(?: line \d+:)? +(\d+)|\[\d+\][+-]? +(?:(\d+) )?) ?Killed(?:: 9)?(?: +(.*))?$`),
+		fromShell},
 	notice{newForm(" killed ", `(?:zsh:(?: (\d+))?|\[\d+\] +(?:[+-] )?(\d+)) killed +(.*)$`), fromShell},
-	notice{newForm("fish: ", `fish: (?:Process (\d+), .* from job \d+|Job \d+)(), '(.*)' terminated by signal SIGKILL.*`),
+	notice{newForm("fish: ",
+		`fish: (?:Process (\d+), .* from job \d+|Job \d+)(), '(.*)' terminated by signal SIGKILL.*`),
 		fromShell},
 	notice{newForm("exited with code 137", `(\w[\w.-]*) exited with code 137(?: \(restarting\))?$`), fromCompose},
-	notice{newForm("exited: ", `exited: (\S+) \((?:terminated by SIGKILL|exit status 137); not expected\)`), fromSupervisord},
+	notice{newForm("exited: ", `exited: (\S+) \((?:terminated by SIGKILL|exit status 137); not expected\)`),
+		fromSupervisord},
 )
 
 // unnamed refuses a program's own line about a child of its own, as in "convert: signal: killed".

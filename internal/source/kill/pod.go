@@ -96,7 +96,7 @@ func (p *pod) ended(e recording.Exit, c *container, t termination, because strin
 		return e, false
 	case because != "":
 		e.Cause, e.Message = recording.KilledOtherwise, because
-	case p.unhealthy[c.Container] || len(p.unhealthy) > 0 && c.Container == "" || p.unhealthy[""] && len(p.unhealthy) == 1:
+	case p.mayHaveFailedProbe(c.Container):
 		e.Cause, e.Message = recording.KilledOtherwise, "it failed a liveness or startup probe"
 	default:
 		e.Cause, e.Message = recording.Killed, "exit code 137"
@@ -115,7 +115,8 @@ func (p *pod) eviction() (e recording.Exit, blamed map[string]*units.Bytes) {
 	if p.reason != reasonEvicted || !lowOnMemory.MatchString(p.message) {
 		return e, nil
 	}
-	e = recording.Exit{Cause: recording.Evicted, From: recording.Kubernetes, Scope: recording.HostScope, Message: p.message}
+	e = recording.Exit{Cause: recording.Evicted, From: recording.Kubernetes, Scope: recording.HostScope,
+		Message: p.message}
 	e.Pod, e.PodUID, blamed = p.name, p.uid, map[string]*units.Bytes{}
 	for _, m := range wasUsing.FindAllStringSubmatch(p.message, -1) {
 		usage := memoryQuantity(m[2])
@@ -126,7 +127,13 @@ func (p *pod) eviction() (e recording.Exit, blamed map[string]*units.Bytes) {
 	return e, blamed
 }
 
-var failedProbe = newForm(" probe", `(?:Container (\S+) )?failed (?:liveness|startup) probe|(?:Liveness|Startup) probe failed`)
+var failedProbe = newForm(" probe",
+	`(?:Container (\S+) )?failed (?:liveness|startup) probe|(?:Liveness|Startup) probe failed`)
+
+// mayHaveFailedProbe also holds where the event or the container has no name.
+func (p *pod) mayHaveFailedProbe(name string) bool {
+	return p.unhealthy[name] || name == "" && len(p.unhealthy) > 0 || p.unhealthy[""] && len(p.unhealthy) == 1
+}
 
 func (p *pod) probeFailed(container string) {
 	if p.unhealthy == nil {

@@ -10,10 +10,12 @@ import (
 // Rows reads the tables of kubectl get pods, kubectl get events and docker ps, and docker events.
 var Rows = notices(
 	[]string{"OOMKilled", "System OOM", "low on resource", "Exited (137)", "ing (137)", "container oom "},
-	notice{newForm("OOMKilled", `(?:[a-z0-9-]+ +)??(?:pod/)?([a-z0-9][a-z0-9.-]*)\s+\d+/\d+\s+(?:Init:)?OOMKilled\s+(\d+)\b`), podRow},
+	notice{newForm("OOMKilled",
+		`(?:[a-z0-9-]+ +)??(?:pod/)?([a-z0-9][a-z0-9.-]*)\s+\d+/\d+\s+(?:Init:)?OOMKilled\s+(\d+)\b`), podRow},
 	notice{newForm("System OOM", `System OOM encountered(?:, victim process: ([^,]+)(?:, pid: (\d+))?)?`), systemOOM},
 	notice{newForm("low on resource", `\bEvicted\s.*?(The node was low on resource: .*)`), evictionRow},
-	notice{newForm(" (137) ", `\b((?:Exited|Restarting) \(137\)) [\w ]+? ago(?:\s+(?:.*\s)?([a-zA-Z0-9][\w.-]+))?$`), containerRow},
+	notice{newForm(" (137) ", `\b((?:Exited|Restarting) \(137\)) [\w ]+? ago(?:\s+(?:.*\s)?([a-zA-Z0-9][\w.-]+))?$`),
+		containerRow},
 	notice{newForm("container oom ", `container oom ([0-9a-f]{64}) \((?:(?:.*, )?name=([\w.-]+))?`), dockerOOM},
 )
 

@@ -21,8 +21,9 @@ var (
 
 	statusField  = regexp.MustCompile(`^\s*(Duration|Process|Main PID|Memory|Mem peak): (.*)`)
 	statusResult = regexp.MustCompile(`\(Result: ([\w-]+)\)`)
-	statusKilled = regexp.MustCompile(`^(\d+) (?:ExecStart=(\S+) .*?)?\((code=killed, signal=KILL|code=exited, status=137)`)
-	statusLimit  = regexp.MustCompile(`(?:\(|, |\w )(?:max|limit): ([\d.]+\w)`)
+	statusKilled = regexp.MustCompile(`^(\d+) (?:ExecStart=(\S+) .*?)?` +
+		`\((code=killed, signal=KILL|code=exited, status=137)`)
+	statusLimit = regexp.MustCompile(`(?:\(|, |\w )(?:max|limit): ([\d.]+\w)`)
 )
 
 func beginStatus(line []byte) int {
@@ -103,7 +104,8 @@ func (u *unit) withStatus() []recording.Exit {
 		if e.Cause == recording.Killed {
 			e.Cause, e.Message = now.Cause, now.Message
 		}
-		e.Names, e.At, e.Lived, e.Usage = now.Names, cmp.Or(now.At, e.At), cmp.Or(now.Lived, e.Lived), cmp.Or(e.Usage, now.Usage)
+		e.Names, e.At = now.Names, cmp.Or(now.At, e.At)
+		e.Lived, e.Usage = cmp.Or(now.Lived, e.Lived), cmp.Or(e.Usage, now.Usage)
 	case now.Cause != recording.NoKill || last < 0 && now.Limit != nil:
 		kills = append(kills, now)
 	}

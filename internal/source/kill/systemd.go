@@ -12,7 +12,8 @@ import (
 
 // Systemd reads systemd's lines in the journal, and systemctl status, which ends with some of them.
 var Systemd = paste.Kind{
-	Words: []string{"OOM killer", "oomd killed", "with result '", "s=9/KILL", "status=137", "timed out. Killing", "signal SIGKILL",
+	Words: []string{"OOM killer", "oomd killed", "with result '", "s=9/KILL", "status=137", "timed out. Killing",
+		"signal SIGKILL",
 		"(Result: ", "Loaded: loaded", "signal=KILL"},
 	Begin: beginSystemd,
 	New:   func() paste.Parser { return &journal{units: map[string]*unit{}} },
@@ -47,7 +48,8 @@ var unitLines = []unitLine{
 		func(r *run, m []string) { r.because = m[2] }},
 	{newForm("Sent signal SIGKILL", unitName+`: (Sent signal SIGKILL to main process .*)`), signalled,
 		func(r *run, m []string) { r.because = m[2] }},
-	{newForm("OOM killer", unitName+`: (A process of this unit has been killed by the OOM killer|The kernel OOM killer killed .*)`),
+	{newForm("OOM killer",
+		unitName+`: (A process of this unit has been killed by the OOM killer|The kernel OOM killer killed .*)`),
 		outOfMemoryNoted, func(r *run, m []string) { r.Cause, r.Message = recording.OOMKilled, m[2] }},
 	{newForm("oomd killed", unitName+`: (systemd-oomd killed .*)`), outOfMemoryNoted,
 		func(r *run, m []string) { r.Cause, r.Message = recording.Evicted, m[2] }},

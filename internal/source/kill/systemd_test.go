@@ -63,19 +63,22 @@ func TestJournal(t *testing.T) {
 			unitKill + "\n" + edit(unitKill, "api", "web")},
 		{"noted twice", upTo(unitJournal, "system.slice") + from(unitJournal, "A process"), unitKill},
 		{"a user's manager", "user@1000.service: A process of this unit has been killed by the OOM killer.", ""},
-		{"a container", "docker-<ID>.scope: A process of this unit has been killed by the OOM killer.", "OOMKilled ContainerID=<ID>"},
+		{"a container", "docker-<ID>.scope: A process of this unit has been killed by the OOM killer.",
+			"OOMKilled ContainerID=<ID>"},
 		{"the result alone", "api.service: Failed with result 'oom-kill'.", "OOMKilled Unit=api.service"},
 		{"no reason", exit + "api.service: Failed with result 'signal'.", killed},
 		{"systemd 219", edit(exit, "Main", "main"), killed},
 		{"a wrapper's status", "api.service: Main process exited, code=exited, status=137/n/a", killed},
-		{"a stop that timed out", "api.service: State 'stop-sigterm' timed out. Killing.\n" + exit, "KilledOtherwise Unit=api.service"},
+		{"a stop that timed out", "api.service: State 'stop-sigterm' timed out. Killing.\n" + exit,
+			"KilledOtherwise Unit=api.service"},
 		{"systemctl kill", "api.service: Sent signal SIGKILL to main process 70 (api) on client request.\n" + exit,
 			"KilledOtherwise Unit=api.service"},
 		{"another failure", "api.service: Main process exited, code=exited, status=2/INVALIDARGUMENT\n" +
 			"api.service: Failed with result 'exit-code'.", ""},
 		{"systemd-oomd", "api.service: systemd-oomd killed 2 process(es) in this unit.\n" + exit +
 			"api.service: Failed with result 'oom-kill'.", "Evicted Unit=api.service"},
-		{"wall clock time", exit + "api.service: Consumed 2s CPU time over 1h 2min 3s wall clock time, 1.5G memory peak.",
+		{"wall clock time",
+			exit + "api.service: Consumed 2s CPU time over 1h 2min 3s wall clock time, 1.5G memory peak.",
 			killed + " Usage=1536MiB Lived=1h2m3s"},
 		{"two minutes apart", "Mar 05 03:10:00 api.service: State 'stop' timed out. Killing.\nMar 05 03:12:00 " + exit,
 			"KilledOtherwise At=Mar 5 03:12:00 Unit=api.service"},
@@ -95,11 +98,13 @@ func TestSystemctl(t *testing.T) {
 		{"failed, with its journal", unitStatus + unitJournal, failed + " Restarts=5"},
 		{"from Loaded on", from(unitStatus, "Loaded"), failed},
 		{"running", runningStatus, "NoKill Unit=api.service Limit=512MiB"},
-		{"running, on cgroup v1", upTo(runningStatus, "Memory") + "   Memory: 100.0M (limit: 1.0G)", "NoKill Unit=api.service Limit=1GiB"},
+		{"running, on cgroup v1", upTo(runningStatus, "Memory") + "   Memory: 100.0M (limit: 1.0G)",
+			"NoKill Unit=api.service Limit=1GiB"},
 		{"running, with only swap limited", edit(runningStatus, " max: 512.0M", ""), ""},
 		{"running after a kill", runningStatus + unitJournal, edit(unitKill, "Usage", "Limit=512MiB Usage")},
 		{"show", unitProperties, shown},
-		{"show, of two units", unitProperties + edit(unitProperties, "api", "web"), shown + "\n" + edit(shown, "api", "web")},
+		{"show, of two units", unitProperties + edit(unitProperties, "api", "web"),
+			shown + "\n" + edit(shown, "api", "web")},
 		{"show, of a signal", edit(unitProperties, "oom-kill", "signal"), edit(shown, "OOMKilled", "Killed")},
 		{"show -p", "MemoryMax=536870912", "NoKill Limit=512MiB"},
 		{"a program's own line", "level=info MemoryMax=536870912", ""},
@@ -108,15 +113,18 @@ func TestSystemctl(t *testing.T) {
 
 func TestDaemons(t *testing.T) {
 	check(t, recording.OOMD, []sample{
-		{"pressure", "Mar 05 03:12:09 n1 systemd-oomd[5]: Killed /system.slice/api.service due to memory pressure for " +
-			"/system.slice being 71.02% > 50.00% for > 20s with reclaim activity", "Evicted At=Mar 5 03:12:09 Unit=api.service"},
-		{"swap", "Killed /system.slice/api.service due to memory used (95) / total (100) and swap used (95) / total (100) " +
-			"being more than 90.00%", "Evicted Unit=api.service"},
+		{"pressure",
+			"Mar 05 03:12:09 n1 systemd-oomd[5]: Killed /system.slice/api.service due to memory pressure for " +
+				"/system.slice being 71.02% > 50.00% for > 20s with reclaim activity",
+			"Evicted At=Mar 5 03:12:09 Unit=api.service"},
+		{"swap", "Killed /system.slice/api.service due to memory used (95) / total (100) and " +
+			"swap used (95) / total (100) being more than 90.00%", "Evicted Unit=api.service"},
 	})
 	const want = "Evicted Program=api PID=70 Scope=host RSS=900MiB"
 	check(t, recording.EarlyOOM, []sample{
 		{"1.6", `sending SIGTERM to process 70 uid 0 "api": badness 900, VmRSS 900 MiB`, want},
-		{"1.8", `sending SIGKILL to process 70 uid 0 "api": oom_score 900, VmRSS 900 MiB, cmdline "api --key hunter2"`, want},
+		{"1.8", `sending SIGKILL to process 70 uid 0 "api": oom_score 900, VmRSS 900 MiB, cmdline "api --key hunter2"`,
+			want},
 		{"its test at the start", `sending 0 (no-op signal) to process 70 uid 0 "api": oom_score 9, VmRSS 9 MiB`, ""},
 	})
 }

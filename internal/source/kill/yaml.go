@@ -16,7 +16,8 @@ import (
 const maxYAML = 4 * units.MiB
 
 var (
-	yamlStart = newForm("apiVersion:|containerID:|metadata:|spec:|status:|Statuses:|tate:|terminated:|exitCode:|reason:",
+	yamlStart = newForm(
+		"apiVersion:|containerID:|metadata:|spec:|status:|Statuses:|tate:|terminated:|exitCode:|reason:",
 		`(?:^|\s)((?:- )?(?:apiVersion: v1|containerID: \S+://\w+|exitCode: 137|reason: OOMKilled)|`+
 			`(?:metadata|spec|status|(?:initC|c)ontainerStatuses|lastState|state|terminated):)$`)
 	// yamlKey may begin a line that is not indented. Kubernetes has no other keys near the top.
@@ -75,7 +76,8 @@ func (y *podYAML) endPiece() {
 	if !ok { // its last line may be cut short
 		text, ok = paste.YAMLAsJSON(piece[:bytes.LastIndexByte(piece[:len(piece)-1], '\n')+1])
 	}
-	if !ok && bytes.Contains(piece, []byte("reason: OOMKilled\n")) { // it has lost its indentation, and only this is sure
+	// Of YAML that has lost its indentation, only the reason is sure.
+	if !ok && bytes.Contains(piece, []byte("reason: OOMKilled\n")) {
 		y.pods = append(y.pods, &pod{containers: []*container{{last: termination{reason: reasonOOMKilled}}}})
 	}
 	y.read(gjson.ParseBytes(text), 0)
