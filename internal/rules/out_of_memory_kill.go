@@ -57,6 +57,8 @@ func describeKill(e *recording.Exit) string {
 	}
 	if e.RSS != nil {
 		text += fmt.Sprintf(", at an RSS of %v", *e.RSS)
+	} else if e.Usage != nil {
+		text += fmt.Sprintf(", when its container or unit had used %v", *e.Usage)
 	}
 	switch {
 	case e.Scope == recording.HostScope && e.HostMemory != nil:

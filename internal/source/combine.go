@@ -43,7 +43,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 	case len(all) > gclog.MaxProcesses:
 		return nil, errTooManyProcesses
 	}
-	slices.SortStableFunc(all, func(a, b *process) int { return a.first - b.first })
+	slices.SortStableFunc(all, func(a, b *process) int { return cmp.Compare(a.first, b.first) })
 
 	notes := slices.Concat(f.notes, f.unusedNotes(all))
 	recordings := make([]*recording.Recording, len(all))

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -56,6 +57,7 @@ func (v *victim) alone(from *part, besideOthers bool) *process {
 		p.suffix = " (" + title + ")"
 	}
 	if besideOthers {
+		p.first = math.MaxInt
 		p.Notes = append(p.Notes, "Nothing shows that the other sources are of this process, so it is reported on its own.")
 	}
 	last := v.lastEnd()
@@ -78,6 +80,7 @@ func runsOfVictims(all []*process, victims []*victim) map[*victim][]*process {
 		names[i] = v.names()
 	}
 	var unnamed []*process
+	closest := map[*victim]int{}
 	for _, p := range all {
 		var best []*victim
 		known, top := p.knownAs(), 1
@@ -88,10 +91,14 @@ func runsOfVictims(all []*process, victims []*victim) map[*victim][]*process {
 				best = append(best, v)
 			}
 		}
-		if v := sole(best); v != nil {
-			runs[v] = append(runs[v], p)
-		} else {
+		// Replicas share the name of a container or program, so one that has more of the victim's comes first.
+		switch v := sole(best); {
+		case v == nil || top < closest[v] || top < rareName && v.names().Pod != "" && !p.mayBe(v):
 			unnamed = append(unnamed, p)
+		case top > closest[v]:
+			runs[v], closest[v] = []*process{p}, top
+		default:
+			runs[v] = append(runs[v], p)
 		}
 	}
 	// Files that were given together are of one service, unless they show otherwise.
@@ -127,15 +134,17 @@ func (p *process) knownAs() string {
 	return strings.Join(slices.Concat(p.writer, []string{p.Name}), " ")
 }
 
+// rareName is the likeness that a name of one pod gives.
+const rareName = 4
+
 // likeness is higher the more of a victim's names a text has, and the rarer they are.
 func likeness(text string, n recording.Names) (score int) {
-	const rare = 4
 	if n.ContainerID != "" && strings.Contains(text, n.ShortID()) {
-		score += 2 * rare
+		score += 2 * rareName
 	}
 	for _, name := range []string{n.Pod, n.PodUID} {
 		if hasName(text, name) {
-			score += rare
+			score += rareName
 		}
 	}
 	const longestProgram = 15 // the kernel cuts it there
