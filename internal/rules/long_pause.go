@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -13,15 +14,17 @@ var longPause = Rule{
 	ID:       "long-pause",
 	Headline: "The collector stops the program for too long.",
 	When: "A pause lasts 10 ms or more, or pauses of a millisecond a cycle take a tenth of the time. " +
-		"Rare pauses under 25 ms are only noted; 100 ms is critical. Concurrent marking is no pause, however long.",
+		"Rare pauses under 25 ms are only noted; 100 ms is critical. Concurrent marking is no pause, however long. " +
+		"Where only totals are known, the mean of a cycle's pauses is judged.",
 	Why: "A cycle stops the world twice, and a healthy one does so for under 100 µs in all. " +
-		"A pause lasts until the slowest thread has stopped, so a long one usually means that a thread was off its CPU: " +
-		"throttled, swapped out or crowded out.",
-	Cure: "Check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. " +
-		"Check swap and noisy neighbours. " +
+		"A pause lasts until the slowest thread has stopped, so a rare long one means that a thread was off its CPU: " +
+		"throttled, swapped out or crowded out. One that is as long in every cycle is work, such as scanning stacks " +
+		"before Go 1.8.",
+	Cure: "For regular pauses, remove the work that the finding names. Otherwise check the container's CPU throttling, " +
+		"and that GOMAXPROCS is no higher than its quota. Check swap and noisy neighbours. " +
 		"Fewer cycles mean fewer pauses, but not shorter ones.",
 	Traits: Traits{Problem: Latency, ShownBy: Pauses, Setting: ForLatency, Answers: LongPauses},
-	needs:  []need{anyOf(summary.PauseMax)},
+	needs:  []need{{met: showsPauses, hint: summary.PauseMax.Info().Hint}},
 	check:  checkLongPause,
 }
 
@@ -34,10 +37,21 @@ const (
 	frequentPauses = 0.05
 )
 
+// showsPauses is true where the longest pause is known. Totals do too, if they leave no
+// room for a long one, or prove one.
+func showsPauses(in *input) bool {
+	return in.Has(summary.PauseMax) || in.Get(summary.PauseBound).Below(notedPause) ||
+		in.MeanPause().AtLeast(notedPause) || pausesAddUp(in)
+}
+
+func pausesAddUp(in *input) bool {
+	return quantity.Ratio(in.Get(summary.PauseTotal), in.Get(summary.Duration)).AtLeast(heavyPauseShare) &&
+		in.MeanPause().AtLeast(slowCyclePause) && in.Get(summary.Cycles).AtLeast(summary.TrendCycles)
+}
+
 func checkLongPause(in *input) *Finding {
-	longest, total, cycles := in.Get(summary.PauseMax).Value, in.Get(summary.PauseTotal), in.Get(summary.Cycles)
-	heavy := quantity.Ratio(total, in.Get(summary.Duration)).AtLeast(heavyPauseShare) &&
-		quantity.Ratio(total, cycles).AtLeast(slowCyclePause) && cycles.AtLeast(summary.TrendCycles)
+	// Some cycle paused for the mean, or longer.
+	longest, heavy := cmp.Or(in.Get(summary.PauseMax), in.MeanPause()).Or(0), pausesAddUp(in)
 	// On a coarse clock, any pause can catch a tick.
 	tick := in.Timeline.Tick.Seconds()
 	if longest-tick < notedPause && !heavy {
@@ -47,6 +61,11 @@ func checkLongPause(in *input) *Finding {
 		Severity: Info,
 		Message:  "The longest pause was " + in.Text(summary.PauseMax),
 		Evidence: in.evidence(summary.PauseMax, summary.PauseTotal),
+	}
+	if !in.Has(summary.PauseMax) {
+		f.Message = fmt.Sprintf("The mean pause was %s a cycle, both of its pauses added; the longest is unknown",
+			units.Seconds(longest))
+		f.Evidence["pause_mean_seconds"] = *in.MeanPause()
 	}
 	worst, count := longPauses(in.Timeline)
 	frequent := count >= max(fewestCycles, int(frequentPauses*float64(len(in.Timeline.Cycles))))
@@ -72,7 +91,12 @@ func checkLongPause(in *input) *Finding {
 			in.Text(summary.PauseTotal), in.Text(summary.Duration))
 	}
 	f.Message += "."
-	f.Advice = pauseCauses(in, worst)
+	pattern := patternOf(in)
+	if pattern.regular != nil {
+		f.Message += fmt.Sprintf(" That is regular: %s takes %s to %s in %s, so it is work and not a stalled thread.",
+			pattern.regular.name, units.Seconds(pattern.low), units.Seconds(pattern.high), pattern.inHowMany())
+	}
+	f.Advice = pauseCauses(in, pattern, worst)
 	return f
 }
 
@@ -96,25 +120,7 @@ func phaseOf(in *input, c *gc.Cycle) string {
 	case in.Runtime.Before(gc.FirstConcurrent):
 		return "the single pause"
 	case c.SweepTermination > c.MarkTermination:
-		return "sweep termination (the first pause)"
+		return firstPause.name
 	}
-	return "mark termination (the second pause)"
-}
-
-// pauseCauses gives the causes that the runtime's release allows. worst may be nil.
-func pauseCauses(in *input, worst *gc.Cycle) string {
-	const waiting = "CPU throttling, GOMAXPROCS above the CPU quota, swap or a busy host"
-	switch {
-	case in.Runtime.Before(gc.FirstConcurrent):
-		return "This Go marks the whole heap with the world stopped. Upgrade it, or hold fewer objects."
-	case worst != nil && worst.Trigger == gc.Forced && worst.Mark == 0:
-		return "That cycle was forced, and until Go 1.9 a forced cycle is one long pause. Remove the call to runtime.GC."
-	case in.Runtime.Before(8):
-		return "This Go scans stacks again in the second pause, and waits for loops without calls. Also check for " +
-			waiting + "."
-	case in.Runtime.Before(14):
-		return "Until Go 1.14 a loop without calls holds up a pause. Other likely causes: " + waiting + "."
-	}
-	return "A pause waits for every thread to stop. Likely causes: " + waiting +
-		"; rarely, code that cannot be preempted, such as a huge copy."
+	return secondPause.name
 }

@@ -28,9 +28,9 @@ var runtimeFixes = []struct {
 	helps   []*Rule
 }{
 	{5, "marks concurrently", []*Rule{&longPause, &costlyMark}},
-	{8, "no longer scans stacks in the pause", []*Rule{&longPause}},
+	{firstWithoutRescan, "no longer scans stacks in the pause", []*Rule{&longPause}},
 	{13, "returns idle memory promptly", []*Rule{&unexplainedRSS}},
-	{14, "preempts loops without calls", []*Rule{&longPause}},
+	{firstPreempting, "preempts loops without calls", []*Rule{&longPause}},
 	{16, "lowers RSS as soon as it returns memory", []*Rule{&unexplainedRSS}},
 	{18, "has a new pacer that relies less on assists", []*Rule{&assistPressure, &goalOvershoot, &bigStacks}},
 	{19, "has GOMEMLIMIT", []*Rule{&outOfMemory, &oomRisk, &smallHeapChurn}},
@@ -42,7 +42,7 @@ func checkOldRuntime(in *input) *Finding {
 	var fixes []string
 	for _, fix := range runtimeFixes {
 		helps := slices.ContainsFunc(fix.helps, func(r *Rule) bool { return slices.Contains(in.fired, r) })
-		if helps && in.Runtime.Before(fix.release) {
+		if helps && in.Runtime.Before(fix.release) && !otherPauseCause(in, fix.release) {
 			fixes = append(fixes, fmt.Sprintf("Go 1.%d %s", fix.release, fix.change))
 		}
 	}
@@ -55,4 +55,15 @@ func checkOldRuntime(in *input) *Finding {
 		Evidence: Evidence{},
 		Advice:   "Rebuild with a current Go, and measure again.",
 	}
+}
+
+// otherPauseCause reports whether the pattern of pauses rules out the cause that a release removed.
+func otherPauseCause(in *input, release int) bool {
+	switch release {
+	case firstWithoutRescan:
+		return patternOf(in).rare
+	case firstPreempting:
+		return patternOf(in).regular != nil
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -8,8 +9,12 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-// rememberedCycles is the length of the pause rings in runtime.MemStats.
-const rememberedCycles = 256
+const (
+	// rememberedCycles is the length of the pause rings in runtime.MemStats.
+	rememberedCycles = 256
+	// sameRounded lets the longest of equal pauses fall short of their mean by rounding.
+	sameRounded = 0.999
+)
 
 // offerPauses adds up the window's pauses, and bounds the longest. Counters add
 // the two pauses of a cycle, so the longer one is from half of that to all.
@@ -35,20 +40,39 @@ func offerPauses(o *offers, w *counterWindow) {
 	if cycles == 0 {
 		return
 	}
-	// sum is the longest cycle known to lie in the window.
-	sum, high, from := total.Value/cycles, total.High, w.from
-	if len(recent) > 0 {
-		sum, from = max(sum, ringMax), ringFrom
-		high = max(ringMax, total.High-ringTotal)
-	}
 	seen, bound := w.recentMaxima()
-	sum, high = max(sum, seen), min(high, bound)
+	seen, mean, high, from := max(seen, ringMax), total.Value/cycles, min(total.High, bound), w.from
+	if len(recent) > 0 {
+		high, from = min(high, max(ringMax, total.High-ringTotal)), ringFrom
+	}
+	if cycles > rememberedCycles && math.IsInf(bound, 1) {
+		from = "the latest cycles in " + from
+	}
+	// Some cycle in the window paused for sum, or longer.
+	sum := max(seen, mean)
 	longest := quantity.Between(min(sum, high), sum/2, high, quantity.Estimated, from)
 	if low, high, ok := w.longestBucket(); ok && low <= longest.High && high >= longest.Low {
 		low, high = max(low, longest.Low), min(high, longest.High)
-		longest = quantity.Between(clamp(longest.Value, low, high), low, high, quantity.Estimated, from)
+		o.over(PauseMax, quantity.Between(clamp(longest.Value, low, high), low, high, quantity.Estimated, w.from))
+	} else if seen > 0 && seen >= sameRounded*mean || cycles == 1 {
+		o.over(PauseMax, longest)
+	} else {
+		// The longest cycle was not seen, and a mean must not stand in for it.
+		o.over(PauseBound, quantity.Between(longest.High, longest.Low, longest.High, quantity.Estimated, w.from))
 	}
-	o.over(PauseMax, longest)
+}
+
+// MeanPause is how long a cycle stopped the world on average, in both of its pauses.
+func (s *Summary) MeanPause() *quantity.Quantity {
+	return quantity.Ratio(s.Get(PauseTotal), s.Get(Cycles))
+}
+
+// pauseBound is of use only where the longest pause is unknown.
+func pauseBound(c *chooser) *quantity.Quantity {
+	if c.get(PauseMax) != nil || c.counted() == nil {
+		return nil
+	}
+	return scrapes.offer(c, PauseBound).amount()
 }
 
 // recentPauses are those of the window's cycles that a pause ring remembers.
@@ -118,7 +142,7 @@ func (w *counterWindow) longestBucket() (low, high float64, ok bool) {
 // longestPauseByTrace sharpens the counters' bounds: a trace times single
 // pauses, though it sees only a part of their window.
 func longestPauseByTrace(c *chooser) *quantity.Quantity {
-	bounds, t := scrapes.offer(c, PauseMax), c.Trace
+	bounds, t := cmp.Or(scrapes.offer(c, PauseMax), scrapes.offer(c, PauseBound)), c.Trace
 	if c.counted() == nil || c.counters.idle() || bounds == nil || t == nil || t.Pauses.Count == 0 {
 		return nil
 	}

@@ -180,7 +180,10 @@ func TestCostFromCounters(t *testing.T) {
 func TestLongestPauseStaysInTheWindow(t *testing.T) {
 	// Both scrapes remember a pause of 90 ms, from before the first.
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.RecentPauseMax = new(90 * time.Millisecond) }), Options{})
-	wantNear(t, s, PauseMax, 0.001, 0, quantity.Estimated)
+	if s.Has(PauseMax) {
+		t.Errorf("got a longest pause of %s, which no scrape shows", s.Text(PauseMax))
+	}
+	wantNear(t, s, PauseBound, 0.06, 0, quantity.Estimated) // all of the window's pauses together
 
 	s = summarise(t, steadyService.pair(func(c *recording.Scrape) {
 		c.RecentPauseMax = new(time.Duration(*c.Cycles-980) * 500 * time.Microsecond)
@@ -190,6 +193,33 @@ func TestLongestPauseStaysInTheWindow(t *testing.T) {
 	}), Options{})
 	if q := s.Get(PauseMax); q.Low != 0.02 || q.High != 0.03 {
 		t.Errorf("got %+v; two pauses make 40 ms, and neither is over 30", q)
+	}
+}
+
+func TestAMeanIsNotTheLongestPause(t *testing.T) {
+	const ms = time.Millisecond
+	ring := func(each time.Duration) []recording.CyclePause {
+		return slices.Repeat([]recording.CyclePause{{Pause: each}}, rememberedCycles)
+	}
+	for name, test := range map[string]struct {
+		cycles         int64
+		ring           []recording.CyclePause
+		longest, bound float64 // 0 for unknown
+	}{
+		"totals alone":           {1000, nil, 0, 1},
+		"one cycle":              {1, nil, 0.001, 0},
+		"a ring of long pauses":  {1000, ring(2 * ms), 0.002, 0},
+		"a ring of equal pauses": {1000, ring(ms), 0.001, 0},
+		"a ring under the mean":  {1000, ring(ms / 2), 0, 0.872},
+	} {
+		scrape := steadyService.scrape(time.Duration(test.cycles) * time.Second)
+		scrape.RecentPauses = test.ring
+		s := summarise(t, &recording.Recording{Scrapes: []recording.Scrape{scrape}}, Options{})
+		longest, bound, mean := s.Get(PauseMax).Or(0), s.Get(PauseBound).Or(0), s.MeanPause().Or(0)
+		if math.Abs(longest-test.longest)+math.Abs(bound-test.bound)+math.Abs(mean-0.001) > 1e-9 {
+			t.Errorf("%s: got the longest %v, bound %v and mean %v; want %v, %v and 0.001",
+				name, longest, bound, mean, test.longest, test.bound)
+		}
 	}
 }
 

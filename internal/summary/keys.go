@@ -61,6 +61,7 @@ const (
 	ProfileAllocationShare Key = "profile_allocation_share"
 	ProfileAllocated       Key = "profile_allocated_bytes"
 	ProfilerAllocated      Key = "profiler_allocated_bytes"
+	PauseBound             Key = "pause_bound_seconds"
 	OtherPauseMax          Key = "other_pause_max_seconds"
 	OtherPauseTotal        Key = "other_pause_total_seconds"
 	Goroutines             Key = "goroutines"
@@ -164,6 +165,8 @@ var keys = []Info{
 		"What the allocation profile holds, less the profiler's own; the sites' shares divide by it", hintAllocs},
 	{ProfilerAllocated, quantity.Bytes, "Profiler's own",
 		"What profiling and tracing allocated, which the sites leave out", hintAllocs},
+	{PauseBound, quantity.Seconds, "Longest pause, at most",
+		"Where counters do not show the longest pause, the most that it can be", hintLog},
 	{OtherPauseMax, quantity.Seconds, "Longest other pause",
 		"Longest stop-the-world in the trace that was not the collector's", hintTrace},
 	{OtherPauseTotal, quantity.Seconds, "Other pauses", "All such pauses in the trace", hintTrace},

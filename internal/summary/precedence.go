@@ -30,6 +30,7 @@ var precedence = map[Key]candidate{
 	ForcedCycles:   inWindow{log, usage, scrapes, trace, derived(forcedByTrace)},
 	Duration:       inWindow{usage, log, derived(durationOfScrapes), trace, heapProfile, cpuProfile, system},
 	PauseMax:       inWindow{log, usage, derived(longestPauseByTrace), scrapes, trace},
+	PauseBound:     inWindow{derived(pauseBound)},
 	PauseTotal:     inWindow{log, usage, scrapes, trace},
 	ProcessCPU:     inWindow{usage, scrapes, system, cpuProfile, derived(cpuByProfile)},
 	Allocated:      inWindow{log, scrapes, trace, heapProfile},

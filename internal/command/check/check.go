@@ -71,6 +71,10 @@ func (b Budget) Check(r report.Report) *Result {
 // Reason.
 func (l Limit) check(s *summary.Summary) Check {
 	c := Check{Limit: l, Actual: s.Get(l.Key)}
+	if bound := s.Get(summary.PauseBound); l.Key == summary.PauseMax && l.Bound == Max && bound.AtMost(l.Value) {
+		c.Actual, c.Passed, c.Reason = bound, true, "an upper bound: the longest pause itself is unknown"
+		return c
+	}
 	if c.Actual == nil {
 		hint := l.Key.Info().Hint
 		if l.Key == summary.BytesPerRequest && s.Has(summary.Requests) {

@@ -66,6 +66,12 @@ func CostSentences(p *report.Process) []string {
 	}
 	if s.Get(summary.PauseMax).Above(0) {
 		facts = append(facts, "longest pause "+about(s, summary.PauseMax))
+	} else if mean := s.MeanPause(); mean.Above(0) {
+		longest := "unknown"
+		if s.Get(summary.PauseBound).Below(s.Get(summary.PauseTotal).Value) {
+			longest = "at most " + s.Text(summary.PauseBound)
+		}
+		facts = append(facts, "mean pause "+summary.PauseTotal.Format(mean.Value)+" a cycle, the longest "+longest)
 	}
 	if len(facts) > 0 {
 		lines = append(lines, strings.Join(facts, "; ")+".")
