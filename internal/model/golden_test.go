@@ -44,6 +44,7 @@ func scenes(t *testing.T) map[string]*summary.Summary {
 	all["esbuild, hardly waiting"] = child("esbuild", figures{summary.CPUWaitShare: 0.28, summary.ProcessCPU: 4})
 	all["esbuild, waiting"] = child("esbuild", figures{summary.CPUWaitShare: 0.32, summary.ProcessCPU: 4})
 	all["bigheap as a child"] = child("bigheap", figures{summary.PeakRSS: 100 * mib, summary.ProcessCPU: 9})
+	all["bigheap as a child"].Memory.Total = &summary.MemoryTotal{NotResident: new(quantity.Exact(400*mib, "test"))}
 
 	service := func(s fixture.Service) *summary.Summary {
 		rec := s.Recording()

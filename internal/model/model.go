@@ -20,6 +20,8 @@ type Model struct {
 	// The recording's figures. Unknown stacks are left out, as rssBase covers the
 	// usual few; unknown forced cycles are taken as paced.
 	cycles, forced, livePeak, stacks float64
+	// fixed is what a limit counts and no cycle frees: the stacks, and any unusual overhead.
+	fixed float64
 	// liveHeld is livePeak without a passing burst.
 	liveHeld float64
 	// markCPU is the recording's, or a guess from the heap's size.
@@ -47,7 +49,7 @@ func New(s *summary.Summary) *Model {
 		livePeak: s.Get(summary.LivePeak).Or(live.Value), stacks: s.Get(summary.Stacks).Or(0),
 		stretch: 1,
 	}
-	m.liveHeld = m.heldLive()
+	m.liveHeld, m.fixed = m.heldLive(), m.stacks+m.unusualOverhead()
 	price := m.recordedPrice()
 	if m.guessed = price == nil; m.guessed {
 		price = new(m.guessPrice(live.Value))
@@ -61,7 +63,7 @@ func New(s *summary.Summary) *Model {
 	} else {
 		m.from, m.work, m.doubt = "steady state from "+cycles.From, m.steady(live.Value, price.Value), totalsDoubt
 	}
-	m.recorded = m.work.replay(s.Setting(), m.stacks).middle
+	m.recorded = m.work.replay(s.Setting(), m.fixed).middle
 	m.memory = m.newMemoryModel()
 	return m
 }

@@ -50,6 +50,9 @@ const (
 // maxPoints bounds the model's own work: a longer timeline is averaged down to it.
 const maxPoints = 5000
 
+// highestReplayed is the last GOGC of a peakCurve. Chosen: past any that is advised.
+const highestReplayed = 12800
+
 // The price of marking.
 const (
 	// leastWaiting for a CPU is taken off the recorded price. Measured: that cut
@@ -107,7 +110,10 @@ const (
 
 	// The heap's peak may be this much lower: it depends on where the last cycle falls.
 	lowerHeap = 0.85
-	// It may be this much higher by counters, which miss its peaks. Chosen.
+	// Below the recorded peak, the low bound falls this many times as fast as the likeliest
+	// size, until it meets that. Chosen: it then has no step.
+	lowOpens = 3
+	// The peak may be this much higher by counters, which miss its peaks. Chosen.
 	higherCountedHeap = 1.15
 	// retainedShare more than the heap goal may stay resident: the scavenger's
 	// retainExtraPercent.
@@ -132,6 +138,8 @@ const (
 	mostUnseenShare, ampleCycles = 0.2, 25
 	// Room that is left for less than this share of the budget is not worth a line.
 	notedShare = 0.04
+	// A smaller share of the budget than largeBurst is not why a process does not fit. Chosen.
+	largeBurst = 0.2
 )
 
 // The recommendation.

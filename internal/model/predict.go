@@ -44,7 +44,7 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 			"The collector may thrash, and the prediction is unreliable, so measure it.",
 			setting.Limit, TightLimit, units.Bytes(m.liveHeld))
 	}
-	outcomes := m.work.replay(setting, m.stacks)
+	outcomes := m.work.replay(setting, m.fixed)
 	p.Cycles, p.MarkCPU = m.predictWork(setting, outcomes)
 
 	rss, sustained := m.memory.predict(setting, outcomes)
@@ -161,7 +161,7 @@ func (m *Model) overheadDoubt() float64 { return max(0, largeOverhead-(TightLimi
 
 // RoomyLimit is a multiple of the live heap that is held, plus the runtime's own memory.
 func (m *Model) RoomyLimit(multiple float64) float64 {
-	return multiple*m.liveHeld + gc.LimitForGoal(0, m.stacks)
+	return multiple*m.liveHeld + gc.LimitForGoal(0, m.fixed)
 }
 
 // Ladder predicts some doublings of GOGC, under the recorded limit.

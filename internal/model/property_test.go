@@ -47,6 +47,11 @@ func forEachModel(t *testing.T, check func(*testing.T, *Model, *rand.Rand)) {
 		all[fmt.Sprint("child ", seed)] = summarize(t, randomChild(random), 0)
 		all[fmt.Sprint("trace ", seed)] = summarize(t, randomTrace(random), 0)
 		all[fmt.Sprint("counters ", seed)] = randomCounters(random)
+		all[fmt.Sprint("blocks ", seed)] = summarize(t, randomBlocks(random), 0)
+		all[fmt.Sprint("MemStats ", seed)] = summarize(t, &recording.Recording{Scrapes: randomScrapes(random)}, 0)
+		both := randomLog(random)
+		both.Scrapes = randomScrapes(random)
+		all[fmt.Sprint("log and MemStats ", seed)] = summarize(t, both, 0)
 	}
 	for i, name := range slices.Sorted(maps.Keys(all)) {
 		t.Run(name, func(t *testing.T) {
@@ -126,24 +131,69 @@ func randomCounters(random *rand.Rand) *summary.Summary {
 	})
 }
 
+// randomBlocks is a short run that allocates large blocks, and keeps the last.
+func randomBlocks(random *rand.Rand) *recording.Recording {
+	size := between(random, 20, 30_000)
+	return fixture.Blocks{
+		Base: oneOf(random, 0, size*random.Float64()), Size: size, Noise: oneOf(random, 0, 0.3),
+		Cycles: 2 + random.IntN(8), Seed: random.Uint64(),
+	}.Recording()
+}
+
+// randomScrapes may have much fragmentation, idle heap and stack, a limit, and an RSS above or below all that.
+func randomScrapes(random *rand.Rand) (scrapes []recording.Scrape) {
+	live := between(random, 4*mib, 20_000*mib)
+	some := func(low, high float64) units.Bytes { return units.Bytes(live * between(random, low, high)) }
+	limit, rssShare := oneOf(random, nil, nil, new(some(1.2, 6))), oneOf(random, 0, between(random, 0.5, 2))
+	for i := range int64(1 + random.IntN(3)) {
+		heap, stacks, released := some(1, 2), some(0.001, 1), some(0.01, 2)
+		inUse, idle := heap+some(0.01, 3), released+some(0.01, 5)
+		s := recording.Scrape{
+			From: recording.Expvar, Cycles: new(300 + 50*i), Allocated: new(units.Bytes(live) * units.Bytes(300+50*i)),
+			HeapAlloc: &heap, Goal: new(units.Bytes(2 * live)), HeapInUse: &inUse, HeapIdle: &idle, HeapReleased: &released,
+			StackInUse: &stacks, Sys: new(inUse + idle + stacks + some(0.02, 0.5)), MemoryLimit: limit,
+		}
+		if rssShare > 0 {
+			s.RSS = new(units.Bytes(rssShare * float64(*s.Sys-released)))
+		}
+		scrapes = append(scrapes, s)
+	}
+	return scrapes
+}
+
+// checkOrder takes two predictions, of which the second has as much room or more.
+func checkOrder(t *testing.T, less, more Prediction) {
+	t.Helper()
+	const rounding = 1 + 1e-9
+	if more.Cycles.Value > less.Cycles.Value*rounding {
+		t.Fatalf("%v gives %v cycles, but %v only %v", more.Setting, more.Cycles.Value, less.Setting, less.Cycles.Value)
+	}
+	if more.PeakRSS.Value*rounding < less.PeakRSS.Value || more.PeakRSS.Low*rounding < less.PeakRSS.Low ||
+		more.SustainedRSS.Below(less.SustainedRSS.Or(0)/rounding) {
+		t.Fatalf("%v needs %+v, but %v only %+v", less.Setting, less.PeakRSS, more.Setting, more.PeakRSS)
+	}
+}
+
 // checkFalling takes settings that each leave more room than the one before.
 func checkFalling(t *testing.T, m *Model, settings []gc.Setting) {
 	t.Helper()
-	const rounding = 1e-9
 	before := m.Predict(settings[0])
 	for _, setting := range settings {
 		p := m.Predict(setting)
 		if !p.Cycles.Finite() || !p.MarkCPU.Finite() || !p.PeakRSS.Finite() || p.Cycles.Value < 0 {
 			t.Fatalf("%v: got %+v", setting, p)
 		}
-		if p.Cycles.Value > before.Cycles.Value*(1+rounding) {
-			t.Fatalf("%v gives %v cycles, but %v only %v", setting, p.Cycles.Value, before.Setting, before.Cycles.Value)
+		if setting.Unbounded() && !m.work.whole {
+			p.PeakRSS = before.PeakRSS // it has no peak: its figure is only how far it grows in the window
+		}
+		if checkOrder(t, before, p); p.PeakRSS.High*(1+1e-9) < before.PeakRSS.High {
+			t.Fatalf("%v may need %v, but %v only %v", before.Setting, before.PeakRSS.High, setting, p.PeakRSS.High)
 		}
 		before = p
 	}
 }
 
-func TestMoreGOGCNeverPredictsMoreCycles(t *testing.T) {
+func TestMoreGOGCNeverPredictsMoreCyclesOrLessMemory(t *testing.T) {
 	forEachModel(t, func(t *testing.T, m *Model, random *rand.Rand) {
 		percents := []int{0, 1, math.MaxInt32}
 		for _, near := range []int{max(m.Setting().GOGC, 10), int(between(random, 10, 1000))} {
@@ -162,7 +212,7 @@ func TestMoreGOGCNeverPredictsMoreCycles(t *testing.T) {
 	})
 }
 
-func TestAHigherLimitNeverPredictsMoreCycles(t *testing.T) {
+func TestAHigherLimitNeverPredictsMoreCyclesOrLessMemory(t *testing.T) {
 	forEachModel(t, func(t *testing.T, m *Model, random *rand.Rand) {
 		limits := []units.Bytes{0, 1 << 60}
 		for i := range units.Bytes(30) {
@@ -183,11 +233,69 @@ func TestTheCurrentSettingPredictsWhatWasMeasured(t *testing.T) {
 	forEachModel(t, func(t *testing.T, m *Model, _ *rand.Rand) {
 		p := m.Predict(m.Setting())
 		// Long waits for a CPU are left out of every prediction.
-		for key, got := range (figures{
-			summary.Cycles: p.Cycles.Value, summary.MarkCPU: p.MarkCPU.Value / m.OnCPU(), summary.PeakRSS: p.PeakRSS.Value,
-		}) {
+		predicted := figures{summary.Cycles: p.Cycles.Value, summary.MarkCPU: p.MarkCPU.Value / m.OnCPU()}
+		if m.summary.MostHeld == nil { // else Go may have held more at another moment
+			predicted[summary.PeakRSS] = p.PeakRSS.Value
+		}
+		for key, got := range predicted {
 			if want := m.summary.Get(key); want != nil && !(math.Abs(got-want.Value) <= 1e-12*want.Value) {
 				t.Errorf("%v under %v: got %v, want %v", key, p.Setting, got, want.Value)
+			}
+		}
+	})
+}
+
+func TestTheCurrentSettingNeverPredictsLessMemoryThanWasMeasured(t *testing.T) {
+	forEachModel(t, func(t *testing.T, m *Model, _ *rand.Rand) {
+		s, now := m.summary, m.Predict(m.Setting())
+		var absent float64
+		if s.Memory.Total != nil {
+			absent = s.Memory.Total.NotResident.Or(0)
+		}
+		for what, measured := range map[string]float64{
+			"RSS":              s.Get(summary.PeakRSS).Or(0),
+			"Go's last memory": s.Get(summary.RuntimeMemory).Or(0) - absent,
+			"Go's most memory": s.MostHeld.Or(0) - absent,
+			"the heap":         s.Get(summary.HeapPeak).Or(0) - absent,
+		} {
+			if now.PeakRSS.Low < measured-1 {
+				t.Errorf("%v: got %+v, but %s was %v", now.Setting, now.PeakRSS, what, measured)
+			}
+		}
+		// The measurement is part of the curve, and no step in it.
+		for _, change := range []int{-1, 1} {
+			near := gc.Setting{GOGC: now.Setting.GOGC + change, Limit: now.Setting.Limit}
+			got, most := m.Predict(near).PeakRSS.Value, 0.05*max(now.PeakRSS.Value, m.memory.modelled)
+			if now.Setting.GOGC > 1 && math.Abs(got-now.PeakRSS.Value) > most {
+				t.Errorf("%v needs %v, and %v %v", now.Setting, now.PeakRSS.Value, near, got)
+			}
+		}
+	})
+}
+
+func TestARecommendationKeepsTheLaddersOrderAndLeavesRoomForABurst(t *testing.T) {
+	forEachModel(t, func(t *testing.T, m *Model, random *rand.Rand) {
+		budget := m.RoomyLimit(between(random, 1.2, 12))
+		s := with(m.summary, figures{summary.MemoryBudget: budget})
+		s.Runtime = oneOf(random, s.Runtime, gc.ParseVersion("go1.26"))
+		m = New(s)
+		atMost := func(a, b gc.Setting) bool { // off and no limit are negative, and so the largest
+			return uint(a.GOGC) <= uint(b.GOGC) && uint64(a.Limit) <= uint64(b.Limit)
+		}
+		for _, goal := range []Goal{GoalCPU, GoalLatency, GoalMemory} {
+			best := m.Recommend(goal, true).Best
+			if best == nil {
+				continue
+			}
+			if need := m.liveHeld + s.Get(summary.Burst).Or(0); need > budget {
+				t.Errorf("%v is advised in %v, though live heap and burst take %v", best.Setting, budget, need)
+			}
+			for _, p := range slices.Concat(m.Ladder(), m.SafeSettings(budget)) {
+				if atMost(p.Setting, best.Setting) {
+					checkOrder(t, p, *best)
+				} else if atMost(best.Setting, p.Setting) {
+					checkOrder(t, *best, p)
+				}
 			}
 		}
 	})

@@ -10,7 +10,10 @@ import (
 
 // An outcome is a replay's result. Sizes are bytes of heap.
 type outcome struct {
-	cycles, markSeconds, peakHeap float64
+	cycles, markSeconds float64
+	// peakHeap depends on where the cycles happen to fall, so more room may lower it.
+	// highestHeap is the peak if one falls at the worst of the points, and never falls with more room.
+	peakHeap, highestHeap float64
 }
 
 // outcomes are a replay's results for the shortest, the likeliest and the longest tail.
@@ -34,13 +37,29 @@ type schedule struct {
 // replay runs the workload under a setting.
 func (w *workload) replay(setting gc.Setting, stacks float64) outcomes {
 	s := schedule{workload: w, setting: setting, stacks: stacks, next: make([]float64, len(w.points)), latest: w.points[0]}
+	growth := make([]float64, len(w.points))
 	for i, p := range w.points {
-		s.next[i] = p.at + s.pace(p)
+		step := s.pace(p)
+		s.next[i], growth[i] = p.at+step, min(step, s.forcedAfter(p.at)-p.at)+s.during(p)
 	}
 	// Where the live heap falls fast, a later cycle would be followed sooner. Sorting
 	// removes that, and unlike a running minimum it leaves the mean as it was.
 	slices.Sort(s.next)
-	return outcomes{s.run(w.tail.low), s.run(w.tail.value), s.run(w.tail.high)}
+	if !w.whole && len(growth) > 1 {
+		growth = growth[:len(growth)-1] // what follows the last cycle is no part of the recorded work
+	}
+	with := func(tail float64) outcome {
+		o := s.run(tail)
+		for i, grown := range growth {
+			p := &w.points[i]
+			if w.whole || math.IsInf(grown, 1) {
+				grown = min(grown, w.total+tail-p.at)
+			}
+			o.highestHeap = max(o.highestHeap, p.live+grown)
+		}
+		return o
+	}
+	return outcomes{with(w.tail.low), with(w.tail.value), with(w.tail.high)}
 }
 
 // pace is the allocation from the start of a cycle at p to the start of the next.
@@ -99,7 +118,8 @@ func (s *schedule) run(tail float64) outcome {
 
 // plus adds cycles like the one at p, before which the heap reached a size.
 func (o outcome) plus(cycles float64, p point, heap float64) outcome {
-	return outcome{o.cycles + cycles, o.markSeconds + cycles*p.cost*p.size(), max(o.peakHeap, heap)}
+	o.cycles, o.markSeconds, o.peakHeap = o.cycles+cycles, o.markSeconds+cycles*p.cost*p.size(), max(o.peakHeap, heap)
+	return o
 }
 
 // advance goes from the start of one cycle to that of a later one, and counts the

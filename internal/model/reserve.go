@@ -106,10 +106,22 @@ func (m *Model) Needs(budget float64) string {
 	if m.stacks >= notedShare*budget {
 		needs = append(needs, units.Bytes(m.stacks).String()+" of stacks")
 	}
+	if overhead := m.fixed - m.stacks; overhead >= notedShare*budget {
+		needs = append(needs, units.Bytes(overhead).String()+" of fragmentation and other overhead")
+	}
 	if r.known >= notedShare*budget {
 		needs = append(needs, units.Bytes(r.known).String()+" outside Go")
 	}
 	return strings.Join(needs, " and ")
+}
+
+// BurstOverruns reports whether the live heap would fit a budget, but not with a burst
+// on top. It gives the sizes of both.
+func (m *Model) BurstOverruns(budget float64) (burst, live units.Bytes, overruns bool) {
+	r := m.reserveIn(budget, false)
+	left := usable(budget-r.known) - m.RoomyLimit(1)
+	overruns = left > 0 && r.seenBurst > left && r.seenBurst >= largeBurst*budget && !m.Fits(budget)
+	return units.Bytes(r.seenBurst), units.Bytes(m.liveHeld), overruns
 }
 
 // heldLive is the peak live heap, without a burst that one cycle alone found. A limit
@@ -123,6 +135,10 @@ func (m *Model) heldLive() float64 {
 	for i := 1; i < len(t.Cycles); i++ {
 		before, now := t.Cycles[i-1].Live(), t.Cycles[i].Live()
 		held, earlier = max(held, min(before, now)), max(earlier, before)
+	}
+	// An excerpt's first cycle has none before it, and counts if it is much like the rest.
+	if first := t.Cycles[0].Live(); !t.FromStart() && float64(first) <= (1+gc.Overshoot)*float64(held) {
+		held = max(held, first)
 	}
 	// What the last cycle alone found may have stayed.
 	if last := t.Last().Live(); float64(last) > (1+gc.Overshoot)*float64(earlier) {

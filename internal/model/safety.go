@@ -35,7 +35,7 @@ func (m *Model) need(setting gc.Setting, r reserve) float64 {
 // fullest is the most that the runtime would hold under a setting, bursts aside.
 func (m *Model) fullest(setting gc.Setting) float64 {
 	goal := gc.Setting{GOGC: setting.GOGC, Limit: gc.NoLimit}.Goal(m.work.peakMarked, m.work.peakRoots, m.stacks)
-	memory := gc.LimitForGoal(goal, m.stacks)
+	memory := gc.LimitForGoal(goal, m.fixed)
 	// A runtime of unknown age may ignore the limit, and any yields to the live heap.
 	if setting.Limit != gc.NoLimit && m.summary.Runtime.Since(gc.FirstWithLimit) {
 		return min(memory, max(float64(setting.Limit), m.RoomyLimit(1)))

@@ -9,6 +9,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -65,5 +66,38 @@ func TestEveryCallerSharesTheJudgement(t *testing.T) {
 	slider := m.Predict(gc.Setting{GOGC: gc.Off, Limit: best.Setting.Limit + 16*units.MiB})
 	if len(slider.Warnings) != 1 || !strings.Contains(slider.Warnings[0], "not safe") {
 		t.Errorf("%v: got the warnings %q", slider.Setting, slider.Warnings)
+	}
+}
+
+func TestNoSettingHoldsBackABlock(t *testing.T) {
+	for budget, want := range map[units.Bytes]bool{100: false, 180: true, 400: false} {
+		m := New(summarize(t, fixture.Blocks{Size: 100, Cycles: 30}.Recording(), budget*units.MiB))
+		if _, _, overruns := m.BurstOverruns(float64(budget * units.MiB)); overruns != want {
+			t.Errorf("blocks of 100 MiB in %d MiB: got overruns %v", budget, overruns)
+		}
+		if p := m.Predict(gc.Setting{GOGC: 25, Limit: 130 * units.MiB}); p.PeakRSS.Value < 200*mib {
+			t.Errorf("%v: two blocks of 100 MiB take %v", p.Setting, units.Bytes(p.PeakRSS.Value))
+		}
+	}
+}
+
+func TestALimitReturnsIdlePagesButNotFragmentation(t *testing.T) {
+	// Both have 100 MiB live, a goal of 200, and 300 MiB more.
+	under := func(inUse, idle units.Bytes) Prediction {
+		size := func(n units.Bytes) *units.Bytes { return new(n * units.MiB) }
+		m := New(summarize(t, &recording.Recording{Scrapes: []recording.Scrape{{
+			From: recording.Expvar, Cycles: new(int64(500)), Allocated: size(50_000), HeapAlloc: size(150), Goal: size(200),
+			HeapInUse: size(inUse), HeapIdle: size(idle), HeapReleased: size(0), StackInUse: size(1), Sys: size(510),
+		}}}, 0))
+		if p := m.Predict(gogc(50)); p.PeakRSS.Value < 440*mib {
+			t.Errorf("510 MiB became %v under %v", units.Bytes(p.PeakRSS.Value), p.Setting)
+		}
+		return m.Predict(gc.Setting{GOGC: 100, Limit: 250 * units.MiB})
+	}
+	if p := under(200, 300); p.Tight || p.PeakRSS.Value > 260*mib {
+		t.Errorf("with idle pages: got %+v", p)
+	}
+	if p := under(500, 0); !p.Tight || p.PeakRSS.Value < 400*mib {
+		t.Errorf("with fragmentation: got %+v", p)
 	}
 }

@@ -198,7 +198,7 @@ func perLiveByte(raw []point) []point {
 func (m *Model) guessTail(w workload) span {
 	t, last := m.summary.Timeline, w.points[len(w.points)-1]
 	marked := float64(t.Last().Marked + t.Step/2)
-	room := m.Setting().Goal(marked, last.roots, m.stacks) - marked
+	room := m.Setting().Goal(marked, last.roots, m.fixed) - marked
 	low, high := 0.0, min(room, longestTail*w.total)
 	if t.TailSeconds != nil {
 		expected := *t.TailSeconds * w.total / max(t.Last().End(), time.Millisecond).Seconds()

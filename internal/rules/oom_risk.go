@@ -18,7 +18,8 @@ var oomRisk = Rule{
 	Why: "The collector knows nothing of the container. With GOGC=100 it lets the heap reach twice the live size, " +
 		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
 	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less memory outside Go and the largest burst. " +
-		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory.",
+		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory. " +
+		"Nor does one where a large block does not fit on top of it: reuse the block, or collect before allocating it.",
 	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent, Answers: RoomInBudget},
 	needs:  []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
 	check:  checkOOMRisk,
@@ -29,7 +30,12 @@ const (
 	nearBudget, atBudget = 0.90, 0.98
 	// A limit guards only if it leaves the 5% that the Go GC guide asks for at the least.
 	guardingLimit = 0.95
+	// A burst of this share of the heap's peak is as large as the live heap at the default GOGC, or nearly.
+	mostlyBurst = 0.4
 )
+
+const cureForBurst = "Reuse one block, or drop the old one and call runtime.GC before allocating the next, " +
+	"or raise the container's limit."
 
 func checkOOMRisk(in *input) *Finding {
 	budget := in.Get(summary.MemoryBudget).Value
@@ -44,6 +50,9 @@ func checkOOMRisk(in *input) *Finding {
 		}
 	}
 	consider(in.Get(summary.PeakRSS), "RSS reached")
+	if !in.Get(summary.PeakRSS).Is(quantity.Measured) {
+		consider(in.MostHeld, "Go's own memory reached")
+	}
 	consider(in.Get(summary.HeapPeak), "The heap alone reached")
 	consider(in.Get(summary.HeapGoal), "The heap goal is")
 	roomy, seen := false, most
@@ -77,7 +86,7 @@ func checkOOMRisk(in *input) *Finding {
 
 // cureForMemory says what to do about a process that does not fit its budget.
 func cureForMemory(in *input) string {
-	budget := in.Get(summary.MemoryBudget)
+	budget, burst := in.Get(summary.MemoryBudget), in.Get(summary.Burst)
 	switch {
 	case in.leaking():
 		return "Memory was still growing. If that is a leak, a limit would only make the collector thrash before the kill. " +
@@ -85,9 +94,16 @@ func cureForMemory(in *input) string {
 	case budget != nil && in.Setting().Unbounded():
 		return fmt.Sprintf("With GOGC=off and no limit, nothing is collected. Set GOMEMLIMIT, to %v at most, or turn GOGC on.",
 			model.UnmeasuredLimit(budget.Value))
+	case budget == nil && in.Timeline.Gives(gc.HasHeap) && quantity.Ratio(burst, in.Get(summary.HeapPeak)).AtLeast(mostlyBurst):
+		return fmt.Sprintf("About %s lands on the heap at once, which no setting holds back. %s",
+			in.Text(summary.Burst), cureForBurst)
 	case budget == nil:
 		return "Pass --memory with what the process may use, to learn whether a limit would help."
 	case in.model != nil && !in.model.Fits(budget.Value):
+		if burst, live, overruns := in.model.BurstOverruns(budget.Value); overruns {
+			return fmt.Sprintf("No setting helps: about %v lands at once on the %v that the last cycle left, "+
+				"before the next can start. %s", burst, live, cureForBurst)
+		}
 		return "No setting can fit " + in.model.Needs(budget.Value) + ". Keep less in memory, or raise the container's limit."
 	case in.guarded():
 		return "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap and to bursts. " +

@@ -289,6 +289,20 @@ func TestTheOnlyCollectionsAreNotAdvisedAway(t *testing.T) {
 	}
 }
 
+func TestTheCureForABlockThatDoesNotFit(t *testing.T) {
+	for budget, says := range map[units.Bytes]string{
+		180: "about 100 MiB lands at once on the 100 MiB", 90: "No setting can fit", 0: "lands on the heap at once",
+	} {
+		s, err := summary.Build(fixture.Blocks{Size: 100, Cycles: 30}.Recording(), summary.Options{Memory: budget * units.MiB})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := cureForMemory(&input{Summary: s, model: model.New(s)}); !strings.Contains(got, says) {
+			t.Errorf("in %d MiB: got %q, want %q", budget, got, says)
+		}
+	}
+}
+
 func TestATickOfACoarseClockIsNoLongPause(t *testing.T) {
 	for pause, long := range map[time.Duration]bool{15 * ms: false, 62 * ms: true} {
 		r := scene{each: func(i int, c *gc.Cycle) {

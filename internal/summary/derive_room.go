@@ -124,3 +124,14 @@ func outsideOfScrapes(c *chooser) *quantity.Quantity {
 	}
 	return q
 }
+
+// mostHeld is RuntimeMemory at its highest, since the scavenger may have lowered the last reading.
+func mostHeld(c *chooser) *quantity.Quantity {
+	most := c.get(RuntimeMemory)
+	for i := range c.Scrapes {
+		if held := heldByGo(&c.Scrapes[i]); held != nil && !most.AtLeast(float64(*held)) {
+			most = new(quantity.Exact(float64(*held), string(c.Scrapes[i].From)))
+		}
+	}
+	return most
+}

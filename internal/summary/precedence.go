@@ -84,7 +84,7 @@ var precedence = map[Key]candidate{
 	FileRSS:       firstOf{usage, scrapes, exits},
 	Goroutines:    firstOf{scrapes, goroutineProfile},
 	// Each source misses some bursts.
-	Burst:     largestOf{derived(burstOfCycles), heapProfile, derived(burstOfCounters)},
+	Burst:     largestOf{derived(burstOfCycles), derived(burstOfBlocks), heapProfile, derived(burstOfCounters)},
 	OutsideGo: firstOf{derived(outsideOfRun), derived(outsideOfScrapes)},
 
 	GOGC:         firstOf{stated, lastGoal, environment, goals},
