@@ -64,7 +64,7 @@ func TestThePatternOfPausesNamesTheirCause(t *testing.T) {
 		"regular in 1.7":     {pausing(7, 0, 0, 50), []string{work, "that ran"}, []string{"shrinking"}},
 		"regular in 1.11":    {pausing(11, 0, 0, 50), []string{work, "gctrace=2"}, []string{"stacks", "loop"}},
 		"regular in 1.26":    {pausing(26, 0, 0, 50), []string{work, "checkfinalizers"}, []string{"stacks", "gctrace=2"}},
-		"regular, any Go":    {anyGo, []string{"stacks (until Go 1.7)", "--go-version"}, nil},
+		"regular, any Go":    {anyGo, []string{"stacks (before Go 1.7)", "--go-version"}, nil},
 		"goroutines counted": {with(pausing(6, 0, 0, 50), keys{summary.Goroutines: 70_000}), []string{"here 70,000"}, nil},
 		"throttled":          {with(pausing(22, 0, 0, 50), keys{summary.ThrottledShare: 0.5}), nil, []string{work}},
 		"86% alike":          {pausing(6, 14, 1, 50), []string{"nearly every cycle"}, nil},

@@ -114,7 +114,7 @@ func workIn(in *input, phase *pausePhase) string {
 			continue
 		}
 		if in.Runtime.Shared(w.releases) != in.Runtime.Releases && w.releases.Newest != 0 {
-			w.work += fmt.Sprintf(" (until Go 1.%d)", w.releases.Newest+1)
+			w.work += fmt.Sprintf(" (before Go 1.%d)", w.releases.Newest+1)
 		}
 		works, perGoroutine = append(works, w.work), perGoroutine || w.perGoroutine
 	}
