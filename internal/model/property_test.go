@@ -150,7 +150,8 @@ func randomScrapes(random *rand.Rand) (scrapes []recording.Scrape) {
 		inUse, idle := heap+some(0.01, 3), released+some(0.01, 5)
 		s := recording.Scrape{
 			From: recording.Expvar, Cycles: new(300 + 50*i), Allocated: new(units.Bytes(live) * units.Bytes(300+50*i)),
-			HeapAlloc: &heap, Goal: new(units.Bytes(2 * live)), HeapInUse: &inUse, HeapIdle: &idle, HeapReleased: &released,
+			HeapAlloc: &heap, Goal: new(units.Bytes(2 * live)),
+			HeapInUse: &inUse, HeapIdle: &idle, HeapReleased: &released,
 			StackInUse: &stacks, Sys: new(inUse + idle + stacks + some(0.02, 0.5)), MemoryLimit: limit,
 		}
 		if rssShare > 0 {

@@ -86,7 +86,8 @@ func TestALimitReturnsIdlePagesButNotFragmentation(t *testing.T) {
 	under := func(inUse, idle units.Bytes) Prediction {
 		size := func(n units.Bytes) *units.Bytes { return new(n * units.MiB) }
 		m := New(summarize(t, &recording.Recording{Scrapes: []recording.Scrape{{
-			From: recording.Expvar, Cycles: new(int64(500)), Allocated: size(50_000), HeapAlloc: size(150), Goal: size(200),
+			From: recording.Expvar, Cycles: new(int64(500)), Allocated: size(50_000),
+			HeapAlloc: size(150), Goal: size(200),
 			HeapInUse: size(inUse), HeapIdle: size(idle), HeapReleased: size(0), StackInUse: size(1), Sys: size(510),
 		}}}, 0))
 		if p := m.Predict(gogc(50)); p.PeakRSS.Value < 440*mib {

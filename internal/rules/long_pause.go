@@ -20,8 +20,9 @@ var longPause = Rule{
 		"A pause lasts until the slowest thread has stopped, so a rare long one means that a thread was off its CPU: " +
 		"throttled, swapped out or crowded out. One that is as long in every cycle is work, such as scanning stacks " +
 		"before Go 1.8.",
-	Cure: "For regular pauses, remove the work that the finding names. Otherwise check the container's CPU throttling, " +
-		"and that GOMAXPROCS is no higher than its quota. Check swap and noisy neighbours. " +
+	Cure: "For regular pauses, remove the work that the finding names. " +
+		"Otherwise check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. " +
+		"Check swap and noisy neighbours. " +
 		"Fewer cycles mean fewer pauses, but not shorter ones.",
 	Traits: Traits{Problem: Latency, ShownBy: Pauses, Setting: ForLatency, Answers: LongPauses},
 	needs:  []need{{met: showsPauses, hint: summary.PauseMax.Info().Hint}},

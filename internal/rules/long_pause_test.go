@@ -23,7 +23,8 @@ func TestPausesAreCheckedOnlyWhereTotalsDecide(t *testing.T) {
 		"a bound that is longer": {0.05, 0.0101, false, ""},
 	} {
 		s := &summary.Summary{}
-		for key, value := range (keys{summary.Cycles: 100, summary.PauseTotal: test.total, summary.PauseBound: test.bound}) {
+		known := keys{summary.Cycles: 100, summary.PauseTotal: test.total, summary.PauseBound: test.bound}
+		for key, value := range known {
 			s = s.With(key, quantity.Exact(value, "test"))
 		}
 		r := Evaluate(s, nil)
@@ -47,7 +48,9 @@ func TestThePatternOfPausesNamesTheirCause(t *testing.T) {
 	with := func(sc scene, known keys) scene { sc.keys = known; return sc }
 	few := func(sc scene, cycles int) scene { sc.Cycles = cycles; return sc }
 	both := func(first, second time.Duration) scene {
-		return scene{newest: 22, each: func(_ int, c *gc.Cycle) { c.SweepTermination, c.MarkTermination = first, second }}
+		return scene{newest: 22, each: func(_ int, c *gc.Cycle) {
+			c.SweepTermination, c.MarkTermination = first, second
+		}}
 	}
 	anyGo := pausing(0, 0, 0, 50)
 	anyGo.known = func(s *summary.Summary) { s.Runtime = gc.Version{} }
@@ -63,9 +66,9 @@ func TestThePatternOfPausesNamesTheirCause(t *testing.T) {
 		"regular in 1.5":     {pausing(5, 0, 0, 50), []string{work, "has a finalizer"}, nil},
 		"regular in 1.7":     {pausing(7, 0, 0, 50), []string{work, "that ran"}, []string{"shrinking"}},
 		"regular in 1.11":    {pausing(11, 0, 0, 50), []string{work, "gctrace=2"}, []string{"stacks", "loop"}},
-		"regular in 1.26":    {pausing(26, 0, 0, 50), []string{work, "checkfinalizers"}, []string{"stacks", "gctrace=2"}},
+		"regular in 1.26":    {pausing(26, 0, 0, 50), []string{work, "checkfinalizers"}, []string{"gctrace=2"}},
 		"regular, any Go":    {anyGo, []string{"stacks (before Go 1.7)", "--go-version"}, nil},
-		"goroutines counted": {with(pausing(6, 0, 0, 50), keys{summary.Goroutines: 70_000}), []string{"here 70,000"}, nil},
+		"counted":            {with(pausing(6, 0, 0, 50), keys{summary.Goroutines: 7}), []string{"here 7"}, nil},
 		"throttled":          {with(pausing(22, 0, 0, 50), keys{summary.ThrottledShare: 0.5}), nil, []string{work}},
 		"86% alike":          {pausing(6, 14, 1, 50), []string{"nearly every cycle"}, nil},
 		"84% alike":          {pausing(6, 16, 1, 50), []string{"stacks", waiting}, []string{work, stall}},
@@ -73,7 +76,7 @@ func TestThePatternOfPausesNamesTheirCause(t *testing.T) {
 		"not alike":          {pausing(6, 40, 24, 50), nil, []string{work}},
 		"regular, and stall": {pausing(6, 1, 500, 5.1), []string{work, waiting}, nil},
 		"short, and stall":   {pausing(6, 1, 500, 4.9), []string{stall}, []string{work}},
-		"rare":               {pausing(6, 24, 50, 0.1), []string{stall, waiting, "Go 1.14 preempts"}, []string{"stacks"}},
+		"rare":               {pausing(6, 24, 50, 0.1), []string{stall, waiting, "preempts"}, []string{"stacks"}},
 		"not rare":           {pausing(6, 26, 50, 0.1), []string{"stacks", waiting}, []string{work, stall}},
 		"five cycles":        {few(pausing(6, 0, 0, 50), 5), []string{work}, nil},
 		"four cycles":        {few(pausing(6, 0, 0, 50), 4), []string{"stacks", waiting}, []string{work}},

@@ -86,7 +86,8 @@ func checkOOMRisk(in *input) *Finding {
 
 // cureForMemory says what to do about a process that does not fit its budget.
 func cureForMemory(in *input) string {
-	budget, burst := in.Get(summary.MemoryBudget), in.Get(summary.Burst)
+	budget := in.Get(summary.MemoryBudget)
+	burstShare := quantity.Ratio(in.Get(summary.Burst), in.Get(summary.HeapPeak))
 	switch {
 	case in.leaking():
 		return "Memory was still growing. If that is a leak, a limit would only make the collector thrash before the kill. " +
@@ -94,7 +95,7 @@ func cureForMemory(in *input) string {
 	case budget != nil && in.Setting().Unbounded():
 		return fmt.Sprintf("With GOGC=off and no limit, nothing is collected. Set GOMEMLIMIT, to %v at most, or turn GOGC on.",
 			model.UnmeasuredLimit(budget.Value))
-	case budget == nil && in.Timeline.Gives(gc.HasHeap) && quantity.Ratio(burst, in.Get(summary.HeapPeak)).AtLeast(mostlyBurst):
+	case budget == nil && in.Timeline.Gives(gc.HasHeap) && burstShare.AtLeast(mostlyBurst):
 		return fmt.Sprintf("About %s lands on the heap at once, which no setting holds back. %s",
 			in.Text(summary.Burst), cureForBurst)
 	case budget == nil:

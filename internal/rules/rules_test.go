@@ -293,7 +293,8 @@ func TestTheCureForABlockThatDoesNotFit(t *testing.T) {
 	for budget, says := range map[units.Bytes]string{
 		180: "about 100 MiB lands at once on the 100 MiB", 90: "No setting can fit", 0: "lands on the heap at once",
 	} {
-		s, err := summary.Build(fixture.Blocks{Size: 100, Cycles: 30}.Recording(), summary.Options{Memory: budget * units.MiB})
+		rec := fixture.Blocks{Size: 100, Cycles: 30}.Recording()
+		s, err := summary.Build(rec, summary.Options{Memory: budget * units.MiB})
 		if err != nil {
 			t.Fatal(err)
 		}
