@@ -26,7 +26,7 @@ func TestSaysWhenSavedCPUMayNotShortenARun(t *testing.T) {
 		{"held up by assists", 1.3, 0.5, false},
 		{"mostly idle", 0.6, 0.05, false},
 	} {
-		s, err := summary.Build(recordings[0], summary.Options{Memory: 200 * units.MiB})
+		s, err := summary.Build(recordings[0], summary.Options{Memory: 160 * units.MiB})
 		if err != nil {
 			t.Fatal(err)
 		}
