@@ -14,7 +14,6 @@ import (
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
-	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -125,38 +124,6 @@ func OtherFindings(p *report.Process) document.Document {
 // Finding is a finding and its advice, as one item of a list.
 func Finding(f rules.Finding) string {
 	return fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice)
-}
-
-// A SiteList is one ranking of a process's lines.
-type SiteList struct {
-	ID, Title string
-	Sites     []sites.Site
-}
-
-// SiteLists are the rankings worth showing. Live objects are, only where a finding turns on them.
-func SiteLists(p *report.Process) []SiteList {
-	return slices.DeleteFunc([]SiteList{
-		{"sites", "Allocation sites, by bytes allocated", p.Sites},
-		{"holders", "Live objects, by where they were allocated", p.Holders},
-		{"grown", "Growth in live bytes, by where it was allocated", p.Grown},
-	}, func(l SiteList) bool { return len(l.Sites) == 0 || l.ID == "holders" && !p.Shows(rules.LiveObjects) })
-}
-
-func siteTable(list SiteList) document.Document {
-	table := document.Table{Header: []string{"Share", "Bytes", "Objects", "Line"}, Align: "rrrl"}
-	for _, site := range list.Sites[:min(shownSites, len(list.Sites))] {
-		where := Site(site.File, site.Line, site.Function, site.Callee)
-		if site.BytesPerRequest != nil {
-			where += fmt.Sprintf(" (%v a request)", units.Bytes(*site.BytesPerRequest))
-		}
-		table.Add(units.Percent(site.Share), site.Bytes.String(), units.Count(site.Objects), where)
-		for _, line := range []string{site.Source, site.Explanation} {
-			if line != "" {
-				table.Add("", "", "", line)
-			}
-		}
-	}
-	return document.Section(list.Title+" (estimated from samples)", table)
 }
 
 // GoroutineTable is the largest groups, where a finding turns on them or they are all
