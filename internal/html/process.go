@@ -129,6 +129,8 @@ func (v *ProcessView) link(number int, f rules.Finding) findingView {
 		found.Target, found.Link = v.ID+"-traced", "See where they wait"
 	case f.ShownBy == rules.MemoryParts && v.Parts != nil:
 		found.Target, found.Link = v.ID+"-memory", "See where it goes"
+	case f.ShownBy == rules.LiveBytes && len(v.Largest) > 0:
+		found.Target, found.Link = v.ID+"-largest", "See the lines"
 	case subject == chart.Allocation && len(v.Sites) > 0:
 		found.Target, found.Link = v.ID+"-sites", "See the lines"
 	case t.Draws(subject) && !v.Thin():

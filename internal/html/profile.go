@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/safetext"
@@ -153,7 +152,7 @@ func viewSites(id string, list layout.SiteList) siteTable {
 		if i >= firstSites && site.Share < leastShare {
 			break
 		}
-		v := siteView{Site: site, Place: fmt.Sprintf("%s:%d", path.Base(site.File), site.Line), Calls: shortName(site.Function)}
+		v := siteView{Site: site, Place: site.Place(), Calls: shortName(site.Function)}
 		if site.Callee != "" {
 			v.Calls += " → " + shortName(site.Callee)
 		}

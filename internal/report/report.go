@@ -44,6 +44,7 @@ type Process struct {
 	Recommendation *model.Prediction      `json:"recommendation"`
 	Predictions    []model.Prediction     `json:"predictions"`
 	Sites          []sites.Site           `json:"sites"`
+	Largest        []sites.Site           `json:"largest_sites"`
 	Holders        []sites.Site           `json:"live_sites"`
 	Grown          []sites.Site           `json:"grown_sites"`
 	Goroutines     []sites.GoroutineGroup `json:"goroutine_groups"`
@@ -119,7 +120,7 @@ func Judge(s *summary.Summary, opts Options) Process {
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
 		Checked: orEmpty(result.Checked), Unchecked: orEmpty(result.Unchecked), Goroutines: []sites.GoroutineGroup{},
 		Predictions: []model.Prediction{},
-		Sites:       orEmpty(s.Sites), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
+		Sites:       orEmpty(s.Sites), Largest: orEmpty(s.Largest), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
 		Memory: summary.Memory{Rows: orEmpty(s.Memory.Rows), Total: s.Memory.Total}, Notes: Notes{},
 	}

@@ -1,8 +1,8 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
-	"path"
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -89,5 +89,5 @@ func describeSite(site sites.Site) string {
 	if site.Callee != "" {
 		detail += ", in " + blame.ShortName(site.Callee)
 	}
-	return fmt.Sprintf("%s:%d (%s)", path.Base(site.File), site.Line, detail)
+	return fmt.Sprintf("%s (%s)", cmp.Or(site.Place(), site.Name()), detail)
 }

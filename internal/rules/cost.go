@@ -69,7 +69,10 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 	if procs := s.Get(summary.Procs); procs != nil {
 		ofCapacity = fmt.Sprintf("CPU capacity (wall time × %s)", units.Plural(int(procs.Value), "processor"))
 	}
-	var cost *Cost
+	var cost, withAllocating *Cost
+	if work := s.Get(summary.ProfileMemoryShare); work != nil && work.Low >= muchMemoryWork {
+		withAllocating = weigh(*work, "the CPU profile, with allocating and sweeping", muchMemoryWork, math.Inf(1))
+	}
 	switch {
 	case used != nil:
 		cost = weigh(*used, ofUsed, usedMatters, usedSevere)
@@ -78,9 +81,11 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 		}
 		more := capacity.AtLeast(capacityMatters) || s.Get(summary.ProfileMemoryShare).AtLeast(memoryWorkMatters)
 		cost.Matters = cost.Matters || used.Value >= usedMayMatter && more
-		if work := s.Get(summary.ProfileMemoryShare); !cost.Matters && work != nil && work.Low >= muchMemoryWork {
-			cost = weigh(*work, "the CPU profile, with allocating and sweeping", muchMemoryWork, math.Inf(1))
+		if !cost.Matters && withAllocating != nil {
+			cost = withAllocating
 		}
+	case withAllocating != nil && capacity == nil:
+		cost = withAllocating
 	case capacity != nil:
 		cost = weigh(*capacity, ofCapacity, capacityMatters, capacitySevere)
 		churns := s.MarkCores().AtLeast(churnCores) && s.Get(summary.LivePeak).AtMost(float64(smallHeap))

@@ -17,7 +17,7 @@ import (
 // it explains.
 func All() []*Rule {
 	return []*Rule{
-		&outOfMemory, &goroutineLeak, &heapGrowth, &limitThrash, &oomRisk,
+		&outOfMemory, &goroutineLeak, &heapGrowth, &limitThrash, &oomRisk, &largeHeap,
 		&forcedCycles, &costlyMark, &bigStacks, &allocationHotspot, &smallHeapChurn, &assistPressure, &longPause,
 		&cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention, &oldRuntime,
 	}

@@ -75,6 +75,18 @@ func piling(course summary.Course, more float64) func(*summary.Summary) {
 	}
 }
 
+// holding is a heap profile whose lines have these shares of the live heap.
+func holding(shares ...float64) func(*summary.Summary) {
+	return func(s *summary.Summary) {
+		s.InUse = s.Get(summary.LiveHeap)
+		for _, share := range shares {
+			s.Largest = append(s.Largest, sites.Site{
+				Function: "main.keep", File: "app/main.go", Line: 7, Bytes: units.Bytes(share * 100 * mib), Objects: 1000, Share: share,
+			})
+		}
+	}
+}
+
 type (
 	service = fixture.Service
 	keys    = map[summary.Key]float64
@@ -160,6 +172,10 @@ var cases = map[string]struct {
 		{Service: service{Live: func(s float64) float64 { return 400 - 300*math.Exp((600-s)/100) }}},
 		{Service: service{Live: func(s float64) float64 { return 100 + 90*math.Floor(min(s/800, 1)) }, Noise: 0.02}},
 		{Service: service{Live: func(s float64) float64 { return 5 + 40*s }, From: 0.01, Rate: 400, Cycles: 14}},
+	}},
+	"large-heap": {scene{known: holding(0.6, 0.05)}, "main.keep at main.go:7 (60 MiB in 1,000 objects, 60%)", []scene{
+		{Service: service{Live: fixture.Steady(12)}, known: holding(0.9)},
+		{keys: keys{summary.MemoryBudget: 4096 * mib}, known: holding(0.9)},
 	}},
 	"goal-overshoot": {scene{each: overshootBy(1.5)}, "40 of 40", []scene{
 		{each: overshootBy(1.1)},

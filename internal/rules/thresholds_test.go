@@ -137,6 +137,15 @@ func onRelease(all ...keys) func(float64) facts {
 	}
 }
 
+// profiled varies the live heap of a heap profile.
+func profiled(others ...keys) func(float64) facts {
+	return func(x float64) facts {
+		f := varying(summary.LiveHeap, others...)(x)
+		f.known = holding(0.6)
+		return f
+	}
+}
+
 var edges = map[string][]edge{
 	"out-of-memory": {
 		{"RSS at a SIGKILL", 800 * mib, silent, Critical, func(x float64) facts {
@@ -279,6 +288,13 @@ var edges = map[string][]edge{
 		{"RSS", 900 * mib, silent, Warning, varying(summary.PeakRSS, budget)},
 		{"critical RSS", 980 * mib, Warning, Critical, varying(summary.PeakRSS, budget)},
 		{"a limit that guards", 950 * mib, silent, Warning, varying(summary.MemoryLimit, budget, large, keys{summary.PeakRSS: 930 * mib})},
+	},
+	"large-heap": {
+		{"live heap without a budget", 64 * mib, silent, Info, profiled()},
+		{"live heap that doubles", gc.GoalUnderLimit(900*mib, 0) / 2, silent, Warning, profiled(budget)},
+		{"live heap at GOGC=300", gc.GoalUnderLimit(900*mib, 0) / 4, silent, Warning, profiled(budget, keys{summary.GOGC: 300})},
+		{"live heap under a limit", 600 * mib, silent, Warning, profiled(budget, keys{summary.MemoryLimit: 900 * mib})},
+		{"live heap that fills the budget", 900 * mib, Warning, Critical, profiled(budget)},
 	},
 	"unexplained-rss": {
 		{"RSS over a goal of 200 MiB", 350 * mib, silent, Warning, varying(summary.PeakRSS, keys{summary.HeapGoal: 200 * mib})},

@@ -48,6 +48,7 @@ const (
 	Pauses
 	Goroutines  // where they wait
 	MemoryParts // where RSS goes
+	LiveBytes   // the lines whose objects fill the heap
 )
 
 // A Remedy is what GOGC and GOMEMLIMIT can do about a finding.

@@ -5,8 +5,11 @@ package sites
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"path"
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites/blame"
@@ -33,11 +36,33 @@ type Site struct {
 	Explanation string `json:"explanation,omitempty"` // why it allocates, under --src
 }
 
+// Place is the site's file and line, as far as they are known: "store.go:88".
+func (s *Site) Place() string {
+	switch {
+	case s.File == "":
+		return ""
+	case s.Line == 0:
+		return path.Base(s.File)
+	}
+	return fmt.Sprintf("%s:%d", path.Base(s.File), s.Line)
+}
+
+// Name is its function and place, as far as they are known: "store.Add at store.go:88".
+func (s *Site) Name() string {
+	if s.Function == "" || s.File == "" {
+		return blame.ShortName(s.Function) + s.Place()
+	}
+	return blame.ShortName(s.Function) + " at " + s.Place()
+}
+
 // Lists are a process's sites, largest first. A nil list is unknown.
 type Lists struct {
 	Sites   []Site // by bytes allocated
+	Largest []Site // by live bytes
 	Holders []Site // by live objects
 	Grown   []Site // by growth in live bytes
+	// InUse is the live heap in the last snapshot, of which Largest has its shares.
+	InUse *quantity.Quantity
 	// Goroutines is nil without a profile of them.
 	Goroutines *Goroutines
 	// Stacks are the samples behind Sites, with only Allocated set, and Owner
@@ -51,10 +76,9 @@ type Result struct {
 	Lists
 	// Allocations is the window that Sites cover.
 	Allocations *Allocations
-	// InUse is the live heap in the last snapshot, sampled every InUseRate bytes.
-	InUse     *recording.Amount
-	InUseRate units.Bytes
-	Growth    *Growth
+	// Objects is how many are live in the last snapshot.
+	Objects *quantity.Quantity
+	Growth  *Growth
 	// LargestPassing is the largest object that has come and gone since the process began.
 	LargestPassing *units.Bytes
 	// MissingFile is one of the sites' files, where the source tree has none of them.
@@ -106,13 +130,23 @@ func (r *Result) findHolders(last *recording.HeapProfile) {
 	for _, site := range holders {
 		total = total.Plus(recording.Amount{Bytes: site.Bytes, Objects: site.Objects})
 	}
-	r.Holders = rank(holders, byObjects, 1)
+	r.Largest, r.Holders = rank(holders, byBytes, 1), rank(holders, byObjects, 1)
 	if total.Bytes > 0 {
-		r.InUse, r.InUseRate = &total, last.Rate
+		r.InUse = new(Sampled(total.Bytes, last.Rate))
+		// A sample of a small object stands for thousands, so counts are rougher.
+		r.Objects = new(quantity.Roughly(float64(total.Objects), 2*r.InUse.High/r.InUse.Value-1, FromProfile))
 	}
 	if last.HasAllocated {
 		r.LargestPassing = new(largestPassing(last))
 	}
+}
+
+// FromProfile is the origin of a heap profile's figures.
+const FromProfile = "heap profile"
+
+// Sampled gives a heap profile's bytes two standard deviations either way.
+func Sampled(size, rate units.Bytes) quantity.Quantity {
+	return quantity.Around(float64(size), 2*math.Sqrt(float64(size)*float64(rate)), FromProfile)
 }
 
 // longestLine keeps generated code from filling the report.
@@ -121,7 +155,7 @@ const longestLine = 300
 // quote gives each site the text of its line.
 func (r *Result) quote(tree *srcfile.Tree) {
 	found := false
-	for _, list := range [][]Site{r.Sites, r.Holders, r.Grown} {
+	for _, list := range [][]Site{r.Sites, r.Largest, r.Holders, r.Grown} {
 		for i := range list {
 			site := &list[i]
 			text, ok := tree.Line(site.Function, site.File, site.Line)

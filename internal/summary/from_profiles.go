@@ -4,15 +4,15 @@ import (
 	"math"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites"
 )
 
 const (
 	fromCPUProfile  = "cpu profile"
-	fromHeapProfile = "heap profile"
+	fromHeapProfile = sites.FromProfile
 	fromGoroutines  = "goroutine profile"
 )
 
@@ -57,6 +57,29 @@ func cpuProfileOffers(p *recording.CPUProfile) (o offers) {
 	return o
 }
 
+// betweenCycles reports whether the CPU profile may have missed the collector altogether.
+// It has no marking, and nothing shows that a cycle ran which was too cheap to be sampled.
+func (c *chooser) betweenCycles() bool {
+	p := c.CPU
+	if p == nil || p.Marking() > 0 {
+		return false
+	}
+	if interval := c.get(CycleInterval); interval != nil {
+		return interval.Above(p.Duration.Seconds())
+	}
+	return p.Duration.Seconds() <= gc.TimerSeconds
+}
+
+// profileOfCycles is the CPU profile, unless it fell between cycles.
+type profileOfCycles struct{}
+
+func (profileOfCycles) offer(c *chooser, key Key) *offer {
+	if c.betweenCycles() {
+		return nil
+	}
+	return cpuProfile.offer(c, key)
+}
+
 // profileShare is a part of the profile, with Wilson's 95% interval for the
 // chance of sampling. Of an empty profile it is not finite.
 func profileShare(p *recording.CPUProfile, part time.Duration) quantity.Quantity {
@@ -68,11 +91,11 @@ func profileShare(p *recording.CPUProfile, part time.Duration) quantity.Quantity
 }
 
 func heapProfileOffers(found sites.Result) (o offers) {
-	if held := found.InUse; held != nil {
-		live := sampled(held.Bytes, found.InUseRate)
-		o.at(LiveHeap, live)
-		// A sample of a small object stands for thousands, so counts are rougher.
-		o.at(HeapObjects, quantity.Roughly(float64(held.Objects), 2*live.High/live.Value-1, fromHeapProfile))
+	if found.InUse != nil {
+		o.at(LiveHeap, *found.InUse)
+	}
+	if found.Objects != nil {
+		o.at(HeapObjects, *found.Objects)
 	}
 	if size := found.LargestPassing; size != nil {
 		// It misses what came in many small pieces.
@@ -85,14 +108,14 @@ func heapProfileOffers(found sites.Result) (o offers) {
 	o.window = OfHeapProfile
 	// It runs from cycle to cycle, not between the times that it was asked for.
 	const shifted = 0.1
-	q := sampled(a.Program, a.Rate)
+	q := sites.Sampled(a.Program, a.Rate)
 	o.over(Allocated, quantity.Between(q.Value, (1-shifted)*q.Low, (1+shifted)*q.High, q.Basis, q.From))
 	if a.Length > 0 {
 		o.over(Duration, quantity.Exact(a.Length.Seconds(), fromHeapProfile))
 	}
 	if a.Program > 0 {
 		o.over(ProfileAllocated, q)
-		o.over(ProfilerAllocated, sampled(a.Profiler, a.Rate))
+		o.over(ProfilerAllocated, sites.Sampled(a.Profiler, a.Rate))
 	}
 	return o
 }
@@ -102,11 +125,6 @@ func goroutineOffers(g *sites.Goroutines) (o offers) {
 		exactly(o.at, Goroutines, &g.Totals[len(g.Totals)-1], fromGoroutines)
 	}
 	return o
-}
-
-// sampled gives a heap profile's bytes two standard deviations either way.
-func sampled(size, rate units.Bytes) quantity.Quantity {
-	return quantity.Around(float64(size), 2*math.Sqrt(float64(size)*float64(rate)), fromHeapProfile)
 }
 
 // sitesPerRequest gives each allocating site its part of BytesPerRequest. The

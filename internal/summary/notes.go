@@ -150,6 +150,10 @@ func (n *noter) onCPUProfile() {
 	case !enoughSamples(p):
 		n.add("The CPU profile has only %s, so its shares are rough. Take it for longer, or under load.",
 			units.Plural(int(p.Samples), "sample"))
+	case n.betweenCycles():
+		n.when(!n.s.Has(UsedCPUShare) && !n.get(Cycles).AtMost(0), "No collection fell in %s, so it cannot show what "+
+			"the collector costs: cycles can be two minutes apart. Take one for longer, with /debug/pprof/profile?seconds=150.",
+			n.s.Describe(OfCPUProfile))
 	default:
 		n.when(p.Duration > 0 && quantity.Ratio(n.get(Duration), n.get(Cycles)).Above(p.Duration.Seconds()),
 			"Cycles came further apart than the CPU profile is long, so its shares depend on whether it caught one.")
@@ -180,7 +184,7 @@ func (n *noter) onHeapProfile() {
 	case a.Stalled && a.SinceStart():
 		n.add(cause + ", and this one hardly advanced in the window. " +
 			"The sites count from the start of the process instead, and may be stale.")
-	case expected.Above(2 * sampled(a.All(), a.Rate).High):
+	case expected.Above(2 * sites.Sampled(a.All(), a.Rate).High):
 		n.add("The allocation profile is stale: it holds %v of the %v or more that were allocated (from %s). "+cure,
 			a.All(), units.Bytes(expected.Value), expected.From)
 	case a.Program < enough*a.Rate:

@@ -48,7 +48,8 @@ var precedence = map[Key]candidate{
 
 	AssistShare: firstOf{log, inWindow{scrapes}, trace, cpuProfile},
 	UsedCPUShare: firstOf{
-		usage, derived(usedShareOfRun), cpuProfile, trace, derived(usedShareOfReadings), derived(usedShareOfTotals),
+		usage, derived(usedShareOfRun), profileOfCycles{}, trace,
+		derived(usedShareOfReadings), derived(usedShareOfTotals),
 	},
 	CPUWaitShare:   firstOf{usage, system, derived(waitByTrace)},
 	ThrottledShare: firstOf{usage, system},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites"
 )
@@ -96,4 +97,31 @@ func TestSmallCPUProfiles(t *testing.T) {
 	if q := s.Get(ProfileMarkShare); q.Value != 0.5 || q.Low > 0.2 || q.High < 0.8 {
 		t.Errorf("got %+v, want a half with a wide range", q)
 	}
+}
+
+func TestLargestSitesGoByBytes(t *testing.T) {
+	heap := heapOf(0, heapAt(1, 25, 25, 900), heapAt(2, 75, 75, 100))
+	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{heap}}, Options{})
+	wantSites(t, "largest", s.Largest, sites.Site{Line: 2, Share: 0.75}, sites.Site{Line: 1, Share: 0.25})
+	wantSites(t, "holding", s.Holders, sites.Site{Line: 1, Share: 0.9}, sites.Site{Line: 2, Share: 0.1})
+}
+
+func TestACPUProfileBetweenCyclesClearsNothing(t *testing.T) {
+	unmarked := func(length time.Duration) *recording.CPUProfile {
+		return &recording.CPUProfile{Duration: length, Samples: 700, Total: 7 * time.Second, Allocation: time.Second}
+	}
+	s := summarise(t, &recording.Recording{CPU: unmarked(119 * time.Second)}, Options{})
+	wantUnknown(t, s, UsedCPUShare, MarkCPU)
+	wantNote(t, s, "No collection fell in the CPU profile")
+
+	// The runtime's timer has run one by now, and the log has one every ten seconds.
+	logged := fixture.Service{}.Recording()
+	logged.CPU = unmarked(30 * time.Second)
+	for _, rec := range []*recording.Recording{{CPU: unmarked(121 * time.Second)}, logged} {
+		if share := summarise(t, rec, Options{}).Get(UsedCPUShare); !share.AtMost(0) {
+			t.Errorf("over %v: got %+v, want 0", rec.CPU.Duration, share)
+		}
+	}
+	logged.CPU = unmarked(5 * time.Second)
+	wantUnknown(t, summarise(t, logged, Options{}), UsedCPUShare)
 }

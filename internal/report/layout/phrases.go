@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -191,7 +191,7 @@ func Marked(unit quantity.Unit, q *quantity.Quantity) string {
 
 // Site names an allocating line, and what it calls.
 func Site(file string, line int, function, callee string) string {
-	text := fmt.Sprintf("%s:%d %s", path.Base(file), line, blame.ShortName(function))
+	text := strings.TrimSpace((&sites.Site{File: file, Line: line}).Place() + " " + blame.ShortName(function))
 	if callee != "" {
 		text += " → " + blame.ShortName(callee)
 	}

@@ -17,13 +17,22 @@ type SiteList struct {
 	Sites     []sites.Site
 }
 
-// SiteLists are the rankings worth showing. Live objects are, only where a finding turns on them.
+// SiteLists are the rankings worth showing, in the order of the user's question: memory,
+// unless the collector's CPU matters. Live objects are shown only where a finding turns on them.
 func SiteLists(p *report.Process) []SiteList {
-	return slices.DeleteFunc([]SiteList{
-		{"sites", "Allocation sites, by bytes allocated", p.Sites},
-		{"holders", "Live objects, by where they were allocated", p.Holders},
+	memory := []SiteList{
 		{"grown", "Growth in live bytes, by where it was allocated", p.Grown},
-	}, func(l SiteList) bool { return len(l.Sites) == 0 || l.ID == "holders" && !p.Shows(rules.LiveObjects) })
+		{"largest", "Live bytes, by where they were allocated", p.Largest},
+	}
+	work := []SiteList{{"sites", "Allocation sites, by bytes allocated", p.Sites}}
+	if p.Shows(rules.LiveObjects) {
+		work = append(work, SiteList{"holders", "Live objects, by where they were allocated", p.Holders})
+	}
+	lists := slices.Concat(memory, work)
+	if p.Cost != nil && p.Cost.Matters {
+		lists = slices.Concat(work, memory)
+	}
+	return slices.DeleteFunc(lists, func(l SiteList) bool { return len(l.Sites) == 0 })
 }
 
 func siteTable(list SiteList) document.Document {

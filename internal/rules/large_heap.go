@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/sites"
+	"github.com/gctriage/gctriage/internal/sites/blame"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+var largeHeap = Rule{
+	ID:       "large-heap",
+	Headline: "The live heap is large for the memory that the process may use.",
+	When: "There is a heap profile, and the live heap with its garbage needs 90% of the budget, " +
+		"or is two thirds of GOMEMLIMIT. It is critical where the live heap alone is 90% of the budget. " +
+		"Where the budget is unknown, a live heap of 64 MiB is noted.",
+	Why: "The live heap is what the program still refers to, and at GOGC=100 garbage doubles it. " +
+		"A profile shows where those objects were allocated. It does not show what keeps them, nor whether they grow.",
+	Cure: "Take a second profile some minutes later, and give both: a leak grows, and a working set does not. " +
+		"gctriage heap PID shows what keeps the objects. Keep fewer of them, or raise the container's limit.",
+	Traits: Traits{Problem: Memory, ShownBy: LiveBytes},
+	needs: []need{{
+		met:  func(in *input) bool { return in.InUse != nil && in.Has(summary.LiveHeap) },
+		hint: "add a heap profile (/debug/pprof/heap), or give the service's pprof URL",
+	}},
+	check:     checkLargeHeap,
+	otherwise: noteModestHeap,
+}
+
+const (
+	// With its garbage, a smaller heap fits 128 MiB, the least that services are commonly given.
+	notableHeap = float64(64 * units.MiB)
+	// So many lines are named, if each has this share. With half of the heap they are the place to start.
+	namedHolders, namedShare, mostOfHeap = 3, 0.1, 0.5
+	// A profile with less of the live heap than this is of another moment.
+	sameMoment = 0.5
+)
+
+func checkLargeHeap(in *input) *Finding {
+	severity, fit := in.heapInBudget()
+	if severity == Info && (in.Has(summary.MemoryBudget) || in.Get(summary.LiveHeap).Below(notableHeap)) {
+		return nil
+	}
+	f := &Finding{
+		Severity: severity,
+		Message:  fit + describeHolders(in),
+		Evidence: in.evidence(summary.LiveHeap, summary.HeapObjects, summary.MemoryBudget, summary.MemoryLimit),
+		Advice:   in.heapCommand("what keeps the objects"),
+	}
+	if !in.Growing() && !in.HeapTrend.Is(summary.Level) {
+		f.Advice = "To learn whether it leaks, save /debug/pprof/heap twice from one process, some minutes apart, " +
+			"and give both files together. " + f.Advice
+	}
+	switch {
+	case severity == Info:
+		f.Advice += " Pass --memory to learn whether it fits."
+	case in.Growing() || slices.Contains(in.fired, &oomRisk) || slices.Contains(in.fired, &outOfMemory):
+		// That finding has the cure.
+	case in.LimitUnknown() && !in.tightUnder(model.UnmeasuredLimit(in.Get(summary.MemoryBudget).Value)):
+		f.Advice += " If it does not grow, GOMEMLIMIT can keep the garbage in the budget; pass --memlimit if that is set."
+	default:
+		f.Advice += " Keep less in memory, or raise the limit."
+	}
+	return f
+}
+
+// heapInBudget says how large the live heap is, for its budget where that is known.
+func (in *input) heapInBudget() (Severity, string) {
+	live, budget, setting := in.Get(summary.LiveHeap).Value, in.Get(summary.MemoryBudget), in.Setting()
+	size := "The live heap is " + in.Text(summary.LiveHeap)
+	if budget != nil {
+		size += fmt.Sprintf(", %s of the %s budget", units.Percent(live/budget.Value), in.Text(summary.MemoryBudget))
+	}
+	switch {
+	case budget.AtMost(live / nearBudget):
+		return Critical, size + ", before any garbage."
+	case setting.Limit != gc.NoLimit && in.tightUnder(setting.Limit):
+		return Warning, size + fmt.Sprintf(". GOMEMLIMIT=%v leaves little room for garbage.", setting.Limit)
+	case in.guarded() || setting.Unbounded():
+		return Info, size + "."
+	}
+	goal := in.Get(summary.HeapGoal).Or(setting.Goal(live, in.stacks(), in.stacks()))
+	needed, severity := gc.LimitForGoal(goal, in.stacks()), Info
+	if budget.AtMost(needed / nearBudget) {
+		severity = Warning
+	}
+	garbage := "its garbage"
+	if !in.Has(summary.GOGC) && !in.Has(summary.HeapGoal) {
+		garbage += " at the default GOGC=100"
+	}
+	return severity, size + fmt.Sprintf(". With %s it needs about %v.", garbage, units.Bytes(needed))
+}
+
+// tightUnder reports whether a limit leaves so little room that the collector would run all the time.
+func (in *input) tightUnder(limit units.Bytes) bool {
+	return in.Get(summary.LiveHeap).Above(float64(limit) / model.TightLimit)
+}
+
+// describeHolders is sentences to append, on where the live heap was allocated.
+func describeHolders(in *input) (text string) {
+	if in.InUse.Value < sameMoment*in.Get(summary.LiveHeap).Value {
+		text = fmt.Sprintf(" The heap profile has only %v of it, and may be from another time.", units.Bytes(in.InUse.Value))
+	}
+	var named []string
+	share := 0.0
+	for i, site := range in.Largest[:min(namedHolders, len(in.Largest))] {
+		if i == 0 || site.Share >= namedShare {
+			named, share = append(named, describeHolder(site)), share+site.Share
+		}
+	}
+	switch {
+	case share >= mostOfHeap:
+		text += " Most was allocated by " + strings.Join(named, " and ") + "."
+	case named != nil:
+		text += " It is spread over many places, led by " + strings.Join(named, " and ") + "."
+	}
+	return text
+}
+
+func describeHolder(site sites.Site) string {
+	detail := fmt.Sprintf("%v in %s, %s", site.Bytes, units.Plural(int(site.Objects), "object"), units.Percent(site.Share))
+	if site.Callee != "" {
+		detail += ", through " + blame.ShortName(site.Callee)
+	}
+	return site.Name() + " (" + detail + ")"
+}
+
+// noteModestHeap answers those who took a heap profile because the process is large.
+// Where its size is known, the memory table does.
+func noteModestHeap(in *input) string {
+	const elsewhere = "If the process is large, the memory is elsewhere: in stacks, idle heap or outside Go. " +
+		"gctriage analyze --pid PID shows where."
+	switch {
+	case in.InUse == nil || !in.Has(summary.LiveHeap) || in.Growing() || in.Setting().Unbounded():
+		return ""
+	case in.Has(summary.RuntimeMemory) || in.Has(summary.HeapGoal):
+		return ""
+	case in.Has(summary.MemoryBudget):
+		_, fit := in.heapInBudget()
+		return fit + " The heap fits, unless it has grown since. " + elsewhere
+	}
+	return "The Go heap is only " + in.Text(summary.LiveHeap) + ". " + elsewhere
+}
