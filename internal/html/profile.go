@@ -143,7 +143,7 @@ type siteTable struct {
 
 type siteView struct {
 	sites.Site
-	Place, Calls, PerRequest string
+	Place, Calls, Rate string
 }
 
 func viewSites(id string, list layout.SiteList) siteTable {
@@ -157,7 +157,9 @@ func viewSites(id string, list layout.SiteList) siteTable {
 			v.Calls += " → " + shortName(site.Callee)
 		}
 		if site.BytesPerRequest != nil {
-			v.PerRequest = units.Bytes(*site.BytesPerRequest).String()
+			v.Rate = units.Bytes(*site.BytesPerRequest).String() + " a request"
+		} else if site.BytesPerSecond != nil {
+			v.Rate = units.Bytes(60**site.BytesPerSecond).String() + " a minute"
 		}
 		v.Share = min(1, max(0, v.Share))
 		table.Sites, table.Sourced = append(table.Sites, v), table.Sourced || site.Source != ""

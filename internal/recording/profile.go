@@ -43,8 +43,10 @@ type HeapProfile struct {
 	// Taken is when the profile was written; zero where it does not say.
 	Taken time.Time
 	// Window is the length of a delta profile, whose values are differences.
-	// It is zero where they count from the start of the process.
+	// It is zero where they count from the start of the process, or it is unknown.
 	Window time.Duration
+	// Subtracted says that the values are differences, over a time that may be unknown.
+	Subtracted bool
 	// Rate is the mean number of bytes between samples. Values are already
 	// scaled up to stand for all allocations.
 	Rate units.Bytes
@@ -52,6 +54,9 @@ type HeapProfile struct {
 	HasAllocated, HasInUse bool
 	Samples                []HeapSample
 }
+
+// IsDelta reports whether the values are differences between two moments.
+func (p *HeapProfile) IsDelta() bool { return p.Window > 0 || p.Subtracted }
 
 // A HeapSample is what one call stack allocated, and what of that is still in
 // use. In a delta profile the latter can be negative.

@@ -7,6 +7,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sites"
 	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -71,7 +72,7 @@ func checkHeapGrowth(in *input) *Finding {
 	var lines []string
 	for i, site := range in.Grown[:min(grownLines, len(in.Grown))] {
 		if i == 0 || site.Share >= grownShare {
-			lines = append(lines, blame.ShortName(site.Function)+" at "+describeSite(site))
+			lines = append(lines, describeGrown(site))
 		}
 	}
 	if lines != nil {
@@ -86,10 +87,30 @@ func checkHeapGrowth(in *input) *Finding {
 	} else {
 		f.Advice += " With --memory, the report also gives the time left."
 	}
-	if left := f.Evidence["seconds_to_limit"]; left.Value > 0 && in.HeapTrend != nil && in.HeapTrend.Readings == 2 {
-		f.Severity = Warning // one step is too little to wake anybody
+	if in.HeapTrend != nil && in.HeapTrend.Readings == 2 {
+		claimOneStep(f)
 	}
 	return f
+}
+
+// claimOneStep says no more than two readings show.
+func claimOneStep(f *Finding) {
+	if f.Evidence["seconds_to_limit"].Value > 0 {
+		f.Severity = Warning // too little to wake anybody
+	}
+	f.Headline = "The live heap grew. That may be a leak, or it may level off."
+	if f.Severity == Critical {
+		f.Headline = "The live heap grew, and has no room to grow further."
+	}
+	f.Advice += " Another heap profile, some minutes later, shows whether it goes on."
+}
+
+func describeGrown(site sites.Site) string {
+	detail := fmt.Sprintf("%v, %s", site.Bytes, units.Percent(site.Share))
+	if site.Callee != "" {
+		detail += ", in " + blame.ShortName(site.Callee)
+	}
+	return site.Name() + " (" + detail + ")"
 }
 
 // heapCommand is the next step where the heap is too large.
@@ -112,8 +133,8 @@ func describeGrowth(in *input) string {
 	case t.Readings > 2:
 		return fmt.Sprintf("The live heap has risen by %v, with each of %d heap profiles.", units.Bytes(t.Last-t.First), t.Readings)
 	case growth != nil:
-		return fmt.Sprintf("The live heap rose by %v in %s. That is one step, so it may yet level off.",
-			units.Bytes(t.Last-t.First), units.Seconds(t.Seconds))
+		return fmt.Sprintf("The live heap rose by %v in %s, or %v a minute. That is one step, so it may yet level off.",
+			units.Bytes(t.Last-t.First), units.Seconds(t.Seconds), units.Bytes(60*growth.Value))
 	}
 	return fmt.Sprintf("The live heap rose by %v between two heap profiles, and may yet level off.", units.Bytes(t.Last-t.First))
 }

@@ -35,10 +35,10 @@ var largeHeap = Rule{
 const (
 	// With its garbage, a smaller heap fits 128 MiB, the least that services are commonly given.
 	notableHeap = float64(64 * units.MiB)
-	// So many lines are named, if each has this share. With half of the heap they are the place to start.
+	// So many functions are named, if each has this share. With half of the heap they are the place to start.
 	namedHolders, namedShare, mostOfHeap = 3, 0.1, 0.5
-	// A profile with less of the live heap than this is of another moment.
-	sameMoment = 0.5
+	// A profile that differs from the live heap by more than this factor is of another moment.
+	sameMoment = 1.5
 )
 
 func checkLargeHeap(in *input) *Finding {
@@ -103,8 +103,8 @@ func (in *input) tightUnder(limit units.Bytes) bool {
 
 // describeHolders is sentences to append, on where the live heap was allocated.
 func describeHolders(in *input) (text string) {
-	if in.InUse.Value < sameMoment*in.Get(summary.LiveHeap).Value {
-		text = fmt.Sprintf(" The heap profile has only %v of it, and may be from another time.", units.Bytes(in.InUse.Value))
+	if live := in.Get(summary.LiveHeap); in.InUse.High*sameMoment < live.Low || in.InUse.Low > live.High*sameMoment {
+		text = fmt.Sprintf(" The heap profile has %v, and may be from another time.", units.Bytes(in.InUse.Value))
 	}
 	var named []string
 	share := 0.0
@@ -124,10 +124,16 @@ func describeHolders(in *input) (text string) {
 
 func describeHolder(site sites.Site) string {
 	detail := fmt.Sprintf("%v in %s, %s", site.Bytes, units.Plural(int(site.Objects), "object"), units.Percent(site.Share))
-	if site.Callee != "" {
-		detail += ", through " + blame.ShortName(site.Callee)
+	if site.Function == "" {
+		return site.Place() + " (" + detail + ")"
 	}
-	return site.Name() + " (" + detail + ")"
+	if site.File != "" {
+		detail += "; see " + site.Place()
+	}
+	if site.Callee != "" {
+		detail += ", which calls " + blame.ShortName(site.Callee)
+	}
+	return blame.ShortName(site.Function) + " (" + detail + ")"
 }
 
 // noteModestHeap answers those who took a heap profile because the process is large.

@@ -173,7 +173,7 @@ var cases = map[string]struct {
 		{Service: service{Live: func(s float64) float64 { return 100 + 90*math.Floor(min(s/800, 1)) }, Noise: 0.02}},
 		{Service: service{Live: func(s float64) float64 { return 5 + 40*s }, From: 0.01, Rate: 400, Cycles: 14}},
 	}},
-	"large-heap": {scene{known: holding(0.6, 0.05)}, "main.keep at main.go:7 (60 MiB in 1,000 objects, 60%)", []scene{
+	"large-heap": {scene{known: holding(0.6, 0.05)}, "main.keep (60 MiB in 1,000 objects, 60%; see main.go:7)", []scene{
 		{Service: service{Live: fixture.Steady(12)}, known: holding(0.9)},
 		{keys: keys{summary.MemoryBudget: 4096 * mib}, known: holding(0.9)},
 	}},

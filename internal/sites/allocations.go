@@ -35,7 +35,7 @@ type Allocations struct {
 func (a *Allocations) All() units.Bytes { return a.Program + a.Profiler }
 
 // SinceStart reports whether the account runs from the start of the process.
-func (a *Allocations) SinceStart() bool { return a.base == nil && a.profile.Window == 0 }
+func (a *Allocations) SinceStart() bool { return a.base == nil && !a.profile.IsDelta() }
 
 func newAllocations(profile, base *recording.HeapProfile) *Allocations {
 	a := &Allocations{profile: profile, base: base, Length: profile.Window, Rate: profile.Rate}
@@ -94,30 +94,6 @@ func (a *Allocations) stacks() []recording.HeapSample {
 		}
 	}
 	return slices.DeleteFunc(stacks, func(sample recording.HeapSample) bool { return sample.Allocated.Bytes <= 0 })
-}
-
-// splitHeaps gives the longest delta profile, and the snapshots oldest first.
-// Allocation only rises, so it orders them where they have no clock.
-func splitHeaps(heaps []recording.HeapProfile) (delta *recording.HeapProfile, snapshots []*recording.HeapProfile) {
-	sums := map[*recording.HeapProfile]units.Bytes{}
-	for i := range heaps {
-		switch p := &heaps[i]; {
-		case p.Window == 0:
-			snapshots = append(snapshots, p)
-			for _, sample := range p.Samples {
-				sums[p] += sample.Allocated.Bytes
-			}
-		case delta == nil || len(p.Samples) > 0 && (p.Window > delta.Window || len(delta.Samples) == 0):
-			delta = p
-		}
-	}
-	slices.SortStableFunc(snapshots, func(a, b *recording.HeapProfile) int {
-		if !a.Taken.IsZero() && !b.Taken.IsZero() {
-			return a.Taken.Compare(b.Taken)
-		}
-		return cmp.Compare(sums[a], sums[b])
-	})
-	return delta, snapshots
 }
 
 // chooseAllocations is nil where no profile counts allocation.

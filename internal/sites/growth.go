@@ -17,7 +17,7 @@ type Growth struct {
 	Allocated units.Bytes
 }
 
-// A Level is the live heap in one profile. The first of a delta profile is 0.
+// A Level is the live heap in one profile. The first of a delta profile by itself is 0.
 type Level struct {
 	Taken time.Time // zero where unknown
 	Bytes units.Bytes
@@ -40,7 +40,8 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 			continue
 		}
 		// Without a cycle between them, two snapshots are the same one.
-		if n := len(advanced); n == 0 || !p.HasAllocated || newAllocations(p, advanced[n-1]).Program >= p.Rate {
+		if n := len(advanced); n == 0 || !p.HasAllocated || !advanced[n-1].HasAllocated ||
+			newAllocations(p, advanced[n-1]).Program >= p.Rate {
 			advanced = append(advanced, p)
 		}
 	}
@@ -51,15 +52,17 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 		advanced = []*recording.HeapProfile{{Taken: delta.Taken.Add(-delta.Window)}, delta}
 	}
 	first, last := advanced[0], advanced[len(advanced)-1]
-	before, changes := byLine(charge(r.Owner, first, nil, inUse)), charge(r.Owner, last, first, inUse)
+	held := charge(r.Owner, first, nil, inUse)
+	before, changes := byLine(held), charge(r.Owner, last, first, inUse)
 	moved := beyondChance(changes, before, byLine(charge(r.Owner, last, first, allocated)), last)
 	if r.Grown = rank(moved, byBytes, 1); len(r.Grown) == 0 {
 		r.Grown = rank(changes, byBytes, leastGrowth*float64(last.Rate))
 	}
 
-	var base units.Bytes
-	for _, site := range before {
-		base += site.Bytes
+	base := sum(held).Bytes
+	if last == delta && r.InUse != nil {
+		// A snapshot beside it shows what the change is a share of.
+		base = max(0, units.Bytes(r.InUse.Value)-sum(moved).Bytes)
 	}
 	r.Growth = &Growth{Allocated: newAllocations(last, first).Program}
 	for _, p := range advanced {
@@ -68,6 +71,19 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 			level.Bytes += now[moved[i].line()].Bytes - before[moved[i].line()].Bytes
 		}
 		r.Growth.Levels = append(r.Growth.Levels, level)
+	}
+}
+
+// timeGrowth gives the grown sites their rates, where the profiles have times.
+func (r *Result) timeGrowth() {
+	if r.Growth == nil {
+		return
+	}
+	first, last := r.Growth.Levels[0].Taken, r.Growth.Levels[len(r.Growth.Levels)-1].Taken
+	if seconds := last.Sub(first).Seconds(); !first.IsZero() && seconds > 0 {
+		for i := range r.Grown {
+			r.Grown[i].BytesPerSecond = new(float64(r.Grown[i].Bytes) / seconds)
+		}
 	}
 }
 
@@ -92,7 +108,9 @@ func beyondChance(changes []Site, before, made map[line]Site, last *recording.He
 	for _, change := range changes {
 		old, came := before[change.line()].Bytes, made[change.line()].Bytes
 		went := max(0, came-change.Bytes)
-		if last.Window == 0 {
+		if !last.HasAllocated && !last.IsDelta() {
+			came, went = old+change.Bytes, old // any of them may be new
+		} else if !last.IsDelta() {
 			came, went = min(came, old+change.Bytes), min(went, old)
 		}
 		size := math.Abs(float64(change.Bytes))

@@ -17,6 +17,9 @@ type column func(*recording.HeapSample) recording.Amount
 
 func allocated(sample *recording.HeapSample) recording.Amount { return sample.Allocated }
 func inUse(sample *recording.HeapSample) recording.Amount     { return sample.InUse }
+func freed(sample *recording.HeapSample) recording.Amount {
+	return sample.Allocated.Minus(sample.InUse)
+}
 
 // A line identifies a site: a closure or a generic function has several names.
 type line struct {
@@ -91,4 +94,28 @@ func rank(sites []Site, measure func(*Site) float64, least float64) []Site {
 		ranked[i].Objects = max(0, ranked[i].Objects)
 	}
 	return ranked
+}
+
+func sum(sites []Site) (total recording.Amount) {
+	for i := range sites {
+		total = total.Plus(recording.Amount{Bytes: sites[i].Bytes, Objects: sites[i].Objects})
+	}
+	return total
+}
+
+// byFunction adds up the lines of each function, under the one that has the most bytes.
+func byFunction(lines []Site) (functions []Site) {
+	index := map[string]int{}
+	for _, site := range slices.SortedStableFunc(slices.Values(lines), func(a, b Site) int {
+		return cmp.Compare(b.Bytes, a.Bytes)
+	}) {
+		name := cmp.Or(site.Function, site.File)
+		if i, seen := index[name]; seen {
+			functions[i].Bytes += site.Bytes
+			functions[i].Objects += site.Objects
+		} else {
+			index[name], functions = len(functions), append(functions, site)
+		}
+	}
+	return functions
 }

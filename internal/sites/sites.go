@@ -30,6 +30,8 @@ type Site struct {
 	Share             float64  `json:"share"`
 	BytesPerRequest   *float64 `json:"bytes_per_request,omitempty"`
 	ObjectsPerRequest *float64 `json:"objects_per_request,omitempty"`
+	// BytesPerSecond is how fast a site has grown.
+	BytesPerSecond *float64 `json:"bytes_per_second,omitempty"`
 	// Library says that the line is not the user's: none of theirs was on the stack.
 	Library     bool   `json:"library,omitempty"`
 	Source      string `json:"source,omitempty"`      // the line's text, under --src
@@ -58,7 +60,7 @@ func (s *Site) Name() string {
 // Lists are a process's sites, largest first. A nil list is unknown.
 type Lists struct {
 	Sites   []Site // by bytes allocated
-	Largest []Site // by live bytes
+	Largest []Site // by live bytes; each is a whole function, under its largest line
 	Holders []Site // by live objects
 	Grown   []Site // by growth in live bytes
 	// InUse is the live heap in the last snapshot, of which Largest has its shares.
@@ -83,6 +85,8 @@ type Result struct {
 	LargestPassing *units.Bytes
 	// MissingFile is one of the sites' files, where the source tree has none of them.
 	MissingFile string
+	// Notes say how the profiles were read, where that is not plain.
+	Notes []string
 }
 
 // Find ranks the sites of a recording. tree may be nil; with one, sites get
@@ -107,34 +111,43 @@ func Find(rec *recording.Recording, tree *srcfile.Tree) (r Result) {
 	r.Owner = blame.NewOwner(samples, modules...)
 	r.Goroutines = groupGoroutines(rec.Goroutines, r.Owner)
 
-	delta, snapshots := splitHeaps(rec.Heaps)
+	delta, snapshots := r.sortHeaps(rec.Heaps)
 	r.Allocations = chooseAllocations(delta, slices.Clone(snapshots))
 	if a := r.Allocations; a != nil && a.Program > 0 {
 		r.Sites, r.Stacks = rank(charge(r.Owner, a.profile, a.base, allocated), byBytes, 1), a.stacks()
 	}
 	snapshots = slices.DeleteFunc(snapshots, func(p *recording.HeapProfile) bool { return !p.HasInUse || len(p.Samples) == 0 })
-	r.findGrowth(delta, snapshots)
 	if len(snapshots) > 0 {
 		r.findHolders(snapshots[len(snapshots)-1])
 	}
+	r.findGrowth(delta, snapshots)
+	r.timeGrowth()
 	if tree != nil {
 		r.quote(tree)
 	}
 	return r
 }
 
+func (r *Result) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// mostBeforeCycle is well above the heap at which a first cycle runs, unless GOGC is off.
+const mostBeforeCycle = 64 * units.MiB
+
 // findHolders ranks what is live in the last snapshot.
 func (r *Result) findHolders(last *recording.HeapProfile) {
 	holders := charge(r.Owner, last, nil, inUse)
-	var total recording.Amount
-	for _, site := range holders {
-		total = total.Plus(recording.Amount{Bytes: site.Bytes, Objects: site.Objects})
-	}
-	r.Largest, r.Holders = rank(holders, byBytes, 1), rank(holders, byObjects, 1)
+	total := sum(holders)
+	r.Largest, r.Holders = rank(byFunction(holders), byBytes, 1), rank(holders, byObjects, 1)
 	if total.Bytes > 0 {
 		r.InUse = new(Sampled(total.Bytes, last.Rate))
 		// A sample of a small object stands for thousands, so counts are rougher.
 		r.Objects = new(quantity.Roughly(float64(total.Objects), 2*r.InUse.High/r.InUse.Value-1, FromProfile))
+	}
+	if last.HasAllocated && total.Bytes > mostBeforeCycle && len(charge(r.Owner, last, nil, freed)) == 0 {
+		r.note("Nothing in the heap profile was ever freed. If no collection had run, as with GOGC=off, " +
+			"what it shows as live includes all garbage. /debug/pprof/heap?gc=1 runs one first.")
 	}
 	if last.HasAllocated {
 		r.LargestPassing = new(largestPassing(last))

@@ -125,7 +125,7 @@ func trendOfProfiles(c *chooser) *Trend {
 	}
 	t := levelsOf(g)
 	if c.window != OfScrapes {
-		return t
+		return asChosen(t)
 	}
 	short := duration.Below(shortestProfiled)
 	if short && t.Is(Level) {
@@ -139,6 +139,18 @@ func trendOfProfiles(c *chooser) *Trend {
 		t.Seconds = duration.Value * float64(g.Allocated) / w.allocated()
 	}
 	t.doubtIf(short || !stillRising(c, t))
+	return t
+}
+
+// asChosen keeps profiles that nothing else bears out from clearing a heap too easily.
+func asChosen(t *Trend) *Trend {
+	switch {
+	case !t.Is(Level):
+	case t.Readings == 2 && t.Last-t.First >= pairedRise.amount:
+		t.Course = Unsure // a leak adds only a small share to a heap that is large already
+	case t.Seconds > 0 && t.Seconds < shortestProfiled:
+		return nil
+	}
 	return t
 }
 

@@ -194,6 +194,10 @@ func (n *noter) onHeapProfile() {
 		n.add("The sites count from the start of the process. " +
 			"For the window alone, give two heap profiles, or allocs?seconds=N.")
 	}
+	n.notes = append(n.notes, n.profiled.Notes...)
+	if g := n.profiled.Growth; g != nil && !n.s.Has(LiveHeap) {
+		n.add("The heap profile is a difference, so it does not show how large the heap is. Add /debug/pprof/heap.")
+	}
 	n.when(n.profiled.MissingFile != "", "None of the sites' files, such as %s, is under %s. "+
 		"Give --src the root of the source that was built.", n.profiled.MissingFile, n.opts.SourceDir)
 }

@@ -99,11 +99,13 @@ func TestSmallCPUProfiles(t *testing.T) {
 	}
 }
 
-func TestLargestSitesGoByBytes(t *testing.T) {
-	heap := heapOf(0, heapAt(1, 25, 25, 900), heapAt(2, 75, 75, 100))
+func TestLargestSitesAreFunctionsByBytes(t *testing.T) {
+	heap := heapOf(0, heapAt(1, 50, 25, 600), heapAt(2, 35, 35, 100), heapAt(3, 40, 40, 300))
+	heap.Samples[0].Stack[0].Function = "main.g"
 	s := summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{heap}}, Options{})
-	wantSites(t, "largest", s.Largest, sites.Site{Line: 2, Share: 0.75}, sites.Site{Line: 1, Share: 0.25})
-	wantSites(t, "holding", s.Holders, sites.Site{Line: 1, Share: 0.9}, sites.Site{Line: 2, Share: 0.1})
+	wantSites(t, "largest", s.Largest, sites.Site{Line: 3, Share: 0.75}, sites.Site{Line: 1, Share: 0.25})
+	wantSites(t, "holding", s.Holders, sites.Site{Line: 1, Share: 0.6}, sites.Site{Line: 3, Share: 0.3},
+		sites.Site{Line: 2, Share: 0.1})
 }
 
 func TestACPUProfileBetweenCyclesClearsNothing(t *testing.T) {
@@ -124,4 +126,56 @@ func TestACPUProfileBetweenCyclesClearsNothing(t *testing.T) {
 	}
 	logged.CPU = unmarked(5 * time.Second)
 	wantUnknown(t, summarise(t, logged, Options{}), UsedCPUShare)
+}
+
+// takenAfter dates a profile some minutes after a fixed time.
+func takenAfter(minutes float64, p recording.HeapProfile) recording.HeapProfile {
+	p.Taken = time.Unix(1_700_000_000, 0).Add(time.Duration(minutes * float64(time.Minute)))
+	return p
+}
+
+func ofHeaps(t *testing.T, heaps ...recording.HeapProfile) *Summary {
+	t.Helper()
+	return summarise(t, &recording.Recording{Heaps: heaps}, Options{})
+}
+
+func TestGrowthHasARateForEachSite(t *testing.T) {
+	s := ofHeaps(t, takenAfter(5, heapOf(0, heapAt(1, 410, 400, 400))), takenAfter(0, heapOf(0, heapAt(1, 110, 100, 100))))
+	if !s.Growing() || *s.Grown[0].BytesPerSecond != mib {
+		t.Errorf("got %+v and %+v, want 1 MiB a second", s.HeapTrend, s.Grown)
+	}
+}
+
+func TestProfilesOfTwoRunsShowNoGrowth(t *testing.T) {
+	before := heapOf(0, heapAt(1, 900, 100, 100), heapAt(2, 3, 3, 3))
+	for name, after := range map[string]recording.HeapProfile{
+		"a younger run":       heapOf(0, heapAt(1, 500, 400, 400), heapAt(2, 4, 4, 4)),
+		"an older run":        heapOf(0, heapAt(1, 2000, 400, 400), heapAt(2, 2, 2, 2)),
+		"one that frees less": heapOf(0, heapAt(1, 1000, 400, 400), heapAt(2, 3, 3, 3)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, s := range []*Summary{ofHeaps(t, before, after), ofHeaps(t, takenAfter(9, after), takenAfter(0, before))} {
+				wantNote(t, s, "not all of one run")
+				wantNear(t, s, LiveHeap, 403*mib, 0.01, quantity.Estimated)
+				if s.HeapTrend != nil || s.Grown != nil {
+					t.Errorf("got %+v and %+v", s.HeapTrend, s.Grown)
+				}
+			}
+		})
+	}
+}
+
+func TestTwoProfilesDoNotClearAHeapTooEasily(t *testing.T) {
+	pair := func(rise units.Bytes, minutes float64) *Trend {
+		return ofHeaps(t, takenAfter(0, heapOf(0, heapAt(1, 2010, 2000, 2000), heapAt(2, 10, 0, 0))),
+			takenAfter(minutes, heapOf(0, heapAt(1, 2010+rise, 2000+rise, 2100), heapAt(2, 900, 0, 0)))).HeapTrend
+	}
+	for rise, want := range map[units.Bytes]Course{15: Level, 17: Unsure, 199: Unsure, 201: Rising} {
+		if got := pair(rise, 5); !got.Is(want) {
+			t.Errorf("a rise of %d MiB: got %+v, want course %d", rise, got, want)
+		}
+	}
+	if got := pair(0, 0.1); got != nil {
+		t.Errorf("six seconds apart: got %+v, want no trend", got)
+	}
 }

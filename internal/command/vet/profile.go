@@ -29,7 +29,7 @@ func NewProfile(recordings []*recording.Recording) (*Profile, error) {
 			if heap.HasAllocated && (allocated == nil || allocationRank(heap) >= allocationRank(allocated)) {
 				allocated = heap
 			}
-			if heap.HasInUse && heap.Window == 0 {
+			if heap.HasInUse && !heap.IsDelta() {
 				inUse = heap
 			}
 		}
@@ -54,7 +54,7 @@ func allocationRank(heap *recording.HeapProfile) int {
 	switch {
 	case !slices.ContainsFunc(heap.Samples, func(s recording.HeapSample) bool { return s.Allocated.Bytes > 0 }):
 		return 0
-	case heap.Window == 0:
+	case !heap.IsDelta():
 		return 1
 	}
 	return 2

@@ -22,7 +22,7 @@ type SiteList struct {
 func SiteLists(p *report.Process) []SiteList {
 	memory := []SiteList{
 		{"grown", "Growth in live bytes, by where it was allocated", p.Grown},
-		{"largest", "Live bytes, by where they were allocated", p.Largest},
+		{"largest", "Live bytes, by the function that allocated them", p.Largest},
 	}
 	work := []SiteList{{"sites", "Allocation sites, by bytes allocated", p.Sites}}
 	if p.Shows(rules.LiveObjects) {
@@ -41,6 +41,9 @@ func siteTable(list SiteList) document.Document {
 		where := Site(site.File, site.Line, site.Function, site.Callee)
 		if site.BytesPerRequest != nil {
 			where += fmt.Sprintf(" (%v a request)", units.Bytes(*site.BytesPerRequest))
+		}
+		if site.BytesPerSecond != nil {
+			where += fmt.Sprintf(" (%v a minute)", units.Bytes(60**site.BytesPerSecond))
 		}
 		table.Add(units.Percent(site.Share), site.Bytes.String(), units.Count(site.Objects), where)
 		for _, line := range []string{site.Source, site.Explanation} {

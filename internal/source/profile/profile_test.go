@@ -11,6 +11,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 )
@@ -181,5 +182,21 @@ func TestOwnGoroutineProfile(t *testing.T) {
 	}
 	if count != parked || got.Taken.IsZero() {
 		t.Errorf("got %d goroutines, at %v; want %d", count, got.Taken, parked)
+	}
+}
+
+func TestColumnsThatAreDifferences(t *testing.T) {
+	of := func(allocated, inUse units.Bytes) []recording.HeapProfile {
+		sample := recording.HeapSample{Allocated: recording.Amount{Bytes: allocated}, InUse: recording.Amount{Bytes: inUse}}
+		return interpret(recording.HeapProfile{HasAllocated: true, HasInUse: true, Samples: []recording.HeapSample{sample}})
+	}
+	if got := of(9, 5); len(got) != 1 || got[0].IsDelta() {
+		t.Errorf("a snapshot: got %+v", got)
+	}
+	if got := of(9, -5); len(got) != 1 || !got[0].IsDelta() {
+		t.Errorf("pprof -base: got %+v", got)
+	}
+	if got := of(5, 9); len(got) != 2 || !got[0].IsDelta() || got[0].HasInUse || got[1].IsDelta() || got[1].HasAllocated {
+		t.Errorf("a continuous profiler's: got %+v", got)
 	}
 }
