@@ -130,6 +130,7 @@ func (f *finder) readLine(c channel, line []byte) {
 	case !worded && f.awake == 0, f.carryOn(c, line, worded, true):
 	case separates(line):
 		f.end(func(p *openPassage) bool { return p.channel == c })
+		f.begin(c, line, worded) // a command may say how to read its output
 	case !f.carryOn(c, line, worded, false):
 		f.begin(c, line, worded)
 	}
