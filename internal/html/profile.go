@@ -143,7 +143,7 @@ type siteTable struct {
 
 type siteView struct {
 	sites.Site
-	Place, Calls, Rate string
+	Place, Calls, Rate, Size, Count string
 }
 
 func viewSites(id string, list layout.SiteList) siteTable {
@@ -153,6 +153,7 @@ func viewSites(id string, list layout.SiteList) siteTable {
 			break
 		}
 		v := siteView{Site: site, Place: site.Place(), Calls: shortName(site.Function)}
+		v.Size, v.Count = site.Amounts()
 		if site.Callee != "" {
 			v.Calls += " → " + shortName(site.Callee)
 		}

@@ -27,6 +27,8 @@ type CPUProfile struct {
 	Tracing time.Duration
 	// Releases follows from the names of the runtime's functions.
 	Releases gc.Releases
+	// Listing is set where only the text of pprof -top was given. The kinds are then unknown.
+	Listing *CPUListing
 }
 
 // Marking is background workers and assists together.
@@ -53,6 +55,8 @@ type HeapProfile struct {
 	// HasAllocated and HasInUse say which columns of the samples are known.
 	HasAllocated, HasInUse bool
 	Samples                []HeapSample
+	// Listing is set in place of those, where only the text of pprof -top was given.
+	Listing *HeapListing
 }
 
 // IsDelta reports whether the values are differences between two moments.

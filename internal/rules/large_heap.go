@@ -116,14 +116,23 @@ func describeHolders(in *input) (text string) {
 	switch {
 	case share >= mostOfHeap:
 		text += " Most was allocated by " + strings.Join(named, " and ") + "."
-	case named != nil:
+	case named == nil:
+	case in.Largest[0].Uncounted: // a listing may have left out larger ones
+		text += " The listing is led by " + strings.Join(named, " and ") + "."
+	default:
 		text += " It is spread over many places, led by " + strings.Join(named, " and ") + "."
+	}
+	if in.Caller != nil {
+		text += " With all that it calls, the first place to look is " + describeHolder(*in.Caller) + "."
 	}
 	return text
 }
 
 func describeHolder(site sites.Site) string {
 	detail := fmt.Sprintf("%v in %s, %s", site.Bytes, units.Plural(int(site.Objects), "object"), units.Percent(site.Share))
+	if site.Uncounted {
+		detail = fmt.Sprintf("%v, %s", site.Bytes, units.Percent(site.Share))
+	}
 	if site.Function == "" {
 		return site.Place() + " (" + detail + ")"
 	}

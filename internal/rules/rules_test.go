@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -407,6 +408,27 @@ func TestNoSettingForAKillByMemoryOutsideGo(t *testing.T) {
 		sc := scene{known: ended(summary.KilledForMemory), keys: keys{summary.PeakRSS: 900 * mib, summary.OutsideGo: outside * mib}}
 		if f := find(sc.evaluate(t), "out-of-memory"); f.Setting != want {
 			t.Errorf("%v of 900 MiB outside Go: got %+v", outside, f)
+		}
+	}
+}
+
+func TestWhatIsSaidOfAHeapProfile(t *testing.T) {
+	for want, f := range map[string]facts{
+		"Most was allocated by":           {keys: large, known: holding(0.4, 0.11)},
+		"spread over many places":         {keys: large, known: holding(0.38, 0.11, 0.09)},
+		"The Go heap is only 12 MiB":      {keys: keys{summary.LiveHeap: 12 * mib}, known: holding(0.1)},
+		"The heap fits":                   {keys: given(large, budget).keys, known: holding(0.6)},
+		"GOMEMLIMIT can keep the garbage": {keys: given(budget, keys{summary.LiveHeap: 450 * mib}).keys, known: holding(0.6)},
+		"Keep less in memory":             {keys: given(budget, keys{summary.LiveHeap: 700 * mib}).keys, known: holding(0.6)},
+		"has 66 MiB, and may be from":     {keys: large, known: func(s *summary.Summary) { s.InUse = new(quantity.Exact(66*mib, "")) }},
+	} {
+		s := &summary.Summary{}
+		for key, value := range f.keys {
+			s = s.With(key, quantity.Exact(value, "test"))
+		}
+		f.known(s)
+		if r := Evaluate(s, nil); !strings.Contains(fmt.Sprint(r.Findings, r.Notes), want) {
+			t.Errorf("no %q in %v %v", want, r.Findings, r.Notes)
 		}
 	}
 }

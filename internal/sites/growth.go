@@ -23,6 +23,9 @@ type Level struct {
 	Bytes units.Bytes
 }
 
+// LeastRise is more than requests in flight add to a heap.
+const LeastRise = 16 * units.MiB
+
 const (
 	// leastGrowth is in samples: one or two more or fewer at a site are chance.
 	leastGrowth = 2.5

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 )
@@ -13,6 +14,7 @@ func (r *Result) sortHeaps(heaps []recording.HeapProfile) (delta *recording.Heap
 	var snapshots []*recording.HeapProfile
 	for i := range heaps {
 		switch p := &heaps[i]; {
+		case p.Listing != nil:
 		case !p.IsDelta():
 			snapshots = append(snapshots, p)
 		case r.fell(p, nil):
@@ -47,7 +49,9 @@ func sortByTime(profiles []*recording.HeapProfile) bool {
 	if slices.ContainsFunc(profiles, func(p *recording.HeapProfile) bool { return p.Taken.IsZero() }) {
 		return false
 	}
-	slices.SortStableFunc(profiles, func(a, b *recording.HeapProfile) int { return a.Taken.Compare(b.Taken) })
+	slices.SortStableFunc(profiles, func(a, b *recording.HeapProfile) int {
+		return cmp.Compare(clock.Sub(a.Taken, b.Taken), 0)
+	})
 	return true
 }
 

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -16,47 +15,6 @@ import (
 	"github.com/gctriage/gctriage/internal/sites/srcfile"
 )
 
-// A Site is a line of the user's own code, with the memory charged to it.
-type Site struct {
-	Function string `json:"function"`
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-	// Callee is the library function through which the line allocates most; empty
-	// where it mostly allocates by itself.
-	Callee  string      `json:"callee,omitempty"`
-	Bytes   units.Bytes `json:"bytes"`
-	Objects int64       `json:"objects"`
-	// Share is of the measure by which its list is sorted.
-	Share             float64  `json:"share"`
-	BytesPerRequest   *float64 `json:"bytes_per_request,omitempty"`
-	ObjectsPerRequest *float64 `json:"objects_per_request,omitempty"`
-	// BytesPerSecond is how fast a site has grown.
-	BytesPerSecond *float64 `json:"bytes_per_second,omitempty"`
-	// Library says that the line is not the user's: none of theirs was on the stack.
-	Library     bool   `json:"library,omitempty"`
-	Source      string `json:"source,omitempty"`      // the line's text, under --src
-	Explanation string `json:"explanation,omitempty"` // why it allocates, under --src
-}
-
-// Place is the site's file and line, as far as they are known: "store.go:88".
-func (s *Site) Place() string {
-	switch {
-	case s.File == "":
-		return ""
-	case s.Line == 0:
-		return path.Base(s.File)
-	}
-	return fmt.Sprintf("%s:%d", path.Base(s.File), s.Line)
-}
-
-// Name is its function and place, as far as they are known: "store.Add at store.go:88".
-func (s *Site) Name() string {
-	if s.Function == "" || s.File == "" {
-		return blame.ShortName(s.Function) + s.Place()
-	}
-	return blame.ShortName(s.Function) + " at " + s.Place()
-}
-
 // Lists are a process's sites, largest first. A nil list is unknown.
 type Lists struct {
 	Sites   []Site // by bytes allocated
@@ -65,6 +23,9 @@ type Lists struct {
 	Grown   []Site // by growth in live bytes
 	// InUse is the live heap in the last snapshot, of which Largest has its shares.
 	InUse *quantity.Quantity
+	// Caller is the user's function that has the most together with all that it calls. It is
+	// set only for a listing of pprof whose rows say little by themselves.
+	Caller *Site
 	// Goroutines is nil without a profile of them.
 	Goroutines *Goroutines
 	// Stacks are the samples behind Sites, with only Allocated set, and Owner
@@ -121,6 +82,7 @@ func Find(rec *recording.Recording, tree *srcfile.Tree) (r Result) {
 		r.findHolders(snapshots[len(snapshots)-1])
 	}
 	r.findGrowth(delta, snapshots)
+	r.readListings(rec.Heaps)
 	r.timeGrowth()
 	if tree != nil {
 		r.quote(tree)

@@ -18,6 +18,7 @@ import (
 	"github.com/gctriage/gctriage/internal/source/paste"
 	"github.com/gctriage/gctriage/internal/source/profile"
 	"github.com/gctriage/gctriage/internal/source/reading"
+	"github.com/gctriage/gctriage/internal/source/top"
 	"github.com/gctriage/gctriage/internal/source/trace"
 	"github.com/gctriage/gctriage/internal/source/usage"
 )
@@ -87,6 +88,7 @@ var passages = []struct {
 	{Kind: kill.Properties},
 	{Kind: kill.Daemons},
 	{Kind: kill.Parent},
+	{Kind: top.Kind},
 }
 
 var allKinds = kindsBut("any")

@@ -114,12 +114,10 @@ func (p *process) take(part *part) {
 	several := func(kind string) {
 		p.Notes = append(p.Notes, fmt.Sprintf("Of several %s only the longest was used; analyze them one at a time, or use compare.", kind))
 	}
-	if part.CPU != nil && p.CPU != nil {
+	if part.CPU != nil && p.CPU != nil && !p.CPU.SameAs(part.CPU) {
 		several("CPU profiles")
 	}
-	if part.CPU != nil && (p.CPU == nil || part.CPU.Total > p.CPU.Total) {
-		p.CPU = part.CPU
-	}
+	p.CPU = p.CPU.Better(part.CPU)
 	if part.Trace != nil && p.Trace != nil {
 		several("traces")
 	}

@@ -54,7 +54,7 @@ func cpuByProfile(c *chooser) *quantity.Quantity {
 // metrics have no time for the collector, so this often is all that there is.
 func markByProfile(c *chooser) *quantity.Quantity {
 	used, from := c.get(ProcessCPU), fromCPUProfile
-	if used == nil || !enoughSamples(c.CPU) || c.betweenCycles() || c.window == OfRun || c.window == OfLifetime {
+	if used == nil || (profileOfCycles{}).offer(c, UsedCPUShare) == nil || c.window == OfRun || c.window == OfLifetime {
 		return nil
 	}
 	if c.window == OfScrapes {

@@ -34,6 +34,10 @@ func cpuProfileOffers(p *recording.CPUProfile) (o offers) {
 		o.over(Duration, quantity.Exact(p.Duration.Seconds(), fromCPUProfile))
 		o.over(ProcessCPU, quantity.Exact(p.Total.Seconds(), fromCPUProfile))
 	}
+	if p.Listing != nil {
+		offerListed(&o, p)
+		return o
+	}
 	for key, part := range map[Key]time.Duration{
 		ProfileMarkShare:       p.Marking(),
 		ProfileMemoryShare:     p.MemoryManagement(),
@@ -57,11 +61,31 @@ func cpuProfileOffers(p *recording.CPUProfile) (o offers) {
 	return o
 }
 
+// A listing's bounds on marking answer whether it costs much if both are on one side of this.
+const listedMarking = 0.05
+
+// offerListed gives the least that the rows of pprof -top show, with a range up to the most.
+func offerListed(o *offers, p *recording.CPUProfile) {
+	for key, bounds := range map[Key]recording.Bounds{
+		ProfileMarkShare: p.Listing.Marking, ProfileMemoryShare: p.Listing.MemoryManagement,
+	} {
+		if bounds.Least == 0 {
+			continue // a missing row is not zero
+		}
+		least, most := profileShare(p, bounds.Least), profileShare(p, bounds.Most)
+		share := quantity.Between(least.Value, least.Low, most.High, quantity.Estimated, sites.FromListing)
+		o.over(key, share)
+		if key == ProfileMarkShare && enoughSamples(p) && (least.Value >= listedMarking || most.Value < listedMarking) {
+			o.over(UsedCPUShare, share)
+		}
+	}
+}
+
 // betweenCycles reports whether the CPU profile may have missed the collector altogether.
 // It has no marking, and nothing shows that a cycle ran which was too cheap to be sampled.
 func (c *chooser) betweenCycles() bool {
 	p := c.CPU
-	if p == nil || p.Marking() > 0 {
+	if p == nil || p.Listing != nil || p.Marking() > 0 {
 		return false
 	}
 	if interval := c.get(CycleInterval); interval != nil {
@@ -115,6 +139,8 @@ func heapProfileOffers(found sites.Result) (o offers) {
 	}
 	if a.Program > 0 {
 		o.over(ProfileAllocated, q)
+	}
+	if a.Program > 0 && found.Stacks != nil {
 		o.over(ProfilerAllocated, sites.Sampled(a.Profiler, a.Rate))
 	}
 	return o

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -147,6 +148,16 @@ func (n *noter) onCPUProfile() {
 	case p == nil:
 	case p.Total == 0:
 		n.add("The CPU profile is empty: the process was idle. Take it under load.")
+	case p.Listing != nil:
+		share := func(part time.Duration) string { return units.Percent(part.Seconds() / p.Total.Seconds()) }
+		if marking := p.Listing.Marking; marking.Least == 0 {
+			n.add("No row of the CPU listing is the collector's marking. It may be among those left out, or no cycle ran.")
+		} else if marking.Most > marking.Least {
+			n.add("The rows of the CPU listing show that marking took at least %s, and at most %s.",
+				share(marking.Least), share(marking.Most))
+		}
+		n.add("A listing of pprof leaves rows out. Give the CPU profile itself: the file that pprof read, " +
+			"or curl -o cpu.pb.gz HOST/debug/pprof/profile.")
 	case !enoughSamples(p):
 		n.add("The CPU profile has only %s, so its shares are rough. Take it for longer, or under load.",
 			units.Plural(int(p.Samples), "sample"))
@@ -196,7 +207,7 @@ func (n *noter) onHeapProfile() {
 	}
 	n.notes = append(n.notes, n.profiled.Notes...)
 	if g := n.profiled.Growth; g != nil && !n.s.Has(LiveHeap) {
-		n.add("The heap profile is a difference, so it does not show how large the heap is. Add /debug/pprof/heap.")
+		n.add("A difference of heap profiles does not show how large the heap is. Add /debug/pprof/heap.")
 	}
 	n.when(n.profiled.MissingFile != "", "None of the sites' files, such as %s, is under %s. "+
 		"Give --src the root of the source that was built.", n.profiled.MissingFile, n.opts.SourceDir)

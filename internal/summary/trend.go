@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/sites"
 )
 
 // A Trend is how a size or a count moved over some readings. It is nil where
@@ -59,7 +59,7 @@ func (b bar) passed(first, last float64) bool { return last-first >= max(b.amoun
 
 // fastRise is what the live heap must gain where readings are few, or the process
 // is young. Requests in flight move it by less.
-var fastRise = bar{float64(16 * units.MiB), 0.25}
+var fastRise = bar{float64(sites.LeastRise), 0.25}
 
 // inSteps judges two or more levels, which may rise unevenly, as a map or a slice
 // grows. A leak never falls, rises in more than one step, and has not stopped.

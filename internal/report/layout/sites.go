@@ -18,14 +18,15 @@ type SiteList struct {
 }
 
 // SiteLists are the rankings worth showing, in the order of the user's question: memory,
-// unless the collector's CPU matters. Live objects are shown only where a finding turns on them.
+// unless the collector's CPU matters. Live objects are shown only where a finding
+// turns on them, or their bytes are unknown.
 func SiteLists(p *report.Process) []SiteList {
 	memory := []SiteList{
 		{"grown", "Growth in live bytes, by where it was allocated", p.Grown},
 		{"largest", "Live bytes, by the function that allocated them", p.Largest},
 	}
 	work := []SiteList{{"sites", "Allocation sites, by bytes allocated", p.Sites}}
-	if p.Shows(rules.LiveObjects) {
+	if p.Shows(rules.LiveObjects) || len(p.Largest) == 0 {
 		work = append(work, SiteList{"holders", "Live objects, by where they were allocated", p.Holders})
 	}
 	lists := slices.Concat(memory, work)
@@ -45,7 +46,8 @@ func siteTable(list SiteList) document.Document {
 		if site.BytesPerSecond != nil {
 			where += fmt.Sprintf(" (%v a minute)", units.Bytes(60**site.BytesPerSecond))
 		}
-		table.Add(units.Percent(site.Share), site.Bytes.String(), units.Count(site.Objects), where)
+		size, objects := site.Amounts()
+		table.Add(units.Percent(site.Share), size, objects, where)
 		for _, line := range []string{site.Source, site.Explanation} {
 			if line != "" {
 				table.Add("", "", "", line)

@@ -200,3 +200,16 @@ func TestColumnsThatAreDifferences(t *testing.T) {
 		t.Errorf("a continuous profiler's: got %+v", got)
 	}
 }
+
+func TestDiffBaseIsTwoProfiles(t *testing.T) {
+	heaps := readHeap(&pprof.Profile{
+		TimeNanos: 1, SampleType: []*pprof.ValueType{{Type: "alloc_space"}, {Type: "inuse_space"}},
+		Sample: []*pprof.Sample{
+			{Value: []int64{90, 70}},
+			{Value: []int64{-30, -20}, Label: map[string][]string{"pprof::base": {"true"}}},
+		},
+	}).Heaps
+	if len(heaps) != 2 || heaps[0].IsDelta() || heaps[0].Samples[0].InUse.Bytes != 20 || heaps[1].Samples[0].InUse.Bytes != 70 {
+		t.Errorf("got %+v, want 20 bytes in use and then 70", heaps)
+	}
+}
