@@ -67,7 +67,8 @@ func (p *CPUProfile) Better(other *CPUProfile) *CPUProfile {
 	}
 	both := *p
 	both.Listing = &CPUListing{
-		p.Listing.Marking.within(other.Listing.Marking), p.Listing.MemoryManagement.within(other.Listing.MemoryManagement),
+		p.Listing.Marking.within(other.Listing.Marking),
+		p.Listing.MemoryManagement.within(other.Listing.MemoryManagement),
 	}
 	return &both
 }

@@ -48,7 +48,7 @@ func checkLargeHeap(in *input) *Finding {
 	}
 	f := &Finding{
 		Severity: severity,
-		Message:  fit + describeHolders(in),
+		Message:  fit + describeLevel(in) + describeHolders(in),
 		Evidence: in.evidence(summary.LiveHeap, summary.HeapObjects, summary.MemoryBudget, summary.MemoryLimit),
 		Advice:   in.heapCommand("what keeps the objects"),
 	}
@@ -56,17 +56,38 @@ func checkLargeHeap(in *input) *Finding {
 		f.Advice = "To learn whether it leaks, save /debug/pprof/heap twice from one process, some minutes apart, " +
 			"and give both files together. " + f.Advice
 	}
+	f.Advice += in.cureForLargeHeap(severity)
+	return f
+}
+
+// cureForLargeHeap is a sentence to append, unless another finding has the cure.
+func (in *input) cureForLargeHeap(severity Severity) string {
+	budget, cure := in.Get(summary.MemoryBudget), " Keep less in memory, or raise the limit."
 	switch {
 	case severity == Info:
-		f.Advice += " Pass --memory to learn whether it fits."
+		return " Pass --memory to learn whether it fits."
 	case in.Growing() || slices.Contains(in.fired, &oomRisk) || slices.Contains(in.fired, &outOfMemory):
-		// That finding has the cure.
-	case in.LimitUnknown() && !in.tightUnder(model.UnmeasuredLimit(in.Get(summary.MemoryBudget).Value)):
-		f.Advice += " If it does not grow, GOMEMLIMIT can keep the garbage in the budget; pass --memlimit if that is set."
-	default:
-		f.Advice += " Keep less in memory, or raise the limit."
+		return ""
+	case budget == nil || severity == Critical || in.Setting().Limit != gc.NoLimit || in.Runtime.Before(gc.FirstWithLimit):
+		return cure
+	case !in.tightUnder(model.UnmeasuredLimit(budget.Value)):
+		cure = " If it does not grow, GOMEMLIMIT can keep the garbage within the budget."
 	}
-	return f
+	if in.LimitUnknown() {
+		cure += " If GOMEMLIMIT is set already, pass --memlimit."
+	}
+	return cure
+}
+
+// describeLevel is a sentence to append, where the heap was seen not to keep growing.
+func describeLevel(in *input) string {
+	switch t := in.HeapTrend; {
+	case !t.Is(summary.Level):
+		return ""
+	case t.Seconds > 0:
+		return " It shows no lasting growth in " + units.Seconds(t.Seconds) + "; a slow leak needs longer to show."
+	}
+	return " It shows no lasting growth between the readings."
 }
 
 // heapInBudget says how large the live heap is, for its budget where that is known.
@@ -129,10 +150,11 @@ func describeHolders(in *input) (text string) {
 }
 
 func describeHolder(site sites.Site) string {
-	detail := fmt.Sprintf("%v in %s, %s", site.Bytes, units.Plural(int(site.Objects), "object"), units.Percent(site.Share))
-	if site.Uncounted {
-		detail = fmt.Sprintf("%v, %s", site.Bytes, units.Percent(site.Share))
+	detail := site.Bytes.String()
+	if !site.Uncounted {
+		detail += " in " + units.Plural(int(site.Objects), "object")
 	}
+	detail += ", " + units.Percent(site.Share)
 	if site.Function == "" {
 		return site.Place() + " (" + detail + ")"
 	}
@@ -148,7 +170,7 @@ func describeHolder(site sites.Site) string {
 // noteModestHeap answers those who took a heap profile because the process is large.
 // Where its size is known, the memory table does.
 func noteModestHeap(in *input) string {
-	const elsewhere = "If the process is large, the memory is elsewhere: in stacks, idle heap or outside Go. " +
+	const elsewhere = " If the process is large, the memory is elsewhere: in stacks, idle heap or outside Go. " +
 		"gctriage analyze --pid PID shows where."
 	switch {
 	case in.InUse == nil || !in.Has(summary.LiveHeap) || in.Growing() || in.Setting().Unbounded():
@@ -157,7 +179,7 @@ func noteModestHeap(in *input) string {
 		return ""
 	case in.Has(summary.MemoryBudget):
 		_, fit := in.heapInBudget()
-		return fit + " The heap fits, unless it has grown since. " + elsewhere
+		return fit + " The heap fits, unless it has grown since." + describeLevel(in) + elsewhere
 	}
-	return "The Go heap is only " + in.Text(summary.LiveHeap) + ". " + elsewhere
+	return "The Go heap is only " + in.Text(summary.LiveHeap) + "." + describeLevel(in) + elsewhere
 }

@@ -414,8 +414,11 @@ func TestNoSettingForAKillByMemoryOutsideGo(t *testing.T) {
 
 func TestWhatIsSaidOfAHeapProfile(t *testing.T) {
 	for want, f := range map[string]facts{
-		"Most was allocated by":           {keys: large, known: holding(0.4, 0.11)},
-		"spread over many places":         {keys: large, known: holding(0.38, 0.11, 0.09)},
+		"Most was allocated by":   {keys: large, known: holding(0.4, 0.11)},
+		"spread over many places": {keys: large, known: holding(0.38, 0.11, 0.09)},
+		"no lasting growth in 5": {keys: large, known: func(s *summary.Summary) {
+			s.InUse, s.HeapTrend = s.Get(summary.LiveHeap), &summary.Trend{Course: summary.Level, Seconds: 300}
+		}},
 		"The Go heap is only 12 MiB":      {keys: keys{summary.LiveHeap: 12 * mib}, known: holding(0.1)},
 		"The heap fits":                   {keys: given(large, budget).keys, known: holding(0.6)},
 		"GOMEMLIMIT can keep the garbage": {keys: given(budget, keys{summary.LiveHeap: 450 * mib}).keys, known: holding(0.6)},

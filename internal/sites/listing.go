@@ -219,7 +219,8 @@ func (r *Result) noteOthers(sizes map[recording.Measure][]*recording.HeapProfile
 	if sizes[recording.SomeBytes] != nil {
 		l := last(recording.SomeBytes)
 		r.note("The listing has %v%s. Nothing says whether that is in use, or all that was ever allocated. "+
-			"Put pprof's line \"Type: inuse_space\" or \"Type: alloc_space\" above it.", units.Bytes(l.Total), r.leaders(l))
+			"Put pprof's line \"Type: inuse_space\" or \"Type: alloc_space\" above it.",
+			units.Bytes(l.Total), r.leaders(l))
 	}
 	if sizes[recording.AllocatedObjects] != nil {
 		l := last(recording.AllocatedObjects)

@@ -36,8 +36,8 @@ func (r *Result) sortHeaps(heaps []recording.HeapProfile) (delta *recording.Heap
 	}
 	run, others := r.lastRun(snapshots)
 	if others != nil {
-		r.note("The heap profiles are not all of one run of one process: counts of allocations fall from one to the next. "+
-			"Their difference is no growth, so only the last run was used, and %s left out. "+
+		r.note("The heap profiles are not all of one run of one process: counts of allocations fall "+
+			"between them. Their difference is no growth, so only the last run was used, and %s left out. "+
 			"The last run has %v live, and the one before %v.",
 			units.Plural(len(others), "profile"), r.live(run[len(run)-1]), r.live(others[0]))
 	}

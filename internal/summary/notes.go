@@ -151,7 +151,7 @@ func (n *noter) onCPUProfile() {
 	case p.Listing != nil:
 		share := func(part time.Duration) string { return units.Percent(part.Seconds() / p.Total.Seconds()) }
 		if marking := p.Listing.Marking; marking.Least == 0 {
-			n.add("No row of the CPU listing is the collector's marking. It may be among those left out, or no cycle ran.")
+			n.add("No row of the CPU listing is the collector's marking. It may be left out, or no cycle ran.")
 		} else if marking.Most > marking.Least {
 			n.add("The rows of the CPU listing show that marking took at least %s, and at most %s.",
 				share(marking.Least), share(marking.Most))
@@ -163,8 +163,8 @@ func (n *noter) onCPUProfile() {
 			units.Plural(int(p.Samples), "sample"))
 	case n.betweenCycles():
 		n.when(!n.s.Has(UsedCPUShare) && !n.get(Cycles).AtMost(0), "No collection fell in %s, so it cannot show what "+
-			"the collector costs: cycles can be two minutes apart. Take one for longer, with /debug/pprof/profile?seconds=150.",
-			n.s.Describe(OfCPUProfile))
+			"the collector costs: cycles can be two minutes apart. Take a longer one, with "+
+			"/debug/pprof/profile?seconds=150.", n.s.Describe(OfCPUProfile))
 	default:
 		n.when(p.Duration > 0 && quantity.Ratio(n.get(Duration), n.get(Cycles)).Above(p.Duration.Seconds()),
 			"Cycles came further apart than the CPU profile is long, so its shares depend on whether it caught one.")
@@ -207,6 +207,7 @@ func (n *noter) onHeapProfile() {
 	}
 	n.notes = append(n.notes, n.profiled.Notes...)
 	if g := n.profiled.Growth; g != nil && !n.s.Has(LiveHeap) {
+		n.when(n.s.HeapTrend.Is(Level), "The live heap rose little or not at all in the difference of heap profiles.")
 		n.add("A difference of heap profiles does not show how large the heap is. Add /debug/pprof/heap.")
 	}
 	n.when(n.profiled.MissingFile != "", "None of the sites' files, such as %s, is under %s. "+

@@ -28,7 +28,8 @@ func readHeap(p *pprof.Profile) *recording.Recording {
 		}
 		sample.Stack = frames.stack(s)
 		if s.DiffBaseSample() {
-			sample.Allocated, sample.InUse = recording.Amount{}.Minus(sample.Allocated), recording.Amount{}.Minus(sample.InUse)
+			var none recording.Amount
+			sample.Allocated, sample.InUse = none.Minus(sample.Allocated), none.Minus(sample.InUse)
 			base.Samples = append(base.Samples, sample)
 		} else {
 			heap.Samples = append(heap.Samples, sample)

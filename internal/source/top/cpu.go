@@ -53,11 +53,12 @@ func (l *listing) cpu() *recording.CPUProfile {
 			Least: time.Duration(min(least*scale, limit)), Most: time.Duration(min(max(least, most)*scale, limit)),
 		}
 	}
+	mostMarking := l.mostUnder(worker) + min(l.mostUnder(assist), l.mostUnder(allocator))
 	whole := bounds(total, total).Most
 	return &recording.CPUProfile{
 		Start: l.taken, Duration: l.duration, Total: whole, Samples: int64(whole / samplePeriod),
 		Listing: &recording.CPUListing{
-			Marking:          bounds(least, min(most, l.mostUnder(worker)+min(l.mostUnder(assist), l.mostUnder(allocator)))),
+			Marking:          bounds(least, min(most, mostMarking)),
 			MemoryManagement: bounds(work, most),
 		},
 	}

@@ -45,7 +45,7 @@ func (l *listing) addsUp() bool {
 
 // settle works out the total and the rows' amounts, and reports whether this is a listing at all.
 func (l *listing) settle() bool {
-	l.negative = l.negative || slices.ContainsFunc(l.rows, func(r row) bool { return r.flat.amount < 0 || r.cum.amount < 0 })
+	l.negative = l.negative || slices.ContainsFunc(l.rows, func(r row) bool { return min(flat(r), cum(r)) < 0 })
 	if !l.headed && (len(l.rows) < 2 || !l.negative && !l.addsUp()) {
 		return false
 	}

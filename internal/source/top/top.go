@@ -17,7 +17,7 @@ import (
 
 // A whole profile of a large service has some ten thousand rows, and no line is as long.
 const (
-	maxRows     = 500_000
+	maxRows     = 100_000
 	maxListings = 1000
 	longestLine = 4096
 )
@@ -37,12 +37,14 @@ const (
 	command = `(?:go tool pprof|pprof -)`
 	summary = `(?:Showing nodes accounting for (` + number + `), \S+% of (` + number + `) total$` +
 		`|(` + number + `) of (` + number + `) total \( *\S+%\)$)` // before Go 1.9
+	// Types of other profiles begin a passage too, so that their rows are not taken for a CPU's.
+	types   = `\w+_space|\w+_objects|cpu|samples|delay|contentions|goroutine\w*`
 	columns = `flat\s+flat%\s+sum%\s+cum\s+cum%`
 )
 
 var (
-	opening = regexp.MustCompile(`(?:^|[\s$#>])(` + command + `|\(pprof\) |Type: (?:\w+_space|\w+_objects|cpu|samples|delay|` +
-		`contentions|goroutine\w*)$|` + summary + `|` + columns + `|` + figures + `)`)
+	opening = regexp.MustCompile(`(?:^|[\s$#>])(` + command + `|\(pprof\) |Type: (?:` + types + `)$|` +
+		summary + `|` + columns + `|` + figures + `)`)
 
 	commandLine  = regexp.MustCompile(command)
 	typeLine     = regexp.MustCompile(`^Type: (\w+)$`)

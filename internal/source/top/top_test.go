@@ -17,6 +17,8 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/source"
+	"github.com/gctriage/gctriage/internal/source/paste"
+	"github.com/gctriage/gctriage/internal/source/top"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -204,11 +206,16 @@ func FuzzListing(f *testing.F) {
 		f.Add(text[:min(len(text), 1000)])
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		recordings, err := read(t, text)
-		if err != nil {
+		parser := top.Kind.New()
+		for line := range strings.Lines(text) {
+			top.Kind.Begin([]byte(line))
+			parser.Take(paste.Line{Text: []byte(strings.TrimSpace(line))})
+		}
+		rec, _ := parser.End()
+		if rec == nil {
 			return
 		}
-		r, _ := report.Analyze(recordings, report.Options{})
+		r, _ := report.Analyze([]*recording.Recording{rec}, report.Options{})
 		if _, err := json.Marshal(r); err != nil {
 			t.Error(err)
 		}
