@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -84,6 +85,9 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.excerpt():
 		return "Too few collections were recorded to judge."
+	case p.Thin() && s.Has(summary.LiveHeap, summary.Goroutines):
+		return fmt.Sprintf("The live heap is %s, with %s goroutines. These sources do not show whether either is a problem.",
+			s.Text(summary.LiveHeap), s.Text(summary.Goroutines))
 	case p.Thin() && s.Has(summary.LiveHeap):
 		return "The live heap is " + s.Text(summary.LiveHeap) + ". These sources do not show whether that is a problem."
 	case p.Thin() && s.Has(summary.Goroutines):
@@ -120,7 +124,7 @@ func (p *Process) excerpt() bool {
 // the trouble, with nothing that watches the heap over time.
 func (p *Process) heapAtOneMoment() bool {
 	s := p.Summary
-	return len(s.Holders) > 0 && slices.Contains(p.Unchecked, rules.HeapGrowth) &&
+	return s.InUse != nil && slices.Contains(p.Unchecked, rules.HeapGrowth) &&
 		s.Window != summary.OfRun && s.Window != summary.OfScrapes
 }
 
