@@ -45,4 +45,7 @@ type Usage struct {
 	// Traced says that it was seen to be a Go program whose GC lines would have
 	// been caught. Only then does a missing log mean that it never collected.
 	Traced bool `json:"traced"`
+	// KeepsBenchmarks says that the results of any benchmarks were kept beside this
+	// record. Early releases did not keep them.
+	KeepsBenchmarks bool `json:"keeps_benchmarks,omitempty"`
 }

@@ -37,6 +37,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 	}
 	all = f.addScrapes(f.addUsages(all))
 	all = f.addExits(f.addSamples(all))
+	all = f.addBenchmarks(all)
 	switch {
 	case len(all) == 0:
 		return nil, f.nothing()

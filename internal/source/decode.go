@@ -11,6 +11,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gcline"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/benchmark"
 	"github.com/gctriage/gctriage/internal/source/gclog"
 	"github.com/gctriage/gctriage/internal/source/kill"
 	"github.com/gctriage/gctriage/internal/source/memstats"
@@ -89,6 +90,7 @@ var passages = []struct {
 	{Kind: kill.Daemons},
 	{Kind: kill.Parent},
 	{Kind: top.Kind},
+	{Kind: benchmark.Kind},
 }
 
 var allKinds = kindsBut("any")

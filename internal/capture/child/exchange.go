@@ -25,6 +25,7 @@ import (
 //	orders    signals for the monitors to deliver, a byte each
 //	PID.json  a monitor's record, replaced when its program ends
 //	PID.log   that program's GC lines
+//	PID.bench its benchmarks' lines, where it ran any
 //	PID.tool  marks a go tool that a script started
 //	bin/go    stands in for the go tool in a script's PATH
 type exchange string

@@ -56,7 +56,7 @@ func runMonitor(dir exchange, p plan, args []string, nested bool) (Exit, error) 
 		record:     record{Monitor: os.Getpid(), Started: time.Now(), Name: programName(args[0]), Nested: nested, GoTool: p.GoTool && !nested},
 		keeperGone: watchParent(os.Getppid()),
 	}
-	m.record.Usage.Format = recording.UsageFormat
+	m.record.Usage.Format, m.record.Usage.KeepsBenchmarks = recording.UsageFormat, true
 	// A closed standard error must not end the measurement.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	name := fileOf(os.Getpid(), ".json")
@@ -99,6 +99,13 @@ func (m *monitor) run(args []string) (err error) {
 			return err
 		}
 		m.cmd.Stderr = tap.input
+	}
+	if tap != nil && runsBenchmarks(args) {
+		finish, err := m.tapBenchmarks()
+		if err != nil {
+			return err
+		}
+		defer finish()
 	}
 	limits := watchLimits()
 	m.sampler = newSampler(m.dir, m.script)

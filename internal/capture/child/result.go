@@ -50,7 +50,7 @@ type Program struct {
 // A Result is what a command left behind.
 type Result struct {
 	// Evidence has, for each program, its GC lines if there are any, and then
-	// its usage, both under the program's name.
+	// its usage and any benchmarks, all under the program's name.
 	Evidence evidence.Set
 	Programs []Program
 	Exit     Exit
@@ -174,6 +174,12 @@ func (r *Result) add(rec record) error {
 	item := evidence.Bytes(program.Name, encoded)
 	item.Taken = taken
 	r.Evidence.Items = append(r.Evidence.Items, item)
+	if lines, err := os.ReadFile(r.dir.path(fileOf(rec.Monitor, ".bench"))); len(lines) > 0 {
+		item.Open = evidence.Bytes(program.Name, lines).Open
+		r.Evidence.Items = append(r.Evidence.Items, item)
+	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
 	r.Programs = append(r.Programs, program)
 	for _, note := range rec.Notes {
 		r.note(note)
