@@ -131,7 +131,8 @@ func (w *jsonWalk) element(value gjson.Result, depth int) {
 
 // isMessage accepts the well-known keys, a passage, and any other key once it has held a record.
 func (w *jsonWalk) isMessage(key, text string) bool {
-	if slices.Contains(messageFields, key) || w.messageKey != nil && *w.messageKey == key {
+	// go test -json gives each line of a test's output as "Output".
+	if slices.Contains(messageFields, key) || key == "output" || w.messageKey != nil && *w.messageKey == key {
 		return true
 	}
 	if w.passageWords != nil && strings.Contains(text, "\n") && w.passageWords.Index([]byte(text)) >= 0 {
