@@ -16,9 +16,13 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check {SOURCE... | --pid N | -- COMMAND...}",
 		Short: "Fail a CI job when a program passes its GC budget",
 		Long: `Check holds a recording to limits on its summary, and exits with 1 if one is
-passed or cannot be measured. gctriage explain keys lists the keys.`,
+passed or cannot be measured. gctriage explain keys lists the keys.
+
+For benchmarks, the keys B/op, allocs/op and ns/op limit each one, and
+NAME:KEY limits one alone.`,
 		Example: `  gctriage check app.log --max pause_max_seconds=5ms --fail-on critical
   gctriage check --requests 5000 --max allocated_bytes_per_request=20KiB -- ./loadtest
+  gctriage check bench.txt --max allocs/op=0 --max BenchmarkParse/long:allocs/op=24
   gctriage check --budget gc-budget.json -- go test -run TestImport ./importer`,
 	}
 	var (
@@ -31,11 +35,11 @@ passed or cannot be measured. gctriage explain keys lists the keys.`,
 	flags := cmd.Flags()
 	for bound, usage := range map[check.Bound]string{check.Max: "above", check.Min: "below"} {
 		flags.Func(string(bound), "fail "+usage+" this `KEY=VALUE`; repeatable", func(text string) error {
-			key, value, ok := strings.Cut(text, "=")
-			if !ok {
+			at := strings.LastIndexByte(text, '=') // a benchmark's name may have one too
+			if at < 0 {
 				return errors.New("write it like pause_max_seconds=5ms")
 			}
-			limit, err := check.ParseLimit(bound, strings.TrimSpace(key), value)
+			limit, err := check.ParseLimit(bound, strings.TrimSpace(text[:at]), text[at+1:])
 			fromFlags.Add(limit)
 			return err
 		})

@@ -10,20 +10,26 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/command/compare"
 )
+
+// namedRegressions is above the number of rows that two processes have.
+const namedRegressions = 20
 
 func (a *app) compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare BEFORE AFTER",
 		Short: "Show before and after, and say what really changed",
-		Long: `Compare sets two sources side by side: files, bundles or URLs.
+		Long: `Compare sets two sources side by side: files, bundles or URLs. Outputs of
+go test -bench -benchmem are compared benchmark by benchmark.
 
 For several runs a side, give a quoted pattern or a list with commas, or repeat
 --before and --after. To join files that describe one run, put + between them.`,
 		Example: `  gctriage compare --requests 10000 before.log after.log
   gctriage compare --requests 10000,18000 before.zip after.zip
+  gctriage compare bench-main.txt bench-branch.txt
   gctriage compare --fail-on-regression --format markdown 'main-*.zip' 'branch-*.zip'
   gctriage compare old.log+old.allocs.pb.gz new.log+new.allocs.pb.gz`,
 	}
@@ -85,16 +91,18 @@ For several runs a side, give a quoted pattern or a list with commas, or repeat
 		if err != nil {
 			return err
 		}
-		c.Notes = append(c.Notes, notes...)
+		if c.OfProcesses() {
+			c.Notes = append(c.Notes, notes...)
+		}
 		if err := out.write(c); err != nil {
 			return err
 		}
 		var worse []string
 		for _, row := range c.With(compare.Worse) {
-			worse = append(worse, string(row.Key))
+			worse = append(worse, strings.TrimSpace(row.Benchmark+" "+string(row.Key)))
 		}
 		if gate && worse != nil {
-			return failure{fmt.Errorf("regression in %s", strings.Join(worse, ", "))}
+			return failure{fmt.Errorf("regression in %s", safetext.Terminal(units.Some(worse, namedRegressions)))}
 		}
 		return nil
 	}

@@ -48,6 +48,7 @@ type Process struct {
 	Holders        []sites.Site           `json:"live_sites"`
 	Grown          []sites.Site           `json:"grown_sites"`
 	Goroutines     []sites.GoroutineGroup `json:"goroutine_groups"`
+	Benchmarks     []Benchmark            `json:"benchmarks"`
 	MMU            []summary.MMU          `json:"mmu"`
 	Assisted       []summary.Assisted     `json:"assists"`
 	OtherPauses    []summary.OtherPause   `json:"other_pauses"`
@@ -119,8 +120,8 @@ func Judge(s *summary.Summary, opts Options) Process {
 		Name: s.Name, Summary: s, Model: m, Period: s.Period, Exits: listExits(s.Exits.All),
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
 		Checked: orEmpty(result.Checked), Unchecked: orEmpty(result.Unchecked), Goroutines: []sites.GoroutineGroup{},
-		Predictions: []model.Prediction{},
-		Sites:       orEmpty(s.Sites), Largest: orEmpty(s.Largest), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
+		Predictions: []model.Prediction{}, Benchmarks: listBenchmarks(s.Benchmarks),
+		Sites: orEmpty(s.Sites), Largest: orEmpty(s.Largest), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
 		Memory: summary.Memory{Rows: orEmpty(s.Memory.Rows), Total: s.Memory.Total}, Notes: Notes{},
 	}

@@ -83,6 +83,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "Its memory could not be read, and /proc alone does not show the collector: see the notes."
 	case s.HeapTrend.InDoubt():
 		return "The heap is rising, and these sources cannot tell whether it leaks."
+	case p.OnlyBenchmarks():
+		return p.benchmarkHeadline()
 	case p.excerpt():
 		return "Too few collections were recorded to judge."
 	case p.Thin() && s.Has(summary.LiveHeap, summary.Goroutines):

@@ -66,7 +66,8 @@ type Summary struct {
 	Readings                  Readings
 	Memory                    Memory
 	// MostHeld is the most that the runtime held from the system at any reading; nil where unknown.
-	MostHeld *quantity.Quantity
+	MostHeld   *quantity.Quantity
+	Benchmarks []recording.Benchmark
 	sites.Lists
 	Tracing
 	// Notes are doubts about the input and the figures, as whole sentences.
@@ -101,6 +102,7 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 	s.Ended, s.HeapTrend, s.Memory = in.ending(), c.trend(), memoryOf(c)
 	s.Exits, s.Period = in.exits, periodOf(rec, in.logged)
 	s.MostHeld = mostHeld(c)
+	s.Benchmarks = rec.Benchmarks
 	s.GoroutineTrend, s.Piling = goroutineTrend(c)
 	if seen := lastSystem(rec.Scrapes); seen != nil {
 		s.PID = seen.PID

@@ -63,7 +63,7 @@ var (
 	status = regexp.MustCompile(`(?:--- (FAIL|SKIP|BENCH):|=== (?:RUN|NAME)) +(` + name + `)(?:\s|$)`)
 	ending = regexp.MustCompile(`^(ok|FAIL)\s+(\S+)\s+(?:\d[\d.]*s|\[\w+ failed\])`)
 	// A name is followed by a tab, which editors turn into spaces, and loggers drop.
-	named   = regexp.MustCompile(`(` + name + `)( *\t|\s|$)`)
+	named   = regexp.MustCompile(`(` + name + `)( *\t|  |\s|$)`)
 	procs   = regexp.MustCompile(`-\d+$`)
 	figures = regexp.MustCompile(`\d+(?:\s+` + number + `\s+[^\s\d]\S*)+`)
 	perOp   = regexp.MustCompile(`\d\s+(?:ns|B|allocs)/op(?:\s|$)`)
@@ -102,8 +102,10 @@ func findName(text []byte) (start, end int) {
 	for _, m := range named.FindAllSubmatchIndex(text, -1) {
 		word, before := text[m[2]:m[3]], bytes.TrimLeft(text[:m[2]], " \t")
 		measured := result > m[3] && len(bytes.TrimLeft(text[m[3]:result], " \t")) == 0
-		first := len(before) == 0 && string(word) != "Benchmark"
-		if len(word) <= MaxName && (measured || first || text[m[1]-1] == '\t' || procs.Match(word)) {
+		// Each of these may be chance, but seldom two.
+		first, suffixed, padded := len(before) == 0 && string(word) != "Benchmark", procs.Match(word), m[5]-m[4] != 1
+		likely := first && (suffixed || padded) || suffixed && padded
+		if len(word) <= MaxName && (measured || likely || text[m[1]-1] == '\t') {
 			start, end = m[2], m[3]
 		}
 		if measured {
@@ -146,8 +148,11 @@ func (j *Joiner) Read(text []byte) []Line {
 		return nil
 	}
 	j.inHeader = line.Kind == Header && line.Name != "cpu"
-	if (line.Kind == Header || line.Kind == Broken) && j.running != "" {
+	switch line.Kind {
+	case Broken:
 		return append(j.End(), line)
+	case Header, Passed:
+		j.running = ""
 	}
 	return []Line{line}
 }
@@ -168,7 +173,6 @@ func (j *Joiner) read(text []byte) Line {
 		return Line{Kind: Progress}
 	}
 	if m := ending.FindSubmatch(text); m != nil && string(m[1]) == "ok" {
-		j.running = ""
 		return Line{Kind: Passed, Name: string(m[2])}
 	} else if m != nil {
 		return Line{Kind: Broken, Name: string(m[2])}

@@ -46,8 +46,27 @@ type Comparison struct {
 // Differs reports whether the difference is more than noise.
 func (c Comparison) Differs() bool { return c.P != nil && *c.P < Alpha }
 
-// rankRuns is the least number of runs a side with which a rank test can reach Alpha.
-const rankRuns = 4
+// RankRuns is the least number of runs a side with which a rank test can reach Alpha.
+const RankRuns = 4
+
+// CanRank reports whether samples of these sizes can reach Alpha in a rank test.
+func CanRank(before, after int) bool {
+	// Two of all the ways to interleave them keep the samples apart.
+	ways := 1.0
+	for i := range min(before, after, RankRuns) {
+		ways *= float64(before+after-i) / float64(i+1)
+	}
+	return min(before, after) > 1 && 2/ways < Alpha
+}
+
+// Ranks is the p-value of the Mann-Whitney U test, which is benchstat's. It is nil where
+// the samples are too small for it.
+func Ranks(before, after []float64) *float64 {
+	if !CanRank(len(before), len(after)) {
+		return nil
+	}
+	return new(benchmath.AssumeNothing.Compare(sample(before), sample(after)).P)
+}
 
 // Compare tests two independent samples of at least one value each. It uses
 // the Mann-Whitney U test, as benchstat does, and Welch's t-test for samples
@@ -60,8 +79,8 @@ func Compare(before, after []float64) Comparison {
 	case runs < 2:
 	case steady && c.Before == c.After:
 		c.P = new(1.0)
-	case runs >= rankRuns:
-		c.P = new(benchmath.AssumeNothing.Compare(sample(before), sample(after)).P)
+	case runs >= RankRuns:
+		c.P = Ranks(before, after)
 	case steady:
 		c.P = new(0.0) // counts that repeat exactly leave no noise to test against
 	default:

@@ -23,11 +23,13 @@ type Budget struct {
 	FailOn rules.Severity
 }
 
-// A Limit bounds one summary key. A value equal to it passes.
+// A Limit bounds one summary key, or one figure of benchmarks. A value equal to it passes.
 type Limit struct {
-	Key   summary.Key `json:"key"`
-	Bound Bound       `json:"bound"`
-	Value float64     `json:"limit"`
+	// Benchmark says which ones, and is empty for a summary key.
+	Benchmark string      `json:"benchmark,omitempty"`
+	Key       summary.Key `json:"key"`
+	Bound     Bound       `json:"bound"`
+	Value     float64     `json:"limit"`
 }
 
 // A Bound is the side from which a limit holds.
@@ -41,26 +43,39 @@ const (
 
 // Add sets a limit, in place of an earlier one of the same key and bound.
 func (b *Budget) Add(limit Limit) {
-	b.Limits = slices.DeleteFunc(b.Limits, func(l Limit) bool { return l.Key == limit.Key && l.Bound == limit.Bound })
+	b.Limits = slices.DeleteFunc(b.Limits, func(l Limit) bool {
+		return l.Benchmark == limit.Benchmark && l.Key == limit.Key && l.Bound == limit.Bound
+	})
 	b.Limits = append(b.Limits, limit)
 }
 
 // ParseLimit reads a limit's value in its key's unit.
 func ParseLimit(bound Bound, key, text string) (Limit, error) {
+	if limit, ok, err := parseBenchmarkLimit(bound, key, text); ok {
+		return limit, err
+	}
 	info := summary.Key(key).Info()
 	if info.Label == "" {
 		var names []string
 		for _, known := range summary.Keys() {
 			names = append(names, string(known.Key))
 		}
+		for _, f := range summary.Figures {
+			names = append(names, string(f.Key), f.Label)
+		}
 		nearest, _ := suggest.Nearest(key, names)
 		return Limit{}, fmt.Errorf("no summary key is called %.60q; did you mean %s? gctriage explain keys lists them", key, nearest)
 	}
-	value, example := parseValue(info.Unit, strings.TrimSpace(text))
-	if !(value >= 0) || math.IsInf(value, 0) || info.Unit == quantity.Share && value > 1 {
-		return Limit{}, fmt.Errorf("%.60q is no value for %s; write it like %s", text, key, example)
+	value, err := parseLimitValue(info.Unit, key, text)
+	return Limit{Key: info.Key, Bound: bound, Value: value}, err
+}
+
+func parseLimitValue(unit quantity.Unit, key, text string) (float64, error) {
+	value, example := parseValue(unit, strings.TrimSpace(text))
+	if !(value >= 0) || math.IsInf(value, 0) || unit == quantity.Share && value > 1 {
+		return 0, fmt.Errorf("%.60q is no value for %s; write it like %s", text, key, example)
 	}
-	return Limit{info.Key, bound, value}, nil
+	return value, nil
 }
 
 // parseValue gives NaN for text that it cannot read, with an example that it can.

@@ -34,8 +34,11 @@ type Process struct {
 // A Check is one limit, held against its quantity.
 type Check struct {
 	Limit
-	Actual *quantity.Quantity `json:"actual"`
-	Passed bool               `json:"passed"`
+	// Package and Procs are those of the benchmark, where one was found.
+	Package string             `json:"package,omitempty"`
+	Procs   int                `json:"gomaxprocs,omitempty"`
+	Actual  *quantity.Quantity `json:"actual"`
+	Passed  bool               `json:"passed"`
 	// Reason says why there is no quantity, or why the result is in doubt.
 	Reason string `json:"reason,omitempty"`
 }
@@ -44,20 +47,23 @@ type Check struct {
 // gate that passes blind guards nothing.
 func (b Budget) Check(r report.Report) *Result {
 	result := &Result{Schema: report.Schema, Passed: true, Notes: append([]string{}, report.InputNotes(r.Processes)...)}
-	for _, p := range r.Processes {
-		checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}, Memory: p.Memory}
-		for _, limit := range b.Limits {
-			checked.Checks = append(checked.Checks, limit.check(p.Summary))
+	onProcesses, onBenchmarks := b.split(r)
+	// The output of go test is no process, so beside one it answers only for its benchmarks.
+	recorded := slices.ContainsFunc(r.Processes, func(p report.Process) bool { return !p.OnlyBenchmarks() })
+	absent := unmatched(onBenchmarks, r)
+	absentFrom := max(0, slices.IndexFunc(r.Processes, func(p report.Process) bool { return len(p.Benchmarks) > 0 }))
+	for i, p := range r.Processes {
+		own := Budget{onProcesses, b.FailOn}
+		if recorded && p.OnlyBenchmarks() {
+			own = Budget{}
 		}
-		if b.FailOn != "" {
-			for _, f := range p.Findings {
-				if f.Severity.AtLeast(b.FailOn) {
-					checked.Findings = append(checked.Findings, f)
-				}
-			}
-			if p.Verdict == report.Unknown && len(checked.Findings) == 0 {
-				checked.Undecided = p.Headline + " Record for longer, or add a GC log."
-			}
+		checked := own.checkProcess(p)
+		checked.Checks = append(checked.Checks, checkBenchmarks(onBenchmarks, p.Summary.Benchmarks)...)
+		if i == absentFrom {
+			checked.Checks = append(checked.Checks, absent...)
+		}
+		if len(checked.Checks) == 0 && own.FailOn == "" {
+			continue
 		}
 		checked.Passed = len(checked.Findings) == 0 && checked.Undecided == "" &&
 			!slices.ContainsFunc(checked.Checks, func(c Check) bool { return !c.Passed })
@@ -65,6 +71,37 @@ func (b Budget) Check(r report.Report) *Result {
 		result.Processes = append(result.Processes, checked)
 	}
 	return result
+}
+
+// checkProcess holds a process's summary and findings to the budget. It leaves Passed unset.
+func (b Budget) checkProcess(p report.Process) Process {
+	checked := Process{Name: p.Name, Checks: []Check{}, Findings: []rules.Finding{}, Memory: p.Memory}
+	for _, limit := range b.Limits {
+		checked.Checks = append(checked.Checks, limit.check(p.Summary))
+	}
+	if b.FailOn == "" {
+		return checked
+	}
+	for _, f := range p.Findings {
+		if f.Severity.AtLeast(b.FailOn) {
+			checked.Findings = append(checked.Findings, f)
+		}
+	}
+	if p.OnlyBenchmarks() {
+		checked.Undecided = "Benchmarks alone give no findings. Limit their B/op or allocs/op, or put go test after --."
+	} else if p.Verdict == report.Unknown && len(checked.Findings) == 0 {
+		checked.Undecided = p.Headline + " Record for longer, or add a GC log."
+	}
+	return checked
+}
+
+func (l Limit) holds(value float64) bool {
+	if value < 0 && (l.Key == summary.GOGC || l.Key == summary.MemoryLimit) {
+		value = math.Inf(1) // off, or no limit
+	}
+	// Sums of printed decimals may miss an equal limit by a rounding error.
+	slack := 1e-9 * l.Value
+	return l.Bound == Max && value <= l.Value+slack || l.Bound == Min && value >= l.Value-slack
 }
 
 // check holds one limit against a summary. A pass may still carry a doubt as its
@@ -85,16 +122,8 @@ func (l Limit) check(s *summary.Summary) Check {
 		c.Reason = "cannot be measured from this source: " + hint
 		return c
 	}
-	holds := func(value float64) bool {
-		if value < 0 && (l.Key == summary.GOGC || l.Key == summary.MemoryLimit) {
-			value = math.Inf(1) // off, or no limit
-		}
-		// Sums of printed decimals may miss an equal limit by a rounding error.
-		slack := 1e-9 * l.Value
-		return l.Bound == Max && value <= l.Value+slack || l.Bound == Min && value >= l.Value-slack
-	}
-	c.Passed = holds(c.Actual.Value)
-	if c.Actual.Basis != quantity.Measured && holds(c.Actual.Low) != holds(c.Actual.High) {
+	c.Passed = l.holds(c.Actual.Value)
+	if c.Actual.Basis != quantity.Measured && l.holds(c.Actual.Low) != l.holds(c.Actual.High) {
 		c.Reason = "a close call: the limit is within the estimate's range"
 	}
 	// These are not scaled up over a log's gaps, so a pass is of what was read.

@@ -2,13 +2,20 @@ package check
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report/layout"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
+
+// namedInReason bounds the checks that are named before a reason that they share.
+const namedInReason = 3
 
 // Document lays out the result.
 func (r *Result) Document() (d document.Document) {
@@ -19,18 +26,26 @@ func (r *Result) Document() (d document.Document) {
 		}
 		table := document.Table{Header: []string{"", "Key", "Actual", "Budget", "Basis"}, Align: "llrll"}
 		var reasons document.Bullets
+		several := slices.ContainsFunc(p.Checks, func(c Check) bool { return c.Package != p.Checks[0].Package })
+		subjects := map[string][]string{}
+		var why []string
 		for _, c := range p.Checks {
-			row := []string{"ok", string(c.Key), "unknown", fmt.Sprintf("%s %s", c.Bound, c.Key.Format(c.Value)), ""}
+			name, f := c.describe(several)
+			row := []string{"ok", name, "unknown", fmt.Sprintf("%s %s", c.Bound, f.Format(c.Value)), ""}
 			if !c.Passed {
 				row[0] = "FAIL"
 			}
 			if c.Actual != nil {
-				row[2], row[4] = c.Key.Format(c.Actual.Value), string(c.Actual.Basis)
+				row[2], row[4] = f.Format(c.Actual.Value), string(c.Actual.Basis)
 			}
 			table.Add(row...)
-			if c.Reason != "" {
-				reasons = append(reasons, fmt.Sprintf("%s: %s.", c.Key, c.Reason))
+			if c.Reason != "" && subjects[c.Reason] == nil {
+				why = append(why, c.Reason)
 			}
+			subjects[c.Reason] = append(subjects[c.Reason], name)
+		}
+		for _, reason := range why {
+			reasons = append(reasons, fmt.Sprintf("%s: %s.", units.Some(subjects[reason], namedInReason), reason))
 		}
 		for _, f := range p.Findings {
 			reasons = append(reasons, layout.Finding(f))
@@ -45,6 +60,19 @@ func (r *Result) Document() (d document.Document) {
 	}
 	d.Add(document.Bullets(r.Notes))
 	return d
+}
+
+// describe gives the check's name as a flag would, and how its values are printed.
+func (c Check) describe(withPackage bool) (string, quantity.Formatter) {
+	if c.Benchmark == "" {
+		return string(c.Key), c.Key
+	}
+	f, _ := summary.FigureNamed(string(c.Key))
+	name := recording.Benchmark{Name: c.Benchmark, Procs: max(1, c.Procs)}.Printed() + ":" + f.Label
+	if withPackage && c.Package != "" {
+		name = path.Base(c.Package) + "." + name
+	}
+	return name, f
 }
 
 // failedOnMemory reports whether the next question is where the memory went.

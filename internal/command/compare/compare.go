@@ -3,10 +3,12 @@ package compare
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -24,12 +26,18 @@ type Comparison struct {
 	After  Side         `json:"after"`
 	Rows   []Row        `json:"rows"`
 	Sites  []SiteChange `json:"sites"`
-	Notes  []string     `json:"notes"`
+	// OnlyBefore and OnlyAfter are the benchmarks that the other side has no result of.
+	OnlyBefore []Name   `json:"only_before,omitempty"`
+	OnlyAfter  []Name   `json:"only_after,omitempty"`
+	Notes      []string `json:"notes"`
+	// Benchmarks counts those that both sides have.
+	Benchmarks int `json:"-"`
 }
 
-// A Row compares one summary key. With several runs, a side's value is their
-// median and its range spans them all.
+// A Row compares one summary key, or one figure of a benchmark. With several runs, a
+// side's value is their median and its range spans them all.
 type Row struct {
+	Name
 	Key    summary.Key        `json:"key"`
 	Before *quantity.Quantity `json:"before"`
 	After  *quantity.Quantity `json:"after"`
@@ -53,12 +61,35 @@ const (
 	Inconclusive Result = "inconclusive"
 )
 
-// Compare judges every key that a side has. It fails where the sides share none.
+// Compare judges every benchmark and key that a side has. It fails where the sides share none.
 func Compare(before, after Side) (*Comparison, error) {
-	c := &Comparison{Schema: report.Schema, Before: before, After: after, Rows: []Row{}}
-	j := newJudge(before, after)
+	c := &Comparison{Schema: report.Schema, Before: before, After: after, Rows: []Row{}, Sites: []SiteChange{}, Notes: []string{}}
+	benchmarks := [2][]recording.Benchmark{before.benchmarks(), after.benchmarks()}
+	c.addBenchmarks(pairUp(benchmarks[0], benchmarks[1]))
+	// Where the user has counted the requests, totals mean something even for benchmarks.
+	switch j := newJudge(before.processes(), after.processes()); {
+	case len(j.before.Runs) == 0 || len(j.after.Runs) == 0:
+	case benchmarks[0] == nil && benchmarks[1] == nil, j.perRequest:
+		c.addProcesses(j)
+	case c.Benchmarks > 0:
+		c.Notes = append(c.Notes, noTotals)
+	default:
+		c.addUnjudged(j)
+	}
+	if !slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Before != nil && r.After != nil }) {
+		return nil, c.nothingShared()
+	}
+	c.Notes = append(c.Notes, report.InputNotes(slices.Concat(before.Runs, after.Runs))...)
+	return c, nil
+}
+
+const noTotals = "Figures of the whole process, such as bytes allocated, collections and CPU, are not judged: " +
+	"they depend on how many iterations each benchmark ran."
+
+// addProcesses judges the summaries, and finds the sites that changed.
+func (c *Comparison) addProcesses(j *judge) {
 	for _, m := range measures {
-		row := Row{Key: m.key, Before: before.quantity(m.key), After: after.quantity(m.key), Result: Inconclusive}
+		row := j.row(m)
 		if row.Before != nil && row.After != nil {
 			j.decide(m, &row)
 			row.Suspect = row.Result == Inconclusive && m.noise == times && !m.moreIsBetter && row.Change != nil && *row.Change >= 1
@@ -67,12 +98,42 @@ func Compare(before, after Side) (*Comparison, error) {
 			c.Rows = append(c.Rows, row)
 		}
 	}
-	if !slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Before != nil && r.After != nil }) {
-		return nil, errors.New("the two sides measure nothing in common; give sources of the same kind, such as two GC logs")
+	c.Sites, c.Notes = changedSites(j.before, j.after, j.perRequest), append(c.Notes, j.notes()...)
+}
+
+// addUnjudged shows the summaries of runs that have no benchmark in common.
+func (c *Comparison) addUnjudged(j *judge) {
+	for _, m := range measures {
+		if row := j.row(m); row.Before != nil || row.After != nil {
+			c.Rows = append(c.Rows, row)
+		}
 	}
-	c.Sites = changedSites(before, after, j.perRequest)
-	c.Notes = append(j.notes(), report.InputNotes(slices.Concat(before.Runs, after.Runs))...)
-	return c, nil
+	c.Notes = append(c.Notes, "No benchmark has results on both sides. "+noTotals)
+}
+
+func (c *Comparison) nothingShared() error {
+	const sameKind = "give sources of the same kind, such as two GC logs or two outputs of go test -bench"
+	switch {
+	case c.OnlyBefore != nil && c.OnlyAfter != nil:
+		return fmt.Errorf("the two sides have no benchmark in common: before has %s, and after has %s; give runs of the same ones",
+			some(c.OnlyBefore), some(c.OnlyAfter))
+	case c.OnlyBefore != nil:
+		return fmt.Errorf("%s has benchmark results, and %s has none; %s", c.Before.Name, c.After.Name, sameKind)
+	case c.OnlyAfter != nil:
+		return fmt.Errorf("%s has benchmark results, and %s has none; %s", c.After.Name, c.Before.Name, sameKind)
+	}
+	return errors.New("the two sides measure nothing in common; " + sameKind)
+}
+
+// processes is the side without its outputs of go test.
+func (s Side) processes() Side {
+	s.Runs = slices.DeleteFunc(slices.Clone(s.Runs), func(run report.Process) bool { return run.OnlyBenchmarks() })
+	return s
+}
+
+// OfProcesses reports whether some row is of whole processes, and not of a benchmark.
+func (c *Comparison) OfProcesses() bool {
+	return slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Benchmark == "" })
 }
 
 // With lists the rows that have a result.

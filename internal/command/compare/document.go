@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -15,15 +16,19 @@ import (
 // Document lays out the comparison.
 func (c *Comparison) Document() document.Document {
 	d := append(document.Document{c.Title()}, c.Tables()...)
-	d.Add(document.Bullets(c.Notes))
+	if c.OnlyBefore != nil || c.OnlyAfter != nil {
+		d.Add(document.Section("Notes", document.Bullets(c.Notes))...)
+	} else {
+		d.Add(document.Bullets(c.Notes))
+	}
 	return d
 }
 
 // Title says in a sentence which way things went.
 func (c *Comparison) Title() document.Title {
 	name := func(side Side) string {
-		if len(side.Runs) > 1 {
-			return fmt.Sprintf("%s (%d runs)", side.Name, len(side.Runs))
+		if runs := len(side.processes().Runs); runs > 1 && c.OfProcesses() {
+			return fmt.Sprintf("%s (%d runs)", side.Name, runs)
 		}
 		return side.Name
 	}
@@ -42,30 +47,62 @@ func (c *Comparison) Title() document.Title {
 		title.Status = "inconclusive"
 	}
 	title.Sentence = fmt.Sprintf("Of %s, %d better and %d worse.", units.Plural(len(c.Rows), "figure"), better, worse)
+	if c.sameAllocation() {
+		title.Sentence += " Allocation is the same."
+	}
 	for _, row := range c.Rows {
 		if row.Suspect && row.Key != summary.Duration {
 			title.Tone = max(title.Tone, document.Doubtful)
-			title.Sentence += fmt.Sprintf(" %s is %s, but unconfirmed: repeat the runs.", row.Key.Info().Label, changeText(row.Change))
+			title.Sentence += fmt.Sprintf(" %s is %s, but unconfirmed: repeat the runs.", row.Label(), changeText(row.Change))
 			break
 		}
 	}
 	return title
 }
 
-// Tables are the rows, and the allocation sites that changed.
+// sameAllocation reports whether every benchmark's counts are known, and unchanged.
+func (c *Comparison) sameAllocation() bool {
+	same := 0
+	for _, row := range c.With(Same) {
+		if row.Benchmark != "" && row.Key != summary.SecondsPerRequest {
+			same++
+		}
+	}
+	return same > 0 && same == 2*c.Benchmarks
+}
+
+// Label names the row for a reader.
+func (r Row) Label() string {
+	if f, _ := summary.FigureNamed(string(r.Key)); r.Benchmark != "" {
+		return r.Benchmark + " " + f.Label
+	}
+	return r.Key.Info().Label
+}
+
+func (r Row) resultText() string {
+	if r.P == nil || r.Result == Same {
+		return string(r.Result)
+	}
+	return string(r.Result) + strings.Replace(fmt.Sprintf(" p=%.3f", *r.P), "=0.000", "<0.001", 1)
+}
+
+// Tables are the rows, the benchmarks of one side only, and the allocation sites that changed.
 func (c *Comparison) Tables() document.Document {
+	return slices.Concat(c.benchmarkTables(), c.processTables(), c.unpairedLists())
+}
+
+func (c *Comparison) processTables() (d document.Document) {
 	table := document.Table{Header: []string{"", "Before", "After", "Change", "Result"}, Align: "lrrrl"}
 	estimates := false
 	for _, row := range c.Rows {
-		result := string(row.Result)
-		if row.P != nil && row.Result != Same {
-			result += strings.Replace(fmt.Sprintf(" p=%.3f", *row.P), "=0.000", "<0.001", 1)
+		if row.Benchmark != "" {
+			continue
 		}
 		info := row.Key.Info()
-		table.Add(info.Label, layout.Marked(info.Unit, row.Before), layout.Marked(info.Unit, row.After), changeText(row.Change), result)
+		table.Add(info.Label, layout.Marked(info.Unit, row.Before), layout.Marked(info.Unit, row.After), changeText(row.Change), row.resultText())
 		estimates = estimates || row.Before.Is(quantity.Estimated) || row.After.Is(quantity.Estimated)
 	}
-	d := document.Document{table}
+	d.Add(table)
 	if estimates {
 		d.Add(document.Paragraph("≈ is estimated; the rest is measured. Capacity is wall time × GOMAXPROCS."))
 	}

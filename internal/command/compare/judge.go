@@ -97,6 +97,11 @@ func newJudge(before, after Side) *judge {
 	return j
 }
 
+// row has both sides' values, and no result yet.
+func (j *judge) row(m measure) Row {
+	return Row{Key: m.key, Before: j.before.quantity(m.key), After: j.after.quantity(m.key), Result: Inconclusive}
+}
+
 // decide fills in a row. A total is taken per request where it can be, and must
 // otherwise agree with its rate.
 func (j *judge) decide(m measure, row *Row) {

@@ -28,11 +28,15 @@ type comparisonView struct {
 
 // viewSides charts the first run of each side.
 func (c *Comparison) viewSides() []html.RunView {
+	before, after := c.Before.processes(), c.After.processes()
+	if !c.OfProcesses() {
+		return nil
+	}
 	titles := []string{"Before", "After"}
-	for i, side := range []Side{c.Before, c.After} {
+	for i, side := range []Side{before, after} {
 		if len(side.Runs) > 1 {
 			titles[i] += fmt.Sprintf(", the first of %d runs", len(side.Runs))
 		}
 	}
-	return html.ViewRuns("side", titles, []*report.Process{&c.Before.Runs[0], &c.After.Runs[0]})
+	return html.ViewRuns("side", titles, []*report.Process{&before.Runs[0], &after.Runs[0]})
 }

@@ -56,6 +56,8 @@ func NextStep(p *report.Process) document.Field {
 		next.Code = "dmesg -T | gctriage analyze -"
 		next.Lines = []string{"On its host, that shows whether the kernel killed it. A stop that timed out, " +
 			"a failed liveness probe and kill -9 all look the same as this."}
+	case p.OnlyBenchmarks():
+		return benchmarkStep(p)
 	case s.Ended == summary.Crashed:
 		next.Lines = []string{"Fix the crash. The collector's settings have no part in it."}
 	default:

@@ -124,8 +124,8 @@ func (p *parser) named(printed string) recording.Benchmark {
 }
 
 func (p *parser) End() (*recording.Recording, error) {
-	for _, line := range p.joiner.End() {
-		p.take(line)
+	if lost := p.joiner.End(); lost != nil && p.underWay {
+		p.take(lost[0])
 	}
 	if len(p.found) > MaxResults {
 		return nil, fmt.Errorf("more than %s benchmark results; run fewer with -bench or -count", units.Count(MaxResults))
