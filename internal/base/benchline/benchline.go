@@ -7,6 +7,7 @@ package benchline
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -59,8 +60,8 @@ const (
 )
 
 var (
-	header = regexp.MustCompile(`(?:(goos|goarch): +(\w+)|\b(pkg): +(\S+)|\b(cpu): +(.+))$`)
-	status = regexp.MustCompile(`(?:--- (FAIL|SKIP|BENCH):|=== (?:RUN|NAME)) +(` + name + `)(?:\s|$)`)
+	header = regexp.MustCompile(`(?:go(?:os|arch): +\w+|\bpkg: +\S+|\bcpu: +.+)$`)
+	status = regexp.MustCompile(`(?:--- (?:FAIL|SKIP|BENCH):|=== (?:RUN|NAME)) +` + name + `(?:\s|$)`)
 	ending = regexp.MustCompile(`^(ok|FAIL)\s+(\S+)\s+(?:\d[\d.]*s|\[\w+ failed\])`)
 	// A name is followed by a tab, which editors turn into spaces, and loggers drop.
 	named   = regexp.MustCompile(`(` + name + `)( *\t|  |\s|$)`)
@@ -71,27 +72,36 @@ var (
 
 // Index returns the offset in text at which go test's output about benchmarks may begin, or -1.
 func Index(text []byte) int {
-	if m := findHeader(text); m != nil && m[10] < 0 {
+	if m := findHeader(text); m != nil && !bytes.HasPrefix(text[m[0]:], []byte("cpu")) {
 		return m[0]
 	}
-	if !bytes.Contains(text, []byte("Benchmark")) {
+	if !has(text, "Benchmark") {
 		return -1
 	}
-	if m := status.FindIndex(text); m != nil {
+	if m := findStatus(text); m != nil {
 		return m[0]
 	}
 	at, _ := findName(text)
 	return at
 }
 
-// findHeader spares most lines the cost of the pattern.
+// has spares most lines the cost of a pattern.
+func has(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
 func findHeader(text []byte) []int {
-	for _, key := range []string{"goos: ", "goarch: ", "pkg: ", "cpu: "} {
-		if bytes.Contains(text, []byte(key)) {
-			return header.FindSubmatchIndex(text)
-		}
+	if !has(text, "goos: ", "goarch: ", "pkg: ", "cpu: ") {
+		return nil
 	}
-	return nil
+	return header.FindIndex(text)
+}
+
+func findStatus(text []byte) []int {
+	if !has(text, "--- ", "=== ") {
+		return nil
+	}
+	return status.FindIndex(text)
 }
 
 // findName gives the last name that the testing package can have printed, and not the
@@ -99,13 +109,12 @@ func findHeader(text []byte) []int {
 func findName(text []byte) (start, end int) {
 	start, end = -1, -1
 	result, _ := findFigures(text)
+	indent := len(text) - len(bytes.TrimLeft(text, " \t"))
 	for _, m := range named.FindAllSubmatchIndex(text, -1) {
-		word, before := text[m[2]:m[3]], bytes.TrimLeft(text[:m[2]], " \t")
+		word, gap := text[m[2]:m[3]], text[m[4]:m[5]]
 		measured := result > m[3] && len(bytes.TrimLeft(text[m[3]:result], " \t")) == 0
-		// Each of these may be chance, but seldom two.
-		first, suffixed, padded := len(before) == 0 && string(word) != "Benchmark", procs.Match(word), m[5]-m[4] != 1
-		likely := first && (suffixed || padded) || suffixed && padded
-		if len(word) <= MaxName && (measured || likely || text[m[1]-1] == '\t') {
+		alone := m[2] == indent && string(gap) != " " && string(word) != "Benchmark"
+		if len(word) <= MaxName && (measured || alone || bytes.HasSuffix(gap, []byte("\t")) || procs.Match(word)) {
 			start, end = m[2], m[3]
 		}
 		if measured {
@@ -117,7 +126,7 @@ func findName(text []byte) (start, end int) {
 
 // findFigures gives the iterations and the figures that follow them, or -1 twice.
 func findFigures(text []byte) (start, end int) {
-	if bytes.Contains(text, []byte("/op")) {
+	if has(text, "s/op", "B/op") {
 		for _, m := range figures.FindAllIndex(text, -1) {
 			if perOp.Match(text[m[0]:m[1]]) {
 				return m[0], m[1]
@@ -198,10 +207,11 @@ func (j *Joiner) readHeader(text []byte) Line {
 
 func (j *Joiner) readBenchmark(text []byte) (line Line) {
 	found := ""
-	if bytes.Contains(text, []byte("Benchmark")) {
-		if m := status.FindSubmatch(text); m != nil {
-			if j.running = ""; string(m[1]) == "FAIL" {
-				return Line{Kind: Failed, Name: string(m[2])}
+	if has(text, "Benchmark") {
+		if m := findStatus(text); m != nil {
+			j.running = ""
+			if words := strings.Fields(string(text[m[0]:m[1]])); words[1] == "FAIL:" {
+				return Line{Kind: Failed, Name: words[2]}
 			}
 			return Line{Kind: Progress}
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/benchline"
 )
@@ -12,12 +13,10 @@ import (
 // maxOutputLine is where a line that does not end is read as it stands.
 const maxOutputLine = 64 << 10
 
-// runsBenchmarks knows a test binary's flag, which go test makes of -bench.
+// runsBenchmarks knows a test binary's flag, which go test makes of -bench. It may stand
+// within the command of a shell.
 func runsBenchmarks(args []string) bool {
-	return slices.ContainsFunc(args[1:], func(arg string) bool {
-		name, _, _ := splitFlag(arg)
-		return name == "test.bench"
-	})
+	return slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "-test.bench") })
 }
 
 // A benchmarkFilter takes a test's standard output, and keeps only the testing package's

@@ -79,7 +79,11 @@ func Compare(before, after Side) (*Comparison, error) {
 	if !slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Before != nil && r.After != nil }) {
 		return nil, c.nothingShared()
 	}
-	c.Notes = append(c.Notes, report.InputNotes(slices.Concat(before.Runs, after.Runs))...)
+	runs := slices.Concat(before.Runs, after.Runs)
+	if !c.OfProcesses() {
+		runs = slices.DeleteFunc(runs, func(run report.Process) bool { return len(run.Benchmarks) == 0 })
+	}
+	c.Notes = append(c.Notes, report.InputNotes(runs)...)
 	return c, nil
 }
 
