@@ -19,6 +19,8 @@ const (
 	openingLines = 1000
 	// recentBytes of rows are kept before each, which is some twenty lines.
 	recentBytes = 2000
+	// lookAhead bounds the search for a record, which begins again at each word of another kind.
+	lookAhead = 16 << 10
 )
 
 // A row is held back, with its line's number, while a log is newest first.
@@ -59,9 +61,10 @@ func (r *reader) busy() bool { return len(r.tears) > 0 || len(r.partials) > 0 }
 
 // skip passes over the whole lines at the start of p that hold no record.
 func (r *reader) skip(p []byte) []byte {
-	end := gcline.Index(p)
+	ahead := p[:min(len(p), lookAhead)]
+	end := gcline.Index(ahead)
 	if end < 0 {
-		end = len(p)
+		end = len(ahead)
 	}
 	if word := r.finder.wordIn(p[:end]); word >= 0 {
 		end = word
