@@ -52,8 +52,8 @@ func (l Line) String() string {
 }
 
 const (
-	// MaxName is far above the longest names, which are those of table rows.
-	MaxName = 4096
+	// maxName is far above the longest names, which are those of table rows.
+	maxName = 4096
 
 	name   = `Benchmark(?:[^\p{Ll}\s]\S*)?`
 	number = `(?:[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?|Inf)|NaN)`
@@ -114,7 +114,9 @@ func findName(text []byte) (start, end int) {
 		word, gap := text[m[2]:m[3]], text[m[4]:m[5]]
 		measured := result > m[3] && len(bytes.TrimLeft(text[m[3]:result], " \t")) == 0
 		alone := m[2] == indent && string(gap) != " " && string(word) != "Benchmark"
-		if len(word) <= MaxName && (measured || alone || bytes.HasSuffix(gap, []byte("\t")) || procs.Match(word)) {
+		// A profile as text has a tab after each function too, but a package before it.
+		tabbed := bytes.HasSuffix(gap, []byte("\t")) && !bytes.HasSuffix(text[:m[2]], []byte("."))
+		if len(word) <= maxName && (measured || alone || tabbed || procs.Match(word)) {
 			start, end = m[2], m[3]
 		}
 		if measured {

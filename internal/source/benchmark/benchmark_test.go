@@ -84,6 +84,17 @@ func TestResults(t *testing.T) {
 	}
 }
 
+func TestFramesBeginNoPassage(t *testing.T) {
+	for _, line := range []string{
+		"#\t0x4f6b1c\tshop.BenchmarkA+0x1c\t/src/a_test.go:9", "shop.BenchmarkA(0xc000102008)",
+		"  512kB 50% 50%  512kB 50%  shop.BenchmarkA",
+	} {
+		if at := Kind.Begin([]byte(line)); at >= 0 {
+			t.Errorf("%q: a passage begins at %d, want none", line, at)
+		}
+	}
+}
+
 func TestLimit(t *testing.T) {
 	for extra, refused := range []bool{false, true} {
 		p := &parser{found: make([]recording.Benchmark, MaxResults-1+extra)}
