@@ -66,7 +66,9 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:   viewFlame(id+"-stacks", chart.NewFlame(s)),
-		WhatIfs: Sections(layout.WhatIfs(p)), Traced: Sections(slices.Concat(layout.BenchmarkTable(p), layout.GoroutineTable(p), layout.ProfileSplit(s), layout.TraceTables(p))),
+		WhatIfs: Sections(layout.WhatIfs(p)),
+		Traced: Sections(slices.Concat(layout.BenchmarkTable(p), layout.GoroutineTable(p),
+			layout.ProfileSplit(s), layout.TraceTables(p))),
 		Measurements: Sections(halved(layout.Measurements(s))),
 	}
 	if p.Verdict == report.Healthy {

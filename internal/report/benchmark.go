@@ -29,7 +29,8 @@ func listBenchmarks(all []recording.Benchmark) []Benchmark {
 	for _, b := range all {
 		listed = append(listed, Benchmark{
 			Name: b.Name, Package: orNull(b.Package), Procs: b.Procs, Printed: b.Printed(),
-			Bytes: summary.BytesPerOp.Of(b), Allocations: summary.AllocationsPerOp.Of(b), Seconds: summary.TimePerOp.Of(b),
+			Bytes: summary.BytesPerOp.Of(b), Allocations: summary.AllocationsPerOp.Of(b),
+			Seconds: summary.TimePerOp.Of(b),
 		})
 	}
 	slices.SortStableFunc(listed, func(a, b Benchmark) int { return cmp.Compare(b.Bytes.Or(-1), a.Bytes.Or(-1)) })

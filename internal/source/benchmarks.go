@@ -14,8 +14,9 @@ func (f *findings) addBenchmarks(all []*process) []*process {
 	for _, p := range all {
 		children[p.Usage], names[p.Name] = p, true
 		if lostBenchmarks(p.Recording) {
-			p.Notes = append(p.Notes, "This test forced collections as benchmarks do, but its bundle is too old to hold "+
-				"their results. If it ran any, its totals depend on the iterations and hide a change in B/op: save the run again.")
+			p.Notes = append(p.Notes, "This test forced collections as benchmarks do, but its bundle is too old "+
+				"to hold their results. If it ran any, its totals depend on the iterations and hide a change "+
+				"in B/op: save the run again.")
 		}
 	}
 	owners := map[string]*process{}

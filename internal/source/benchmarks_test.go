@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +24,8 @@ func benchmarksIn(t *testing.T, items ...evidence.Item) (lines []string, all []*
 	}
 	for _, rec := range all {
 		for _, b := range rec.Benchmarks {
-			lines = append(lines, fmt.Sprintf("%s %s×%d %v %v", b.Package, b.Name, b.Procs, b.BytesPerOp, b.AllocationsPerOp))
+			lines = append(lines,
+				fmt.Sprintf("%s %s×%d %v %v", b.Package, b.Name, b.Procs, b.BytesPerOp, b.AllocationsPerOp))
 		}
 	}
 	return lines, all
@@ -48,20 +50,21 @@ func TestBenchmarksAsTheyArrive(t *testing.T) {
 		}
 		return text
 	}
+	docker := each(`{"time":"2026-03-01T10:00:%dZ","stream":"stdout","log":%q}` + "\n")
 	noise := strings.Repeat("level=info msg=working on BenchmarkLoud now\n", 1500)
 	for name, content := range map[string]string{
 		"plain": plain, "-v": output("go1.26-v.txt"), "-json": output("go1.26.json"),
 		"-json of Go 1.19": output("go1.19.json"), "torn by GC lines": output("go1.26-gctrace.txt"),
 		"PowerShell":        powerShell(plain),
 		"tabs as spaces":    strings.ReplaceAll(plain, "\t", "    "),
-		"spaces collapsed":  strings.Join(strings.FieldsFunc(plain, func(r rune) bool { return r == ' ' || r == '\t' }), " "),
-		"in a fence":        "Mine:\n```\n$ go test -bench=BenchmarkCopy\n" + plain + "```\nBenchmarkCopy-2 looks slow to me.\n",
+		"spaces collapsed":  regexp.MustCompile(`[ \t]+`).ReplaceAllString(plain, " "),
+		"in a fence":        "```\n$ go test -bench=BenchmarkCopy\n" + plain + "```\nBenchmarkCopy-2 is slow.\n",
 		"quoted":            each("> %[2]s\n"),
 		"indented":          each("    %[2]s\n"),
 		"GitHub Actions":    each("bench\tRun go test\t2026-03-01T10:00:%d.1234567Z %s\n"),
 		"Jenkins":           each("[2026-03-01T10:00:%d.123Z] %s\n"),
 		"docker build":      each("#12 3.%d %s\n"),
-		"docker's JSON":     strings.ReplaceAll(each(`{"time":"2026-03-01T10:00:%dZ","stream":"stdout","log":%q}`+"\n"), `"}`, `\n"}`),
+		"docker's JSON":     strings.ReplaceAll(docker, `"}`, `\n"}`),
 		"far into a log":    noise + plain + noise,
 		"a loud benchmark":  strings.ReplaceAll(plain, "warming up 3 caches\n", "\n"+noise),
 		"without its heads": strings.ReplaceAll(plain, "pkg: ", "in "),
@@ -71,7 +74,8 @@ func TestBenchmarksAsTheyArrive(t *testing.T) {
 			if !slices.Equal(got, shop) {
 				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(shop, "\n"))
 			}
-			if i := slices.IndexFunc(all, func(r *recording.Recording) bool { return r.Benchmarks != nil }); i >= 0 && len(all[i].Notes) > 0 {
+			i := slices.IndexFunc(all, func(r *recording.Recording) bool { return r.Benchmarks != nil })
+			if i >= 0 && len(all[i].Notes) > 0 {
 				t.Errorf("got the notes %q, want none", all[i].Notes)
 			}
 		})
@@ -85,10 +89,15 @@ func TestBenchmarksGoToTheChildThatRanThem(t *testing.T) {
 		want  []string
 	}{
 		"the second of two": {
-			[]evidence.Item{text("a", cycles(1, 3)), usageOf(t, "a"), text("b", cycles(1, 5)), usageOf(t, "b"), text("b", lines)},
+			[]evidence.Item{
+				text("a", cycles(1, 3)), usageOf(t, "a"), text("b", cycles(1, 5)), usageOf(t, "b"), text("b", lines),
+			},
 			[]string{"a 0", "b 1"},
 		},
-		"one without a log": {[]evidence.Item{usageOf(t, "a"), text("a", lines), usageOf(t, "b")}, []string{"a 1", "b 0"}},
+		"one without a log": {
+			[]evidence.Item{usageOf(t, "a"), text("a", lines), usageOf(t, "b")},
+			[]string{"a 1", "b 0"},
+		},
 		"a test that started other Go programs": {
 			[]evidence.Item{text("a", cycles(1, 3)+cycles(1, 3)), usageOf(t, "a"), text("a", lines)},
 			[]string{"a (run 1) 0", "a (run 2) 0", "a 1"},
@@ -113,7 +122,9 @@ func TestOldBundlesOfBenchmarksGetACaution(t *testing.T) {
 		forced      int
 		keeps, want bool
 	}{{"a.test", 3, false, true}, {"a.test", 2, false, false}, {"a.test", 3, true, false}, {"server", 3, false, false}} {
-		usage, err := json.Marshal(recording.Usage{Format: recording.UsageFormat, Wall: time.Second, KeepsBenchmarks: c.keeps})
+		usage, err := json.Marshal(recording.Usage{
+			Format: recording.UsageFormat, Wall: time.Second, KeepsBenchmarks: c.keeps,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -58,7 +58,8 @@ func (f Figure) Of(b recording.Benchmark) *quantity.Quantity {
 		return nil
 	}
 	s := stats.Spread(runs)
-	return new(quantity.Between(s.Center, s.Low, s.High, quantity.Measured, units.Plural(len(runs), "run")+" of the benchmark"))
+	from := units.Plural(len(runs), "run") + " of the benchmark"
+	return new(quantity.Between(s.Center, s.Low, s.High, quantity.Measured, from))
 }
 
 // Format keeps the single bytes and the nanoseconds that benchmarks turn on.

@@ -66,16 +66,32 @@ func TestPairs(t *testing.T) {
 		before, after []recording.Benchmark
 		want          []string
 	}{
-		"another machine":   {ran("p A 8"), ran("p A 16"), []string{"A in p"}},
-		"-cpu":              {ran("p A 1", "p A 4"), ran("p A 4", "p A 8"), []string{"-A in p", "A-4 in p", "+A-8 in p"}},
-		"two packages":      {ran("p A 8", "q A 8"), ran("q A 8"), []string{"-A in p", "A in q"}},
-		"a pasted side":     {ran("p A 8"), ran("? A 8"), []string{"A in p"}},
-		"a number in names": {ran("p A/n 16", "p A/n 64"), ran("p A/n-16 8", "p A/n-64 8"), []string{"A/n-16 in p", "A/n-64 in p"}},
-		"a failure":         {ran("p A 8"), []recording.Benchmark{{Package: "p", Name: "A", Procs: 8}}, []string{"-A in p"}},
+		"another machine": {ran("p A 8"), ran("p A 16"), []string{"A in p"}},
+		"-cpu": {
+			ran("p A 1", "p A 4"), ran("p A 4", "p A 8"),
+			[]string{"-A in p", "A-4 in p", "+A-8 in p"},
+		},
+		"two packages":  {ran("p A 8", "q A 8"), ran("q A 8"), []string{"-A in p", "A in q"}},
+		"a pasted side": {ran("p A 8"), ran("? A 8"), []string{"A in p"}},
+		"a number in names": {
+			ran("p A/n 16", "p A/n 64"), ran("p A/n-16 8", "p A/n-64 8"),
+			[]string{"A/n-16 in p", "A/n-64 in p"},
+		},
+		"a failure": {
+			ran("p A 8"), []recording.Benchmark{{Package: "p", Name: "A", Procs: 8}},
+			[]string{"-A in p"},
+		},
 	} {
 		var got []string
 		for _, p := range pairUp(c.before, c.after) {
-			got = append(got, map[bool]string{true: "+"}[p.before == nil]+map[bool]string{true: "-"}[p.after == nil]+p.String())
+			switch {
+			case p.before == nil:
+				got = append(got, "+"+p.String())
+			case p.after == nil:
+				got = append(got, "-"+p.String())
+			default:
+				got = append(got, p.String())
+			}
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

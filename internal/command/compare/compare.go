@@ -63,7 +63,9 @@ const (
 
 // Compare judges every benchmark and key that a side has. It fails where the sides share none.
 func Compare(before, after Side) (*Comparison, error) {
-	c := &Comparison{Schema: report.Schema, Before: before, After: after, Rows: []Row{}, Sites: []SiteChange{}, Notes: []string{}}
+	c := &Comparison{
+		Schema: report.Schema, Before: before, After: after, Rows: []Row{}, Sites: []SiteChange{}, Notes: []string{},
+	}
 	benchmarks := [2][]recording.Benchmark{before.benchmarks(), after.benchmarks()}
 	c.addBenchmarks(pairUp(benchmarks[0], benchmarks[1]))
 	// Where the user has counted the requests, totals mean something even for benchmarks.
@@ -119,8 +121,8 @@ func (c *Comparison) nothingShared() error {
 	const sameKind = "give sources of the same kind, such as two GC logs or two outputs of go test -bench"
 	switch {
 	case c.OnlyBefore != nil && c.OnlyAfter != nil:
-		return fmt.Errorf("the two sides have no benchmark in common: before has %s, and after has %s; give runs of the same ones",
-			some(c.OnlyBefore), some(c.OnlyAfter))
+		return fmt.Errorf("the two sides have no benchmark in common: before has %s, and after has %s; "+
+			"give runs of the same ones", some(c.OnlyBefore), some(c.OnlyAfter))
 	case c.OnlyBefore != nil:
 		return fmt.Errorf("%s has benchmark results, and %s has none; %s", c.Before.Name, c.After.Name, sameKind)
 	case c.OnlyAfter != nil:

@@ -53,7 +53,8 @@ func (c *Comparison) Title() document.Title {
 	for _, row := range c.Rows {
 		if row.Suspect && row.Key != summary.Duration {
 			title.Tone = max(title.Tone, document.Doubtful)
-			title.Sentence += fmt.Sprintf(" %s is %s, but unconfirmed: repeat the runs.", row.Label(), changeText(row.Change))
+			title.Sentence += fmt.Sprintf(" %s is %s, but unconfirmed: repeat the runs.",
+				row.Label(), changeText(row.Change))
 			break
 		}
 	}
@@ -99,7 +100,8 @@ func (c *Comparison) processTables() (d document.Document) {
 			continue
 		}
 		info := row.Key.Info()
-		table.Add(info.Label, layout.Marked(info.Unit, row.Before), layout.Marked(info.Unit, row.After), changeText(row.Change), row.resultText())
+		table.Add(info.Label, layout.Marked(info.Unit, row.Before), layout.Marked(info.Unit, row.After),
+			changeText(row.Change), row.resultText())
 		estimates = estimates || row.Before.Is(quantity.Estimated) || row.After.Is(quantity.Estimated)
 	}
 	d.Add(table)

@@ -111,7 +111,7 @@ func pairNotes(pairs []pair) (notes []string) {
 			p.before.CPU, p.after.CPU))
 	}
 	if p := first(func(b, a *recording.Benchmark) bool { return both(b.Package, a.Package) }); p != nil {
-		notes = append(notes, fmt.Sprintf("Benchmarks of different packages are paired by name, such as %s in %s and in %s.",
+		notes = append(notes, fmt.Sprintf("Different packages are paired by name, such as %s in %s and in %s.",
 			p.Benchmark, p.before.Package, p.after.Package))
 	}
 	return notes

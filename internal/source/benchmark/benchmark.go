@@ -128,7 +128,8 @@ func (p *parser) End() (*recording.Recording, error) {
 		p.take(lost[0])
 	}
 	if len(p.found) > MaxResults {
-		return nil, fmt.Errorf("more than %s benchmark results; run fewer with -bench or -count", units.Count(MaxResults))
+		return nil, fmt.Errorf("more than %s benchmark results; run fewer with -bench or -count",
+			units.Count(MaxResults))
 	}
 	// A name alone may be any program's word.
 	if len(p.found) == 0 || !p.begun && !slices.ContainsFunc(p.found, recording.Benchmark.HasResult) {
@@ -136,7 +137,8 @@ func (p *parser) End() (*recording.Recording, error) {
 	}
 	rec := &recording.Recording{Benchmarks: recording.PoolBenchmarks(withoutFalseSuffixes(p.found))}
 	if failed := slices.Compact(p.failed); failed != nil {
-		rec.Notes = append(rec.Notes, fmt.Sprintf("Failed or cut short, with no result: %s.", units.Some(failed, shownFailures)))
+		rec.Notes = append(rec.Notes,
+			fmt.Sprintf("Failed or cut short, with no result: %s.", units.Some(failed, shownFailures)))
 	}
 	if p.broken != nil {
 		rec.Notes = append(rec.Notes,

@@ -29,8 +29,14 @@ func TestResults(t *testing.T) {
 		want []string
 		note string
 	}{
-		"-count": {text: "BenchmarkA-8" + figures + "BenchmarkA-8" + figures, want: []string{"BenchmarkA×8 [2e-06 2e-06] [8 8] [1 1]"}},
-		"-cpu":   {text: "BenchmarkA" + figures + "BenchmarkA-4" + figures, want: []string{"BenchmarkA×1" + once, "BenchmarkA×4" + once}},
+		"-count": {
+			text: "BenchmarkA-8" + figures + "BenchmarkA-8" + figures,
+			want: []string{"BenchmarkA×8 [2e-06 2e-06] [8 8] [1 1]"},
+		},
+		"-cpu": {
+			text: "BenchmarkA" + figures + "BenchmarkA-4" + figures,
+			want: []string{"BenchmarkA×1" + once, "BenchmarkA×4" + once},
+		},
 		"-cpu, with a number in the name": {
 			text: "BenchmarkA/n-16" + figures + "BenchmarkA/n-16-4" + figures,
 			want: []string{"BenchmarkA/n-16×1" + once, "BenchmarkA/n-16×4" + once},
@@ -45,9 +51,18 @@ func TestResults(t *testing.T) {
 			text: "BenchmarkA-8 10 NaN hits/op -1.5e+06 drift +Inf % 8 B/op 1 allocs/op",
 			want: []string{"BenchmarkA×8 [] [8] [1]"},
 		},
-		"cut within a line": {text: "BenchmarkA-8 10 2000 ns/op 8 B/op 1 allo", want: []string{"BenchmarkA×8 [2e-06] [8] []"}},
-		"with a remark":     {text: "old: BenchmarkA-8 10 2000 ns/op 8 B/op 1 allocs/op <- see", want: []string{"BenchmarkA×8" + once}},
-		"prints its name":   {text: "BenchmarkA-8 \tBenchmarkA\nBenchmarkA\n" + figures, want: []string{"BenchmarkA×8" + once}},
+		"cut within a line": {
+			text: "BenchmarkA-8 10 2000 ns/op 8 B/op 1 allo",
+			want: []string{"BenchmarkA×8 [2e-06] [8] []"},
+		},
+		"with a remark": {
+			text: "old: BenchmarkA-8 10 2000 ns/op 8 B/op 1 allocs/op <- see",
+			want: []string{"BenchmarkA×8" + once},
+		},
+		"prints its name": {
+			text: "BenchmarkA-8 \tBenchmarkA\nBenchmarkA\n" + figures,
+			want: []string{"BenchmarkA×8" + once},
+		},
 		"within a GC line": {
 			text: "gc 1 @0.1s 0%: 0.01BenchmarkA-8 \t+0.3 ms clock\ngc 2 @0.2s 0%: " + figures,
 			want: []string{"BenchmarkA×8" + once},
@@ -61,10 +76,15 @@ func TestResults(t *testing.T) {
 			want: []string{"BenchmarkA×8 [] [] []"}, note: "go test failed in shop",
 		},
 		"cut short": {text: "pkg: shop\nBenchmarkA-8 \t", want: []string{"BenchmarkA×8 [] [] []"}, note: "cut short"},
-		"a skip":    {text: "pkg: shop\nBenchmarkA\n--- SKIP: BenchmarkA\nBenchmarkB-8" + figures, want: []string{"BenchmarkB×8" + once}},
+		"a skip": {
+			text: "pkg: shop\nBenchmarkA\n--- SKIP: BenchmarkA\nBenchmarkB-8" + figures,
+			want: []string{"BenchmarkB×8" + once},
+		},
 
 		"a result without its name": {text: figures},
-		"a program's own words":     {text: "Benchmarking 10 5 ns/op\nBenchmark took 10 5 ns/op\nBenchmarkJob\nserved 3 5 req/op"},
+		"a program's own words": {
+			text: "Benchmarking 10 5 ns/op\nBenchmark took 10 5 ns/op\nBenchmarkJob\nserved 3 5 req/op",
+		},
 	} {
 		rec, err := parse(c.text)
 		if err != nil {
@@ -74,7 +94,8 @@ func TestResults(t *testing.T) {
 		notes := ""
 		if rec != nil {
 			for _, b := range rec.Benchmarks {
-				got = append(got, fmt.Sprintf("%s×%d %.4g %v %v", b.Name, b.Procs, b.SecondsPerOp, b.BytesPerOp, b.AllocationsPerOp))
+				got = append(got,
+					fmt.Sprintf("%s×%d %.4g %v %v", b.Name, b.Procs, b.SecondsPerOp, b.BytesPerOp, b.AllocationsPerOp))
 			}
 			notes = strings.Join(rec.Notes, " ")
 		}
