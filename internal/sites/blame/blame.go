@@ -79,7 +79,7 @@ func (o *Owner) study(f *recording.Frame) {
 		if root, ok := strings.CutSuffix(path.Dir(f.File), "/src/"+pkg); ok && (o.goroot == "" || pkg == "runtime") {
 			o.goroot = root + "/src/"
 		}
-	case f.Function == "main.main":
+	case f.Function == "main.main", pkg == "main" && !fetched(f.File):
 		// After go install MODULE@VERSION, or in GOPATH, its path names the module.
 		file := srcfile.Unversioned(f.File)
 		for _, marker := range []string{"/pkg/mod/", "/src/"} {
@@ -133,7 +133,7 @@ func (o *Owner) judge(f *recording.Frame) rank {
 		return own
 	case fetched(f.File):
 		return dependency
-	case o.marked:
+	case o.marked, path.IsAbs(f.File) && !strings.Contains(f.File, "/src/"+pkg+"/"): // not in GOPATH
 		return own
 	}
 	return unsure

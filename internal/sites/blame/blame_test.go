@@ -45,6 +45,12 @@ func TestCharge(t *testing.T) {
 			*github.com/a/tool/run.G github.com/a/tool/run/g.go`},
 		{"GOPATH, with nothing known", "", "", `*github.com/a/tool/run.G github.com/a/tool/run/g.go
 			github.com/b/web.Serve github.com/b/web/serve.go`},
+		{"a module without dependencies", "", "", `*example.com/app/store.Load /h/app/store/load.go
+			main.handler /h/app/main.go`},
+		{"the same, after -trimpath", "", "", `*example.com/app/store.Load example.com/app/store/load.go
+			main.handler example.com/app/main.go`},
+		{"GOPATH, from main", "", "github.com/b/lib.F", `github.com/b/lib.F /h/go/src/github.com/b/lib/f.go
+			*main.handler /h/go/src/github.com/a/tool/main.go`},
 		{"a library's closure, inlined", "", "main.f.SplitSeq.func1", `bytes.Clone /go/src/bytes/bytes.go
 			main.f.SplitSeq.func1 /go/src/strings/iter.go
 			*main.f /srv/main.go`},
