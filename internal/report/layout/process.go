@@ -9,7 +9,6 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
@@ -125,29 +124,6 @@ func OtherFindings(p *report.Process) document.Document {
 // Finding is a finding and its advice, as one item of a list.
 func Finding(f rules.Finding) string {
 	return fmt.Sprintf("%s (%s): %s %s", f.Rule, f.Severity, f.Message, f.Advice)
-}
-
-// GoroutineTable is the largest groups, where a finding turns on them or they are all
-// that is known.
-func GoroutineTable(p *report.Process) document.Document {
-	if len(p.Goroutines) == 0 || !p.Shows(rules.Goroutines) && p.Summary.Has(summary.Cycles) {
-		return nil
-	}
-	table := document.Table{Header: []string{"Count", "Change", "Waiting in"}, Align: "rrl"}
-	for _, g := range p.Goroutines[:min(shownSites, len(p.Goroutines))] {
-		where, change := Site(g.File, g.Line, g.Function, ""), "unknown"
-		if g.State != nil {
-			where += " (" + *g.State + ")"
-		}
-		if g.Growth != nil {
-			change = fmt.Sprintf("%+d", *g.Growth)
-		}
-		table.Add(units.Count(g.Count), change, where)
-		if c := g.Caller; c != nil {
-			table.Add("", "", "under "+Site(c.File, c.Line, c.Function, ""))
-		}
-	}
-	return document.Section("Goroutines, by where they wait (measured)", table)
 }
 
 // WhatIfs is the table of predictions, with their warnings.
