@@ -83,17 +83,57 @@ func (a Amount) Plus(b Amount) Amount { return Amount{a.Bytes + b.Bytes, a.Objec
 // Minus is a less b.
 func (a Amount) Minus(b Amount) Amount { return Amount{a.Bytes - b.Bytes, a.Objects - b.Objects} }
 
-// A GoroutineProfile counts the goroutines on each call stack, at one moment.
+// A GoroutineProfile counts the goroutines on each call stack, at one moment. As
+// runtime.NumGoroutine does, it leaves out the runtime's own.
 type GoroutineProfile struct {
-	Taken   time.Time // zero where it does not say
+	Taken time.Time // as package clock gives it; zero where it does not say
+	// Total is how many the process had, which may be more than Samples hold. It is
+	// nil where they are an unknown part of them.
+	Total   *int64
 	Samples []GoroutineSample
+	// OnlyLeaked says that the runtime looked for leaked goroutines, and listed no others.
+	OnlyLeaked bool
+	// Final says that the process ended with it.
+	Final bool
+}
+
+// Listed is the number of goroutines in Samples.
+func (p *GoroutineProfile) Listed() (n int64) {
+	for i := range p.Samples {
+		n += p.Samples[i].Count
+	}
+	return n
 }
 
 // A GoroutineSample is the goroutines on one stack, which is as a HeapSample's.
 type GoroutineSample struct {
 	Stack []*Frame
 	Count int64
+	// Leaked says that the runtime has proved that nothing can wake them.
+	Leaked bool
+
+	// Only a traceback has the rest.
+
+	// State is in the runtime's words: "chan send".
+	State string
+	// CreatedBy is their go statement.
+	CreatedBy *Frame
+	// Waits counts them by how long they have waited at least. Those under a minute
+	// are not in it, nor are any before a collection has seen them wait.
+	Waits map[time.Duration]int64
+	Start Start
 }
+
+// A Start is how the goroutines of a sample began, as their ids show it.
+type Start int
+
+// The starts.
+const (
+	UnknownStart Start = iota
+	// Together is by one goroutine, and one straight after another, as a pool begins.
+	Together
+	Apart
+)
 
 // A Frame is one call in a stack.
 type Frame struct {

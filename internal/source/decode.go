@@ -21,6 +21,7 @@ import (
 	"github.com/gctriage/gctriage/internal/source/reading"
 	"github.com/gctriage/gctriage/internal/source/top"
 	"github.com/gctriage/gctriage/internal/source/trace"
+	"github.com/gctriage/gctriage/internal/source/traceback"
 	"github.com/gctriage/gctriage/internal/source/usage"
 )
 
@@ -91,6 +92,8 @@ var passages = []struct {
 	{Kind: kill.Parent},
 	{Kind: top.Kind},
 	{Kind: benchmark.Kind},
+	{Kind: traceback.Dump},
+	{Kind: traceback.Counts},
 }
 
 var allKinds = kindsBut("any")

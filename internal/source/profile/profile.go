@@ -32,9 +32,7 @@ func Read(r io.Reader) (*recording.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind := textKind(data); kind == "goroutine" {
-		return nil, errors.New("this is a goroutine profile as text; fetch /debug/pprof/goroutine without debug=")
-	} else if kind != "" {
+	if kind := textKind(data); kind != "" {
 		return nil, wrongKind(kind)
 	}
 	p, err := decode(data)
@@ -46,15 +44,17 @@ func Read(r io.Reader) (*recording.Recording, error) {
 		return readHeap(p), nil
 	case column(p, "cpu") >= 0:
 		return readCPU(p)
-	case column(p, "goroutine") >= 0:
-		return readGoroutines(p)
+	case column(p, allGoroutines) >= 0:
+		return readGoroutines(p, allGoroutines)
+	case column(p, leakedGoroutines) >= 0:
+		return readGoroutines(p, leakedGoroutines)
 	case column(p, "contentions") >= 0:
 		return nil, wrongKind("mutex or block")
 	case len(p.SampleType) == 0:
 		return nil, errors.New("the profile has no sample types; " + advice)
 	}
 	kind := p.SampleType[len(p.SampleType)-1].Type
-	if !slices.Contains(countKinds, kind) {
+	if kind != threads {
 		kind = fmt.Sprintf("%.40q", kind)
 	}
 	return nil, wrongKind(kind)

@@ -107,7 +107,6 @@ func TestOtherKindsAreRefusedByName(t *testing.T) {
 		debug int
 		want  string
 	}{
-		{"goroutine", 1, "a goroutine profile"}, {"goroutine", 2, "a goroutine profile"},
 		{"mutex", 0, "a mutex or block profile"}, {"mutex", 1, "a mutex profile"}, {"block", 1, "a block profile"},
 		{"threadcreate", 0, "a threadcreate profile"},
 	} {

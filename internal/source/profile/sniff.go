@@ -52,24 +52,17 @@ func fields(data []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// countKinds are the runtime's profiles that count stacks.
-var countKinds = []string{"goroutine", "goroutineleak", "threadcreate"}
+const threads = "threadcreate"
 
-// textKind names the profile whose debug=1 or debug=2 text begins with head.
+// textKind names the profile of no use whose debug=1 text begins with head.
 func textKind(head []byte) string {
-	for _, kind := range countKinds {
-		if bytes.HasPrefix(head, []byte(kind+" profile: total ")) {
-			return kind
-		}
-	}
-	_, second, _ := bytes.Cut(head, []byte("\n"))
 	switch {
+	case bytes.HasPrefix(head, []byte(threads+" profile: total ")):
+		return threads
 	case bytes.HasPrefix(head, []byte("--- mutex:")):
 		return "mutex"
 	case bytes.HasPrefix(head, []byte("--- contention:")):
 		return "block"
-	case bytes.HasPrefix(head, []byte("goroutine ")) && bytes.HasPrefix(second, []byte("runtime/pprof.writeGoroutine")):
-		return "goroutine"
 	}
 	return ""
 }

@@ -1,0 +1,117 @@
+package traceback
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// maxStackText is some ten times the hundred frames that the runtime prints. The rest is passed over.
+const maxStackText = 256 << 10
+
+// The first byte of a row of stackText.rows.
+const callRow, creatorRow = 'c', 'g'
+
+// A stackText is one goroutine while it is read. Its rows leave out all that differs
+// between goroutines that wait in one place, so that they can be counted by their text.
+type stackText struct {
+	id, parent int64
+	waited     time.Duration
+	leaked     bool
+	// rows has the state, and then "\nKINDfunction file:line" for each frame.
+	rows []byte
+	// pending is the start of a row whose place has yet to come.
+	pending, pendingArgs []byte
+	// args has an element for each call, if keepArgs is set.
+	args     []string
+	keepArgs bool
+	// created says that its go statement was read. What follows is of its ancestors.
+	created bool
+}
+
+// A call is a frame, with its arguments as they were printed.
+type call struct {
+	recording.Frame
+	args string
+}
+
+func (s *stackText) begin(h header, keepArgs bool) {
+	*s = stackText{
+		id: h.id, waited: h.waited, leaked: h.leaked, keepArgs: keepArgs,
+		rows: append(s.rows[:0], h.state...), pending: s.pending[:0],
+	}
+}
+
+// take reports whether a line is part of a stack.
+func (s *stackText) take(text []byte) bool {
+	if len(s.pending) > 0 {
+		if place, ok := cutPlace(text); ok {
+			s.endRow(place)
+			return true
+		}
+	}
+	if function, args, ok := cutCall(text); ok {
+		if s.pending = append(append(s.pending[:0], callRow), function...); s.keepArgs {
+			s.pendingArgs = append(s.pendingArgs[:0], args...)
+		}
+		return true
+	}
+	if function, parent, ok := cutCreator(text); ok {
+		if s.pending = append(append(s.pending[:0], creatorRow), function...); !s.created {
+			s.parent = parent
+		}
+		return true
+	}
+	return bytes.HasSuffix(text, []byte(" frames elided...")) || bytes.HasSuffix(text, []byte("; stack unavailable")) ||
+		bytes.HasPrefix(text, []byte("[originating from goroutine ")) || bytes.HasPrefix(text, []byte("non-Go function"))
+}
+
+func (s *stackText) endRow(place []byte) {
+	if !s.created && len(s.rows)+len(s.pending)+len(place) <= maxStackText {
+		s.rows = append(append(append(append(s.rows, '\n'), s.pending...), ' '), place...)
+		if s.keepArgs {
+			s.args = append(s.args, string(s.pendingArgs))
+		}
+	}
+	s.created = s.created || s.pending[0] == creatorRow
+	s.pending = s.pending[:0]
+}
+
+func (s *stackText) state() string {
+	state, _, _ := bytes.Cut(s.rows, []byte("\n"))
+	return string(state)
+}
+
+// finished reports whether its last line has come. No go statement starts the main goroutine,
+// nor one that C calls, and the runtime hides its own.
+func (s *stackText) finished() bool {
+	if s.created || s.id == 1 {
+		return true
+	}
+	last := s.rows[bytes.LastIndexByte(s.rows, '\n')+1:]
+	return bytes.HasPrefix(last, []byte(string(callRow)+"runtime.goexit "))
+}
+
+// calls needs keepArgs.
+func (s *stackText) calls() (calls []call) {
+	for i, row := range strings.Split(string(s.rows), "\n")[1:] {
+		if row[0] == callRow && i < len(s.args) {
+			calls = append(calls, call{frameOf(row[1:]), s.args[i]})
+		}
+	}
+	return calls
+}
+
+// frameOf reads "function file:line".
+func frameOf(row string) recording.Frame {
+	function, place, _ := strings.Cut(row, " ")
+	if function == "panic" {
+		function = "runtime.gopanic"
+	}
+	colon := strings.LastIndexByte(place, ':')
+	line, _ := strconv.Atoi(place[colon+1:])
+	return recording.Frame{Function: function, File: place[:max(0, colon)], Line: line}
+}
