@@ -85,6 +85,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.OnlyBenchmarks():
 		return p.benchmarkHeadline()
+	case s.GoroutineTrend.InDoubt() && len(s.Piling) > 0:
+		return "Goroutines rise with the server's connections, and these sources cannot tell load from a leak."
 	case p.excerpt():
 		return "Too few collections were recorded to judge."
 	case p.Thin() && s.Has(summary.LiveHeap, summary.Goroutines):

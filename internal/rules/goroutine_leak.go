@@ -2,22 +2,23 @@ package rules
 
 import (
 	"fmt"
-	"path"
-	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/sites"
-	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
 var goroutineLeak = Rule{
 	ID:       "goroutine-leak",
 	Headline: "Goroutines pile up, as they do in a leak.",
-	When: "The goroutines that wait in one place rise by 50 over several profiles and are still rising, " +
-		"or by 200 and a tenth between two profiles. Without profiles, their count must rise steadily by 500 and by half. " +
-		"It is critical where memory would run out within an hour. A large pool of constant size is no leak.",
+	When: "It is proved where a goroutineleak profile lists any. " +
+		"It is seen where those that wait in one place rise by 50 over several profiles and are still rising, " +
+		"or by 200 and a tenth between two. Without profiles, their count must rise steadily by 500 and by half. " +
+		"It is critical where memory would run out within an hour. " +
+		"One dump can only suggest it: 50 have waited 10 minutes to send or to lock, " +
+		"100 wait where a known mistake leaves them, or 1,000 wait in one place. " +
+		"A server's clients and a pool of constant size are no leak.",
 	Why: "A goroutine that never ends keeps its stack, and all that the stack refers to. " +
 		"The collector frees none of it, and scans it all in every cycle.",
 	Cure: "Give each one a way out: a context that is cancelled, a channel that is closed or has a buffer, " +
@@ -28,17 +29,19 @@ var goroutineLeak = Rule{
 		WhyNoSetting: noSettingForGoroutines,
 	},
 	needs: []need{{
-		met:  func(in *input) bool { return in.GoroutineTrend != nil },
+		met: func(in *input) bool {
+			return in.GoroutineTrend != nil || in.provedLeaked() > 0 || len(in.suspects()) > 0
+		},
 		hint: "give the service's pprof URL, or add two goroutine profiles",
 	}},
-	explains: []*Rule{&bigStacks},
-	check:    checkGoroutineLeak,
+	explains:  []*Rule{&bigStacks},
+	check:     checkGoroutineLeak,
+	otherwise: noteOnGoroutines,
 }
 
 const (
 	// leastGoroutine is the runtime's smallest stack, and its own record of one.
 	leastGoroutine = 2048 + 512
-	namedGroups    = 3
 	// Below this share of the live heap, they are not yet why memory is short.
 	heavyGoroutines = 0.1
 
@@ -46,10 +49,42 @@ const (
 )
 
 func checkGoroutineLeak(in *input) *Finding {
-	t := in.GoroutineTrend
-	if !t.Is(summary.Rising) {
-		return nil
+	switch {
+	case in.GoroutineTrend.Is(summary.Rising):
+		return goroutinesRise(in)
+	case in.provedLeaked() > 0:
+		return goroutinesLeaked(in)
 	}
+	return goroutinesSuspected(in)
+}
+
+// provedLeaked counts the goroutines that the runtime found nothing able to wake.
+func (in *input) provedLeaked() int64 {
+	if g := in.Goroutines; g != nil && g.Leaked != nil {
+		return g.Leaked.Count
+	}
+	return 0
+}
+
+const provedHeadline = "Goroutines have leaked: the runtime has proved it."
+
+func goroutinesLeaked(in *input) *Finding {
+	groups := in.Goroutines.Leaked.Groups
+	message := "Nothing can ever wake " + units.Plural(int(in.provedLeaked()), "goroutine") + "."
+	if len(groups) > 0 {
+		message += " " + describeGroups(groups, countWaiting)
+	}
+	return &Finding{
+		Severity: Warning, Headline: provedHeadline,
+		Message: message,
+		Evidence: in.evidence(summary.Goroutines, summary.Stacks).
+			with("leaked_goroutines", float64(in.provedLeaked()), quantity.Measured, "goroutineleak profile"),
+		Advice: causeOf(groups) + " " + in.heapCommand("what they hold"),
+	}
+}
+
+func goroutinesRise(in *input) *Finding {
+	t := in.GoroutineTrend
 	f := &Finding{
 		Severity: Warning,
 		Message:  fmt.Sprintf("Goroutines rose by %s", units.Count(int64(t.Last-t.First))),
@@ -60,18 +95,21 @@ func checkGoroutineLeak(in *input) *Finding {
 	if t.Seconds > 0 {
 		f.Message += " in " + units.Seconds(t.Seconds)
 	}
-	f.Message += ", to " + in.Text(summary.Goroutines) + "."
-	var places []string
-	for _, group := range in.Piling[:min(namedGroups, len(in.Piling))] {
-		places = append(places, describeGroup(group))
+	if in.Has(summary.Goroutines) {
+		f.Message += ", to " + in.Text(summary.Goroutines)
 	}
-	if places != nil {
-		f.Message += " " + strings.Join(places, "; ") + "."
-		f.Advice = "Give them a way out: cancel their context, close their channel, or set a deadline. " +
-			"If they serve clients whose number really rose, this is load and no leak."
-		if strings.HasPrefix(in.Piling[0].Function, "net/http.(*persistConn)") {
-			f.Advice = "These serve an HTTP client's connections. Close every response body, and share one Transport."
-		}
+	f.Message += "."
+	if len(in.Piling) > 0 {
+		f.Message += " " + describeGroups(in.Piling, func(g *sites.GoroutineGroup) string {
+			return units.Count(*g.Growth) + " more wait"
+		})
+		f.Advice = causeOf(in.Piling)
+	}
+	if leaked := in.provedLeaked(); leaked > 0 {
+		f.Headline = provedHeadline
+		f.Message += " Nothing can ever wake " + units.Plural(int(leaked), "goroutine") + "."
+	} else if len(in.Piling) > 0 && mayServeClients(&in.Piling[0]) {
+		f.Advice += " If they serve clients whose number really rose, this is load and no leak."
 	}
 	f.Advice += " " + in.heapCommand("what they hold")
 	if in.pilingMatters() {
@@ -97,18 +135,4 @@ func (in *input) goroutineSize() float64 {
 func (in *input) pilingMatters() bool {
 	t := in.GoroutineTrend
 	return t.Is(summary.Rising) && !in.Get(summary.LiveHeap).Above(t.Last*in.goroutineSize()/heavyGoroutines)
-}
-
-func describeGroup(g sites.GoroutineGroup) string {
-	at := func(p sites.Place) string {
-		return fmt.Sprintf("%s at %s:%d", blame.ShortName(p.Function), path.Base(p.File), p.Line)
-	}
-	text := units.Count(*g.Growth) + " more wait in " + at(g.Place)
-	if g.State != nil {
-		text += " (" + *g.State + ")"
-	}
-	if g.Caller != nil {
-		text += ", under " + at(*g.Caller)
-	}
-	return text
 }

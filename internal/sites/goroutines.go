@@ -3,12 +3,11 @@ package sites
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites/blame"
-	"github.com/gctriage/gctriage/internal/sites/srcfile"
 )
 
 // A GoroutineGroup is the goroutines that wait in one place, for one caller.
@@ -24,8 +23,32 @@ type GoroutineGroup struct {
 	// Caller is the user's own line further out or, without one, the function in
 	// which they began. It is nil where that is Place.
 	Caller *Place `json:"caller"`
+	// CreatedBy is the function that started most of them, at GoStatement. Only a traceback shows it.
+	CreatedBy   *string `json:"created_by"`
+	GoStatement *Place  `json:"go_statement"`
+	// LongestWaitSeconds is in whole minutes, and nil where no traceback shows as much as one.
+	LongestWaitSeconds *float64 `json:"longest_wait_seconds"`
+	// Leaked is how many of them the runtime has proved to be; nil where it proved none.
+	Leaked *int64 `json:"leaked"`
+
 	// Counts has an element for each profile, oldest first.
 	Counts []int64 `json:"-"`
+	// Waits and Start are as in a sample.
+	Waits map[time.Duration]int64 `json:"-"`
+	Start recording.Start         `json:"-"`
+	Role  Role                    `json:"-"`
+	// Serving says that a server started them, for a connection or a request.
+	Serving bool `json:"-"`
+}
+
+// Waited counts those that have waited at least so long.
+func (g *GoroutineGroup) Waited(least time.Duration) (n int64) {
+	for wait, count := range g.Waits {
+		if wait >= least {
+			n += count
+		}
+	}
+	return n
 }
 
 // A Place is a line of a function.
@@ -37,109 +60,78 @@ type Place struct {
 
 // Goroutines is what a process's goroutine profiles show.
 type Goroutines struct {
-	// Groups are by Count, largest first.
+	// Groups are by Count, largest first. They leave out those that serve the profiles themselves.
 	Groups []GoroutineGroup
-	// Taken and Totals have an element for each profile, oldest first.
+	// Taken and Totals have an element for each profile, oldest first. Totals are of the groups.
 	Taken  []time.Time
 	Totals []int64
+	// All is the number that the process had at the last profile; nil where that is only a part of them.
+	All *int64
+	// Leaked is what the runtime last proved to be leaked; nil where it is not known to have looked.
+	Leaked *Leaked
+	// LeftOut counts the profiles that cannot be set beside the last.
+	LeftOut int
 }
 
-// groupGoroutines leaves out those that serve the profiles themselves.
-func groupGoroutines(profiles []recording.GoroutineProfile, owner *blame.Owner) *Goroutines {
-	if len(profiles) == 0 {
-		return nil
-	}
-	profiles = slices.Clone(profiles)
-	slices.SortStableFunc(profiles, func(a, b recording.GoroutineProfile) int { return a.Taken.Compare(b.Taken) })
-	type key struct {
-		state         string
-		place, caller Place
-	}
-	g, counts := &Goroutines{Totals: make([]int64, len(profiles))}, map[key][]int64{}
-	for i, p := range profiles {
-		g.Taken = append(g.Taken, p.Taken)
-		for _, sample := range p.Samples {
-			if len(sample.Stack) == 0 || blame.IsProfiler(sample.Stack) {
-				continue
-			}
-			at := max(0, slices.IndexFunc(sample.Stack, outsideRuntime))
-			k := key{stateOf(sample.Stack[:at]), placeOf(sample.Stack[at]), placeOf(callerOf(sample.Stack[at:], owner))}
-			if counts[k] == nil {
-				counts[k] = make([]int64, len(profiles))
-			}
-			counts[k][i] += sample.Count
-			g.Totals[i] += sample.Count
+// Leaked is the goroutines that nothing can wake. Groups lack any whose stacks were cut off.
+type Leaked struct {
+	Count  int64
+	Groups []GoroutineGroup
+}
+
+func findGoroutines(profiles []recording.GoroutineProfile, owner *blame.Owner) *Goroutines {
+	var whole, leaked []recording.GoroutineProfile
+	profiles, leftOut := lastRun(profiles)
+	for _, p := range profiles {
+		if !p.OnlyLeaked {
+			whole = append(whole, p)
+		}
+		p.Samples = slices.DeleteFunc(slices.Clone(p.Samples), func(s recording.GoroutineSample) bool { return !s.Leaked })
+		if p.OnlyLeaked || len(p.Samples) > 0 {
+			leaked = append(leaked, p)
 		}
 	}
-	for k, series := range counts {
-		group := GoroutineGroup{Count: series[len(series)-1], Place: k.place, Counts: series}
-		if len(series) > 1 {
-			group.Growth = new(group.Count - series[0])
-		}
-		if k.state != "" {
-			group.State = &k.state
-		}
-		if k.caller != k.place {
-			group.Caller = &k.caller
-		}
-		if group.Count > 0 {
-			g.Groups = append(g.Groups, group)
-		}
+	series := withoutParts(whole)
+	if leftOut += len(whole) - len(series); series == nil {
+		series = leaked
 	}
-	slices.SortFunc(g.Groups, func(a, b GoroutineGroup) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), a.compare(b.Place),
-			cmp.Or(a.Caller, &a.Place).compare(*cmp.Or(b.Caller, &b.Place)),
-			cmp.Compare(*cmp.Or(a.State, new("")), *cmp.Or(b.State, new(""))))
-	})
+	g := groupGoroutines(series, owner)
+	if g != nil {
+		g.All, g.LeftOut = series[len(series)-1].Total, leftOut
+	}
+	if n := len(leaked); n > 0 {
+		g.Leaked = &Leaked{leaked[n-1].Listed(), groupGoroutines(leaked[n-1:], owner).Groups}
+	}
 	return g
 }
 
-func placeOf(f *recording.Frame) Place { return Place{f.Function, f.File, f.Line} }
-
-func (p Place) compare(q Place) int {
-	return cmp.Or(cmp.Compare(p.File, q.File), cmp.Compare(p.Line, q.Line), cmp.Compare(p.Function, q.Function))
-}
-
-func outsideRuntime(f *recording.Frame) bool {
-	pkg := srcfile.Package(f.Function)
-	return pkg != "runtime" && pkg != "sync" && pkg != "internal/sync" && !strings.HasPrefix(pkg, "internal/runtime/") &&
-		f.Function != "time.Sleep" && f.Function != "internal/poll.runtime_pollWait"
-}
-
-func callerOf(stack []*recording.Frame, owner *blame.Owner) *recording.Frame {
-	if i := slices.IndexFunc(stack, owner.Own); i >= 0 {
-		return stack[i]
+// lastRun orders the profiles, and leaves out those from before a restart.
+func lastRun(profiles []recording.GoroutineProfile) (run []recording.GoroutineProfile, leftOut int) {
+	run = slices.Clone(profiles)
+	final := func(p recording.GoroutineProfile) bool { return p.Final }
+	switch i := slices.IndexFunc(run, final); {
+	case !slices.ContainsFunc(run, func(p recording.GoroutineProfile) bool { return p.Taken.IsZero() }):
+		slices.SortStableFunc(run, func(a, b recording.GoroutineProfile) int {
+			return cmp.Compare(clock.Sub(a.Taken, b.Taken), 0)
+		})
+	case i >= 0 && !slices.ContainsFunc(run[i+1:], final):
+		run = append(slices.Delete(run, i, i+1), profiles[i])
 	}
-	for _, f := range slices.Backward(stack) {
-		if outsideRuntime(f) {
-			return f
+	for i, p := range run[:max(0, len(run)-1)] {
+		if p.Final {
+			leftOut = i + 1
 		}
 	}
-	return stack[0]
+	return run[leftOut:], leftOut
 }
 
-// states are the runtime's wait reasons, by the call that parks the goroutine.
-var states = map[string]string{
-	"runtime.chanrecv1":              "chan receive",
-	"runtime.chanrecv2":              "chan receive",
-	"runtime.chansend1":              "chan send",
-	"runtime.selectgo":               "select",
-	"runtime.block":                  "select (no cases)",
-	"time.Sleep":                     "sleep",
-	"internal/poll.runtime_pollWait": "IO wait",
-	"sync.(*Mutex).Lock":             "sync.Mutex.Lock",
-	"sync.(*RWMutex).Lock":           "sync.RWMutex.Lock",
-	"sync.(*RWMutex).RLock":          "sync.RWMutex.RLock",
-	"sync.(*Cond).Wait":              "sync.Cond.Wait",
-	"sync.(*WaitGroup).Wait":         "sync.WaitGroup.Wait",
-}
-
-// stateOf reads the runtime's own frames, outermost first.
-func stateOf(inner []*recording.Frame) string {
-	for _, f := range slices.Backward(inner) {
-		if state, ok := states[f.Function]; ok {
-			return state
+// withoutParts leaves out the dumps that are cut short, beside which any other would seem to
+// have grown. The last stays if it shows more than the one before.
+func withoutParts(profiles []recording.GoroutineProfile) (kept []recording.GoroutineProfile) {
+	for i, p := range profiles {
+		if p.Total != nil || i == len(profiles)-1 && (kept == nil || p.Listed() > kept[len(kept)-1].Listed()) {
+			kept = append(kept, p)
 		}
 	}
-	return ""
+	return kept
 }

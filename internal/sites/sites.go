@@ -70,7 +70,7 @@ func Find(rec *recording.Recording, tree *srcfile.Tree) (r Result) {
 		}
 	}
 	r.Owner = blame.NewOwner(samples, modules...)
-	r.Goroutines = groupGoroutines(rec.Goroutines, r.Owner)
+	r.Goroutines = findGoroutines(rec.Goroutines, r.Owner)
 
 	delta, snapshots := r.sortHeaps(rec.Heaps)
 	r.Allocations = chooseAllocations(delta, slices.Clone(snapshots))

@@ -2,12 +2,11 @@ package summary
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
-	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites"
 )
 
@@ -214,69 +213,5 @@ func secondsSince(origin, at time.Time) float64 {
 	if origin.IsZero() || at.IsZero() {
 		return 0
 	}
-	return at.Sub(origin).Seconds()
-}
-
-// Goroutines come and go with the requests in flight, so the less is known of
-// them, the more must pile up: in one place over several steps, in one place between
-// two profiles, or anywhere at all.
-var (
-	pilingInSteps = bar{50, 0}
-	pilingInPair  = bar{200, 0.1}
-	pilingUnseen  = bar{500, 0.5}
-)
-
-// shortestPiling is in seconds: a pool starts, or clients connect, in less.
-const shortestPiling = 4
-
-// goroutineTrend is that of the groups that pile up, largest rise first, or else of
-// all goroutines.
-func goroutineTrend(c *chooser) (*Trend, []sites.GoroutineGroup) {
-	g := c.profiled.Goroutines
-	if g == nil || len(g.Taken) < 2 {
-		return trendOfCounts(c.Scrapes), nil
-	}
-	if c.window == OfScrapes && c.get(Duration).Below(shortestPiling) {
-		return nil, nil
-	}
-	judge := func(counts []int64) *Trend {
-		at := func(i int) (float64, float64) { return secondsSince(g.Taken[0], g.Taken[i]), float64(counts[i]) }
-		if len(counts) == 2 {
-			return inOneStep(at, pilingInPair, fromGoroutines)
-		}
-		return inSteps(len(counts), at, pilingInSteps, fromGoroutines)
-	}
-	var piling []sites.GoroutineGroup
-	counts := make([]int64, len(g.Taken))
-	for _, group := range g.Groups {
-		if judge(group.Counts).Is(Rising) {
-			piling = append(piling, group)
-			for i, n := range group.Counts {
-				counts[i] += n
-			}
-		}
-	}
-	all, piled := judge(g.Totals), judge(counts)
-	// A pool's workers may only have moved from one place to another.
-	if piling == nil || all.Last-all.First < (piled.Last-piled.First)/2 {
-		all.doubtIf(!pilingUnseen.passed(all.First, all.Last))
-		return all, nil
-	}
-	slices.SortStableFunc(piling, func(a, b sites.GoroutineGroup) int { return int(*b.Growth - *a.Growth) })
-	return piled, piling
-}
-
-// trendOfCounts follows go_goroutines, by a few readings spread over them all.
-func trendOfCounts(all []recording.Scrape) *Trend {
-	const steps = 4
-	all = slices.DeleteFunc(slices.Clone(all), func(s recording.Scrape) bool { return s.Goroutines == nil })
-	if len(all) <= steps {
-		return nil
-	}
-	t := inSteps(steps+1, func(i int) (float64, float64) {
-		s := &all[i*(len(all)-1)/steps]
-		return secondsSince(all[0].Taken, s.Taken), float64(*s.Goroutines)
-	}, pilingUnseen, string(all[0].From))
-	t.doubtIf(t.Seconds > 0 && t.Seconds < shortestRise)
-	return t
+	return clock.Sub(at, origin).Seconds()
 }

@@ -148,7 +148,7 @@ func heapProfileOffers(found sites.Result) (o offers) {
 
 func goroutineOffers(g *sites.Goroutines) (o offers) {
 	if g != nil {
-		exactly(o.at, Goroutines, &g.Totals[len(g.Totals)-1], fromGoroutines)
+		exactly(o.at, Goroutines, g.All, fromGoroutines)
 	}
 	return o
 }

@@ -30,6 +30,7 @@ func notesOn(c *chooser, s *Summary) []string {
 	n.onCPUProfile()
 	n.when(c.setting.doubt != "", "%s", c.setting.doubt)
 	n.onHeapProfile()
+	n.onGoroutines()
 	n.onGoals()
 	n.when(c.opts.windowed() && c.Log == nil,
 		"An uptime for --since or --until selects cycles from a GC log. There is none here, so everything was used.")
