@@ -88,6 +88,8 @@ type finder struct {
 	found  []*Passage
 	// awake is for how many more rows each is looked at, with a word or without.
 	awake int
+	// bare says that the last line which a passage took had no prefix.
+	bare bool
 }
 
 type openPassage struct {
@@ -166,10 +168,23 @@ func (f *finder) carryOn(c channel, line []byte, worded, exact bool) bool {
 		if len(text) > 0 && p.Take(paste.Line{Text: text, Prefix: line[:n], Stamp: f.reader.stamp}) {
 			f.open = append(slices.Delete(f.open, i, i+1), p)
 			f.took(p, worded)
+			f.bare = n == 0
 			return true
 		}
 	}
 	return false
+}
+
+// takeLines offers text to the passage that took the last row, if that was bare. It returns the length taken.
+func (f *finder) takeLines(text []byte) int {
+	if !f.isAwake() || len(f.open) == 0 {
+		return 0
+	}
+	p := f.open[len(f.open)-1]
+	if long, ok := p.Parser.(paste.Long); ok && p.last == f.reader.rows && p.channel == (channel{}) && f.bare {
+		return long.TakeLines(text)
+	}
+	return 0
 }
 
 func (f *finder) took(p *openPassage, worded bool) {
@@ -200,6 +215,7 @@ func (f *finder) begin(c channel, line []byte, worded bool) {
 		})
 		f.open = append(f.open, p)
 		f.took(p, worded)
+		f.bare = false
 		return
 	}
 }

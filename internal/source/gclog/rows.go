@@ -33,8 +33,10 @@ type row struct {
 func (r *reader) Write(p []byte) (int, error) {
 	size := len(p)
 	for len(p) > 0 && r.err == nil {
-		if len(r.unended) == 0 && r.canSkip() {
-			p = r.skip(p)
+		if len(r.unended) == 0 && r.isPlain() {
+			if p = r.pass(p, r.finder.takeLines(p)); r.lines >= openingLines && !r.finder.isAwake() {
+				p = r.skip(p)
+			}
 		}
 		line, _, ended := bytes.Cut(p[:min(len(p), maxRow)], []byte("\n"))
 		if p = p[len(line):]; !ended {
@@ -50,10 +52,9 @@ func (r *reader) Write(p []byte) (int, error) {
 	return size, r.err
 }
 
-// canSkip reports whether only lines with one of the runtime's words matter.
-func (r *reader) canSkip() bool {
-	return r.lines >= openingLines && !r.busy() && !r.finder.isAwake() && r.suffixRows == 0 &&
-		r.table == nil && !r.indented && !r.yaml && !r.hidden && !r.newestFirst
+// isPlain reports whether a line can be judged by itself, as it stands.
+func (r *reader) isPlain() bool {
+	return !r.busy() && r.suffixRows == 0 && r.table == nil && !r.indented && !r.yaml && !r.hidden && !r.newestFirst
 }
 
 // busy reports whether any row may matter.
@@ -69,7 +70,11 @@ func (r *reader) skip(p []byte) []byte {
 	if word := r.finder.wordIn(p[:end]); word >= 0 {
 		end = word
 	}
-	end = bytes.LastIndexByte(p[:end], '\n') + 1
+	return r.pass(p, bytes.LastIndexByte(p[:end], '\n')+1)
+}
+
+// pass counts the lines before end as read, and returns the rest.
+func (r *reader) pass(p []byte, end int) []byte {
 	if end > 0 {
 		r.lines += int64(bytes.Count(p[:end], []byte("\n")))
 		r.remember(p[:end-1])

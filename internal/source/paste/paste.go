@@ -44,6 +44,14 @@ type Parser interface {
 	End() (*recording.Recording, error)
 }
 
+// A Long parser has passages of millions of lines. Where they have no envelope or prefix,
+// it is offered the text as it stands, which is several times as fast.
+type Long interface {
+	// TakeLines takes whole lines from the start of text, for as long as they are surely
+	// its own, and returns their length. The next line then comes to Take.
+	TakeLines(text []byte) int
+}
+
 // A Line lasts only for the call that it is passed to.
 type Line struct {
 	// Text keeps its indentation, and has no blanks at its end.

@@ -82,6 +82,23 @@ func (d *dump) Take(l paste.Line) bool {
 	return true
 }
 
+// TakeLines takes the goroutines that follow one.
+func (d *dump) TakeLines(text []byte) (n int) {
+	for d.reading {
+		end := bytes.IndexByte(text[n:], '\n')
+		if end < 0 || bytes.IndexByte(text[n:n+max(0, end-1)], '\r') >= 0 {
+			break
+		}
+		if line := trimIndent(text[n : n+end]); len(line) > 0 && !d.stack.take(line) {
+			if h, ok := readHeader(line); !ok || !d.open(h) {
+				break
+			}
+		}
+		n += end + 1
+	}
+	return n
+}
+
 func (d *dump) take(l paste.Line, text []byte) bool {
 	if d.reading && d.stack.take(text) {
 		return true
