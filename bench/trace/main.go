@@ -20,11 +20,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/gctriage/gctriage/bench/cost"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
@@ -55,13 +54,13 @@ func run(path string, size int64, runs int) error {
 	// Both are built first, so that the go command's own work is not counted.
 	ours, theirs := filepath.Join(dir, "gctriage"), filepath.Join(dir, "trace")
 	for program, pkg := range map[string]string{ours: "github.com/gctriage/gctriage/cmd/gctriage", theirs: "cmd/trace"} {
-		if out, err := exec.Command("go", "build", "-o", program, pkg).CombinedOutput(); err != nil {
+		if out, err := exec.Command("go", "build", "-C", "..", "-o", program, pkg).CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 		}
 	}
-	var a, b costs
+	var a, b cost.Runs
 	for range runs {
-		if err := errors.Join(a.add(analyze(ours, path)), b.add(view(theirs, path))); err != nil {
+		if err := errors.Join(a.Add(analyze(ours, path)), b.Add(view(theirs, path))); err != nil {
 			return err
 		}
 	}
@@ -71,27 +70,11 @@ func run(path string, size int64, runs int) error {
 	}
 	fmt.Printf("%.0f MB of trace, %s, median of %s\n\n", float64(info.Size())/1e6, runtime.Version(), units.Plural(runs, "run"))
 	fmt.Println("| | CPU | Peak RSS |\n|---|---|---|")
-	fmt.Printf("| `gctriage analyze` | %s | %v |\n", units.Seconds(median(a.cpu)), units.Bytes(median(a.rss)))
-	fmt.Printf("| `go tool trace` | %s | %v |\n", units.Seconds(median(b.cpu)), units.Bytes(median(b.rss)))
-	fmt.Printf("| Ratio | %.1f× | %.0f× |\n", median(b.cpu)/median(a.cpu), median(b.rss)/median(a.rss))
+	fmt.Printf("| `gctriage analyze` | %s | %v |\n", units.Seconds(a.CPU()), units.Bytes(a.RSS()))
+	fmt.Printf("| `go tool trace` | %s | %v |\n", units.Seconds(b.CPU()), units.Bytes(b.RSS()))
+	fmt.Printf("| Ratio | %.1f× | %.0f× |\n", b.CPU()/a.CPU(), b.RSS()/a.RSS())
 	return nil
 }
-
-type costs struct{ cpu, rss []float64 }
-
-func (c *costs) add(state *os.ProcessState, err error) error {
-	if err != nil {
-		return err
-	}
-	rss := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS != "darwin" {
-		rss *= 1024
-	}
-	c.cpu, c.rss = append(c.cpu, (state.UserTime()+state.SystemTime()).Seconds()), append(c.rss, rss)
-	return nil
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func analyze(program, path string) (*os.ProcessState, error) {
 	cmd := exec.Command(program, "analyze", "--format", "json", path)
