@@ -3,6 +3,7 @@ package traceback
 import (
 	"bytes"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -22,11 +23,23 @@ const totalWord = " profile: total "
 var (
 	// Any profile that counts stacks has such a title.
 	titleLine = regexp.MustCompile(`([\w./-]+)` + totalWord + `(\d{1,10})$`)
-	countLine = regexp.MustCompile(`^\s*(\d{1,10}) @(?: 0x[[:xdigit:]]+)*$`)
-	// Markdown takes the # for a heading, so that it is often lost.
-	frameLine = regexp.MustCompile(`^#?\s*0x[[:xdigit:]]+(?:\s+(\S+)\+0x[[:xdigit:]]+\s+(.+:\d+))?$`)
-	labelLine = regexp.MustCompile(`^#?\s*labels: \{`)
+	countLine = regexp.MustCompile(`^\s*(\d{1,10}) @(?: 0x[[:xdigit:]]|$)`)
 )
+
+// cutFrame gives "function file:line" of "0x44 main.send+0x24 /src/job.go:20". It is
+// empty for an address that has no name.
+func cutFrame(text []byte) (row string, ok bool) {
+	word := func() (first string) {
+		before, after, _ := bytes.Cut(text, []byte(" "))
+		text = bytes.TrimSpace(after)
+		return string(before)
+	}
+	if _, ok := readHex(word()); !ok || len(text) == 0 {
+		return "", ok
+	}
+	function, _, ok := strings.Cut(word(), "+0x")
+	return function + " " + string(text), ok && bytes.IndexByte(text, ':') > 0
+}
 
 func beginCounts(line []byte) int {
 	if bytes.Contains(line, []byte(totalWord)) {
@@ -52,7 +65,9 @@ type counts struct {
 }
 
 func (c *counts) Take(l paste.Line) bool {
-	text := bytes.TrimSpace(bytes.ReplaceAll(l.Text, []byte(syslogTab), []byte("\t")))
+	text := bytes.ReplaceAll(bytes.ReplaceAll(l.Text, []byte(syslogTab), []byte(" ")), []byte("\t"), []byte(" "))
+	// Markdown takes the # for a heading, so that it is often lost.
+	text = bytes.TrimLeft(text, "# ")
 	if c.size == 0 {
 		c.logged = l.Time()
 		if m := titleLine.FindSubmatch(text); m != nil {
@@ -61,18 +76,19 @@ func (c *counts) Take(l paste.Line) bool {
 			return true
 		}
 	}
-	count, frame := countLine.FindSubmatch(text), frameLine.FindSubmatch(text)
-	if count == nil && (frame == nil || c.samples == nil) {
-		return labelLine.Match(text)
+	count := countLine.FindSubmatch(text)
+	row, isFrame := cutFrame(text)
+	if count == nil && (!isFrame || c.samples == nil) {
+		return bytes.HasPrefix(text, []byte("labels: {"))
 	}
 	switch c.size += units.Bytes(len(text)); {
 	case c.size > maxDistinct:
 	case count != nil:
 		n, _, _ := cutNumber(count[1])
 		c.samples = append(c.samples, recording.GoroutineSample{Count: n, Leaked: c.title == "goroutineleak"})
-	case frame[1] != nil:
+	case row != "":
 		last := &c.samples[len(c.samples)-1]
-		last.Stack = append(last.Stack, c.frames.of(string(frame[1])+" "+string(frame[2])))
+		last.Stack = append(last.Stack, c.frames.of(row))
 	}
 	return true
 }

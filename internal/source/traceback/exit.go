@@ -75,7 +75,7 @@ type ending struct {
 
 func (e *ending) take(text []byte, indented bool) bool {
 	switch {
-	case hasAnyPrefix(text, reasons...):
+	case hasAnyPrefix(text, reasons...) && (e.message == "" || strings.HasPrefix(e.message, fatalStart)):
 		e.reason = cmp.Or(e.reason, shorten(text))
 	case e.message == "" && beginExit(text) == 0:
 		e.message, e.signal = shorten(text), hasAnyPrefix(text, signals...)

@@ -112,6 +112,7 @@ func (d *dump) take(l paste.Line, text []byte) bool {
 	case d.ending.signal && d.reading && isRegister(text):
 		d.registers = true
 	case d.registers && string(text) == nextThread:
+		d.close()
 		d.moreThreads, d.threadDue = true, true
 	case d.threadDue:
 		d.threadDue = !bytes.HasPrefix(text, []byte(signalPC))
