@@ -96,6 +96,10 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "The live heap is " + s.Text(summary.LiveHeap) + ". These sources do not show whether that is a problem."
 	case p.Thin() && s.Has(summary.Goroutines):
 		return "It has " + units.Plural(int(s.Get(summary.Goroutines).Value), "goroutine") + ", and nothing shows that they leak."
+	case p.Thin() && s.Goroutines != nil && s.Goroutines.Leaked != nil:
+		return "The runtime found no leaked goroutine, though it cannot see every kind."
+	case p.Thin() && s.Goroutines != nil:
+		return "This part of a goroutine dump shows no leak."
 	case p.Thin() && s.Has(summary.MemoryBudget) && !s.Has(summary.PeakRSS):
 		return "These sources give its memory limit, and show no kill for memory in this run."
 	case p.Cost == nil && collected:

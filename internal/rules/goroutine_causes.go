@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -10,51 +11,49 @@ import (
 	"github.com/gctriage/gctriage/internal/sites/blame"
 )
 
-// causes say what usually leaves goroutines in a role, and what to do.
+// causes end the sentence "The usual cause is", and say what to do.
 var causes = map[sites.Role]string{
-	sites.Sending: "Nobody reads the channel that they send on, as when its reader has timed out. " +
+	sites.Sending: "a channel that nobody reads, as after its reader has timed out. " +
 		"Give it a buffer, or select on ctx.Done() beside the send.",
-	sites.Locking: "They wait for a lock that is never released, or is held too long. " +
+	sites.Locking: "a lock that is never released, or is held too long. " +
 		"Look for a return without Unlock, or a holder that is itself stuck.",
-	sites.Forever: "They wait on a nil channel or in an empty select, which never ends. Make the channel, or return.",
-	sites.Ticking: "Each looks like a loop on a ticker or timer that nothing ends. " +
+	sites.Forever: "a nil channel or an empty select, which waits for ever. Make the channel, or return.",
+	sites.Ticking: "a loop on a ticker or timer that nothing ends. " +
 		"Ticker.Stop does not end it: select on ctx.Done() too, and cancel that context.",
-	sites.HTTPBody: "Each is an HTTP client's connection, whose response body was never closed. " +
+	sites.HTTPBody: "an HTTP response body that is never closed, which keeps its connection open. " +
 		"Call resp.Body.Close() on every path, also after a bad status.",
-	sites.HTTPConnection: "Each is an HTTP client's idle connection, as a new Transport for each request leaves behind. " +
+	sites.HTTPConnection: "a new Transport for each request, which leaves an idle HTTP connection behind. " +
 		"Share one http.Transport, and set its IdleConnTimeout.",
-	sites.ContextWatch: "Each watches a context that was never cancelled. Call the cancel function of WithCancel or WithTimeout.",
-	sites.SQLRows:      "Each holds sql.Rows that were never closed, and their connection. Defer rows.Close().",
-	sites.SQLTx:        "Each holds an SQL transaction that was never ended, and its connection. Defer tx.Rollback().",
-	sites.SQLDatabase:  "Each belongs to an sql.DB that was never closed. Call sql.Open once, and share the result.",
-	sites.GRPCConnection: "They belong to gRPC client connections that were never closed. " +
+	sites.ContextWatch: "a context that is never cancelled. Call the cancel function of WithCancel or WithTimeout.",
+	sites.SQLRows:      "sql.Rows that are never closed, and keep their connection. Defer rows.Close().",
+	sites.SQLTx:        "an SQL transaction that is never ended, and keeps its connection. Defer tx.Rollback().",
+	sites.SQLDatabase:  "an sql.DB that is opened for each use and never closed. Call sql.Open once, and share it.",
+	sites.GRPCConnection: "a gRPC client connection that is never closed. " +
 		"Share one ClientConn for each target, or Close it.",
-	sites.GRPCStream: "Each belongs to a gRPC stream that was never ended. Cancel its context, or Recv until it fails.",
-	sites.OnNetwork:  "They wait on connections that stay open. Close each when done, and set a deadline on it.",
+	sites.GRPCStream: "a gRPC stream that is never ended. Cancel its context, or Recv until it fails.",
 }
 
-// stateCauses are for those whose role says no more than that they wait.
+// stateCauses are for those whose role says little.
 var stateCauses = map[string]string{
-	"chan receive": "Nobody sends on their channel, or closes it. Close it when the work ends; " +
+	"chan receive": "a channel that nobody sends on or closes. Close it when the work ends; " +
 		"if it is ctx.Done(), cancel the context; if it is a ticker's, select on a context too.",
-	"select": "Nothing in their select ever ends them: usually a context that is never cancelled, " +
-		"or a ticker's loop with no way out. Cancel the context, or Close what started them.",
-	"sync.WaitGroup.Wait": "Their WaitGroup never reaches zero. Look for a missing Done, or a member that is stuck.",
+	"select": "a context that is never cancelled, or a ticker's loop with no way out. " +
+		"Cancel the context, or Close what started them.",
+	"sync.WaitGroup.Wait": "a WaitGroup that never reaches zero. Look for a missing Done, or a member that is stuck.",
+	"IO wait":             "a connection that stays open. Close each when done, and set a deadline on it.",
 }
 
-// causeOf is that of the largest group that shows one. A server's connection is only the other end of something.
+// causeOf is that of the largest group that shows one.
 func causeOf(groups []sites.GoroutineGroup) string {
-	for _, last := range []bool{false, true} {
-		for _, g := range groups[:min(namedGroups, len(groups))] {
-			if cause := causes[g.Role]; cause != "" && last == (g.Role == sites.OnNetwork) {
-				return cause
-			}
-			if g.Role == sites.Waiting && g.State != nil && stateCauses[*g.State] != "" {
-				return stateCauses[*g.State]
-			}
+	var byRole, byState string
+	for _, g := range groups[:min(namedGroups, len(groups))] {
+		byRole = cmp.Or(byRole, causes[g.Role])
+		if g.State != nil && g.Role != sites.Supporting {
+			byState = cmp.Or(byState, stateCauses[*g.State])
 		}
 	}
-	return "Give them a way out: cancel their context, close their channel, or set a deadline."
+	return "The usual cause is " + cmp.Or(byRole, byState, "a channel that nobody reads or closes, "+
+		"or a context that is never cancelled. Give them a way out.")
 }
 
 // mayServeClients reports whether more clients would, with no mistake, mean more of such goroutines.

@@ -68,9 +68,9 @@ func TestOneDumpSuggestsALeak(t *testing.T) {
 		besides      []parked
 	}{
 		{"a nil channel", "nil channel", parked{count: 50, state: "chan receive (nil chan)", stack: "main.f"}, nil},
-		{"a long send", "Nobody reads", parked{count: 50, state: "chan send", stack: "main.worker", minutes: []int{10}}, []parked{clients(5000)}},
-		{"a shorter send", "Nobody reads", parked{count: 100, state: "chan send", stack: "main.f", minutes: []int{9}}, nil},
-		{"senders beyond the clients", "Nobody reads", parked{count: 201, state: "chan send", stack: "main.f"}, []parked{clients(100), busy(900)}},
+		{"a long send", "nobody reads", parked{count: 50, state: "chan send", stack: "main.worker", minutes: []int{10}}, []parked{clients(5000)}},
+		{"a shorter send", "nobody reads", parked{count: 100, state: "chan send", stack: "main.f", minutes: []int{9}}, nil},
+		{"senders beyond the clients", "nobody reads", parked{count: 201, state: "chan send", stack: "main.f"}, []parked{clients(100), busy(900)}},
 		{"handlers at an old lock", "never released", parked{count: 100, state: "semacquire", stack: "sync.(*Mutex).Lock main.f" + serve}, []parked{clients(300)}},
 		{"bodies, with debug=1", "resp.Body.Close", parked{count: 100, stack: readLoop}, []parked{clients(5000)}},
 		{"bodies, beside some being read", "resp.Body.Close", parked{count: 400, state: "select", stack: "runtime.selectgo " + readLoop},
@@ -89,8 +89,8 @@ func TestOneDumpSuggestsALeak(t *testing.T) {
 			[]parked{{count: 50, stack: "google.golang.org/grpc.(*clientStream).RecvMsg main.f"}}},
 		{"tickers", "Ticker.Stop", parked{count: 1000, state: "select", stack: "main.(*janitor).run"}, nil},
 		{"by number alone", "way out", parked{count: 1000, stack: "main.f"}, nil},
-		{"a quarter of all", "Nobody sends", parked{count: 2000, state: "chan receive", stack: "main.f"}, []parked{busy(6000)}},
-		{"workers for each request", "Nobody sends", parked{count: 1000, state: "chan receive", stack: "main.worker", start: recording.Apart}, nil},
+		{"a quarter of all", "nobody sends", parked{count: 2000, state: "chan receive", stack: "main.f"}, []parked{busy(6000)}},
+		{"workers for each request", "nobody sends", parked{count: 1000, state: "chan receive", stack: "main.worker", start: recording.Apart}, nil},
 		{"of all ages", "never cancelled", parked{count: 100, state: "select", stack: "main.f", minutes: []int{10, 20, 30}}, nil},
 	} {
 		f, _ := judgeDumps(t, dumpOf(append(test.besides, test.suspect)...))
@@ -133,17 +133,28 @@ func TestManyGoroutinesThatAreNoLeak(t *testing.T) {
 }
 
 func TestAProvedLeak(t *testing.T) {
-	leaked := dumpOf(parked{count: 2, stack: "runtime.chansend1 main.f", leaked: true})
+	leaked := dumpOf(parked{count: 2, stack: "runtime.chansend1 main.f", leaked: true},
+		parked{count: 1, stack: "runtime.block main.main runtime.main", leaked: true})
 	leaked.OnlyLeaked, leaked.Total = true, nil
 	whole := dumpOf(parked{count: 2, stack: "runtime.chansend1 main.f"}, clients(900))
 	for _, dumps := range [][]recording.GoroutineProfile{{leaked}, {leaked, whole}, {whole, leaked}} {
 		f, _ := judgeDumps(t, dumps...)
-		if f == nil || f.Headline != provedHeadline || !strings.Contains(f.Message, "2 wait in main.f") {
+		if f == nil || f.Headline != provedHeadline || !strings.Contains(f.Message, "wake 2 goroutines. 2 wait in main.f") {
 			t.Fatalf("got %+v", f)
 		}
 		if total, known := f.Evidence[summary.Goroutines]; known != (len(dumps) == 2) || known && total.Value != 902 {
 			t.Errorf("of %d profiles: got %+v goroutines", len(dumps), total)
 		}
+	}
+}
+
+func TestALogOfManyDumps(t *testing.T) {
+	var dumps []recording.GoroutineProfile
+	for i := range int64(500) {
+		dumps = append(dumps, dumpOf(parked{count: 1 + i, stack: "main.f"}))
+	}
+	if f, _ := judgeDumps(t, dumps...); f == nil || !strings.Contains(f.Message, "rose by 499, to 500") {
+		t.Errorf("got %+v", f)
 	}
 }
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -103,8 +104,9 @@ func (c *census) suspect(g *sites.GoroutineGroup) bool {
 	case sites.GRPCConnection:
 		return n >= fewestByNumber
 	case sites.Waiting, sites.Ticking:
+		aged := long >= fewestSuspect && len(g.Waits) >= fewestAges && g.Start != recording.Together
 		return !g.Serving && !isPool(g) && !startedAsPool(g) && c.beyondClients(n) && c.outnumbers(n) &&
-			(n >= fewestByNumber && !c.again || long >= fewestSuspect && len(g.Waits) >= fewestAges && g.Start != recording.Together)
+			(n >= fewestByNumber && !c.again || aged)
 	}
 	return false
 }
@@ -133,6 +135,11 @@ func goroutinesSuspected(in *input) *Finding {
 	groups := in.suspects()
 	if len(groups) == 0 {
 		return nil
+	}
+	if role := groups[0].Role; role == sites.HTTPBody || role == sites.HTTPConnection {
+		groups = append(groups, slices.DeleteFunc(slices.Clone(in.Goroutines.Groups), func(g sites.GoroutineGroup) bool {
+			return !strings.HasSuffix(g.Function, "(*persistConn).writeLoop")
+		})...)
 	}
 	var count int64
 	for _, g := range groups {
@@ -174,20 +181,23 @@ func noteOnGoroutines(in *input) string {
 			", in step with the server's open connections. If no more clients came, " +
 			"idle connections are never closed: set IdleTimeout, or a read deadline."
 	case g.Leaked != nil:
-		return "The runtime found no leaked goroutine. It cannot see those that wait for the network or a timer, " +
+		return "The goroutineleak profile shows no leak. It cannot see goroutines that wait for the network or a timer, " +
 			"nor those whose channel or lock is still reachable."
-	case in.GoroutineTrend != nil || len(g.Groups) == 0 || g.Groups[0].Count < fewestSuspect:
+	case in.GoroutineTrend != nil || len(g.Groups) == 0 || g.Groups[0].Count < fewestSuspect ||
+		g.Groups[0].Role == sites.Busy:
 		return ""
 	}
 	c := in.census()
 	for _, group := range g.Groups {
 		if _, known := causes[group.Role]; known && group.Count >= fewestSuspect && !mayServeClients(&group) {
 			one := []sites.GoroutineGroup{group}
-			return describeGroups(one, countWaiting) + " That may be a pool, or work in flight. If their number rises: " + causeOf(one)
+			return describeGroups(one, countWaiting) + " That may be a pool, or work in flight. " +
+				"It is a leak only if their number rises. " + causeOf(one)
 		}
 	}
 	if c.beyondClients(g.Groups[0].Count) {
-		return describeGroups(g.Groups[:1], countWaiting) + " That may be a pool. One dump cannot show whether their number rises."
+		return describeGroups(g.Groups[:1], countWaiting) +
+			" That may be a pool. One dump cannot show whether their number rises."
 	}
 	return "About " + units.Count(c.clients()) + " goroutines serve clients or wait for the network, " +
 		"and the other large groups may be their helpers. That is no leak, unless it has far fewer clients."

@@ -113,7 +113,7 @@ func (g *GoroutineGroup) add(s keyedSample) {
 	if s.profile < len(g.Counts)-1 {
 		return
 	}
-	if g.Count += s.Count; s.Leaked {
+	if g.Count += s.Count; s.Leaked && !isMain(s.Stack) {
 		g.Leaked = new(*cmp.Or(g.Leaked, new(int64)) + s.Count)
 	}
 	for wait, n := range s.Waits {

@@ -86,7 +86,9 @@ func findGoroutines(profiles []recording.GoroutineProfile, owner *blame.Owner) *
 		if !p.OnlyLeaked {
 			whole = append(whole, p)
 		}
-		p.Samples = slices.DeleteFunc(slices.Clone(p.Samples), func(s recording.GoroutineSample) bool { return !s.Leaked })
+		p.Samples = slices.DeleteFunc(slices.Clone(p.Samples), func(s recording.GoroutineSample) bool {
+			return !s.Leaked || isMain(s.Stack)
+		})
 		if p.OnlyLeaked || len(p.Samples) > 0 {
 			leaked = append(leaked, p)
 		}
@@ -95,7 +97,7 @@ func findGoroutines(profiles []recording.GoroutineProfile, owner *blame.Owner) *
 	if leftOut += len(whole) - len(series); series == nil {
 		series = leaked
 	}
-	g := groupGoroutines(series, owner)
+	g := groupGoroutines(spread(series), owner)
 	if g != nil {
 		g.All, g.LeftOut = series[len(series)-1].Total, leftOut
 	}
@@ -103,6 +105,21 @@ func findGoroutines(profiles []recording.GoroutineProfile, owner *blame.Owner) *
 		g.Leaked = &Leaked{leaked[n-1].Listed(), groupGoroutines(leaked[n-1:], owner).Groups}
 	}
 	return g
+}
+
+// spread picks the first profile, the last, and enough between them to show a trend. Each group has a count for each.
+func spread(profiles []recording.GoroutineProfile) []recording.GoroutineProfile {
+	const most = 32
+	picked := make([]recording.GoroutineProfile, min(most, len(profiles)))
+	for i := range picked {
+		picked[i] = profiles[i*(len(profiles)-1)/max(1, len(picked)-1)]
+	}
+	return picked
+}
+
+// isMain knows the main goroutine. Many programs park it for good, which Go 1.26 takes for a leak.
+func isMain(stack []*recording.Frame) bool {
+	return slices.ContainsFunc(stack, func(f *recording.Frame) bool { return f.Function == "main.main" })
 }
 
 // lastRun orders the profiles, and leaves out those from before a restart.

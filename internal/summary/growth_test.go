@@ -155,6 +155,7 @@ func TestGoroutinesThatPileUp(t *testing.T) {
 		for i := range test.waiting {
 			rec.Goroutines = append(rec.Goroutines, recording.GoroutineProfile{
 				Taken:   processStart.Add(time.Duration(i) * 7 * time.Second),
+				Total:   new(test.waiting[i] + test.pooled[i]),
 				Samples: []recording.GoroutineSample{{Stack: waiting, Count: test.waiting[i]}, {Stack: pooled, Count: test.pooled[i]}},
 			})
 		}

@@ -101,6 +101,14 @@ func cutPlace(text []byte) (place []byte, ok bool) {
 	}
 }
 
+// isRegister knows "rip    0x47c7e1".
+func isRegister(text []byte) bool {
+	const longestName = len("rflags")
+	name, value, _ := bytes.Cut(text, []byte(" "))
+	_, ok := readHex(string(bytes.TrimSpace(value)))
+	return ok && len(name) <= longestName
+}
+
 // cutNumber reads the digits that text begins with.
 func cutNumber(text []byte) (n int64, rest []byte, ok bool) {
 	const mostDigits = 18

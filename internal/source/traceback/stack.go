@@ -2,6 +2,7 @@ package traceback
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,22 @@ type call struct {
 	args string
 }
 
+// printed is one stack, with the arguments of its calls.
+type printed struct {
+	state string
+	calls []call
+}
+
+// index finds the innermost call of one of the functions, or is -1. p may be nil.
+func (p *printed) index(functions ...string) int {
+	if p == nil {
+		return -1
+	}
+	return slices.IndexFunc(p.calls, func(c call) bool { return slices.Contains(functions, c.Function) })
+}
+
+func (p *printed) has(functions ...string) bool { return p.index(functions...) >= 0 }
+
 func (s *stackText) begin(h header, keepArgs bool) {
 	*s = stackText{
 		id: h.id, waited: h.waited, leaked: h.leaked, keepArgs: keepArgs,
@@ -54,19 +71,23 @@ func (s *stackText) take(text []byte) bool {
 		}
 	}
 	if function, args, ok := cutCall(text); ok {
-		if s.pending = append(append(s.pending[:0], callRow), function...); s.keepArgs {
+		if s.pend(callRow, function); s.keepArgs {
 			s.pendingArgs = append(s.pendingArgs[:0], args...)
 		}
 		return true
 	}
 	if function, parent, ok := cutCreator(text); ok {
-		if s.pending = append(append(s.pending[:0], creatorRow), function...); !s.created {
+		if s.pend(creatorRow, function); !s.created {
 			s.parent = parent
 		}
 		return true
 	}
 	return bytes.HasSuffix(text, []byte(" frames elided...")) || bytes.HasSuffix(text, []byte("; stack unavailable")) ||
 		bytes.HasPrefix(text, []byte("[originating from goroutine ")) || bytes.HasPrefix(text, []byte("non-Go function"))
+}
+
+func (s *stackText) pend(kind byte, function []byte) {
+	s.pending = append(append(s.pending[:0], kind), function...)
 }
 
 func (s *stackText) endRow(place []byte) {
@@ -85,14 +106,13 @@ func (s *stackText) state() string {
 	return string(state)
 }
 
-// finished reports whether its last line has come. No go statement starts the main goroutine,
-// nor one that C calls, and the runtime hides its own.
-func (s *stackText) finished() bool {
-	if s.created || s.id == 1 {
-		return true
-	}
-	last := s.rows[bytes.LastIndexByte(s.rows, '\n')+1:]
-	return bytes.HasPrefix(last, []byte(string(callRow)+"runtime.goexit "))
+// finished reports whether its last line has come. No go statement starts the main goroutine.
+func (s *stackText) finished() bool { return s.created || s.id == 1 }
+
+// beginsAtEnd reports whether a line after the header is the place that ends a stack.
+func (s *stackText) beginsAtEnd(text []byte) bool {
+	_, ok := cutPlace(text)
+	return ok && bytes.IndexByte(s.rows, '\n') < 0
 }
 
 // calls needs keepArgs.

@@ -11,10 +11,14 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-// maxDistinct bounds the text of one dump's different stacks. Large services have a few thousand, of 2 KiB each.
-const maxDistinct = 64 * units.MiB
+// These bound one dump's different stacks. Large services have a few thousand, of 2 KiB each.
+const (
+	maxStacks   = 100_000
+	maxDistinct = 64 * units.MiB
+)
 
-var errTooVaried = fmt.Errorf("the goroutine dump has more than %v of different stacks; give a part of it", maxDistinct)
+var errTooVaried = fmt.Errorf("the goroutine dump has more than %s different stacks, or %v of them; give a part of it",
+	units.Count(maxStacks), maxDistinct)
 
 // A tally counts goroutines by their stacks, in memory that does not grow with their number.
 type tally struct {
@@ -35,14 +39,14 @@ type counted struct {
 	otherParent bool
 }
 
-func (t *tally) add(s *stackText) {
+func (t *tally) add(s *stackText, n int64) {
 	key := s.rows
 	if s.leaked {
 		key = append(key, '\n')
 	}
 	c := t.index[string(key)]
 	if c == nil {
-		if t.size += units.Bytes(len(key)); t.size > maxDistinct {
+		if t.size += units.Bytes(len(key)); t.size > maxDistinct || len(t.stacks) == maxStacks {
 			t.err = errTooVaried
 			return
 		}
@@ -54,14 +58,14 @@ func (t *tally) add(s *stackText) {
 		c.Leaked = s.leaked
 		t.index[text], t.stacks = c, append(t.stacks, c)
 	}
-	c.Count++
+	c.Count += n
 	c.lowestID, c.highestID = min(c.lowestID, s.id), max(c.highestID, s.id)
 	c.otherParent = c.otherParent || s.parent != c.parent
 	if s.waited > 0 {
 		if c.Waits == nil {
 			c.Waits = map[time.Duration]int64{}
 		}
-		c.Waits[s.waited]++
+		c.Waits[s.waited] += n
 	}
 	t.main = t.main || s.id == 1
 }
@@ -92,8 +96,11 @@ func (t *tally) samples() (samples []recording.GoroutineSample) {
 		if c.lowestID != 1 && isRuntimes(c.Stack) {
 			continue
 		}
-		c.Start = recording.Apart
-		if !c.otherParent && float64(c.highestID-c.lowestID) < idsPerGoroutine*float64(c.Count)+spareIDs {
+		switch {
+		case c.highestID == 0:
+		case c.otherParent || float64(c.highestID-c.lowestID) >= idsPerGoroutine*float64(c.Count)+spareIDs:
+			c.Start = recording.Apart
+		default:
 			c.Start = recording.Together
 		}
 		samples = append(samples, c.GoroutineSample)

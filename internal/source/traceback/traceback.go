@@ -4,6 +4,7 @@ package traceback
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,6 +29,11 @@ const (
 	rememberedIDs = 32
 	// A panic's message may have several lines, and other output goes on beside it.
 	maxLinesToStack = 40
+)
+
+var (
+	ellipses    = []string{"...", "…", "[...]", "(...)", "<snip>", "[snip]"}
+	errBackward = errors.New("the goroutine dump has its newest line first; export the log oldest first, or reverse it with tac")
 )
 
 func beginDump(line []byte) int {
@@ -61,13 +67,11 @@ type dump struct {
 	moreThreads, threadDue bool
 	// unfinished says that the latest goroutine lacks its last lines.
 	unfinished bool
-	begun      bool
-}
-
-// printed is one stack, with the arguments of its calls.
-type printed struct {
-	state string
-	calls []call
+	// elided says that someone marked a gap in it.
+	elided bool
+	// backward counts the goroutines whose lines stand in reverse.
+	backward int64
+	begun    bool
 }
 
 func (d *dump) Take(l paste.Line) bool {
@@ -119,6 +123,10 @@ func (d *dump) take(l paste.Line, text []byte) bool {
 		return !d.threadDue || hasAnyPrefix(text, signals...)
 	case !d.reading:
 		return d.strays <= maxLinesToStack && !d.isLater(l, text) && d.ending.take(text, len(text) < len(l.Text))
+	case d.stack.beginsAtEnd(text):
+		d.backward++
+	case slices.Contains(ellipses, string(text)) && d.strays == 0:
+		d.elided = true
 	default:
 		// A second thread that fails says so at once, in the middle of the first one's dump.
 		return d.strays == 0 && !d.stack.finished() && d.ending.message == string(text)
@@ -174,7 +182,7 @@ func (d *dump) close() {
 		if d.first == nil {
 			d.first = &printed{s.state(), s.calls()}
 		}
-		d.tally.add(s)
+		d.tally.add(s, 1)
 		d.unfinished = !s.finished()
 	}
 }
@@ -191,8 +199,13 @@ func (d *dump) End() (*recording.Recording, error) {
 	}
 	// A panic and debug.Stack print only their own goroutine, which says nothing of the others.
 	p := recording.GoroutineProfile{Taken: d.logged, Samples: d.tally.samples(), Final: exit != nil}
+	if 2*d.backward > p.Listed() && slices.ContainsFunc(p.Samples, func(s recording.GoroutineSample) bool {
+		return s.State != running
+	}) {
+		return nil, errBackward
+	}
 	if slices.ContainsFunc(p.Samples, waits) || d.first.has("runtime/pprof.writeGoroutineStacks") {
-		if d.tally.main && !d.unfinished && (d.registers || d.moreThreads || !d.ending.signal) {
+		if d.isWhole() {
 			p.Total = new(p.Listed())
 		} else {
 			rec.Notes = append(rec.Notes, cutShort(p.Listed()))
@@ -205,27 +218,14 @@ func (d *dump) End() (*recording.Recording, error) {
 	return rec, nil
 }
 
+// isWhole cannot see a cut between two goroutines, except in a signal's dump.
+func (d *dump) isWhole() bool {
+	return d.tally.main && !d.unfinished && !d.elided && (d.registers || d.moreThreads || !d.ending.signal)
+}
+
 func waits(s recording.GoroutineSample) bool { return s.State != running && len(s.Stack) > 0 }
 
 func cutShort(listed int64) string {
-	return fmt.Sprintf("The goroutine dump is cut short after %s, so the process may have had many more.",
+	return fmt.Sprintf("The goroutine dump has %s, and is cut short, so the process may have had many more.",
 		units.Plural(int(listed), "goroutine"))
-}
-
-// index finds the innermost call of one of the functions, or is -1. p may be nil.
-func (p *printed) index(functions ...string) int {
-	if p == nil {
-		return -1
-	}
-	return slices.IndexFunc(p.calls, func(c call) bool { return slices.Contains(functions, c.Function) })
-}
-
-func (p *printed) has(functions ...string) bool { return p.index(functions...) >= 0 }
-
-// isRegister knows "rip    0x47c7e1".
-func isRegister(text []byte) bool {
-	const longestName = len("rflags")
-	name, value, _ := bytes.Cut(text, []byte(" "))
-	_, ok := readHex(string(bytes.TrimSpace(value)))
-	return ok && len(name) <= longestName
 }

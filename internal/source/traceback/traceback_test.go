@@ -183,6 +183,7 @@ func TestWhatIsCounted(t *testing.T) {
 		"no registers":        {quit + mainWaits + senders(2), "? 1×main:9 2×(*Job).send:20"},
 		"no start":            {sender + senders(2), "? 2×(*Job).send:20"},
 		"cut within a stack":  {mainWaits + "goroutine 7 [select]:\nmain.f()\n\t/app/f.go:2 +0x1\nmain.", "? 1×main:9 1×f:2"},
+		"a marked gap":        {mainWaits + "[...]\n" + senders(2), "? 1×main:9 2×(*Job).send:20"},
 		"two dumps":           {mainWaits + senders(1) + mainWaits + senders(2), one + "; " + two},
 		"two, each by a caller": {
 			caller + mainWaits + strings.Replace(caller, "90", "91", 1) + mainWaits, "2 1×dump:5 1×main:9; 2 1×dump:5 1×main:9",
@@ -192,6 +193,7 @@ func TestWhatIsCounted(t *testing.T) {
 		"a lone stack before":  {strings.Replace(caller, "90", "91", 1) + caller + mainWaits, "2 1×dump:5 1×main:9"},
 		"a log among its rows": {mainWaits + strings.Replace(senders(1), ")\n", ")\ndial 10.0.0.1:80\nretry (3)\n", 1), one},
 		"debug=1":              {counted, "12 7×send:20 1×main:9"},
+		"parted by labels":     {counted + "4 @ 0x43 0x46\n# labels: {}\n#\t0x45\tmain.main+0x1c\t/my app/main.go:9\n", "12 7×send:20 5×main:9"},
 		"without the #":        {strings.ReplaceAll(counted, "#", ""), "12 7×send:20 1×main:9"},
 		"without its title":    {strings.SplitN(counted, "\n", 2)[1], "? 7×send:20 1×main:9"},
 		"leaked, and cut":      {strings.Replace(counted, "goroutine", "goroutineleak", 1), "? 7×send:20 1×main:9 4×"},
@@ -224,6 +226,14 @@ func TestWhatIsNoEvidence(t *testing.T) {
 		if rec, err := read(text); err == nil {
 			t.Errorf("%q: got %+v", text, rec)
 		}
+	}
+}
+
+func TestNewestFirstIsRefused(t *testing.T) {
+	lines := slices.Collect(strings.Lines(mainWaits + senders(5)))
+	slices.Reverse(lines)
+	if _, err := read(strings.Join(lines, "")); err == nil || !strings.Contains(err.Error(), "newest line first") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -317,21 +327,16 @@ func TestTimes(t *testing.T) {
 }
 
 func TestDifferentStacksAreLimited(t *testing.T) {
-	name := strings.Repeat("f", 200<<10)
-	for kind, format := range map[*paste.Kind]string{
-		&traceback.Dump:   "goroutine %d [select]:\nmain.%s()\n\t/app/f.go:%[1]d +0x1",
-		&traceback.Counts: "%d @ 0x1\n#\t0x1\tmain.%s+0x1\t/app/f.go:1",
-	} {
-		for stacks, refused := range map[int]bool{320: false, 330: true} {
-			parser := kind.New()
-			for i := range stacks {
-				for line := range bytes.SplitSeq(fmt.Appendf(nil, format, i+1, name), []byte("\n")) {
-					parser.Take(paste.Line{Text: line})
-				}
+	for _, test := range []struct{ stacks, nameLength int }{{100_000, 1}, {327, 200 << 10}} {
+		parser, call := traceback.Dump.New(), []byte(strings.Repeat("f", test.nameLength)+"()")
+		for i := range test.stacks + 1 {
+			header, place := fmt.Appendf(nil, "goroutine %d [select]:", i+1), fmt.Appendf(nil, "f.go:%d", i)
+			for _, line := range [][]byte{header, call, place} {
+				parser.Take(paste.Line{Text: line})
 			}
-			if _, err := parser.End(); (err != nil) != refused {
-				t.Errorf("%d stacks like %q: got %v", stacks, format, err)
-			}
+		}
+		if _, err := parser.End(); err == nil || !strings.Contains(err.Error(), "different stacks") {
+			t.Errorf("%+v and one more: got %v", test, err)
 		}
 	}
 }
