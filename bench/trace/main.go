@@ -53,7 +53,7 @@ func run(path string, size int64, runs int) error {
 	}
 	// Both are built first, so that the go command's own work is not counted.
 	ours, theirs := filepath.Join(dir, "gctriage"), filepath.Join(dir, "trace")
-	for program, pkg := range map[string]string{ours: "github.com/gctriage/gctriage/cmd/gctriage", theirs: "cmd/trace"} {
+	for program, pkg := range map[string]string{ours: "./cmd/gctriage", theirs: "cmd/trace"} {
 		if out, err := exec.Command("go", "build", "-C", "..", "-o", program, pkg).CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 		}

@@ -45,7 +45,8 @@ const (
 	// Below this share of the live heap, they are not yet why memory is short.
 	heavyGoroutines = 0.1
 
-	noSettingForGoroutines = "No setting cures goroutines that pile up, and a higher GOGC would run out of memory sooner."
+	noSettingForGoroutines = "No setting cures goroutines that pile up, " +
+		"and a higher GOGC would run out of memory sooner."
 )
 
 func checkGoroutineLeak(in *input) *Finding {

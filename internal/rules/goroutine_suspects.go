@@ -137,9 +137,11 @@ func goroutinesSuspected(in *input) *Finding {
 		return nil
 	}
 	if role := groups[0].Role; role == sites.HTTPBody || role == sites.HTTPConnection {
-		groups = append(groups, slices.DeleteFunc(slices.Clone(in.Goroutines.Groups), func(g sites.GoroutineGroup) bool {
-			return !strings.HasSuffix(g.Function, "(*persistConn).writeLoop")
-		})...)
+		for _, g := range in.Goroutines.Groups {
+			if strings.HasSuffix(g.Function, "(*persistConn).writeLoop") { // each connection's other half
+				groups = append(groups, g)
+			}
+		}
 	}
 	var count int64
 	for _, g := range groups {
@@ -181,8 +183,8 @@ func noteOnGoroutines(in *input) string {
 			", in step with the server's open connections. If no more clients came, " +
 			"idle connections are never closed: set IdleTimeout, or a read deadline."
 	case g.Leaked != nil:
-		return "The goroutineleak profile shows no leak. It cannot see goroutines that wait for the network or a timer, " +
-			"nor those whose channel or lock is still reachable."
+		return "The goroutineleak profile shows no leak. It cannot see goroutines that wait for the network " +
+			"or a timer, nor those whose channel or lock is still reachable."
 	case in.GoroutineTrend != nil || len(g.Groups) == 0 || g.Groups[0].Count < fewestSuspect ||
 		g.Groups[0].Role == sites.Busy:
 		return ""

@@ -67,7 +67,8 @@ func keySamples(profiles []recording.GoroutineProfile, owner *blame.Owner) (keye
 			}
 			at := max(0, slices.IndexFunc(s.Stack, outsideRuntime))
 			where := waitPlace{placeOf(s.Stack[at]), placeOf(callerOf(s.Stack[at:], owner))}
-			keyed = append(keyed, keyedSample{&p.Samples[j], i, groupKey{waitPlace: where, state: stateOf(s.State, s.Stack[:at])}})
+			key := groupKey{waitPlace: where, state: stateOf(s.State, s.Stack[:at])}
+			keyed = append(keyed, keyedSample{&p.Samples[j], i, key})
 		}
 	}
 	slices.SortStableFunc(keyed, func(a, b keyedSample) int {

@@ -100,10 +100,13 @@ func shorten(text []byte) string { return fmt.Sprintf("%.*s", longestMessage, te
 var ownFatal = regexp.MustCompile(`^fatal error: (concurrent map |all goroutines are asleep|sync: |` +
 	`unexpected signal|(stack overflow|thread exhaustion|newosproc)$)`)
 
+// onThread are the states of a goroutine that a thread was running when it failed.
+var onThread = []string{running, "copystack", "syscall"}
+
 // exit is nil where the process lived on. Either stack may be nil.
 func (e *ending) exit(system, first *printed) *recording.Exit {
 	failed := first
-	if first == nil || !slices.Contains([]string{running, "copystack", "syscall"}, first.state) || len(first.calls) == 0 {
+	if first == nil || !slices.Contains(onThread, first.state) || len(first.calls) == 0 {
 		failed = system
 	}
 	stacked := system != nil || first != nil && len(first.calls) > 0

@@ -82,8 +82,8 @@ func (s *stackText) take(text []byte) bool {
 		}
 		return true
 	}
-	return bytes.HasSuffix(text, []byte(" frames elided...")) || bytes.HasSuffix(text, []byte("; stack unavailable")) ||
-		bytes.HasPrefix(text, []byte("[originating from goroutine ")) || bytes.HasPrefix(text, []byte("non-Go function"))
+	return bytes.HasSuffix(text, []byte(" frames elided...")) ||
+		hasAnyPrefix(text, "goroutine running on other thread", "[originating from goroutine ", "non-Go function")
 }
 
 func (s *stackText) pend(kind byte, function []byte) {

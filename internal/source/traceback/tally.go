@@ -93,11 +93,10 @@ func (t *tally) samples() (samples []recording.GoroutineSample) {
 	// Each processor takes ids sixteen at a time, and the rest of the program takes some too.
 	const idsPerGoroutine, spareIDs = 1.5, 64
 	for _, c := range t.stacks {
-		if c.lowestID != 1 && isRuntimes(c.Stack) {
-			continue
-		}
 		switch {
-		case c.highestID == 0:
+		case c.highestID == 0: // a profile has no ids, and has left those out already
+		case c.lowestID != 1 && isRuntimes(c.Stack):
+			continue
 		case c.otherParent || float64(c.highestID-c.lowestID) >= idsPerGoroutine*float64(c.Count)+spareIDs:
 			c.Start = recording.Apart
 		default:

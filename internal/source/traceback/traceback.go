@@ -33,7 +33,8 @@ const (
 
 var (
 	ellipses    = []string{"...", "…", "[...]", "(...)", "<snip>", "[snip]"}
-	errBackward = errors.New("the goroutine dump has its newest line first; export the log oldest first, or reverse it with tac")
+	errBackward = errors.New("the goroutine dump has its newest line first; " +
+		"export the log oldest first, or reverse it with tac")
 )
 
 func beginDump(line []byte) int {
@@ -136,7 +137,8 @@ func (d *dump) take(l paste.Line, text []byte) bool {
 
 // isLater knows the message of the next run, in a log that was cut down to such lines.
 func (d *dump) isLater(l paste.Line, text []byte) bool {
-	return d.ending.message != "" && beginExit(text) == 0 && (d.strays > 0 || l.Time().Sub(d.logged).Abs() > time.Second)
+	return d.ending.message != "" && beginExit(text) == 0 &&
+		(d.strays > 0 || l.Time().Sub(d.logged).Abs() > time.Second)
 }
 
 // open begins a goroutine, unless it belongs to another dump.
