@@ -133,7 +133,8 @@ func (p Place) compare(q Place) int {
 
 func outsideRuntime(f *recording.Frame) bool {
 	pkg := srcfile.Package(f.Function)
-	return pkg != "runtime" && pkg != "sync" && pkg != "internal/sync" && !strings.HasPrefix(pkg, "internal/runtime/") &&
+	return pkg != "runtime" && pkg != "sync" && pkg != "internal/sync" &&
+		!strings.HasPrefix(pkg, "internal/runtime/") &&
 		f.Function != "time.Sleep" && f.Function != "internal/poll.runtime_pollWait"
 }
 

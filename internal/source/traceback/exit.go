@@ -112,8 +112,6 @@ func (e *ending) exit(system, first *printed) *recording.Exit {
 	stacked := system != nil || first != nil && len(first.calls) > 0
 	exit := &recording.Exit{From: recording.Runtime, Cause: recording.Crash, Message: cmp.Or(e.message, e.reason)}
 	switch {
-	case e.printedByProgram(first):
-		return nil
 	case e.outOfMemory(cmp.Or(system, first)):
 		exit.Cause = recording.OutOfMemory
 		exit.Asked, exit.InUse = e.sizes(system, failed)
@@ -139,5 +137,5 @@ func (e *ending) exit(system, first *printed) *recording.Exit {
 // then stands above the panic.
 func (e *ending) printedByProgram(first *printed) bool {
 	asked := first.index("runtime/debug.Stack", "runtime/pprof.writeGoroutineStacks") == 0
-	return asked || strings.HasPrefix(e.message, panicStart) && !e.repanicked && first.index("runtime.gopanic") > 0
+	return asked || !e.signal && !e.repanicked && first.index(throw) < 0 && first.index("runtime.gopanic") > 0
 }

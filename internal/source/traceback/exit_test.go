@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -45,35 +46,38 @@ func system(calls ...string) string {
 func TestEndings(t *testing.T) {
 	const mapped, abort = "sysMap(0xc000400000, 0x800000, 0x1)", "SIGABRT: abort\nPC=0x7f m=0 sigcode=0\n"
 	for name, test := range map[string]struct{ text, want string }{
-		"the message's sizes":   {noBlock + asker, "memory 4194304 of 900000 decode:40"},
-		"the message alone":     {noMap, "memory"},
-		"its first line alone":  {strings.SplitAfter(noBlock, "\n")[0], "memory 4194304 of 900000"},
-		"the runtime's stack":   {noMap + system(mapped, "largeAlloc(0x700000, 0x1)"), "memory 7340032"},
-		"without the message":   {system(mapped), "memory 8388608"},
-		"a doubtful argument":   {noMap + system(mapped, "mallocgc(0x700000?, 0x1)"), "memory 8388608"},
-		"a stale argument":      {noMap + system(mapped, "mallocgc(0xc000012345, 0x1)"), "memory 8388608"},
-		"only doubtful ones":    {noMap + system("sysMap(0x1?, 0x800000?)") + asker, "memory decode:40"},
-		"in pages":              {noMap + system("(*mheap).allocSpan(0x1, 0x10, 0x0)"), "memory 131072"},
-		"no goroutine asked":    {noMap + system(mapped) + mainWaits, "memory 8388608"},
-		"metadata":              {"fatal error: out of memory allocating heap arena metadata\n", "memory"},
-		"the runtime's tables":  {"fatal error: runtime: cannot allocate memory\n", "memory"},
-		"a stack":               {"fatal error: out of memory (stackalloc)\n", "memory"},
-		"Windows":               {"runtime: VirtualAlloc of 8192 bytes failed with errno=1455\nfatal error: out of memory\n", "memory 8192"},
-		"old Windows":           {"runtime: VirtualAlloc of 4096 bytes failed with errno=1455\nfatal error: runtime: failed to commit pages\n", "memory 4096"},
-		"Windows, another kind": {"runtime: VirtualAlloc of 4096 bytes failed with errno=487\nfatal error: runtime: failed to commit pages\n" + asker, "crash decode:40"},
-		"two threads at once":   {noMap + noMap + system(mapped) + asker, "memory 8388608 decode:40"},
-		"two runs":              {noMap + "starting\n" + noMap, "memory; memory"},
-		"two, by their times":   {"2025-03-04T03:12:00Z " + noMap + "2025-03-04T04:00:00Z " + noMap, "memory; memory"},
-		"a log's line before":   {"panic: only a line of the log\n" + noBlock + asker, "memory 4194304 of 900000 decode:40"},
-		"a caught panic before": {"panic: caught\n" + noMap + asker, "memory decode:40"},
-		"a panic":               {"panic: out of memory\n\n" + asker, "crash decode:40"},
-		"of several lines":      {"panic: one\ntwo\nthree\n\n" + asker, "crash decode:40"},
-		"of none but a signal":  {"panic: runtime error: bad address\n[signal SIGSEGV: segmentation violation code=0x1]\n", "crash"},
-		"a fatal error alone":   {"fatal error: concurrent map writes\n", "crash"},
-		"SIGQUIT":               {quit + mainWaits + registers, "quit"},
-		"SIGABRT":               {abort + mainWaits, "quit"},
-		"an abort in C":         {abort + "signal arrived during cgo execution\n" + asker, "crash decode:40"},
-		"no thread for C":       {"runtime/cgo: pthread_create failed: Resource temporarily unavailable\n" + abort + mainWaits, "crash"},
+		"the message's sizes":    {noBlock + asker, "memory 4194304 of 900000 decode:40"},
+		"the message alone":      {noMap, "memory"},
+		"its first line alone":   {strings.SplitAfter(noBlock, "\n")[0], "memory 4194304 of 900000"},
+		"the runtime's stack":    {noMap + system(mapped, "largeAlloc(0x700000, 0x1)"), "memory 7340032"},
+		"without the message":    {system(mapped), "memory 8388608"},
+		"a doubtful argument":    {noMap + system(mapped, "mallocgc(0x700000?, 0x1)"), "memory 8388608"},
+		"a stale argument":       {noMap + system(mapped, "mallocgc(0xc000012345, 0x1)"), "memory 8388608"},
+		"only doubtful ones":     {noMap + system("sysMap(0x1?, 0x800000?)") + asker, "memory decode:40"},
+		"in pages":               {noMap + system("(*mheap).allocSpan(0x1, 0x10, 0x0)"), "memory 131072"},
+		"no goroutine asked":     {noMap + system(mapped) + mainWaits, "memory 8388608"},
+		"metadata":               {"fatal error: out of memory allocating heap arena metadata\n", "memory"},
+		"the runtime's tables":   {"fatal error: runtime: cannot allocate memory\n", "memory"},
+		"a stack":                {"fatal error: out of memory (stackalloc)\n", "memory"},
+		"Windows":                {"runtime: VirtualAlloc of 8192 bytes failed with errno=1455\nfatal error: out of memory\n", "memory 8192"},
+		"old Windows":            {"runtime: VirtualAlloc of 4096 bytes failed with errno=1455\nfatal error: runtime: failed to commit pages\n", "memory 4096"},
+		"Windows, another kind":  {"runtime: VirtualAlloc of 4096 bytes failed with errno=487\nfatal error: runtime: failed to commit pages\n" + asker, "crash decode:40"},
+		"two threads at once":    {noMap + noMap + system(mapped) + asker, "memory 8388608 decode:40"},
+		"two runs":               {noMap + "starting\n" + noMap, "memory; memory"},
+		"two, by their times":    {"2025-03-04T03:12:00Z " + noMap + "2025-03-04T04:00:00Z " + noMap, "memory; memory"},
+		"a log's line before":    {"panic: only a line of the log\n" + noBlock + asker, "memory 4194304 of 900000 decode:40"},
+		"a caught panic before":  {"panic: caught\n" + noMap + asker, "memory decode:40"},
+		"a little output within": {noMap + system(mapped) + strings.Repeat("served\n", 5) + asker, "memory 8388608 decode:40"},
+		"the next run's stack":   {noMap + system(mapped) + strings.Repeat("served\n", 6) + asker, "memory 8388608"},
+		"a stack printed after":  {noMap + "starting\n" + string(debug.Stack()), "memory"},
+		"a panic":                {"panic: out of memory\n\n" + asker, "crash decode:40"},
+		"of several lines":       {"panic: one\ntwo\nthree\n\n" + asker, "crash decode:40"},
+		"of none but a signal":   {"panic: runtime error: bad address\n[signal SIGSEGV: segmentation violation code=0x1]\n", "crash"},
+		"a fatal error alone":    {"fatal error: concurrent map writes\n", "crash"},
+		"SIGQUIT":                {quit + mainWaits + registers, "quit"},
+		"SIGABRT":                {abort + mainWaits, "quit"},
+		"an abort in C":          {abort + "signal arrived during cgo execution\n" + asker, "crash decode:40"},
+		"no thread for C":        {"runtime/cgo: pthread_create failed: Resource temporarily unavailable\n" + abort + mainWaits, "crash"},
 	} {
 		if got := endings(mustRead(t, test.text)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

@@ -29,6 +29,8 @@ const (
 	rememberedIDs = 32
 	// A panic's message may have several lines, and other output goes on beside it.
 	maxLinesToStack = 40
+	// By the time of the thread's stack all goroutines are stopped, and only buffered output can come.
+	maxLinesToGoroutine = 5
 )
 
 var (
@@ -165,7 +167,9 @@ func (d *dump) startsAnother(h header) bool {
 		return d.strays > 0
 	case slices.Contains(d.ids, h.id):
 		return true
-	case string(h.state) != running || len(d.ids) == 0:
+	case len(d.ids) == 0:
+		return d.strays > maxLinesToGoroutine
+	case string(h.state) != running:
 		return false
 	}
 	// runtime.Stack prints its caller first, and stops all others. Only a dying process has more that run.
@@ -194,13 +198,18 @@ func (d *dump) End() (*recording.Recording, error) {
 		return nil, d.tally.err
 	}
 	rec := &recording.Recording{}
-	exit := d.ending.exit(d.system, d.first)
+	// The program's own stack shows no exit. It may yet follow the message of one.
+	dying := d.first
+	if d.ending.printedByProgram(dying) {
+		dying = nil
+	}
+	exit := d.ending.exit(d.system, dying)
 	if exit != nil {
 		exit.At = d.logged
 		rec.Exits = append(rec.Exits, *exit)
 	}
 	// A panic and debug.Stack print only their own goroutine, which says nothing of the others.
-	p := recording.GoroutineProfile{Taken: d.logged, Samples: d.tally.samples(), Final: exit != nil}
+	p := recording.GoroutineProfile{Taken: d.logged, Samples: d.tally.samples(), Final: exit != nil && dying != nil}
 	if 2*d.backward > p.Listed() && slices.ContainsFunc(p.Samples, func(s recording.GoroutineSample) bool {
 		return s.State != running
 	}) {
