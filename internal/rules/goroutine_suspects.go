@@ -189,11 +189,14 @@ func noteOnGoroutines(in *input) string {
 		g.Groups[0].Role == sites.Busy:
 		return ""
 	}
-	c := in.census()
+	c, unproved := in.census(), ""
+	if c.all >= fewestByNumber {
+		unproved = "Nothing proves that the " + units.Count(c.all) + " goroutines leak: they may be serving real clients. "
+	}
 	for _, group := range g.Groups {
 		if _, known := causes[group.Role]; known && group.Count >= fewestSuspect && !mayServeClients(&group) {
 			one := []sites.GoroutineGroup{group}
-			return describeGroups(one, countWaiting) + " That may be a pool, or work in flight. " +
+			return unproved + describeGroups(one, countWaiting) + " That may be a pool, or work in flight. " +
 				"It is a leak only if their number rises. " + causeOf(one)
 		}
 	}

@@ -39,6 +39,9 @@ var runtimeFixes = []struct {
 }
 
 func checkOldRuntime(in *input) *Finding {
+	if e := in.Exits.ForMemory; e != nil && e.Asked != nil && *e.Asked >= hugeBlock {
+		return nil // no release could have given that block
+	}
 	var fixes []string
 	for _, fix := range runtimeFixes {
 		helps := slices.ContainsFunc(fix.helps, func(r *Rule) bool { return slices.Contains(in.fired, r) })
