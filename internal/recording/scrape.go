@@ -57,6 +57,8 @@ type Scrape struct {
 	RSS, PeakRSS                                       *units.Bytes
 	// FileRSS is the part of RSS that is mapped files, such as the program's own code.
 	FileRSS *units.Bytes
+	// Rounding is zero unless the sizes were printed in units such as MiB.
+	Rounding Rounding
 
 	GOGC        *int         // Off where the collector is
 	MemoryLimit *units.Bytes // NoLimit where there is none
@@ -70,6 +72,12 @@ type Scrape struct {
 	Requests []RequestCounter
 	// System is set where the process was read by its id.
 	System *System
+}
+
+// Rounding is how far each of a Scrape's sizes may be out, either way.
+type Rounding struct {
+	Allocated, HeapAlloc, Goal                         units.Bytes
+	Sys, HeapInUse, HeapIdle, HeapReleased, StackInUse units.Bytes
 }
 
 // A RequestCounter is a series that counts requests, summed over its labels.
@@ -86,7 +94,8 @@ const (
 	Prometheus Exporter = "metrics"
 	Expvar     Exporter = "expvar"
 	HeapText   Exporter = "memstats" // the end of heap?debug=1
-	Process    Exporter = "process"  // its memory and /proc, by --pid
+	Printed    Exporter = "printed MemStats"
+	Process    Exporter = "process" // its memory and /proc, by --pid
 )
 
 // A CyclePause is one entry of the pause rings in runtime.MemStats.

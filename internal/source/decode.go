@@ -94,6 +94,7 @@ var passages = []struct {
 	{Kind: benchmark.Kind},
 	{Kind: traceback.Dump},
 	{Kind: traceback.Counts},
+	{"memstats", memstats.Kind},
 }
 
 var allKinds = kindsBut("any")

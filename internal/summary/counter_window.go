@@ -33,7 +33,7 @@ func chooseCounterWindow(all []recording.Scrape) *counterWindow {
 	}
 	var single *recording.Scrape
 	for _, exporter := range []recording.Exporter{
-		recording.Prometheus, recording.Process, recording.Expvar, recording.HeapText,
+		recording.Prometheus, recording.Process, recording.Expvar, recording.HeapText, recording.Printed,
 	} {
 		w := across(all, func(s *recording.Scrape) bool { return s.From == exporter && counts(s) })
 		single = cmp.Or(single, w.last)

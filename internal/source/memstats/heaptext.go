@@ -13,6 +13,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
 const heapHeader = "heap profile: "
@@ -22,6 +23,7 @@ const heapHeader = "heap profile: "
 const (
 	maxTextSize = 2 * units.GiB
 	maxLineSize = 1 * units.MiB
+	maxReplies  = 100_000
 )
 
 var (
@@ -35,23 +37,31 @@ type heapText struct {
 	frames  map[string]*recording.Frame // by the line that names them
 	// The reply being read.
 	heap  *recording.HeapProfile
-	stats stats
+	stats readings
 	// sample is the record whose frames are being read; nil for an empty one.
 	sample *recording.HeapSample
 
 	damaged, cutShort int
+	// size is that of a passage so far, and err its first fault.
+	size units.Bytes
+	err  error
 }
 
-// readHeapText reads one reply or several. Damaged lines are counted, and only a limit
+func newHeapText() *heapText { return &heapText{frames: map[string]*recording.Frame{}} }
+
+// Sniff reports whether head begins heap?debug=1.
+func Sniff(head []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(head), []byte(heapHeader)) }
+
+// Read reads one reply or several. Damaged lines are counted, and only a limit
 // or an empty file is an error.
-func readHeapText(r io.Reader) (*recording.Recording, error) {
+func Read(r io.Reader) (*recording.Recording, error) {
 	limited := &io.LimitedReader{R: r, N: int64(maxTextSize) + 1}
 	lines := bufio.NewScanner(limited)
 	lines.Buffer(nil, int(maxLineSize))
 	lines.Split(wholeLines)
-	t := heapText{frames: map[string]*recording.Frame{}}
+	t := newHeapText()
 	for lines.Scan() {
-		if err := t.line(bytes.TrimRight(lines.Bytes(), " \t\r")); err != nil {
+		if err := t.line(bytes.TrimSpace(lines.Bytes())); err != nil {
 			return nil, err
 		}
 	}
@@ -61,11 +71,51 @@ func readHeapText(r io.Reader) (*recording.Recording, error) {
 	case err != nil:
 		return nil, err
 	case limited.N == 0:
-		return nil, fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1", maxTextSize)
+		return nil, errTextTooLarge
 	}
+	if rec := t.finish(); rec != nil {
+		return rec, nil
+	}
+	return nil, errors.New("the heap profile is cut short before its first record; fetch it again")
+}
+
+var errTextTooLarge = fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1", maxTextSize)
+
+// Take reads one reply that stands among other text.
+func (t *heapText) Take(l paste.Line) bool {
+	line, first := bytes.TrimSpace(l.Text), t.size == 0
+	if !first && !t.owns(line) {
+		return false
+	}
+	if t.size += units.Bytes(len(line)); t.size > maxTextSize {
+		t.err = errTextTooLarge
+	}
+	if t.err == nil {
+		t.err = t.line(line)
+	}
+	if first && t.heap != nil {
+		t.heap.Taken = l.Time()
+	}
+	return true
+}
+
+func (t *heapText) owns(line []byte) bool {
+	if head, _, isRecord := bytes.Cut(line, []byte("@")); isRecord && recordHead.Match(head) {
+		return !t.stats.current().has(alloc)
+	}
+	line = bytes.TrimLeft(line, "# \t")
+	p, isField := nextPair(line, 0)
+	return bytes.HasPrefix(line, []byte("0x")) ||
+		isField && p.start == 0 && bytes.Contains(line[:p.end], []byte(" = ")) && !t.stats.current().has(p.field)
+}
+
+func (t *heapText) End() (*recording.Recording, error) { return t.finish(), t.err }
+
+// finish is nil where there was not one record.
+func (t *heapText) finish() *recording.Recording {
 	t.finishReply()
 	if len(t.reading.Scrapes) == 0 && (t.heap == nil || len(t.heap.Samples) == 0) {
-		return nil, errors.New("the heap profile is cut short before its first record; fetch it again")
+		return nil
 	}
 	if t.cutShort > 0 {
 		t.reading.Notes = append(t.reading.Notes, "The text of a heap profile is cut short: its MemStats and some of its sites are missing.")
@@ -73,7 +123,7 @@ func readHeapText(r io.Reader) (*recording.Recording, error) {
 	if t.damaged > 0 {
 		t.reading.Notes = append(t.reading.Notes, "Skipped "+units.Plural(t.damaged, "damaged line")+" in the text of a heap profile.")
 	}
-	return &t.reading, nil
+	return &t.reading
 }
 
 // wholeLines drops a last line without a newline, whose number may be cut.
@@ -96,14 +146,13 @@ func (t *heapText) line(line []byte) error {
 		return t.startReply(line)
 	case t.heap == nil:
 		t.damaged++
-	case line[0] != '#':
-		t.record(line)
-	case bytes.HasPrefix(bytes.TrimLeft(line[1:], " \t"), []byte("0x")):
-		t.frame(line[1:])
+	// Markdown takes the # off a line that was pasted without a fence.
+	case bytes.HasPrefix(bytes.TrimLeft(line, "# \t"), []byte("0x")):
+		t.frame(bytes.TrimPrefix(line, []byte("#")))
+	case line[0] == '#', countPairs(line) > 0:
+		t.stats.scan(line)
 	default:
-		if name, value, ok := strings.Cut(string(line[1:]), " = "); ok && !t.stats.set(strings.TrimSpace(name), value) {
-			t.damaged++
-		}
+		t.record(line)
 	}
 	return nil
 }
@@ -120,7 +169,7 @@ func (t *heapText) startReply(header []byte) error {
 	// The header gives twice the rate, as the C++ profiler once did.
 	rate := units.Bytes(integer(match[1]) / 2)
 	t.heap = &recording.HeapProfile{Rate: rate, HasAllocated: true, HasInUse: true}
-	t.stats, t.sample = stats{}, nil
+	t.stats, t.sample = readings{}, nil
 	return nil
 }
 
@@ -130,11 +179,11 @@ func (t *heapText) finishReply() {
 		return
 	}
 	t.reading.Heaps = append(t.reading.Heaps, *t.heap)
-	if t.stats.TotalAlloc == nil {
+	if !t.stats.current().has(totalAlloc) && len(t.stats.all) == 1 {
 		t.cutShort++
-		return
+	} else if rec, _ := t.stats.recording(t.heap.Taken, recording.HeapText); rec != nil {
+		t.reading.Scrapes, t.reading.Notes = append(t.reading.Scrapes, rec.Scrapes...), append(t.reading.Notes, rec.Notes...)
 	}
-	t.reading.Scrapes = append(t.reading.Scrapes, t.stats.scrape(recording.HeapText))
 }
 
 // record reads "3: 144 [7: 336] @ 0x…": in use, then allocated.
@@ -200,58 +249,4 @@ func parseFrame(text string) *recording.Frame {
 		return &recording.Frame{Function: text}
 	}
 	return &recording.Frame{Function: match[1], File: match[2], Line: int(integer([]byte(match[3])))}
-}
-
-// set stores one "# Name = value" line, and reports whether it was well formed.
-func (s *stats) set(name, value string) bool {
-	switch name {
-	case "PauseNs":
-		s.PauseNs = parseRing(value)
-		return s.PauseNs != nil
-	case "PauseEnd":
-		s.PauseEnd = parseRing(value)
-		return s.PauseEnd != nil
-	case "GCCPUFraction":
-		fraction, err := strconv.ParseFloat(value, 64)
-		if err == nil {
-			s.GCCPUFraction = &fraction
-		}
-		return err == nil
-	}
-	field := s.counter(name)
-	if field == nil {
-		return true
-	}
-	inUse, _, _ := strings.Cut(value, " / ")
-	n, err := strconv.ParseUint(inUse, 10, 64)
-	if err == nil {
-		*field = &n
-	}
-	return err == nil
-}
-
-func (s *stats) counter(name string) **uint64 {
-	return map[string]**uint64{
-		"TotalAlloc": &s.TotalAlloc, "Mallocs": &s.Mallocs, "Frees": &s.Frees, "Sys": &s.Sys,
-		"HeapAlloc": &s.HeapAlloc, "HeapObjects": &s.HeapObjects,
-		"HeapInuse": &s.HeapInuse, "HeapIdle": &s.HeapIdle, "HeapReleased": &s.HeapReleased,
-		"Stack": &s.StackInuse, "MaxRSS": &s.maxRSS,
-		"NextGC": &s.NextGC, "LastGC": &s.LastGC, "NumGC": &s.NumGC, "NumForcedGC": &s.NumForcedGC,
-	}[name]
-}
-
-// parseRing reads "[1 2 3]". It is nil for anything but a whole ring.
-func parseRing(text string) []uint64 {
-	words := strings.Fields(strings.Trim(text, "[]"))
-	if len(words) != ringSize {
-		return nil
-	}
-	ring := make([]uint64, ringSize)
-	for i, word := range words {
-		var err error
-		if ring[i], err = strconv.ParseUint(word, 10, 64); err != nil {
-			return nil
-		}
-	}
-	return ring
 }
