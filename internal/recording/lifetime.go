@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/base/clock"
+	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 // startJitter is how far two readings of one process's start time can differ:
@@ -21,11 +24,17 @@ func Lifetimes(scrapes []Scrape) [][]Scrape {
 	current := map[string]int{} // by instance
 	labels := map[string]bool{}
 	for i := range scrapes {
-		if scrapes[i].From == Prometheus {
+		if scrapes[i].From == Prometheus || scrapes[i].Instance != "" {
 			labels[scrapes[i].Instance] = true
 		}
 	}
+	var previous time.Time
 	for _, s := range scrapes {
+		// A time that lacks a date or a year is put beside the last, so that midnight is no step back.
+		if !s.Taken.IsZero() && !previous.IsZero() && !(clock.Exact(s.Taken) && clock.Exact(previous)) {
+			s.Taken = previous.Add(clock.Sub(s.Taken, previous))
+		}
+		previous = cmp.Or(s.Taken, previous)
 		instance := s.Instance
 		if len(labels) == 1 {
 			instance = "" // they tell nothing apart, and other exporters lack them
@@ -91,8 +100,17 @@ func sameProcess(a, b *Scrape) bool {
 	}
 	// A process may be read by its id while its own reply is on the way, so no clock orders their CPU times.
 	unordered := (a.From == Process) != (b.From == Process)
-	return compareKnown(a.Cycles, b.Cycles) <= 0 && compareKnown(a.Allocated, b.Allocated) <= 0 &&
+	return compareKnown(a.Cycles, b.Cycles) <= 0 && !allocatedFell(a, b) && compareKnown(a.Uptime, b.Uptime) <= 0 &&
 		(unordered || compareKnown(a.ProcessCPU, b.ProcessCPU) <= 0) && ringAgrees(a, b)
+}
+
+// allocatedFell allows for rounding where the two were not printed alike.
+func allocatedFell(a, b *Scrape) bool {
+	var slack units.Bytes
+	if a.From != b.From {
+		slack = a.Rounding.Allocated + b.Rounding.Allocated
+	}
+	return a.Allocated != nil && b.Allocated != nil && *a.Allocated-*b.Allocated > slack
 }
 
 func collectedBefore(s *Scrape, start time.Time) bool {

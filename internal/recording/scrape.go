@@ -10,13 +10,18 @@ import (
 // and an empty string are unknown.
 type Scrape struct {
 	From Exporter
-	// Taken is the time of the reading, from the capture or from timestamps in
-	// the text. It never comes from a file's modification time.
+	// Taken is the time of the reading, as package clock gives it, from the capture or
+	// from timestamps in the text. It never comes from a file's modification time.
 	Taken time.Time
 	// Started is when the process began, to about a second.
 	Started time.Time
-	// Instance holds the labels that tell this process from others in the same
-	// text, as a federation endpoint writes them.
+	// Uptime counts from when the exporter began, which is soon after that.
+	Uptime *time.Duration
+	// Refresh is for how long the exporter repeats its figures, and so how much older
+	// than Taken they may be.
+	Refresh time.Duration
+	// Instance tells this process from others in the same text: the labels that a
+	// federation endpoint writes, or a log's name for the writer.
 	Instance   string
 	GoVersion  string // such as "go1.26.8"
 	MainModule string
@@ -32,6 +37,9 @@ type Scrape struct {
 	GCCPUFraction *float64
 	// CPU is the runtime's own account, as of LastGC.
 	CPU *CPUClasses
+	// GCCPU is the sum of its classes for the collector, and AllCPU its Total, from an
+	// exporter that gives no more of it.
+	GCCPU, AllCPU *time.Duration
 
 	// LastGC is when the newest cycle ended.
 	LastGC time.Time
@@ -55,6 +63,9 @@ type Scrape struct {
 	// Memory from the system, as runtime.MemStats names it.
 	Sys, HeapInUse, HeapIdle, HeapReleased, StackInUse *units.Bytes
 	RSS, PeakRSS                                       *units.Bytes
+	// Held is Sys, and HeapFree is HeapIdle, less the released pages. They are from an
+	// exporter that does not count those.
+	Held, HeapFree *units.Bytes
 	// FileRSS is the part of RSS that is mapped files, such as the program's own code.
 	FileRSS *units.Bytes
 	// Rounding is zero unless the sizes were printed in units such as MiB.

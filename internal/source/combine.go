@@ -196,12 +196,17 @@ func (f *findings) addScrapes(all []*process) []*process {
 	counted := map[string]int{}
 	for _, lifetime := range lifetimes {
 		p := &process{Recording: &recording.Recording{}, first: len(f.parts)}
+		var owner *process
 		for _, s := range lifetime {
 			i := from[idOf(&s)]
+			// Until its first cycle, a process prints after the last cycle of the one before it.
+			if by := f.parts[i].printedBy; by != nil && by.Scrapes == nil && (s.Cycles == nil || *s.Cycles > 0) {
+				owner = by
+			}
 			p.first = min(p.first, i)
 			p.Notes = distinct(append(p.Notes, f.parts[i].Notes...))
 		}
-		if owner := logFor(logs, lifetime, len(lifetimes) == 1); owner != nil {
+		if owner = cmp.Or(owner, logFor(logs, lifetime, len(lifetimes) == 1)); owner != nil {
 			owner.Scrapes, owner.Notes, owner.first = lifetime, append(owner.Notes, p.Notes...), min(owner.first, p.first)
 			continue
 		}
@@ -246,12 +251,13 @@ type scrapeID struct {
 	cycles    *int64
 	allocated *units.Bytes
 	goal      *units.Bytes
+	size      *units.Bytes
 	system    *recording.System
 	instance  string
 }
 
 func idOf(s *recording.Scrape) scrapeID {
-	return scrapeID{s.Cycles, s.Allocated, s.Goal, s.System, s.Instance}
+	return scrapeID{s.Cycles, s.Allocated, s.Goal, cmp.Or(s.HeapAlloc, s.HeapInUse, s.Sys, s.Held), s.System, s.Instance}
 }
 
 // logFor returns the only process that the scrapes can be of, or nil. Where

@@ -95,6 +95,7 @@ var passages = []struct {
 	{Kind: traceback.Dump},
 	{Kind: traceback.Counts},
 	{"memstats", memstats.Kind},
+	{"metrics", metrics.Kind},
 }
 
 var allKinds = kindsBut("any")
@@ -121,7 +122,7 @@ func (f *findings) decode(item evidence.Item, c *content) error {
 	// A bundle keeps no monotonic clock, and must give the same result.
 	taken := item.Taken.Round(0)
 	for _, format := range formats {
-		if !format.sniff(c.head) || format.besides != nil && format.besides().Index(c.head) >= 0 {
+		if !format.sniff(c.head) || format.besides != nil && (onlyCRs(c.head) || format.besides().Index(c.head) >= 0) {
 			continue
 		}
 		from := &untilOther{from: bufio.NewReaderSize(c, headSize), besides: format.besides}
@@ -155,6 +156,7 @@ func (f *findings) readText(name string, from io.Reader, taken time.Time) (gclog
 	if err != nil {
 		return tally, err
 	}
+	nameInstances(tally.Passages)
 	for _, passage := range tally.Passages {
 		passage.Name = name
 		p := stamped(passage.Recording, taken)

@@ -3,7 +3,10 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gcline"
 	"github.com/gctriage/gctriage/internal/source/gclog"
@@ -49,4 +52,22 @@ func (u *untilOther) Read(p []byte) (int, error) {
 	n, err := u.from.Read(p[:min(len(p), u.clear)])
 	u.clear -= n
 	return n, err
+}
+
+// onlyCRs reports whether lines end as on old Macs, which only the reader of logs allows.
+func onlyCRs(head []byte) bool {
+	return bytes.IndexByte(head, '\r') >= 0 && bytes.IndexByte(bytes.TrimSpace(head), '\n') < 0
+}
+
+// nameInstances keeps apart the readings of a text that has several writers.
+func nameInstances(passages []*gclog.Passage) {
+	passages = slices.DeleteFunc(slices.Clone(passages), func(p *gclog.Passage) bool { return len(p.Scrapes) == 0 })
+	if !slices.ContainsFunc(passages, func(p *gclog.Passage) bool { return !slices.Equal(p.Writer, passages[0].Writer) }) {
+		return
+	}
+	for _, p := range passages {
+		for i := range p.Scrapes {
+			p.Scrapes[i].Instance = cmp.Or(p.Scrapes[i].Instance, strings.Join(p.Writer, " "))
+		}
+	}
 }

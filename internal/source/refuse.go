@@ -104,6 +104,8 @@ func IsPacked(head []byte) bool {
 	return isTar(head) || bundle.Sniff(head) || refuseForeign(head) != nil
 }
 
+var varsStart = regexp.MustCompile(`^\{\s*"(cmdline"\s*:\s*\[|memstats"\s*:)`)
+
 var htmlStart = regexp.MustCompile(`(?i)^\s*(<\?xml[^>]*>\s*|<!--[^>]*-->\s*)*<(!doctype html|html|head|body|a href|meta|title|form|script)\b`)
 
 // noCycles says why an item that begins with head and was read as a log is of no use.
@@ -118,6 +120,8 @@ func noCycles(head []byte, tally gclog.Tally) error {
 		return vacant{errors.New("empty; run the program with GODEBUG=gctrace=1 and keep its stderr (2>gc.log)")}
 	case snapshotStart.Match(text):
 		return errors.New("a heap snapshot; open it with gctriage heap")
+	case varsStart.Match(text):
+		return errors.New("a reply of /debug/vars without its MemStats; fetch it again, and give all of it")
 	case htmlStart.Match(text):
 		return errors.New("an HTML page, perhaps a login or error page, in place of the data; fetch it again with the right URL and credentials")
 	case bytes.IndexByte(head, 0) >= 0:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -51,7 +52,11 @@ func chooseCounterWindow(all []recording.Scrape) *counterWindow {
 	origin := &recording.Scrape{
 		Taken: started(all), Cycles: new(int64), ForcedCycles: new(int64), PauseTotal: new(time.Duration),
 		Allocated: new(units.Bytes), ProcessCPU: new(time.Duration), GCCPUFraction: new(float64),
+		Uptime: new(time.Duration), GCCPU: new(time.Duration), AllCPU: new(time.Duration),
 		CPU: &recording.CPUClasses{Total: new(time.Duration), Idle: new(time.Duration)},
+	}
+	if !clock.Exact(single.Taken) {
+		origin.Taken = time.Time{} // a log's clock may be in any zone
 	}
 	return &counterWindow{first: origin, last: single, all: all, lifetime: true, from: string(single.From)}
 }
@@ -110,13 +115,37 @@ func (w *counterWindow) allocated() float64 {
 	return *cmp.Or(rise(w.first.Allocated, w.last.Allocated), new(0.0))
 }
 
+// cyclesByGoal estimates the cycles that an exporter does not count: each frees about
+// the room between the live heap and its goal. It is nil where they are counted.
+func (w *counterWindow) cyclesByGoal() *quantity.Quantity {
+	s, goal := w.last, goalOr(w.last, 0)
+	if s.Cycles != nil || s.GOGC == nil || *s.GOGC <= 0 || goal == 0 || w.allocated() == 0 {
+		return nil
+	}
+	// Where a limit sets the goal, the room may be next to nothing.
+	const nearLimit = 0.7
+	if limit := sizeOr(s.MemoryLimit, -1); limit >= 0 && max(goal, sizeOr(heldByGo(s), 0)) >= nearLimit*limit {
+		return nil
+	}
+	room := float64(*s.GOGC) / float64(100+*s.GOGC)
+	earlier := goalOr(w.first, goal)
+	// A young process's heap may have been small for most of its cycles.
+	smallest := min(earlier, goal)
+	if w.lifetime {
+		smallest = min(goal, gc.MinimumHeap*float64(*s.GOGC)/100)
+	}
+	cycles := func(goal float64) float64 { return w.allocated() / (room * goal) }
+	return new(quantity.Between(cycles((earlier+goal)/2), max(0, cycles(max(earlier, goal))-1), cycles(leastRoomUsed*smallest)+1,
+		quantity.Estimated, "allocation and the heap goal in "+w.from))
+}
+
 // idle reports whether the counters show that no cycle ran.
 func (w *counterWindow) idle() bool {
 	return rise(w.first.Cycles, w.last.Cycles) != nil && w.cycles() == 0
 }
 
 // collected reports whether the heap may have fallen between the scrapes. w may be nil.
-func (w *counterWindow) collected() bool { return w == nil || w.cycles() > 0 }
+func (w *counterWindow) collected() bool { return w == nil || !w.idle() }
 
 // freed is what was allocated, less the heap's rise where that is known.
 func (w *counterWindow) freed() float64 {

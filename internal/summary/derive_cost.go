@@ -78,7 +78,7 @@ type traceSample struct {
 // sample is nil unless the window is the scrapes', and both they and the trace saw cycles.
 func (c *chooser) sample() *traceSample {
 	w := c.counted()
-	if w == nil || w.idle() || c.Trace == nil || len(c.Trace.Cycles) == 0 {
+	if w == nil || w.cycles() == 0 || c.Trace == nil || len(c.Trace.Cycles) == 0 {
 		return nil
 	}
 	s := &traceSample{scale: w.cycles() / float64(len(c.Trace.Cycles)), from: fromTrace + ", " + w.from}

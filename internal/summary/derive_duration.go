@@ -46,12 +46,19 @@ func durationByRates(c *chooser) float64 {
 	return 0
 }
 
-// timed is the window's length by the clock of a capture, or nil.
+// timed is the window's length by the clock of a capture, a log or the exporter, or nil.
 func (w *counterWindow) timed() *quantity.Quantity {
-	if w.first.Taken.IsZero() || !w.last.Taken.After(w.first.Taken) {
+	seconds := secondsSince(w.first.Taken, w.last.Taken)
+	if up := riseSeconds(w.first.Uptime, w.last.Uptime); up != nil && seconds <= 0 {
+		seconds = *up
+	}
+	if seconds <= 0 {
 		return nil
 	}
-	seconds := w.last.Taken.Sub(w.first.Taken).Seconds()
+	// The figures are older than the scrape only if another scraper came first, and the two ages partly cancel.
+	if stale := w.last.Refresh.Seconds(); stale > 0 {
+		return new(quantity.Between(seconds, max(seconds/2, seconds-stale), seconds+stale, quantity.Measured, w.from))
+	}
 	if w.lifetime { // the start time is good to a second
 		return new(quantity.Between(seconds, max(seconds/2, seconds-1), seconds+1, quantity.Measured, w.from))
 	}

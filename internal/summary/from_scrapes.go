@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -30,7 +31,12 @@ func scrapeOffers(all []recording.Scrape, w *counterWindow) (o offers) {
 		o.window = OfLifetime
 	}
 	exactly(o.over, Cycles, rise(w.first.Cycles, w.last.Cycles), w.from)
-	exactly(o.over, Allocated, rise(w.first.Allocated, w.last.Allocated), w.from)
+	if cycles := w.cyclesByGoal(); cycles != nil {
+		o.over(Cycles, *cycles)
+	}
+	if allocated := rise(w.first.Allocated, w.last.Allocated); allocated != nil {
+		o.over(Allocated, rounded(*allocated, w.first.Rounding.Allocated+w.last.Rounding.Allocated, w.from))
+	}
 	exactly(o.over, ProcessCPU, riseSeconds(w.first.ProcessCPU, w.last.ProcessCPU), w.from)
 	if other := w.having(func(s *recording.Scrape) bool { return s.ForcedCycles != nil }); other != nil {
 		if forced := rise(other.first.ForcedCycles, other.last.ForcedCycles); forced != nil {
@@ -39,6 +45,9 @@ func scrapeOffers(all []recording.Scrape, w *counterWindow) (o offers) {
 	}
 	offerRequests(&o, w)
 	offerPauses(&o, w)
+	if low, high, ok := w.longestBucket(); ok && w.last.PauseTotal == nil && w.last.RecentPauses == nil {
+		o.over(PauseMax, quantity.Between(low, low, high, quantity.Estimated, w.from))
+	}
 	if w.idle() {
 		o.over(MarkCPU, quantity.Exact(0, w.from))
 		o.over(CapacityShare, quantity.Exact(0, w.from))
@@ -49,13 +58,53 @@ func scrapeOffers(all []recording.Scrape, w *counterWindow) (o offers) {
 		if spent.Total != nil {
 			o.over(CapacityShare, quantity.Exact(busyIn(spent)/spent.Total.Seconds(), w.from).Capped(1))
 		}
+	} else {
+		offerUndividedCPU(&o, w)
 	}
 	return o
 }
 
+// offerUndividedCPU has the collector's time with pauses and idle marking in it. The latter takes
+// nothing from the program, and can be several times the rest.
+func offerUndividedCPU(o *offers, w *counterWindow) {
+	const leastBusy = 0.25
+	spent := riseSeconds(w.first.GCCPU, w.last.GCCPU)
+	if spent == nil || *spent == 0 {
+		return
+	}
+	o.over(MarkCPU, quantity.Between(*spent, *spent/2, *spent, quantity.Estimated, w.from))
+	if all := riseSeconds(w.first.AllCPU, w.last.AllCPU); all != nil {
+		share := *spent / *all
+		o.over(CapacityShare, quantity.Between(share, leastBusy*share, share, quantity.Estimated, w.from).Capped(1))
+	}
+}
+
+// rounded is a size that was measured, and printed to within so much.
+func rounded(size float64, by units.Bytes, from string) quantity.Quantity {
+	return quantity.Between(size, max(0, size-float64(by)), size+float64(by), quantity.Measured, from)
+}
+
+// withoutRepeats leaves out the scrapes in which an exporter only repeated its figures,
+// and which would show a process that does nothing. Serving a scrape allocates, so fresh ones differ.
+func withoutRepeats(all []recording.Scrape) (kept []recording.Scrape) {
+	var last *recording.Scrape
+	same := func(a, b *units.Bytes) bool { return sizeOr(a, -1) == sizeOr(b, -1) }
+	for i := range all {
+		s := &all[i]
+		if s.Refresh > 0 {
+			if last != nil && same(s.Allocated, last.Allocated) && same(s.HeapAlloc, last.HeapAlloc) && same(s.Held, last.Held) {
+				continue
+			}
+			last = s
+		}
+		kept = append(kept, *s)
+	}
+	return kept
+}
+
 // offerState offers what one scrape shows, over what earlier ones did.
 func offerState(o *offers, s *recording.Scrape) {
-	from := string(s.From)
+	from, r := string(s.From), s.Rounding
 	exactly(o.at, GOGC, s.GOGC, from)
 	exactly(o.at, MemoryLimit, s.MemoryLimit, from)
 	exactly(o.at, Procs, s.Procs, from)
@@ -63,10 +112,15 @@ func offerState(o *offers, s *recording.Scrape) {
 	exactly(o.at, HeapObjects, s.HeapObjects, from)
 	exactly(o.at, Goroutines, s.Goroutines, from)
 	exactly(o.at, MarkedLast, markedHeap(s), from)
-	exactly(o.at, Stacks, s.StackInUse, from)
-	exactly(o.at, HeapIdle, idleHeap(s), from)
-	exactly(o.at, RuntimeMemory, heldByGo(s), from)
-	exactly(o.at, HeapGoal, s.Goal, from)
+	size := func(key Key, size *units.Bytes, rounding units.Bytes) {
+		if size != nil {
+			o.at(key, rounded(float64(*size), rounding, from))
+		}
+	}
+	size(Stacks, s.StackInUse, r.StackInUse)
+	size(HeapIdle, idleHeap(s), r.HeapIdle+r.HeapReleased)
+	size(RuntimeMemory, heldByGo(s), r.Sys+r.HeapReleased)
+	size(HeapGoal, s.Goal, r.Goal)
 	exactly(o.at, MemoryBudget, s.Budget, "the governor's "+from)
 	// These values stand for none.
 	if s.Goal != nil && *s.Goal >= gc.NoGoal {
@@ -145,8 +199,10 @@ func highestRSS(all []recording.Scrape, has func(*recording.Scrape) bool) (highe
 }
 
 // heldByGo and idleHeap leave out the released pages, which Sys and HeapIdle count.
-func heldByGo(s *recording.Scrape) *units.Bytes { return less(s.Sys, s.HeapReleased) }
-func idleHeap(s *recording.Scrape) *units.Bytes { return less(s.HeapIdle, s.HeapReleased) }
+func heldByGo(s *recording.Scrape) *units.Bytes { return cmp.Or(less(s.Sys, s.HeapReleased), s.Held) }
+func idleHeap(s *recording.Scrape) *units.Bytes {
+	return cmp.Or(less(s.HeapIdle, s.HeapReleased), s.HeapFree)
+}
 
 // outsideGo is how far RSS passes what the runtime holds, and at least the mapped files.
 func outsideGo(s *recording.Scrape) *units.Bytes {

@@ -99,6 +99,8 @@ type inputs struct {
 
 // prepare does the work that several sources' offers share.
 func prepare(rec *recording.Recording, opts Options) (in *inputs, err error) {
+	fresh := *rec
+	rec, fresh.Scrapes = &fresh, withoutRepeats(rec.Scrapes)
 	in = &inputs{Recording: rec, opts: opts, counters: chooseCounterWindow(rec.Scrapes), runtime: runtimeOf(rec, opts)}
 	in.exits = exitsOf(rec.Exits)
 	if in.logged, err = logTimeline(rec, opts); err != nil {

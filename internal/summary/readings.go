@@ -3,6 +3,7 @@ package summary
 import (
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/clock"
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
@@ -42,7 +43,7 @@ func readingsOf(scrapes []recording.Scrape) (r Readings) {
 		return r
 	}
 	first := r.Scrapes[0]
-	r.Origin, r.Uptime = first.Started, !first.Started.IsZero() && first.Started.Before(first.Taken)
+	r.Origin, r.Uptime = first.Started, !first.Started.IsZero() && clock.Exact(first.Taken) && first.Started.Before(first.Taken)
 	if !r.Uptime {
 		r.Origin = first.Taken
 	}

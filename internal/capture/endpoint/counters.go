@@ -11,7 +11,10 @@ import (
 // Only the series of the runtime, the process and the governor become evidence,
 // with counts of requests. Programs also export their flags and configuration.
 var (
-	ownSeries     = regexp.MustCompile(`^(go|process|gctriage)_`)
+	ownSeries = regexp.MustCompile(`^(go|process|gctriage)_|` + runtimeSeries.String())
+	// These are client_golang's, then OpenTelemetry's, which may have a namespace before them.
+	runtimeSeries = regexp.MustCompile(`^go_(memstats|gc)_|` +
+		`(^|_)(go_(memory_|config_gogc|goroutine_count|processor_limit|cpu_time)|runtime_(go_|uptime))`)
 	requestSeries = regexp.MustCompile(`(requests|handled)_total$|request_duration_seconds_count$`)
 	labelPair     = regexp.MustCompile(`(\w+)="((?:[^"\\]|\\.)*)"`)
 	commandLabel  = regexp.MustCompile(`(?i)cmd|command|arg[sv]|flags`)
@@ -22,7 +25,7 @@ var (
 func cleanMetrics(body []byte, redact func(string) string) ([]byte, error) {
 	var kept bytes.Buffer
 	var series []byte
-	var isOwn, isRequests, isGo bool
+	var isOwn, isRuntime, isRequests, isGo bool
 	for line := range bytes.Lines(body) {
 		sample, isType := bytes.CutPrefix(line, []byte("# TYPE "))
 		end := bytes.IndexAny(sample, "{ \t")
@@ -31,11 +34,12 @@ func cleanMetrics(body []byte, redact func(string) string) ([]byte, error) {
 		}
 		if name := sample[:end]; !bytes.Equal(name, series) {
 			series, isOwn, isRequests = name, ownSeries.Match(name), requestSeries.Match(name)
+			isRuntime = isOwn && runtimeSeries.Match(name)
 		}
 		if !isOwn && !isRequests {
 			continue
 		}
-		isGo = isGo || !isType && (bytes.HasPrefix(series, []byte("go_memstats_")) || bytes.HasPrefix(series, []byte("go_gc_")))
+		isGo = isGo || !isType && isRuntime
 		kept.Write(labelPair.ReplaceAllFunc(line, func(pair []byte) []byte {
 			name, value, _ := strings.Cut(string(pair), "=")
 			// Requests are only summed, by handler at most, and their labels can
@@ -67,8 +71,8 @@ func (r *reply) stopsTheWorld() bool {
 var (
 	startTime = regexp.MustCompile(`(?m)^process_start_time_seconds(?:\{.*\})? (\S+)`)
 	counters  = []*regexp.Regexp{
-		regexp.MustCompile(`(?m)(?:^go_gc_duration_seconds_count(?:\{.*\})? |"NumGC": ?|^# NumGC = )([0-9.e+]+)`),
-		regexp.MustCompile(`(?m)(?:^go_(?:memstats_alloc|gc_heap_allocs)_bytes_total(?:\{.*\})? |"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
+		regexp.MustCompile(`(?m)(?:^(?:go_gc_duration_seconds_count|process_runtime_go_gc_count_total)(?:\{.*\})? |"NumGC": ?|^# NumGC = )([0-9.e+]+)`),
+		regexp.MustCompile(`(?m)(?:^go_(?:memstats_alloc|gc_heap_allocs|memory_allocated)_bytes_total(?:\{.*\})? |"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
 	}
 )
 

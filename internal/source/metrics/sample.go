@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"bytes"
 	"math"
 	"regexp"
 	"slices"
@@ -30,7 +31,7 @@ func (s *sample) label(name string) string {
 func (s *sample) instance() string {
 	var pairs []string
 	for _, l := range s.labels {
-		ofSeries := l.name == "quantile" || l.name == "le" || l.name == "version" ||
+		ofSeries := l.name == "quantile" || l.name == "le" || l.name == "version" || isOtelLabel(l.name) ||
 			s.name == "go_build_info" && (l.name == "path" || l.name == "checksum")
 		if !ofSeries && l.value != "" {
 			pairs = append(pairs, l.name+"="+strconv.Quote(l.value))
@@ -39,6 +40,11 @@ func (s *sample) instance() string {
 	slices.Sort(pairs)
 	return strings.Join(pairs, ",")
 }
+
+// target is the labels that a collector gives to all of one process's series, target_info too.
+func (s *sample) target() string { return s.label("job") + "\x00" + s.label("instance") }
+
+const noTarget = "\x00"
 
 const blanks = " \t"
 
@@ -52,9 +58,23 @@ func nameLength[T string | []byte](text T) int {
 	return len(text)
 }
 
+// nameOf gives a line's series. Prometheus 3 puts a name with dots first among the labels.
+func nameOf(line []byte) []byte {
+	if quoted, ok := bytes.CutPrefix(line, []byte(`{"`)); ok {
+		name, _, _ := bytes.Cut(quoted, []byte(`"`))
+		return bytes.ReplaceAll(name, []byte("."), []byte("_"))
+	}
+	return line[:nameLength(line)]
+}
+
+var quotedName = regexp.MustCompile(`^\{"([\w.:]+)"\s*(?:,|(\}))`)
+
 // parseSample fails for anything but a whole sample, so it also tells metrics from
 // other text.
 func parseSample(line string) (s sample, ok bool) {
+	if m := quotedName.FindStringSubmatch(line); m != nil {
+		line = undotted(m[1]) + "{" + m[2] + line[len(m[0]):]
+	}
 	n := nameLength(line)
 	s.name = line[:n]
 	rest := strings.TrimLeft(line[n:], blanks)
@@ -98,11 +118,14 @@ var escapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n")
 // parseLabels reads from after the opening brace to after the closing one.
 func parseLabels(text string) (labels []label, rest string, ok bool) {
 	for pair := labelPair.FindStringSubmatch(text); pair != nil; pair = labelPair.FindStringSubmatch(text) {
-		labels, text = append(labels, label{pair[1] + pair[2], escapes.Replace(pair[3])}), text[len(pair[0]):]
+		labels, text = append(labels, label{pair[1] + undotted(pair[2]), escapes.Replace(pair[3])}), text[len(pair[0]):]
 	}
 	rest, ok = strings.CutPrefix(strings.TrimLeft(text, blanks), "}")
 	return labels, rest, ok
 }
+
+// undotted is a name as it is written where dots are not allowed.
+func undotted(name string) string { return strings.ReplaceAll(name, ".", "_") }
 
 // unixSeconds is zero for 0, which exporters write for "never", and for
 // nonsense. A float64 holds today's times to a quarter of a microsecond.

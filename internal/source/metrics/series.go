@@ -36,8 +36,9 @@ var wanted = func() map[string]bool {
 
 // A reading is the samples of one scrape.
 type reading struct {
-	instance              string
-	at                    time.Time
+	instance, target string
+	// at is from a timestamp on a sample, and logged from a logger.
+	at, logged            time.Time
 	values                map[string]float64
 	buckets               map[string]map[float64]float64 // by series, then upper bound
 	goVersion, mainModule string
@@ -58,9 +59,9 @@ func (r *reading) has(s *sample) bool {
 
 func (r *reading) add(s *sample) {
 	switch s.name {
-	case pauseBuckets, oldPauseBuckets:
+	case pauseBuckets, oldPauseBuckets, otelPauses:
 		if r.buckets == nil {
-			r.buckets = map[string]map[float64]float64{pauseBuckets: {}, oldPauseBuckets: {}}
+			r.buckets = map[string]map[float64]float64{pauseBuckets: {}, oldPauseBuckets: {}, otelPauses: {}}
 		}
 		if upTo, ok := bound(s); ok && len(r.buckets[s.name]) < maxBuckets {
 			r.buckets[s.name][upTo] = s.value
@@ -76,14 +77,32 @@ func (r *reading) add(s *sample) {
 	r.values[strings.Clone(s.name)] = s.value
 }
 
+func (r *reading) value(name string) (float64, bool) {
+	value, ok := r.values[name]
+	return value, ok
+}
+
+// isOfGo is false for the process_* series alone, which programs in other languages export too.
+func isOfGo(s *recording.Scrape) bool {
+	return s.Cycles != nil || cmp.Or(s.Allocated, s.HeapAlloc, s.HeapInUse, s.Goal, s.Sys, s.Held) != nil
+}
+
+func (r *reading) onlyOtel() bool { return !isOfGo(new(convert(r.value))) }
+
+// scrape prefers client_golang's series to OpenTelemetry's, which are fewer and may be older.
 func (r *reading) scrape() recording.Scrape {
-	s := convert(func(name string) (float64, bool) {
-		value, ok := r.values[name]
-		return value, ok
-	})
-	s.Taken, s.Instance, s.GoVersion, s.MainModule = r.at, r.instance, r.goVersion, r.mainModule
-	if s.PauseBuckets = histogram(r.buckets[pauseBuckets]); s.PauseBuckets == nil {
-		s.PauseBuckets = histogram(r.buckets[oldPauseBuckets])
+	s, histograms := convert(r.value), []string{pauseBuckets, oldPauseBuckets}
+	if process := s; !isOfGo(&s) {
+		s, histograms = r.otelScrape(), []string{otelPauses}
+		s.Started, s.ProcessCPU, s.RSS, s.FileRSS = process.Started, process.ProcessCPU, process.RSS, process.FileRSS
+	} else if otel := r.otelScrape(); s.GOGC == nil {
+		s.GOGC, s.MemoryLimit, s.Procs = otel.GOGC, cmp.Or(s.MemoryLimit, otel.MemoryLimit), cmp.Or(s.Procs, otel.Procs)
+	}
+	s.Taken, s.Instance, s.GoVersion, s.MainModule = cmp.Or(r.at, r.logged), r.instance, r.goVersion, r.mainModule
+	for _, name := range histograms {
+		if s.PauseBuckets == nil {
+			s.PauseBuckets = histogram(r.buckets[name])
+		}
 	}
 	return s
 }
@@ -150,21 +169,14 @@ func convert(get lookup) recording.Scrape {
 		FileRSS:      get.bytes("process_resident_memory_file_bytes"),
 		PeakRSS:      get.bytes("process_resident_memory_peak_bytes"),
 
+		GOGC:        get.gogc("go_gc_gogc_percent"),
+		Procs:       get.procs("go_sched_gomaxprocs_threads", "go_gomaxprocs"),
 		MemoryLimit: get.boundless(gc.NoLimit, "go_gc_gomemlimit_bytes", "go_memlimit_bytes"),
 		Goroutines:  get.count("go_goroutines", "go_sched_goroutines_goroutines"),
 		Budget:      get.bytes("gctriage_governor_budget_bytes"),
 	}
 	active, _ := get("gctriage_governor_active")
 	s.Governed = active == 1
-	// GOGC=off is -1 read as unsigned.
-	if percent, ok := get("go_gc_gogc_percent"); ok && (percent < 0 || percent > math.MaxInt32) {
-		s.GOGC = new(gc.Off)
-	} else if ok && !math.IsNaN(percent) {
-		s.GOGC = new(int(percent))
-	}
-	if procs := get.count("go_sched_gomaxprocs_threads", "go_gomaxprocs"); procs != nil && *procs > 0 && *procs <= math.MaxUint16 {
-		s.Procs = new(int(*procs))
-	}
 	// client_golang 1.12 exports a constant 0 here.
 	if fraction, ok := get("go_memstats_gc_cpu_fraction"); ok && fraction > 0 && fraction <= 1 {
 		s.GCCPUFraction = &fraction
@@ -177,8 +189,12 @@ func convert(get lookup) recording.Scrape {
 
 func (get lookup) cpuClasses() *recording.CPUClasses {
 	class := func(name string) *time.Duration { return get.seconds("go_cpu_classes_" + name + "_cpu_seconds_total") }
-	assist, background, idleMark, pause := class("gc_mark_assist"), class("gc_mark_dedicated"), class("gc_mark_idle"), class("gc_pause")
-	total, idle := class("total"), class("idle")
+	return classesOf(class("gc_mark_assist"), class("gc_mark_dedicated"), class("gc_mark_idle"), class("gc_pause"),
+		class("total"), class("idle"))
+}
+
+// classesOf is nil unless the collector's four are known.
+func classesOf(assist, background, idleMark, pause, total, idle *time.Duration) *recording.CPUClasses {
 	if assist == nil || background == nil || idleMark == nil || pause == nil {
 		return nil
 	}
@@ -204,6 +220,24 @@ func (get lookup) seconds(names ...string) *time.Duration {
 func (get lookup) time(name string) time.Time {
 	seconds, _ := get(name)
 	return unixSeconds(seconds)
+}
+
+func (get lookup) gogc(name string) *int {
+	switch percent, ok := get(name); {
+	case !ok, math.IsNaN(percent):
+		return nil
+	case percent < 0, percent > math.MaxInt32: // off is -1 read as unsigned
+		return new(gc.Off)
+	default:
+		return new(int(percent))
+	}
+}
+
+func (get lookup) procs(names ...string) *int {
+	if procs := get.count(names...); procs != nil && *procs > 0 && *procs <= math.MaxUint16 {
+		return new(int(*procs))
+	}
+	return nil
 }
 
 // boundless reads a size for which the runtime writes "none" as a huge number.
