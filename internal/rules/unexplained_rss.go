@@ -17,9 +17,10 @@ var unexplainedRSS = Rule{
 	Cure: "Empty pages go back in time, and sooner under GOMEMLIMIT. For memory outside Go, " +
 		"read /proc/PID/smaps and profile the C side. " +
 		"Neither GOGC nor the limit sees that memory, so leave room for it.",
-	Traits: Traits{Problem: Memory, ShownBy: MemoryParts},
-	needs:  []need{anyOf(summary.PeakRSS, summary.RuntimeMemory), anyOf(summary.HeapGoal)},
-	check:  checkUnexplainedRSS,
+	Traits:    Traits{Problem: Memory, ShownBy: MemoryParts},
+	needs:     []need{anyOf(summary.PeakRSS, summary.RuntimeMemory), anyOf(summary.HeapGoal)},
+	check:     checkUnexplainedRSS,
+	otherwise: noteEmptyHeap,
 }
 
 const (
@@ -27,6 +28,23 @@ const (
 	farAbove         = 1.75
 	leastUnexplained = float64(64 * units.MiB)
 )
+
+// notedEmpty is the share of memory from which people ask where it went: a heap profile shows none of it.
+const notedEmpty = 0.25
+
+// noteEmptyHeap says how much memory holds no object, where that is much but no finding.
+func noteEmptyHeap(in *input) string {
+	idle, fragments := in.Memory.Get(summary.PartIdle), in.Memory.Get(summary.PartFragmentation)
+	held := in.Get(summary.RuntimeMemory)
+	if idle == nil || fragments == nil || held == nil || in.Memory.Total.Of != summary.WholeGo ||
+		idle.Low+fragments.Low < max(leastUnexplained, notedEmpty*held.Value) {
+		return ""
+	}
+	heap := in.Memory.Get(summary.PartLiveHeap).Or(0) + in.Memory.Get(summary.PartGarbage).Or(0) + in.Memory.Total.Objects.Or(0)
+	return fmt.Sprintf("The runtime holds %v for a heap of %v: %v is idle and not returned to the system, and %v is "+
+		"fragmentation. Neither is a leak: new objects reuse them, and spare pages go back in time.",
+		units.Bytes(held.Value), units.Bytes(heap), units.Bytes(idle.Value), units.Bytes(fragments.Value))
+}
 
 func checkUnexplainedRSS(in *input) *Finding {
 	held, what := in.Get(summary.PeakRSS), "RSS is"

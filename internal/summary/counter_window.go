@@ -2,6 +2,7 @@ package summary
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/clock"
@@ -135,8 +136,8 @@ func (w *counterWindow) cyclesByGoal() *quantity.Quantity {
 		smallest = min(goal, gc.MinimumHeap*float64(*s.GOGC)/100)
 	}
 	cycles := func(goal float64) float64 { return w.allocated() / (room * goal) }
-	return new(quantity.Between(cycles((earlier+goal)/2), max(0, cycles(max(earlier, goal))-1), cycles(leastRoomUsed*smallest)+1,
-		quantity.Estimated, "allocation and the heap goal in "+w.from))
+	return new(quantity.Between(math.Ceil(cycles((earlier+goal)/2)), math.Floor(cycles(max(earlier, goal))),
+		math.Ceil(cycles(leastRoomUsed*smallest)), quantity.Estimated, "allocation and the heap goal in "+w.from))
 }
 
 // idle reports whether the counters show that no cycle ran.

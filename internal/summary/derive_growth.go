@@ -87,7 +87,7 @@ func endsAtBudget(c *chooser) bool {
 func trendOfScrapes(c *chooser) *Trend {
 	r := c.live()
 	if len(r.sizes) == 0 {
-		return nil
+		return trendOfHeapSizes(c)
 	}
 	if c.ending().ByKill() {
 		t := fitGrowth(len(r.sizes), r.at, shortestToKill, r.last.From)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
@@ -53,8 +54,8 @@ func readLive(c *chooser) (r liveReadings) {
 		if r.last = live; !r.peak.AtLeast(live.Value) {
 			r.peak = live
 		}
-		at := cmp.Or(s.LastGC, s.Taken)
-		if showsLive(c, s) && !at.IsZero() && s.Cycles != nil && (previous == nil || *s.Cycles > *previous.Cycles) {
+		at := momentOf(s)
+		if showsLive(c, s) && !at.IsZero() && (previous == nil || collectedBetween(previous, s)) {
 			start, previous = cmp.Or(start, at), s
 			r.uptimes, r.sizes = append(r.uptimes, at.Sub(start).Seconds()), append(r.sizes, live.Value)
 		}
@@ -87,13 +88,16 @@ func showsLive(c *chooser, s *recording.Scrape) bool {
 // liveIn works back from a scrape's goal to the heap that the last cycle marked.
 func liveIn(c *chooser, s *recording.Scrape) *quantity.Quantity {
 	from, most := string(s.From), markedAtMost(s)
+	rounding := float64(max(s.Rounding.HeapAlloc, s.Rounding.Goal))
 	estimate := func(value, low, high float64) *quantity.Quantity {
-		return new(quantity.Between(value, low, high, quantity.Estimated, from))
+		return new(quantity.Between(value, low, high+rounding, quantity.Estimated, from))
 	}
 	if size := sizeOr(markedHeap(s), 0); size > 0 {
 		return estimate(size, leastReachable*size, size)
 	}
-	if most >= float64(gc.NoGoal) {
+	// Without the heap's size, a goal that a limit has set says nothing until cycles show the room below it.
+	_, roomSeen := c.counters.perCycle()
+	if most >= float64(gc.NoGoal) || s.HeapAlloc == nil && s.Held != nil && !roomSeen && !showsLive(c, s) {
 		return nil
 	}
 	gogc, goal := c.get(GOGC), goalOr(s, math.Inf(1))
@@ -119,7 +123,7 @@ func liveIn(c *chooser, s *recording.Scrape) *quantity.Quantity {
 	}
 	live := estimate(invert(gogc.Value, roots/2), leastReachable*invert(gogc.High, roots), invert(gogc.Low, 0))
 	if gogc.Basis == quantity.Assumed && !c.came(GOGC, flags) {
-		live.High = most
+		live.High = most + rounding
 	}
 	if live.Value == 0 {
 		// The stacks are mostly unused, or the goal would be higher.
@@ -186,17 +190,19 @@ func heldByLimit(c *chooser, s *recording.Scrape) bool {
 // that saw as much.
 func heapPeakOfScrapes(c *chooser) *quantity.Quantity {
 	var heap, goal float64
+	var rounding units.Bytes
 	for i := range c.Scrapes {
-		heap, goal = max(heap, sizeOr(c.Scrapes[i].HeapAlloc, 0)), max(goal, goalOr(&c.Scrapes[i], 0))
+		s := &c.Scrapes[i]
+		heap, goal, rounding = max(heap, sizeOr(s.HeapAlloc, 0)), max(goal, goalOr(s, 0)), max(rounding, s.Rounding.HeapAlloc)
 	}
 	if heap == 0 || c.timeline.Uptime {
 		return nil
 	}
-	peak := quantity.Exact(heap, string(c.Scrapes[len(c.Scrapes)-1].From))
+	peak := rounded(heap, rounding, string(c.Scrapes[len(c.Scrapes)-1].From))
 	if c.counters.collected() {
-		peak.High = max(heap, (1+gc.Overshoot)*goal)
+		peak.High = max(peak.High, (1+gc.Overshoot)*goal)
 	}
-	if perCycle, ok := c.counters.perCycle(); ok {
+	if perCycle, ok := c.counters.perCycle(); ok && goal > 0 {
 		peak.Value, peak.Basis = max(heap, min(goal, c.get(LivePeak).Or(0)+perCycle)), quantity.Estimated
 	}
 	if trace.offer(c, HeapPeak).amount().AtLeast(peak.Value) {

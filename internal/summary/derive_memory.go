@@ -2,6 +2,7 @@ package summary
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -16,6 +17,7 @@ import (
 func memoryOf(c *chooser) Memory {
 	hasGoTotal := func(s *recording.Scrape) bool { return heldByGo(s) != nil }
 	hasHeap := func(s *recording.Scrape) bool { return s.HeapAlloc != nil }
+	hasSys := func(s *recording.Scrape) bool { return s.Sys != nil }
 	anyScrape := func(*recording.Scrape) bool { return true }
 	for _, table := range []func() Memory{
 		func() Memory { return memoryOfScrape(c, highestRSS(c.Scrapes, hasGoTotal)) },
@@ -25,6 +27,7 @@ func memoryOf(c *chooser) Memory {
 		func() Memory { return memoryOfScrape(c, highestRSS(c.Scrapes, anyScrape)) },
 		func() Memory { return memoryOfScavenger(c) },
 		func() Memory { return memoryOfLastCycle(c.timeline) },
+		func() Memory { return memoryOfScrape(c, latest(c.Scrapes, hasSys)) },
 		func() Memory { return memoryOfScrape(c, latest(c.Scrapes, hasHeap)) },
 		func() Memory { return memoryOfLiveHeap(c) },
 	} {
@@ -40,36 +43,51 @@ func memoryOfScrape(c *chooser, s *recording.Scrape) Memory {
 	if s == nil {
 		return Memory{}
 	}
-	sizes, from := goSizes(c, s), string(s.From)
 	if sizeOr(s.RSS, 0) > 0 {
-		return divideRSS(c, s, sizes)
+		return divideRSS(c, s, goSizes(c, s))
 	}
-	total := MemoryTotal{Of: WholeGo, At: AtLastReading, Bytes: quantity.Exact(sizeOr(heldByGo(s), 0), from)}
-	if heldByGo(s) == nil {
-		total.Of, total.Bytes = WholeHeap, quantity.Exact(sizeOr(s.HeapAlloc, 0), from)
-		sizes = partSizes{}
-		sizes.splitHeap(total.Bytes, liveAt(c, s))
+	sizes, r, total := goSizes(c, s), s.Rounding, MemoryTotal{At: AtLastReading}
+	whole := func(of Whole, size float64, rounding units.Bytes, outside ...Part) {
+		total.Of, total.Bytes = of, rounded(size, rounding, string(s.From))
+		maps.DeleteFunc(sizes, func(part Part, _ quantity.Quantity) bool { return slices.Contains(outside, part) })
 	}
-	sizes.fit(total.Bytes.Value) // series that were not read together may disagree
-	return sizes.table(total)
+	switch {
+	case heldByGo(s) != nil:
+		whole(WholeGo, float64(*heldByGo(s)), r.Sys+r.HeapReleased)
+	case s.Sys != nil:
+		whole(WholeSys, float64(*s.Sys), r.Sys)
+	case s.HeapInUse != nil && idleHeap(s) != nil:
+		whole(WholeHeapPages, float64(*s.HeapInUse+*idleHeap(s)), r.HeapInUse+r.HeapIdle+r.HeapReleased, PartStacks)
+	default:
+		whole(WholeHeap, sizeOr(s.HeapAlloc, 0), r.HeapAlloc, PartStacks, PartFragmentation, PartIdle)
+	}
+	// Series that were not read together may disagree, and so may rounded ones.
+	sizes.fit(total.Bytes.Value)
+	m := sizes.table(total)
+	if rest := m.Get(PartUnknown); rest != nil && s.HeapAlloc != nil && m.Get(PartLiveHeap) == nil && total.Of != WholeHeap {
+		m.Total.Objects = new(rounded(min(float64(*s.HeapAlloc), rest.Value), r.HeapAlloc, string(s.From)))
+	}
+	return m
 }
 
 // goSizes follows runtime.ReadMemStats, in which Sys is HeapInuse, HeapIdle, StackInuse
 // and the runtime's records. The few stacks of threads that it maps count as records.
 func goSizes(c *chooser, s *recording.Scrape) partSizes {
-	sizes := partSizes{}
-	for part, size := range map[Part]*units.Bytes{
-		PartFragmentation: less(s.HeapInUse, s.HeapAlloc),
-		PartIdle:          idleHeap(s),
-		PartStacks:        s.StackInUse,
-		PartRuntime:       less(less(less(s.Sys, s.HeapInUse), s.HeapIdle), s.StackInUse),
-	} {
+	sizes, r, from := partSizes{}, s.Rounding, string(s.From)
+	set := func(part Part, size *units.Bytes, rounding units.Bytes) {
 		if size != nil {
-			sizes[part] = quantity.Exact(float64(*size), string(s.From))
+			sizes[part] = rounded(float64(*size), rounding, from)
 		}
 	}
-	if s.HeapAlloc != nil {
-		sizes.splitHeap(quantity.Exact(float64(*s.HeapAlloc), string(s.From)), liveAt(c, s))
+	set(PartFragmentation, less(s.HeapInUse, s.HeapAlloc), r.HeapInUse+r.HeapAlloc)
+	set(PartIdle, idleHeap(s), r.HeapIdle+r.HeapReleased)
+	set(PartStacks, s.StackInUse, r.StackInUse)
+	notIdle := cmp.Or(less(s.Sys, s.HeapIdle), less(s.Held, s.HeapFree))
+	set(PartRuntime, less(less(notIdle, s.HeapInUse), s.StackInUse), r.Sys+r.HeapIdle+r.HeapInUse+r.StackInUse)
+	if live := liveAt(c, s); s.HeapAlloc != nil {
+		sizes.splitHeap(rounded(float64(*s.HeapAlloc), r.HeapAlloc, from), live)
+	} else if live != nil && live.Low > 0 {
+		sizes[PartLiveHeap] = *live
 	}
 	return sizes
 }
@@ -110,7 +128,7 @@ func divideRSS(c *chooser, s *recording.Scrape, sizes partSizes) Memory {
 		return sizes.table(total)
 	}
 	other := max(0, min(float64(*outsideGo(s))-files, rss-sizes.sum(parts...)))
-	if released := min(other, float64(*s.HeapReleased)); released > 0 && c.runtime.ReleasesLazily() {
+	if released := min(other, sizeOr(s.HeapReleased, 0)); released > 0 && c.runtime.ReleasesLazily() {
 		total.Released, other = new(quantity.Between(released, 0, released, quantity.Estimated, from)), other-released
 	}
 	// Pages that Go counts but has not touched hide as much outside it.

@@ -33,12 +33,14 @@ var (
 // A Whole is what the rows of a Memory add up to. Its text is promised to users' scripts.
 type Whole string
 
-// The wholes, each within the one before.
+// The wholes. From WholeGo on, each is within those before.
 const (
-	WholeRSS      Whole = "rss"
-	WholeGo       Whole = "go"   // what the runtime holds from the system
-	WholeHeap     Whole = "heap" // heap objects, and the stacks that were scanned
-	WholeLiveHeap Whole = "live_heap"
+	WholeRSS       Whole = "rss"
+	WholeSys       Whole = "sys"        // what the runtime has had from the system, returned pages included
+	WholeGo        Whole = "go"         // what the runtime holds from the system
+	WholeHeapPages Whole = "heap_pages" // what it holds for the heap
+	WholeHeap      Whole = "heap"       // heap objects, and the stacks that were scanned
+	WholeLiveHeap  Whole = "live_heap"
 )
 
 // A Moment is when a Memory was seen.
@@ -80,6 +82,9 @@ type MemoryTotal struct {
 	// Released is the most that may be pages which the runtime has returned, but the
 	// kernel has not yet taken. It is nil where returned pages leave RSS at once.
 	Released *quantity.Quantity `json:"-"`
+	// Objects is the live heap and garbage together, where they cannot be told apart and so
+	// are in PartUnknown. It is nil otherwise.
+	Objects *quantity.Quantity `json:"-"`
 }
 
 // Get returns a copy of a part's size, or nil where it is unknown.
@@ -101,9 +106,11 @@ func (m Memory) Untold() []Part {
 		return nil
 	}
 	within := map[Whole][]Part{
-		WholeRSS:  slices.Concat(goParts, outsideParts),
-		WholeGo:   slices.Clone(goParts),
-		WholeHeap: {PartLiveHeap, PartGarbage},
+		WholeRSS:       slices.Concat(goParts, outsideParts),
+		WholeSys:       slices.Clone(goParts),
+		WholeGo:        slices.Clone(goParts),
+		WholeHeapPages: {PartLiveHeap, PartGarbage, PartFragmentation, PartIdle},
+		WholeHeap:      {PartLiveHeap, PartGarbage},
 	}[m.Total.Of]
 	return slices.DeleteFunc(within, func(part Part) bool { return m.Get(part) != nil })
 }

@@ -93,6 +93,7 @@ func (n *noter) onScrapes() {
 		n.when(*s.PeakRSS > *s.Sys+largeExecutable, "MaxRSS is %v, but Go has never had more than %v. "+
 			"The rest is memory outside Go, or that of the program that launched this one. /metrics shows which.", *s.PeakRSS, *s.Sys)
 	}
+	n.onExporter()
 	w := n.counters
 	if w == nil {
 		return
@@ -113,9 +114,16 @@ func (n *noter) onScrapes() {
 	}
 	const cure = "Give the service's URL to have the window timed."
 	switch duration := n.get(Duration); {
+	case w.lifetime && w.last.Refresh > 0:
+		n.add("There is one fresh reading of the counters, so totals run from the start of the process. "+
+			"OpenTelemetry repeats its figures for %s: read them for a minute or more to see how it runs now.",
+			units.Seconds(w.last.Refresh.Seconds()))
 	case w.lifetime:
 		n.add("There is one reading of the counters, so totals run from the start of the process. " +
 			"Two readings, some time apart, show how it runs now.")
+	case duration == nil && w.last.From == recording.Printed:
+		n.add("These MemStats have no times, so rates are unknown, and a rise cannot be told from start-up. " +
+			"Fetch the log with timestamps.")
 	case duration == nil:
 		n.add("Scrapes in files carry no clock, and their cycles do not date these, so rates are unknown. " + cure)
 	case duration.High > 2*duration.Low:
@@ -126,6 +134,20 @@ func (n *noter) onScrapes() {
 		n.add("The runtime's GC CPU limiter was on in cycle %d: collection had passed half of the CPU, "+
 			"and the heap was let past its goal.", *cycle)
 	}
+}
+
+// onExporter says what the last scrape's exporter leaves out, where nothing else gives it.
+func (n *noter) onExporter() {
+	if len(n.Scrapes) == 0 || n.Log != nil {
+		return
+	}
+	s := &n.Scrapes[len(n.Scrapes)-1]
+	r := s.Rounding
+	most := max(r.HeapAlloc, r.Goal, r.Sys, r.HeapInUse, r.HeapIdle, r.HeapReleased, r.StackInUse)
+	n.when(most > 0, "The sizes were printed rounded, and may be out by up to %v. MB is read as MiB.", most)
+	n.when(s.Refresh > 0 && s.Held != nil && n.get(MarkCPU) == nil && s.GCCPU == nil, "OpenTelemetry gives the collector's cost "+
+		"only with OTEL_GO_X_RUNTIME_METRICS_OPTIN=go.cpu.time,go.memory.gc.cycles, in recent releases.")
+	n.when(s.Refresh > 0 && n.get(PeakRSS) == nil, "OpenTelemetry's runtime metrics have no RSS or process CPU. --pid adds them.")
 }
 
 func (n *noter) onTrace() {

@@ -10,6 +10,7 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/memstats"
 	"github.com/gctriage/gctriage/internal/source/metrics"
+	"github.com/gctriage/gctriage/internal/source/paste"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -24,7 +25,7 @@ func FuzzScrapes(f *testing.F) {
 				texts[i] = append(texts[i], line)
 			}
 		}
-		reading, err := memstats.Read(bytes.NewReader(fixture.Capture(f, "caddy126.vars"+n+".json")))
+		reading, err := memstats.Kind.ReadJSON(paste.Line{Text: fixture.Capture(f, "caddy126.vars"+n+".json")})
 		if err != nil {
 			f.Fatal(err)
 		}

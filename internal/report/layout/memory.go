@@ -28,6 +28,10 @@ var wholeWords = map[summary.Whole]struct{ heading, label, lacks string }{
 	summary.WholeRSS: {"Where RSS goes", "RSS", ""},
 	summary.WholeGo: {"Where Go's memory goes", "Go's memory",
 		"RSS was not read with it, so this leaves out the executable, mapped files and cgo."},
+	summary.WholeSys: {"What Go has had from the system", "Sys",
+		"Sys counts pages that Go has returned, or never touched, so RSS may be far less. HeapReleased shows how much."},
+	summary.WholeHeapPages: {"Where the heap's pages go", "Heap's pages",
+		"RSS also holds stacks, the runtime, mapped files and cgo."},
 	summary.WholeHeap: {"What the heap holds", "Total",
 		"RSS also holds idle heap, fragmentation, the runtime, mapped files and cgo."},
 	summary.WholeLiveHeap: {"What the heap holds", "Total",
@@ -60,7 +64,7 @@ type MemoryRow struct {
 
 // DescribeMemory is nil where no part is known.
 func DescribeMemory(m summary.Memory) *MemoryWords {
-	if len(m.Rows) == 0 || m.Rows[0].Part == summary.PartUnknown {
+	if len(m.Rows) == 0 || m.Rows[0].Part == summary.PartUnknown && m.Total.Objects == nil {
 		return nil
 	}
 	whole := wholeWords[m.Total.Of]
@@ -68,10 +72,19 @@ func DescribeMemory(m summary.Memory) *MemoryWords {
 		Heading: whole.heading, Moment: momentWords[m.Total.At], Notes: memoryNotes(m),
 		Total: MemoryRow{Label: whole.label, Size: Marked(quantity.Bytes, &m.Total.Bytes), Share: 1},
 	}
+	objects := m.Total.Objects
+	if objects != nil {
+		row := summary.MemoryRow{Part: summary.PartUnknown, Bytes: *objects}
+		w.Rows = append(w.Rows, MemoryRow{row.Part, "Heap objects", Marked(quantity.Bytes, objects),
+			"The live heap and garbage together", m.Share(row)})
+	}
 	for _, row := range m.Rows {
 		label, meaning := partWords[row.Part].label, partWords[row.Part].meaning
 		switch {
 		case row.Part == summary.PartUnknown:
+			if row.Bytes.Value -= objects.Or(0); row.Bytes.Value <= 0 {
+				continue
+			}
 			label, meaning = describeUnknown(m)
 		case row.Part == summary.PartStacks && stacksAsScanned(m):
 			meaning = "The used part of goroutines' stacks"
@@ -93,13 +106,18 @@ func describeUnknown(m summary.Memory) (label, meaning string) {
 	}
 	var names []string
 	for _, part := range m.Untold() {
-		names = append(names, partWords[part].listed)
+		if m.Total.Objects == nil || part != summary.PartLiveHeap && part != summary.PartGarbage {
+			names = append(names, partWords[part].listed)
+		}
 	}
 	if stacksAsScanned(m) {
 		names = append(names, "unused stack")
 	}
-	if m.Total.Released != nil {
+	if m.Total.Released != nil || m.Total.Of == summary.WholeSys {
 		names = append(names, "returned pages")
+	}
+	if names == nil && m.Total.Bytes.High > m.Total.Bytes.Low && m.Total.At == summary.AtLastReading {
+		return "Unknown", "The figures are rounded"
 	}
 	if names == nil {
 		return "Unknown", "The figures do not add up"

@@ -99,6 +99,6 @@ func words() (all []string) {
 			all = append(all, strings.ReplaceAll(name, "+", mark))
 		}
 	}
-	return append(all, "heap_sys", "HeapSys:", "HeapSys=", "HeapSys ", `HeapSys"`, "NextGC =", `"NextGC"`, " NextGC:",
+	return append(all, "BuckHashSys", "heap_sys", "HeapSys:", "HeapSys=", "HeapSys ", `HeapSys"`, "NextGC =", `"NextGC"`, " NextGC:",
 		" NextGC=", " next_gc", `"next_gc`, "NumGC = ", `"NumGC":`, " NumGC: ", " num_gc=", `"num_gc"`, `"Alloc":`)
 }

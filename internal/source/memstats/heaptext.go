@@ -151,7 +151,7 @@ func (t *heapText) line(line []byte) error {
 		t.frame(bytes.TrimPrefix(line, []byte("#")))
 	case line[0] == '#', countPairs(line) > 0:
 		t.stats.scan(line)
-	default:
+	case !t.stats.current().has(numGC): // what follows a whole reply is no damage
 		t.record(line)
 	}
 	return nil

@@ -20,7 +20,7 @@ var Kind = paste.Kind{
 			return at
 		}
 		if p, ok := nextPair(line, 0); ok && (p.field.telling() || line[p.start] < 'a' || countPairs(line) > 1) {
-			return p.start
+			return len(bytes.TrimSuffix(line[:p.start], []byte("{")))
 		}
 		return -1
 	},

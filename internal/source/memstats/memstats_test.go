@@ -1,8 +1,9 @@
-package memstats
+package memstats_test
 
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"math"
 	"reflect"
 	"runtime"
@@ -13,18 +14,28 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source"
+	"github.com/gctriage/gctriage/internal/source/memstats"
 )
 
+func read(t *testing.T, data []byte) ([]*recording.Recording, error) {
+	return source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.Bytes("input", data)}})
+}
+
+// mustRead wants one process, and no doubts.
 func mustRead(t *testing.T, data []byte) *recording.Recording {
 	t.Helper()
-	sniffed := Sniff(data[:min(len(data), 512)])
-	reading, err := Read(bytes.NewReader(data))
-	if err != nil || len(reading.Notes) > 0 || !sniffed {
-		t.Fatalf("got notes %q, error %v, Sniff %v", reading.Notes, err, sniffed)
+	all, err := read(t, data)
+	if err != nil || len(all) != 1 {
+		t.Fatalf("%.200q: got %d processes, error %v", data, len(all), err)
 	}
-	return reading
+	if len(all[0].Notes) > 0 {
+		t.Fatalf("%.200q: got notes %q", data, all[0].Notes)
+	}
+	return all[0]
 }
 
 func TestVars(t *testing.T) {
@@ -74,7 +85,8 @@ func TestThisRuntime(t *testing.T) {
 }
 
 func TestRingWraps(t *testing.T) {
-	stats := runtime.MemStats{NumGC: 300, NextGC: math.MaxUint64}
+	stats := example()
+	stats.NumGC, stats.NextGC = 300, math.MaxUint64
 	for n := uint64(1); n <= 300; n++ {
 		stats.PauseNs[(n+255)%256], stats.PauseEnd[(n+255)%256] = n, n*1e9
 	}
@@ -94,11 +106,11 @@ func TestRingWraps(t *testing.T) {
 
 func TestCutShort(t *testing.T) {
 	text := fixture.Capture(t, "caddy126.heap-debug1.txt.gz")
-	reading, err := Read(bytes.NewReader(text[:len(text)/2]))
+	reading, err := memstats.Read(bytes.NewReader(text[:len(text)/2]))
 	if err != nil || len(reading.Scrapes) != 0 || len(reading.Heaps[0].Samples) == 0 || len(reading.Notes) != 1 {
 		t.Errorf("half the text: got %d scrapes, notes %q, error %v", len(reading.Scrapes), reading.Notes, err)
 	}
-	reading, err = Read(bytes.NewReader(text[:bytes.Index(text, []byte("NumGC = 54"))+len("NumGC = 5")]))
+	reading, err = memstats.Read(bytes.NewReader(text[:bytes.Index(text, []byte("NumGC = 54"))+len("NumGC = 5")]))
 	if err != nil || reading.Scrapes[0].Cycles != nil {
 		t.Errorf("a cut number must be unknown: got %+v, error %v", reading.Scrapes, err)
 	}
@@ -106,28 +118,63 @@ func TestCutShort(t *testing.T) {
 
 func TestRefusalsKeepTheCommandLineOut(t *testing.T) {
 	for input, want := range map[string]string{
-		`{"cmdline": ["-password=hunter2"], "memstats": {"Alloc": 1,`:       "cut short",
-		`{"cmdline": ["-password=hunter2"]}`:                                `no "memstats"`,
-		`{"cmdline": ["-password=hunter2"], "ratio": NaN}`:                  "not valid JSON",
-		`{"memstats": {"NumGC": "-password=hunter2", "TotalAlloc": 1}}`:     "not what runtime.MemStats holds",
+		`{"cmdline": ["-password=hunter2"], "memstats": {"Alloc": 1,`:       "without its MemStats",
+		`{"cmdline": ["-password=hunter2"], "ratio": NaN}`:                  "without its MemStats",
+		`{"memstats": {"NumGC": "-password=hunter2"}}`:                      "without its MemStats",
 		"heap profile: 1: 2 [3: 4] @ heapprofile\n":                         "not a Go program's",
 		"heap profile: 1: 2 [3: 4] @ heap/2\n":                              "cut short",
 		"heap profile: 1: 2 [3: 4] @ heap/2\n" + strings.Repeat("#", 2<<20): "limit",
+		strings.Repeat("HeapAlloc=1MB ", 100_001):                           "limit",
 	} {
-		if _, err := Read(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := read(t, []byte(input))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q: got error %v, want %q", input, err, want)
 		}
 	}
 }
 
-func TestSniffLeavesJSONLogs(t *testing.T) {
-	for _, text := range []string{
-		`{"log":"gc 1 @0.1s\n","stream":"stderr"}` + "\n" + `{"cmdline":["a"]}`,
-		`{"msg":"starting","cmdline":["a"]}` + "\n",
-		"{\n  \"entries\": []\n}\n",
+func TestPastedRepliesReadTheSame(t *testing.T) {
+	var text bytes.Buffer
+	runtime.GC()
+	if err := pprof.Lookup("heap").WriteTo(&text, 1); err != nil {
+		t.Fatal(err)
+	}
+	heap := text.String()
+	for name, reply := range map[string]string{
+		"vars":    string(fixture.Capture(t, "caddy126.vars1.json")),
+		"heap":    heap,
+		"tail":    heap[strings.Index(heap, "# runtime.MemStats"):],
+		"metrics": string(fixture.Capture(t, "caddy126.metrics1.txt")),
 	} {
-		if Sniff([]byte(text)) {
-			t.Errorf("%q was taken for /debug/vars", text)
+		want := mustRead(t, []byte(reply))
+		for wrapper, wrap := range wrappers {
+			got := mustRead(t, []byte(wrap(reply)))
+			for i := range got.Scrapes {
+				got.Scrapes[i].Taken = time.Time{}
+			}
+			if len(got.Scrapes) != 1 || !reflect.DeepEqual(got.Scrapes, want.Scrapes) || samples(got) != samples(want) {
+				t.Errorf("%s, %s: got %d scrapes and %d samples, not as when plain", name, wrapper, len(got.Scrapes), samples(got))
+			}
+		}
+	}
+}
+
+func samples(rec *recording.Recording) (n int) {
+	for _, h := range rec.Heaps {
+		n += len(h.Samples)
+	}
+	return n
+}
+
+func TestSeveralKindsInOneFile(t *testing.T) {
+	kinds := [][]byte{
+		fixture.Capture(t, "caddy126.vars1.json"), fixture.Capture(t, "caddy126.metrics1.txt"),
+		fixture.Capture(t, "caddy126.heap-debug1.txt.gz"),
+	}
+	for first := range kinds {
+		rec := mustRead(t, slices.Concat(slices.Concat(kinds[first:], kinds[:first])...))
+		if len(rec.Scrapes) != 3 || len(rec.Heaps) != 1 {
+			t.Errorf("from kind %d on: got %d scrapes and %d profiles", first, len(rec.Scrapes), len(rec.Heaps))
 		}
 	}
 }
@@ -135,16 +182,17 @@ func TestSniffLeavesJSONLogs(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(fixture.Capture(f, "caddy126.vars0.json"))
 	f.Add([]byte("heap profile: 1: 8 [2: 16] @ heap/1048576\n1: 8 [2: 16] @ 0x1\n#\t0x1\tmain.f+0x1\t/a b/main.go:3\n\n" +
-		"# TotalAlloc = 9\n# NumGC = 1\n# Stack = 1 / 2\n# GCCPUFraction = 0.5\n# PauseNs = [" + strings.Repeat("1 ", 255) + "1]\n"))
+		"# TotalAlloc = 99999\n# NumGC = 1\n# Stack = 1 / 2\n# GCCPUFraction = 0.5\n# PauseNs = [1 0]\n"))
+	f.Add([]byte("Alloc = 1,2 MiB\tTotalAlloc = 1.2GB (1e9 bytes)\nSys (KB): 0x7f\nPauseNs:\n 1, 2\nNumGC: 2"))
+	f.Add(fmt.Appendf(nil, "%v", example()))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		Sniff(data)
-		reading, err := Read(bytes.NewReader(data))
-		if (err == nil) == (len(reading.Scrapes)+len(reading.Heaps) == 0) {
-			t.Fatalf("got %+v and error %v", reading, err)
-		}
-		for _, s := range reading.Scrapes {
-			if len(s.RecentPauses) > ringSize || s.Cycles != nil && *s.Cycles < int64(len(s.RecentPauses)) || s.PauseTotal != nil && *s.PauseTotal < 0 {
-				t.Errorf("got %+v", s)
+		all, _ := read(t, data)
+		for _, rec := range all {
+			for _, s := range rec.Scrapes {
+				if len(s.RecentPauses) > 256 || s.Cycles != nil && *s.Cycles < int64(len(s.RecentPauses)) ||
+					s.PauseTotal != nil && *s.PauseTotal < 0 || s.HeapAlloc != nil && *s.HeapAlloc < 0 || s.Rounding.HeapAlloc < 0 {
+					t.Errorf("got %+v", s)
+				}
 			}
 		}
 	})

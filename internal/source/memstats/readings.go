@@ -60,7 +60,7 @@ func (r *readings) scan(line []byte) {
 	}
 	open := bytes.Count(line, []byte("{")) > bytes.Count(line, []byte("}"))
 	for p, ok := nextPair(line, 0); ok; p, ok = nextPair(line, p.end) {
-		if p.end == len(line) && open && isDigit(line[p.end-1]) {
+		if p.end == len(line) && open && p.number.step > 0 && p.number.unit == "" {
 			return
 		}
 		if r.add(p); r.ring != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
 func mustRead(t *testing.T, text string) []recording.Scrape {
@@ -174,8 +175,13 @@ func TestSniffLeavesLogs(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(fixture.Capture(f, "prometheus242.metrics.txt"))
 	f.Add([]byte("go_gc_duration_seconds_count{a=\"\\n\"} 1 17e11\n# EOF\ngo_gc_pauses_seconds_bucket{le=\"+Inf\"} 1\n"))
+	f.Add([]byte(otelText(f, "dots")))
+	f.Add([]byte(otelText(f, "older")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Sniff(data)
+		if at := Kind.Begin(data); at >= 0 {
+			Kind.New().Take(paste.Line{Text: data[at:]})
+		}
 		scrapes, _, err := readParts(bytes.NewReader(data))
 		if (err == nil) == (len(scrapes) == 0) {
 			t.Fatalf("got %d scrapes and error %v", len(scrapes), err)

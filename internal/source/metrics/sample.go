@@ -21,7 +21,7 @@ type sample struct {
 type label struct{ name, value string }
 
 func (s *sample) label(name string) string {
-	if i := slices.IndexFunc(s.labels, func(l label) bool { return l.name == name }); i >= 0 {
+	if i := slices.IndexFunc(s.labels, func(l label) bool { return undotted(l.name) == name }); i >= 0 {
 		return s.labels[i].value
 	}
 	return ""
@@ -31,7 +31,7 @@ func (s *sample) label(name string) string {
 func (s *sample) instance() string {
 	var pairs []string
 	for _, l := range s.labels {
-		ofSeries := l.name == "quantile" || l.name == "le" || l.name == "version" || isOtelLabel(l.name) ||
+		ofSeries := l.name == "quantile" || l.name == "le" || l.name == "version" || isOtelLabel(undotted(l.name)) ||
 			s.name == "go_build_info" && (l.name == "path" || l.name == "checksum")
 		if !ofSeries && l.value != "" {
 			pairs = append(pairs, l.name+"="+strconv.Quote(l.value))
@@ -118,7 +118,7 @@ var escapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n")
 // parseLabels reads from after the opening brace to after the closing one.
 func parseLabels(text string) (labels []label, rest string, ok bool) {
 	for pair := labelPair.FindStringSubmatch(text); pair != nil; pair = labelPair.FindStringSubmatch(text) {
-		labels, text = append(labels, label{pair[1] + undotted(pair[2]), escapes.Replace(pair[3])}), text[len(pair[0]):]
+		labels, text = append(labels, label{pair[1] + pair[2], escapes.Replace(pair[3])}), text[len(pair[0]):]
 	}
 	rest, ok = strings.CutPrefix(strings.TrimLeft(text, blanks), "}")
 	return labels, rest, ok
