@@ -63,7 +63,7 @@ func Between(before, s, after *Scrape) bool {
 	}
 	// Some exporters serve a reply that is a second old. They also give the start time.
 	return sameProcess(before, s) && sameProcess(s, after) &&
-		rising(s, after) && (rising(before, s) || !s.Started.IsZero())
+		rising(s, after) && (rising(before, s) || !s.Started.IsZero() || s.Refresh > 0)
 }
 
 // continues checks the newest few scrapes, as exporters may take turns and
@@ -86,6 +86,9 @@ func sameProcess(a, b *Scrape) bool {
 		a.GoVersion != b.GoVersion && a.GoVersion != "" && b.GoVersion != "",
 		collectedBefore(a, b.Started), collectedBefore(b, a.Started):
 		return false
+	// An exporter that repeats its figures may be that far behind another.
+	case a.Refresh != b.Refresh && (a.Taken.IsZero() || b.Taken.IsZero() || a.Taken.Sub(b.Taken).Abs() <= a.Refresh+b.Refresh):
+		return true
 	}
 	if a.Cycles != nil && b.Cycles != nil {
 		// Between two cycles only allocation moves, and its order is no evidence.

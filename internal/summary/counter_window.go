@@ -28,7 +28,11 @@ type counterWindow struct {
 // the same fields, and Prometheus text among exporters, since it has process CPU
 // and counts requests.
 func chooseCounterWindow(all []recording.Scrape) *counterWindow {
-	counts := func(s *recording.Scrape) bool { return s.Cycles != nil || s.Allocated != nil }
+	// An exporter that repeats its figures yields to any that does not.
+	fresh := latest(all, func(s *recording.Scrape) bool { return s.Refresh == 0 && s.Cycles != nil }) != nil
+	counts := func(s *recording.Scrape) bool {
+		return (s.Cycles != nil || s.Allocated != nil) && (s.Refresh == 0 || !fresh)
+	}
 	widest := across(all, counts)
 	if widest.last == nil {
 		return nil

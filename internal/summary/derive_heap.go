@@ -51,6 +51,10 @@ func readLive(c *chooser) (r liveReadings) {
 		if live == nil || traced && live.Low == 0 { // a mere upper bound adds nothing to a trace
 			continue
 		}
+		// Until the next cycle, the heap's first size is the closest bound.
+		if before := &c.Scrapes[max(0, i-1)]; s.Goal == nil && r.last.Below(live.Value) && !collectedBetween(before, s) {
+			continue
+		}
 		if r.last = live; !r.peak.AtLeast(live.Value) {
 			r.peak = live
 		}

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/stats"
@@ -67,6 +68,12 @@ func trendOfHeapSizes(c *chooser) *Trend {
 	t := fitGrowth(n, r.at, shortestRise, from)
 	if !timed {
 		t = fitFloors(0, n, func(i int) (float64, float64) { return float64(i), r.sizes[i] }, from)
+	}
+	// Garbage hides the shape of a rise in few readings, but not that there was one.
+	third := n / 3
+	early, late := slices.Min(r.sizes[:third]), slices.Min(r.sizes[n-third:])
+	if (t == nil || t.Is(Level)) && third < manyReadings && late > pastGarbage*early && fastRise.passed(early, late) {
+		t = &Trend{Course: Unsure, First: early, Last: late, Seconds: r.uptimes[n-third], Readings: n, From: from}
 	}
 	if t == nil {
 		return nil

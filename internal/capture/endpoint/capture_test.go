@@ -260,6 +260,18 @@ func TestURLForms(t *testing.T) {
 	}
 }
 
+func TestOpenTelemetrysSeriesAreKept(t *testing.T) {
+	const dropped = "target_info{process_command_args=\"-password\"} 1\n"
+	for _, kept := range []string{
+		"go_memory_used_bytes{go_memory_type=\"stack\"} 7\n", "shop_go_memory_gc_goal_bytes 7\nshop_go_config_gogc 100\n",
+		"process_runtime_go_gc_count_total 7\nruntime_uptime_milliseconds_total 9\n",
+	} {
+		if got, err := cleanMetrics([]byte(kept+dropped), strings.Clone); string(got) != kept {
+			t.Errorf("got %q and error %v, want %q", got, err, kept)
+		}
+	}
+}
+
 func TestSeparatePorts(t *testing.T) {
 	profiles := newService(t, routes{"/metrics": nil})
 	counters := newService(t, routes{heapPath: nil, cpuPath: nil, tracePath: nil, "/debug/vars": nil})

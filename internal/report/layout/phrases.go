@@ -49,7 +49,7 @@ func CostSentences(p *report.Process) []string {
 	}
 	var facts []string
 	if s.Has(summary.Cycles) {
-		fact := s.Text(summary.Cycles) + " collections"
+		fact := about(s, summary.Cycles) + " collections"
 		if s.Get(summary.Cycles).Value == 1 {
 			fact = "1 collection"
 		}
