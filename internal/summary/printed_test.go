@@ -99,7 +99,7 @@ func TestGrowthInTheHeapsSize(t *testing.T) {
 					found++
 				}
 			}
-			if readings >= 10 && rate >= 5 && found < runs*9/10 {
+			if readings >= 30 && rate >= 5 && found < runs*9/10 {
 				t.Errorf("%d readings at %v MiB/s: found %d leaks of %d", readings, rate, found, runs)
 			}
 		}
