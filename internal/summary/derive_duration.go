@@ -57,7 +57,7 @@ func (w *counterWindow) timed() *quantity.Quantity {
 	}
 	// The figures are older than the scrape only if another scraper came first, and the two ages partly cancel.
 	if stale := w.last.Refresh.Seconds(); stale > 0 {
-		return new(quantity.Between(seconds, max(seconds/2, seconds-stale), seconds+stale, quantity.Measured, w.from))
+		return new(quantity.Between(seconds, max(seconds/2, seconds-stale), seconds+stale, quantity.Estimated, w.from))
 	}
 	if w.lifetime { // the start time is good to a second
 		return new(quantity.Between(seconds, max(seconds/2, seconds-1), seconds+1, quantity.Measured, w.from))

@@ -87,6 +87,9 @@ func rounded(size float64, by units.Bytes, from string) quantity.Quantity {
 // withoutRepeats leaves out the scrapes in which an exporter only repeated its figures,
 // and which would show a process that does nothing. Serving a scrape allocates, so fresh ones differ.
 func withoutRepeats(all []recording.Scrape) (kept []recording.Scrape) {
+	if latest(all, func(s *recording.Scrape) bool { return s.Refresh > 0 }) == nil {
+		return all
+	}
 	var last *recording.Scrape
 	same := func(a, b *units.Bytes) bool { return sizeOr(a, -1) == sizeOr(b, -1) }
 	for i := range all {

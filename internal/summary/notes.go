@@ -126,7 +126,7 @@ func (n *noter) onScrapes() {
 			"Fetch the log with timestamps.")
 	case duration == nil:
 		n.add("Scrapes in files carry no clock, and their cycles do not date these, so rates are unknown. " + cure)
-	case duration.High > 2*duration.Low && !duration.Is(quantity.Measured):
+	case duration.High > 2*duration.Low && w.last.Refresh == 0:
 		n.add("Scrapes in files carry no clock: these may be anywhere from %s to %s apart, and rates are as unsure. "+
 			"Counts and sizes hold. "+cure, units.Seconds(duration.Low), units.Seconds(duration.High))
 	}
