@@ -31,7 +31,7 @@ func Lifetimes(scrapes []Scrape) [][]Scrape {
 	var previous time.Time
 	for _, s := range scrapes {
 		// A time that lacks a date or a year is put beside the last, so that midnight is no step back.
-		if !s.Taken.IsZero() && !previous.IsZero() && !(clock.Exact(s.Taken) && clock.Exact(previous)) {
+		if !s.Taken.IsZero() && !previous.IsZero() && (!clock.Exact(s.Taken) || !clock.Exact(previous)) {
 			s.Taken = previous.Add(clock.Sub(s.Taken, previous))
 		}
 		previous = cmp.Or(s.Taken, previous)
@@ -87,7 +87,8 @@ func sameProcess(a, b *Scrape) bool {
 		collectedBefore(a, b.Started), collectedBefore(b, a.Started):
 		return false
 	// An exporter that repeats its figures may be that far behind another.
-	case a.Refresh != b.Refresh && (a.Taken.IsZero() || b.Taken.IsZero() || a.Taken.Sub(b.Taken).Abs() <= a.Refresh+b.Refresh):
+	case a.Refresh != b.Refresh &&
+		(a.Taken.IsZero() || b.Taken.IsZero() || a.Taken.Sub(b.Taken).Abs() <= a.Refresh+b.Refresh):
 		return true
 	}
 	if a.Cycles != nil && b.Cycles != nil {

@@ -40,7 +40,8 @@ func noteEmptyHeap(in *input) string {
 		idle.Low+fragments.Low < max(leastUnexplained, notedEmpty*held.Value) {
 		return ""
 	}
-	heap := in.Memory.Get(summary.PartLiveHeap).Or(0) + in.Memory.Get(summary.PartGarbage).Or(0) + in.Memory.Total.Objects.Or(0)
+	heap := in.Memory.Total.Objects.Or(
+		in.Memory.Get(summary.PartLiveHeap).Or(0) + in.Memory.Get(summary.PartGarbage).Or(0))
 	return fmt.Sprintf("The runtime holds %v for a heap of %v: %v is idle and not returned to the system, and %v is "+
 		"fragmentation. Neither is a leak: new objects reuse them, and spare pages go back in time.",
 		units.Bytes(held.Value), units.Bytes(heap), units.Bytes(idle.Value), units.Bytes(fragments.Value))

@@ -178,7 +178,7 @@ func (f *findings) addUsages(all []*process) []*process {
 
 // addScrapes divides the scrapes into lifetimes, and pairs each with its log.
 func (f *findings) addScrapes(all []*process) []*process {
-	var scrapes []recording.Scrape
+	scrapes := make([]recording.Scrape, 0, len(f.parts))
 	from := map[scrapeID]int{}
 	for i, part := range f.parts {
 		scrapes = append(scrapes, part.Scrapes...)

@@ -62,7 +62,8 @@ func onlyCRs(head []byte) bool {
 // nameInstances keeps apart the readings of a text that has several writers.
 func nameInstances(passages []*gclog.Passage) {
 	passages = slices.DeleteFunc(slices.Clone(passages), func(p *gclog.Passage) bool { return len(p.Scrapes) == 0 })
-	if !slices.ContainsFunc(passages, func(p *gclog.Passage) bool { return !slices.Equal(p.Writer, passages[0].Writer) }) {
+	otherWriter := func(p *gclog.Passage) bool { return !slices.Equal(p.Writer, passages[0].Writer) }
+	if !slices.ContainsFunc(passages, otherWriter) {
 		return
 	}
 	for _, p := range passages {

@@ -197,7 +197,8 @@ func heapPeakOfScrapes(c *chooser) *quantity.Quantity {
 	var rounding units.Bytes
 	for i := range c.Scrapes {
 		s := &c.Scrapes[i]
-		heap, goal, rounding = max(heap, sizeOr(s.HeapAlloc, 0)), max(goal, goalOr(s, 0)), max(rounding, s.Rounding.HeapAlloc)
+		heap, goal = max(heap, sizeOr(s.HeapAlloc, 0)), max(goal, goalOr(s, 0))
+		rounding = max(rounding, s.Rounding.HeapAlloc)
 	}
 	if heap == 0 || c.timeline.Uptime {
 		return nil

@@ -64,7 +64,8 @@ func memoryOfScrape(c *chooser, s *recording.Scrape) Memory {
 	// Series that were not read together may disagree, and so may rounded ones.
 	sizes.fit(total.Bytes.Value)
 	m := sizes.table(total)
-	if rest := m.Get(PartUnknown); rest != nil && s.HeapAlloc != nil && m.Get(PartLiveHeap) == nil && total.Of != WholeHeap {
+	rest := m.Get(PartUnknown)
+	if rest != nil && s.HeapAlloc != nil && m.Get(PartLiveHeap) == nil && total.Of != WholeHeap {
 		m.Total.Objects = new(rounded(min(float64(*s.HeapAlloc), rest.Value), r.HeapAlloc, string(s.From)))
 	}
 	return m

@@ -95,7 +95,8 @@ func withoutRepeats(all []recording.Scrape) (kept []recording.Scrape) {
 	for i := range all {
 		s := &all[i]
 		if s.Refresh > 0 {
-			if last != nil && same(s.Allocated, last.Allocated) && same(s.HeapAlloc, last.HeapAlloc) && same(s.Held, last.Held) {
+			if last != nil && same(s.Allocated, last.Allocated) && same(s.HeapAlloc, last.HeapAlloc) &&
+				same(s.Held, last.Held) {
 				continue
 			}
 			last = s

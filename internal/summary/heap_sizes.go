@@ -53,7 +53,8 @@ func trendOfHeapSizes(c *chooser) *Trend {
 		}
 		if first = cmp.Or(first, s); previous == nil || collectedBetween(previous, s) {
 			timed = timed && !momentOf(s).IsZero()
-			r.uptimes, r.sizes = append(r.uptimes, secondsSince(momentOf(first), momentOf(s))), append(r.sizes, float64(*s.HeapAlloc))
+			r.uptimes = append(r.uptimes, secondsSince(momentOf(first), momentOf(s)))
+			r.sizes = append(r.sizes, float64(*s.HeapAlloc))
 			if more := rise(cmp.Or(previous, first).Allocated, s.Allocated); more != nil {
 				allocated = append(allocated, *more+float64(s.Rounding.Allocated))
 			}

@@ -145,9 +145,11 @@ func (n *noter) onExporter() {
 	r := s.Rounding
 	most := max(r.HeapAlloc, r.Goal, r.Sys, r.HeapInUse, r.HeapIdle, r.HeapReleased, r.StackInUse)
 	n.when(most > 0, "The sizes were printed rounded, and may be out by up to %v. MB is read as MiB.", most)
-	n.when(s.Refresh > 0 && s.Held != nil && n.get(MarkCPU) == nil && s.GCCPU == nil, "OpenTelemetry gives the collector's cost "+
-		"only with OTEL_GO_X_RUNTIME_METRICS_OPTIN=go.cpu.time,go.memory.gc.cycles, in recent releases.")
-	n.when(s.Refresh > 0 && n.get(PeakRSS) == nil, "OpenTelemetry's runtime metrics have no RSS or process CPU. --pid adds them.")
+	n.when(s.Refresh > 0 && s.Held != nil && n.get(MarkCPU) == nil && s.GCCPU == nil,
+		"OpenTelemetry gives the collector's cost only with "+
+			"OTEL_GO_X_RUNTIME_METRICS_OPTIN=go.cpu.time,go.memory.gc.cycles, in recent releases.")
+	n.when(s.Refresh > 0 && n.get(PeakRSS) == nil,
+		"OpenTelemetry's runtime metrics have no RSS or process CPU. --pid adds them.")
 }
 
 func (n *noter) onTrace() {

@@ -43,7 +43,8 @@ func readingsOf(scrapes []recording.Scrape) (r Readings) {
 		return r
 	}
 	first := r.Scrapes[0]
-	r.Origin, r.Uptime = first.Started, !first.Started.IsZero() && clock.Exact(first.Taken) && first.Started.Before(first.Taken)
+	r.Origin = first.Started
+	r.Uptime = !first.Started.IsZero() && clock.Exact(first.Taken) && first.Started.Before(first.Taken)
 	if !r.Uptime {
 		r.Origin = first.Taken
 	}

@@ -71,8 +71,10 @@ func (r *reply) stopsTheWorld() bool {
 var (
 	startTime = regexp.MustCompile(`(?m)^process_start_time_seconds(?:\{.*\})? (\S+)`)
 	counters  = []*regexp.Regexp{
-		regexp.MustCompile(`(?m)(?:^(?:go_gc_duration_seconds_count|process_runtime_go_gc_count_total)(?:\{.*\})? |"NumGC": ?|^# NumGC = )([0-9.e+]+)`),
-		regexp.MustCompile(`(?m)(?:^go_(?:memstats_alloc|gc_heap_allocs|memory_allocated)_bytes_total(?:\{.*\})? |"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
+		regexp.MustCompile(`(?m)(?:^(?:go_gc_duration_seconds_count|process_runtime_go_gc_count_total)(?:\{.*\})? ` +
+			`|"NumGC": ?|^# NumGC = )([0-9.e+]+)`),
+		regexp.MustCompile(`(?m)(?:^go_(?:memstats_alloc|gc_heap_allocs|memory_allocated)_bytes_total(?:\{.*\})? ` +
+			`|"TotalAlloc": ?|^# TotalAlloc = )([0-9.e+]+)`),
 	}
 )
 

@@ -83,13 +83,24 @@ var spellings = func() map[string]spelling {
 	return all
 }()
 
-// beginsName says which two letters a name may begin with. It spares most words a look-up.
-var beginsName = func() (begins [26][26]bool) {
+// nameStarts has the first three letters of each name. It spares most words a look-up.
+var nameStarts = func() (starts [26][26][26]bool) {
 	for name := range spellings {
-		begins[name[0]-'a'][name[1]-'a'] = true
+		starts[name[0]-'a'][name[1]-'a'][name[2]-'a'] = true
 	}
-	return begins
+	return starts
 }()
+
+// mayBeginName allows for a mark after "go" and "gc".
+func mayBeginName(text []byte) bool {
+	if len(text) < 3 || !isLetter(text[0]) || !isLetter(text[1]) {
+		return false
+	}
+	if !isLetter(text[2]) {
+		return text[0]|0x20 == 'g'
+	}
+	return nameStarts[text[0]|0x20-'a'][text[1]|0x20-'a'][text[2]|0x20-'a']
+}
 
 // words are the telling names. Short ones are made long enough by what stands beside them.
 func words() (all []string) {
@@ -99,6 +110,7 @@ func words() (all []string) {
 			all = append(all, strings.ReplaceAll(name, "+", mark))
 		}
 	}
-	return append(all, "BuckHashSys", "heap_sys", "HeapSys:", "HeapSys=", "HeapSys ", `HeapSys"`, "NextGC =", `"NextGC"`, " NextGC:",
-		" NextGC=", " next_gc", `"next_gc`, "NumGC = ", `"NumGC":`, " NumGC: ", " num_gc=", `"num_gc"`, `"Alloc":`)
+	return append(all, "BuckHashSys", "heap_sys", "HeapSys:", "HeapSys=", "HeapSys ", `HeapSys"`, "NextGC =",
+		`"NextGC"`, " NextGC:", " NextGC=", " next_gc", `"next_gc`,
+		"NumGC = ", `"NumGC":`, " NumGC: ", " num_gc=", `"num_gc"`, `"Alloc":`)
 }

@@ -3,6 +3,7 @@ package memstats
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -73,13 +74,14 @@ func Read(r io.Reader) (*recording.Recording, error) {
 	case limited.N == 0:
 		return nil, errTextTooLarge
 	}
-	if rec := t.finish(); rec != nil {
-		return rec, nil
+	if rec, err := t.End(); rec != nil || err != nil {
+		return rec, err
 	}
 	return nil, errors.New("the heap profile is cut short before its first record; fetch it again")
 }
 
-var errTextTooLarge = fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1", maxTextSize)
+var errTextTooLarge = fmt.Errorf("the heap profile is over %v, which is the limit; fetch it without debug=1",
+	maxTextSize)
 
 // Take reads one reply that stands among other text.
 func (t *heapText) Take(l paste.Line) bool {
@@ -109,13 +111,11 @@ func (t *heapText) owns(line []byte) bool {
 		isField && p.start == 0 && bytes.Contains(line[:p.end], []byte(" = ")) && !t.stats.current().has(p.field)
 }
 
-func (t *heapText) End() (*recording.Recording, error) { return t.finish(), t.err }
-
-// finish is nil where there was not one record.
-func (t *heapText) finish() *recording.Recording {
+// End gives nil where there was not one record.
+func (t *heapText) End() (*recording.Recording, error) {
 	t.finishReply()
-	if len(t.reading.Scrapes) == 0 && (t.heap == nil || len(t.heap.Samples) == 0) {
-		return nil
+	if t.err != nil || len(t.reading.Scrapes) == 0 && (t.heap == nil || len(t.heap.Samples) == 0) {
+		return nil, t.err
 	}
 	if t.cutShort > 0 {
 		t.reading.Notes = append(t.reading.Notes, "The text of a heap profile is cut short: its MemStats and some of its sites are missing.")
@@ -123,7 +123,7 @@ func (t *heapText) finish() *recording.Recording {
 	if t.damaged > 0 {
 		t.reading.Notes = append(t.reading.Notes, "Skipped "+units.Plural(t.damaged, "damaged line")+" in the text of a heap profile.")
 	}
-	return &t.reading
+	return &t.reading, nil
 }
 
 // wholeLines drops a last line without a newline, whose number may be cut.
@@ -181,8 +181,12 @@ func (t *heapText) finishReply() {
 	t.reading.Heaps = append(t.reading.Heaps, *t.heap)
 	if !t.stats.current().has(totalAlloc) && len(t.stats.all) == 1 {
 		t.cutShort++
-	} else if rec, _ := t.stats.recording(t.heap.Taken, recording.HeapText); rec != nil {
-		t.reading.Scrapes, t.reading.Notes = append(t.reading.Scrapes, rec.Scrapes...), append(t.reading.Notes, rec.Notes...)
+		return
+	}
+	rec, err := t.stats.recording(t.heap.Taken, recording.HeapText)
+	if t.err = cmp.Or(t.err, err); rec != nil {
+		t.reading.Scrapes = append(t.reading.Scrapes, rec.Scrapes...)
+		t.reading.Notes = append(t.reading.Notes, rec.Notes...)
 	}
 }
 

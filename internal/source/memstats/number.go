@@ -41,7 +41,8 @@ var timeUnits = map[string]time.Duration{
 func readUnit(text []byte) (unit string, rest []byte) {
 	rest = bytes.TrimLeftFunc(text, unicode.IsLetter)
 	unit = strings.ToLower(string(text[:len(text)-len(rest)]))
-	if _, isSize := sizeUnits[unit]; (isSize || timeUnits[unit] > 0) && (len(rest) == 0 || !inWord(rest[0]) && rest[0] != '=') {
+	_, isSize := sizeUnits[unit]
+	if (isSize || timeUnits[unit] > 0) && (len(rest) == 0 || !inWord(rest[0]) && rest[0] != '=') {
 		return unit, rest
 	}
 	if rest, ok := bytes.CutPrefix(text, []byte("%")); ok {
@@ -66,7 +67,8 @@ func readNumber(text []byte) (n number, rest []byte, ok bool) {
 		}
 	}
 	// Otherwise it was the start of an id, a date or a time of day.
-	goesOn := len(rest) > 0 && inWord(rest[0]) || len(rest) > 1 && strings.IndexByte("-:/.", rest[0]) >= 0 && isDigit(rest[1])
+	goesOn := len(rest) > 0 && inWord(rest[0]) ||
+		len(rest) > 1 && strings.IndexByte("-:/.", rest[0]) >= 0 && isDigit(rest[1])
 	return n, rest, !goesOn
 }
 

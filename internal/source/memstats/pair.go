@@ -18,7 +18,7 @@ func inWord(b byte) bool   { return isLetter(b) || isDigit(b) || b == '_' }
 
 // nextPair finds the first from line[from] on.
 func nextPair(line []byte, from int) (pair, bool) {
-	for at := from; at+1 < len(line); at++ {
+	for at := from; at < len(line); at++ {
 		if !isLetter(line[at]) {
 			continue
 		}
@@ -26,7 +26,7 @@ func nextPair(line []byte, from int) (pair, bool) {
 		if at > 0 && line[at-1] == '\\' && (line[at] == 't' || line[at] == 'n') {
 			continue
 		}
-		if isLetter(line[at+1]) && beginsName[line[at]|0x20-'a'][line[at+1]|0x20-'a'] {
+		if mayBeginName(line[at:]) {
 			if p, ok := pairAt(line, at); ok {
 				return p, true
 			}
@@ -112,7 +112,9 @@ func unitInBrackets(text []byte) (unit string, rest []byte) {
 
 // skipType passes over what spew and %#v put before a value.
 func skipType(text []byte) []byte {
-	for _, name := range []string{"(uint64) ", "(uint32) ", "(float64) ", "([256]uint64) (len=256 cap=256) ", "[256]uint64"} {
+	for _, name := range []string{
+		"(uint64) ", "(uint32) ", "(float64) ", "([256]uint64) (len=256 cap=256) ", "[256]uint64",
+	} {
 		text = bytes.TrimPrefix(text, []byte(name))
 	}
 	return text

@@ -23,7 +23,9 @@ type grouper struct {
 }
 
 func newGrouper() *grouper {
-	return &grouper{open: map[string]*reading{}, timed: map[moment]*reading{}, requests: requests{}, versions: map[string]string{}}
+	return &grouper{
+		open: map[string]*reading{}, timed: map[moment]*reading{}, requests: requests{}, versions: map[string]string{},
+	}
 }
 
 type moment struct {
@@ -55,7 +57,8 @@ func (g *grouper) line(line []byte) {
 	case isRequests:
 		g.requests.add(&s)
 	case name == targetInfo:
-		if version := s.label("process_runtime_version"); strings.HasPrefix(version, "go") && len(g.versions) < maxScrapes {
+		version := s.label("process_runtime_version")
+		if strings.HasPrefix(version, "go") && len(g.versions) < maxScrapes {
 			g.versions[s.target()] = version
 		}
 	case s.name == pauseSummary && s.label("quantile") != "1" && s.label("quantile") != "1.0":

@@ -27,7 +27,8 @@ const (
 var ErrNoGoSeries = errors.New("the metrics have no go_gc_* or go_memstats_* series, nor OpenTelemetry's; " +
 	"register client_golang's Go collector, or use /debug/vars or /debug/pprof")
 
-var metadata = regexp.MustCompile(`^# (HELP "?[\w:.]+"? |TYPE "?[\w:.]+"? (counter|gauge|histogram|summary|untyped|unknown|info)\b)`)
+var metadata = regexp.MustCompile(`^# (HELP "?[\w:.]+"? ` +
+	`|TYPE "?[\w:.]+"? (counter|gauge|histogram|summary|untyped|unknown|info)\b)`)
 
 // Sniff reports whether head begins Prometheus or OpenMetrics text.
 func Sniff(head []byte) bool {

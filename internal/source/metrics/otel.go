@@ -65,7 +65,8 @@ func instrumentOf(series string) string {
 
 // isOtelLabel reports whether a label says what the series measures, and not of which process.
 func isOtelLabel(name string) bool {
-	return strings.HasPrefix(name, "otel_scope_") || strings.HasPrefix(name, "go_memory_") || strings.HasPrefix(name, "go_cpu_")
+	return strings.HasPrefix(name, "otel_scope_") ||
+		strings.HasPrefix(name, "go_memory_") || strings.HasPrefix(name, "go_cpu_")
 }
 
 // otelClass is the part of memory or of CPU time that a sample is for. A view can ask for the finer classes.
@@ -113,8 +114,8 @@ func fromOlderOtel(get lookup) recording.Scrape {
 // The classes that add up to the whole, in each of the two degrees of detail.
 var (
 	memoryTypes   = []string{"stack", "other"}
-	memoryClasses = strings.Fields(`heap/stacks heap/free heap/objects heap/unused metadata/mcache/free metadata/mcache/inuse
-		metadata/mspan/free metadata/mspan/inuse metadata/other os-stacks other profiling/buckets`)
+	memoryClasses = strings.Fields(`heap/stacks heap/free heap/objects heap/unused os-stacks other profiling/buckets
+		metadata/mcache/free metadata/mcache/inuse metadata/mspan/free metadata/mspan/inuse metadata/other`)
 	cpuStates  = []string{"user", "gc", "scavenge", "idle"}
 	cpuClasses = strings.Fields(`user gc/mark/assist gc/mark/dedicated gc/mark/idle gc/pause scavenge/assist
 		scavenge/background idle`)

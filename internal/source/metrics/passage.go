@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"unicode"
 
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/paste"
@@ -31,7 +32,8 @@ func begin(line []byte) int {
 	if at < 0 || len(line) > maxLineSize {
 		return -1
 	}
-	at = len(bytes.TrimRightFunc(line[:at], func(r rune) bool { return r == '.' || r == '_' || r|0x20 >= 'a' && r|0x20 <= 'z' }))
+	inName := func(r rune) bool { return r == '.' || r == '_' || unicode.IsLetter(r) }
+	at = len(bytes.TrimRightFunc(line[:at], inName))
 	at = len(bytes.TrimSuffix(line[:at], []byte(`{"`)))
 	if s, ok := parseSample(string(line[at:])); ok && isRuntimeSeries(s.name) {
 		return at
