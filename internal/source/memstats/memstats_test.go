@@ -19,6 +19,7 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/source/memstats"
+	"github.com/gctriage/gctriage/internal/source/paste"
 )
 
 func read(t *testing.T, data []byte) ([]*recording.Recording, error) {
@@ -186,8 +187,23 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte("Alloc = 1,2 MiB\tTotalAlloc = 1.2GB (1e9 bytes)\nSys (KB): 0x7f\nPauseNs:\n 1, 2\nNumGC: 2"))
 	f.Add(fmt.Appendf(nil, "%v", example()))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		all, _ := read(t, data)
-		for _, rec := range all {
+		parser, begun := memstats.Kind.New(), false
+		for line := range bytes.Lines(data) {
+			line = bytes.TrimSpace(line)
+			if at := memstats.Kind.Begin(line); !begun && at >= 0 {
+				line, begun = line[at:], true
+			}
+			if begun {
+				parser.Take(paste.Line{Text: line})
+			}
+		}
+		all := make([]*recording.Recording, 3)
+		all[0], _ = memstats.Read(bytes.NewReader(data))
+		all[1], _ = memstats.Kind.ReadJSON(paste.Line{Text: data})
+		if begun {
+			all[2], _ = parser.End()
+		}
+		for _, rec := range slices.DeleteFunc(all, func(rec *recording.Recording) bool { return rec == nil }) {
 			for _, s := range rec.Scrapes {
 				if len(s.RecentPauses) > 256 || s.Cycles != nil && *s.Cycles < int64(len(s.RecentPauses)) ||
 					s.PauseTotal != nil && *s.PauseTotal < 0 || s.HeapAlloc != nil && *s.HeapAlloc < 0 || s.Rounding.HeapAlloc < 0 {
