@@ -1,9 +1,15 @@
 package docker
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gctriage/gctriage/e2e/internal/harness"
 )
 
 func TestAKilledCommand(t *testing.T) {
@@ -29,4 +35,24 @@ func TestAKilledCommand(t *testing.T) {
 			}
 		})
 	}
+}
+
+// After the kill, the log and Docker's record are all that is left. The advice must keep the next run alive.
+func TestAPostMortem(t *testing.T) {
+	i, dir, service := buildImage(t), t.TempDir(), []string{"/service", "-live=130", "-rest=0"}
+	options := append(memory("256m"), ungoverned, "--env=GODEBUG=gctrace=1")
+	c := i.start(t, options, service...)
+	c.wantOOMKill()
+	log, _ := exec.Command("docker", "logs", "--timestamps", c.id).CombinedOutput()
+	for name, content := range map[string]string{"app.log": string(log), "inspect.json": docker(t, "inspect", c.id)} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	report := string(harness.Output(t, harness.Gctriage(t), "analyze", "--go-version=1.26", dir))
+	advice := regexp.MustCompile(`\nTry +(GOGC=\S+) (GOMEMLIMIT=\S+)`).FindStringSubmatch(report)
+	if advice == nil || !strings.Contains(report, "killed for lack of memory") || !strings.Contains(report, "256 MiB") {
+		t.Fatalf("want the kill, its limit and a setting; got\n%s", report)
+	}
+	i.start(t, append(options, "--env="+advice[1], "--env="+advice[2]), service...).wantExit("0")
 }

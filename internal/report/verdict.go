@@ -102,6 +102,9 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "This part of a goroutine dump shows no leak."
 	case p.Thin() && s.Has(summary.MemoryBudget) && !s.Has(summary.PeakRSS):
 		return "These sources give its memory limit, and show no kill for memory in this run."
+	case p.Cost == nil && collected && s.Has(summary.RuntimeMemory, summary.HeapIdle):
+		return fmt.Sprintf("Go holds %s, of which %s is idle. These sources do not show what the collector costs.",
+			s.Text(summary.RuntimeMemory), s.Text(summary.HeapIdle))
 	case p.Cost == nil && collected:
 		return "These sources do not show what the collector costs."
 	case p.Cost != nil && p.Cost.Unsure && !s.Has(summary.ProcessCPU):

@@ -31,6 +31,8 @@ type Passage struct {
 	Midway bool
 	// row orders the passages of a log.
 	row int64
+	// nth counts its writer's readings from 0.
+	nth int
 }
 
 // Kinds are the passages to look for.
@@ -81,11 +83,12 @@ func (k *Kinds) beginsBesides(open *kind, line []byte) bool {
 // A finder gives the lines of one log to passages. A nil finder looks for none.
 type finder struct {
 	*Kinds
-	reader *reader
-	file   *file
-	room   int
-	open   []*openPassage // the last to take a line comes last
-	found  []*Passage
+	reader   *reader
+	file     *file
+	room     int
+	open     []*openPassage // the last to take a line comes last
+	found    []*Passage
+	readings readings
 	// awake is for how many more rows each is looked at, with a word or without.
 	awake int
 	// bare says that the last line which a passage took had no prefix.
@@ -263,6 +266,7 @@ func (f *finder) keep(p *openPassage, rec *recording.Recording, err error) {
 	if f.found = append(f.found, found); p.after != nil {
 		p.after.more().passages = append(p.after.more().passages, found)
 	}
+	f.found = f.readings.thin(f.found)
 }
 
 // passages ends those that are open, and gives all in the order in which they began.

@@ -139,3 +139,22 @@ func FuzzPassages(f *testing.F) {
 		}
 	})
 }
+
+func TestManyReadingsAreThinnedForEachWriter(t *testing.T) {
+	var r readings
+	var all []*Passage
+	const each = 3 * maxReadings
+	for n := range 2 * each {
+		rec := &recording.Recording{Scrapes: make([]recording.Scrape, 1)}
+		all = r.thin(append(all, &Passage{Recording: rec, Writer: []string{string(rune('a' + n%2))}}))
+	}
+	early := map[string]int{}
+	for _, p := range all {
+		if p.nth < each/2 {
+			early[p.Writer[0]]++
+		}
+	}
+	if len(all) > maxReadings+4 || early["a"] != early["b"] || early["a"] < maxReadings/20 || all[len(all)-1].nth != each-1 {
+		t.Errorf("kept %d readings, and of the first half %v; want a sample of both writers, and the last", len(all), early)
+	}
+}
