@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
@@ -69,6 +70,12 @@ func (a *app) checkOutputs(cmd *cobra.Command, reportPath string, sources []stri
 	for _, output := range outputs {
 		if i := slices.IndexFunc(inputs, output.clashes); i >= 0 {
 			return fmt.Errorf("%s is an input, and would be overwritten by writing to %s; choose another file", inputs[i].name, output.name)
+		}
+		for _, input := range inputs {
+			if input.info != nil && input.info.IsDir() && source.IsEvidenceIn(cmd.Context(), input.path, output.info) {
+				return fmt.Errorf("%s is evidence in the folder %s, and would be overwritten; choose another file",
+					output.name, input.name)
+			}
 		}
 	}
 	return nil

@@ -35,6 +35,8 @@ type gatherer struct {
 	live       io.Writer // if set, gets a command's GC lines as they come
 	// failed is set once a command has run and failed. Its report still stands.
 	failed error
+	// leftOut has the files of no use among all that it has read.
+	leftOut []recording.LeftOut
 }
 
 func (a *app) newGatherer(cmd *cobra.Command) *gatherer {
@@ -101,7 +103,9 @@ func (g *gatherer) analyze(ctx context.Context, sources, command []string, stdou
 	if err != nil {
 		return report.Report{}, err
 	}
-	return report.Analyze(recordings, g.options)
+	r, err := report.Analyze(recordings, g.options)
+	r.LeftOut = append(r.LeftOut, g.leftOut...)
+	return r, err
 }
 
 // run measures a command in the foreground. One that fails still gives its recordings,
@@ -166,19 +170,10 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 			}
 			set.Name, set.Notes, set.Items = capture.Name, capture.Notes, append(set.Items, capture.Items...)
 		default:
-			item := g.app.itemOf(name)
 			if f, ok := g.app.stdin.(*os.File); ok && name == "-" && term.IsTerminal(int(f.Fd())) {
 				g.app.warn("reading the terminal: paste the log, then press Ctrl-D")
 			}
-			if g.savePath != "" && readableOnce(name) {
-				kept, remove, err := rereadable(item)
-				if err != nil {
-					return nil, err
-				}
-				defer remove()
-				item = kept
-			}
-			set.Items = append(set.Items, item)
+			set.Items = append(set.Items, g.app.itemOf(name))
 		}
 	}
 	return g.decode(ctx, set)
@@ -193,11 +188,13 @@ func (g *gatherer) capture(ctx context.Context, url string) (evidence.Set, error
 
 // decode reads the evidence and, once it has proved usable, saves it.
 func (g *gatherer) decode(ctx context.Context, set evidence.Set) ([]*recording.Recording, error) {
-	recordings, err := source.Read(ctx, set)
-	if err != nil {
-		return nil, err
+	var save func(evidence.Set) error
+	if g.savePath != "" {
+		save = g.save
 	}
-	return recordings, g.save(set)
+	result, err := source.Load(ctx, set, save)
+	g.leftOut = append(g.leftOut, result.LeftOut...)
+	return result.Recordings, err
 }
 
 // itemOf is the content of a path, or of standard input for "-".
@@ -205,5 +202,7 @@ func (a *app) itemOf(name string) evidence.Item {
 	if name == "-" {
 		return evidence.Stream("stdin", a.stdin)
 	}
-	return evidence.File(name)
+	item := evidence.File(name)
+	item.Once = readableOnce(name)
+	return item
 }

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 
@@ -39,29 +37,4 @@ func (g *gatherer) save(set evidence.Set) error {
 func readableOnce(name string) bool {
 	info, err := os.Stat(name)
 	return name == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()
-}
-
-// rereadable copies a stream aside as it is read, so that it can be saved too.
-func rereadable(stream evidence.Item) (item evidence.Item, remove func(), err error) {
-	from, err := stream.Open()
-	if err != nil {
-		return item, nil, err
-	}
-	spool, dispose, err := atomicfile.Scratch()
-	if err != nil {
-		from.Close()
-		return item, nil, fmt.Errorf("cannot keep %s for --save: %w; set TMPDIR to a writable directory", stream.Name, err)
-	}
-	opened := false
-	item = evidence.Item{Name: stream.Name, Open: func() (io.ReadCloser, error) {
-		if !opened {
-			opened = true
-			return io.NopCloser(io.TeeReader(from, spool)), nil
-		}
-		if _, err := io.Copy(spool, from); err != nil {
-			return nil, err
-		}
-		return io.NopCloser(io.NewSectionReader(spool, 0, math.MaxInt64)), nil
-	}}
-	return item, func() { from.Close(); dispose() }, nil
 }

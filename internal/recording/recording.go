@@ -4,7 +4,9 @@ package recording
 
 // A Recording is one process lifetime. A source that is absent is nil.
 type Recording struct {
-	Name    string
+	Name string
+	// Files are the paths that its evidence came from. A capture has none.
+	Files   []string
 	Log     *Log
 	Usage   *Usage
 	Trace   *Trace
@@ -19,4 +21,10 @@ type Recording struct {
 	Benchmarks []Benchmark
 	// Notes are doubts about the input, as sentences for the report.
 	Notes []string
+}
+
+// A LeftOut is a file that was of no use. Reports and bundles hold its JSON.
+type LeftOut struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }

@@ -22,13 +22,16 @@ const Schema = 1
 type Report struct {
 	Schema    int       `json:"schema"`
 	Processes []Process `json:"processes"`
+	// LeftOut is the files that were of no use.
+	LeftOut []recording.LeftOut `json:"left_out"`
 }
 
 // A Process is the analysis of one process lifetime.
 type Process struct {
-	Name     string  `json:"name"`
-	Verdict  Verdict `json:"verdict"`
-	Headline string  `json:"headline"`
+	Name     string   `json:"name"`
+	Files    []string `json:"files,omitempty"`
+	Verdict  Verdict  `json:"verdict"`
+	Headline string   `json:"headline"`
 	// Period is nil where no source has the time of day.
 	Period *summary.Period `json:"period"`
 	Exits  []Exit          `json:"exits"`
@@ -84,7 +87,7 @@ func (w WhatIf) over(recorded gc.Setting) gc.Setting {
 // Analyze reports on each recording. One that has nothing in the window is
 // left out, unless that leaves none.
 func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
-	r := Report{Schema: Schema, Processes: []Process{}}
+	r := Report{Schema: Schema, Processes: []Process{}, LeftOut: []recording.LeftOut{}}
 	var outside []error
 	for _, rec := range recordings {
 		s, err := summary.Build(rec, opts.Options)
@@ -92,7 +95,9 @@ func Analyze(recordings []*recording.Recording, opts Options) (Report, error) {
 			outside = append(outside, err)
 			continue
 		}
-		r.Processes = append(r.Processes, Judge(s, opts))
+		p := Judge(s, opts)
+		p.Files = rec.Files
+		r.Processes = append(r.Processes, p)
 	}
 	if len(r.Processes) == 0 && len(outside) > 0 {
 		return r, outside[0]

@@ -60,7 +60,13 @@ func TestArchivesStandForTheirFiles(t *testing.T) {
 		{"bundles", tarOf(t, "a", saved, "b", saved), "x/a: log: 5 cycles; x/b: log: 5 cycles", ""},
 		{"other text", zipOf(t, "manifest.json", "{}", "a", cycles(1, 5)), "x/a: 5 cycles", "Left out x/manifest.json: no GC cycles"},
 		{"a link", tarOf(t, "a", cycles(1, 5), "b", "->"), "x/a: 5 cycles", "Left out x/b: a link"},
-		{"joined with cat", cycles(21, 44) + zipped(strings.Repeat(cycles(1, 1), 20)), "x: 24 cycles", "Left out the gzip data within x"},
+		{"joined with cat", cycles(21, 44) + zipped(cycles(11, 20)) + zipped(cycles(1, 10)), "x: 44 cycles", ""},
+		{"gzip amid a log", cycles(1, 9) + zipped(cycles(10, 20)) + cycles(21, 30), "x: 30 cycles", ""},
+		{"a piece of gzip in a log", cycles(1, 9) + "\x1f\x8b\x08 body\n\n\n\xff\n" + cycles(10, 20), "x: 20 cycles", "is damaged"},
+		{"a damaged file", tarOf(t, "a", cycles(1, 5), "b", "\x28\xb5\x2f\xfd"), "x/a: 5 cycles", "Left out x/b: corrupt zstd"},
+		{"a program", tarOf(t, "a", cycles(1, 5), "b", "\x7fELF"), "x/a: 5 cycles", "Left out x/b: a binary program"},
+		{"an inner one cut short", zipOf(t, "in", tarOf(t, "a", cycles(1, 5), "b", cycles(6, 99))[:4000]), "x/in/a: 5 cycles", "Left out x/in: the rest of it"},
+		{"backslashes", zipOf(t, `logs\a`, cycles(1, 5)), "x/logs/a: 5 cycles", ""},
 	}
 	for _, test := range tests {
 		got := mustRead(t, items(evidence.Stream("x", iotest.OneByteReader(strings.NewReader(test.content)))))
@@ -85,19 +91,17 @@ func TestNoArchiveIsReadInPart(t *testing.T) {
 	encrypted := []byte(packed)
 	encrypted[strings.Index(packed, "PK\x01\x02")+8] |= 1
 	for _, test := range []struct{ content, want string }{
-		{whole[:2000], "a: damaged archive"},
+		{whole[:2000], "x: damaged archive"},
 		{whole[:len(tarOf(t, "a", log))-2*tarBlock], "damaged archive"},
 		{whole + whole, "more data follows"},
 		{string(wrongSum), "corrupt gzip"},
 		{packed[:len(packed)/2], "damaged archive"},
 		{string(encrypted), "encrypted"},
-		{tarOf(t, "a", log, "b", "\x28\xb5\x2f\xfd"), "x: b: packed with zstd"},
-		{tarOf(t, "a", log, "b", "\x7fELF"), "unpack the archive with tar"},
 		{zipOf(t), "without files"},
 		{nested, "nested more than"},
 		{tarOf(t, slices.Repeat([]string{"d/", ""}, bundle.MaxItems+1)...), "more than 20,000 files"},
 		{"\x04\x22\x4d\x18" + log, "lz4 -dc"},
-		{"BZh11AY" + log, "bzip2 -dc"},
+		{"BZh11AY&SY" + log, "bzip2 -dc"},
 		{"7z\xbc\xaf\x27\x1c" + log, "7z x"},
 		{"!<arch>\n" + log, "ar x"},
 		{"070701" + strings.Repeat("0", 104) + log, "cpio -id"},
@@ -125,7 +129,7 @@ func TestArchivesAreLimited(t *testing.T) {
 		{"a bomb in a zip", zipOf(t, "a", bomb), true},
 		{"a packed bomb in a tar", tarOf(t, "a", zipped(bomb)), true},
 	} {
-		if _, err := read(t.Context(), items(text("x", test.content)), small); errors.Is(err, errTooLarge) != test.refused || !test.refused && err != nil {
+		if _, err := load(t.Context(), items(text("x", test.content)), nil, small); errors.Is(err, errTooLarge) != test.refused || !test.refused && err != nil {
 			t.Errorf("%s: got %v", test.name, err)
 		}
 	}

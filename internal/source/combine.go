@@ -46,7 +46,11 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 	}
 	slices.SortStableFunc(all, func(a, b *process) int { return cmp.Compare(a.first, b.first) })
 
-	notes := slices.Concat(f.notes, f.unusedNotes(all))
+	// A child that never collected has an empty log.
+	f.unused = slices.DeleteFunc(f.unused, func(u unused) bool {
+		return slices.ContainsFunc(all, func(p *process) bool { return p.Usage != nil && p.Name == u.name })
+	})
+	notes := slices.Concat(f.notes, f.unusedNotes())
 	recordings := make([]*recording.Recording, len(all))
 	for i, p := range all {
 		switch {
@@ -63,46 +67,12 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 	return recordings, nil
 }
 
-type nothingError struct{ error }
-
-func (nothingError) Is(target error) bool { return target == ErrNothing }
-
-// nothing is the error of a set that gave no process. It names the first item's
-// reason.
-func (f *findings) nothing() error {
-	switch len(f.unused) {
-	case 0:
-		return nothingError{errors.New("no evidence in it; capture it again")}
-	case 1:
-		return nothingError{fmt.Errorf("%s: %w", f.unused[0].name, f.unused[0].why)}
-	}
-	return nothingError{fmt.Errorf("none of %d sources is of use; %s: %w", len(f.unused), f.unused[0].name, f.unused[0].why)}
-}
-
-// unusedNotes says which items were left out, and why, without the advice that suits
-// an error.
-func (f *findings) unusedNotes(all []*process) []string {
-	const shown = 5
-	var notes []string
-	for _, u := range f.unused {
-		// A child that never collected has an empty log.
-		if !slices.ContainsFunc(all, func(p *process) bool { return p.Usage != nil && p.Name == u.name }) {
-			why, _, _ := strings.Cut(u.why.Error(), "; ")
-			notes = append(notes, fmt.Sprintf("Left out %s: %s.", u.name, why))
-		}
-	}
-	if notes = distinct(notes); len(notes) > shown+1 {
-		notes = append(notes[:shown], fmt.Sprintf("Left out %d more sources.", len(notes)-shown))
-	}
-	return notes
-}
-
 // distinct drops repeats, and keeps the order.
-func distinct(notes []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(notes, func(note string) bool {
-		again := seen[note]
-		seen[note] = true
+func distinct[T comparable](list []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(list, func(element T) bool {
+		again := seen[element]
+		seen[element] = true
 		return again
 	})
 }

@@ -47,11 +47,8 @@ type part struct {
 	passage *gclog.Passage
 	// printedBy is the process after one of whose cycles it stood, or nil.
 	printedBy *process
-}
-
-type unused struct {
-	name string
-	why  error
+	// within is as in its item.
+	within string
 }
 
 // A format is one kind of content, with a subpackage that reads it.

@@ -24,10 +24,8 @@ var foreignFormats = []struct {
 	magics  []string
 }{
 	{isProgram, []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00"}},
-	{pipeFrom("zstd", "zstd -dc"), []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}},
-	{pipeFrom("xz", "xz -dc"), []string{"\xfd7zXZ\x00", "\x5d\x00\x00"}},
-	{pipeFrom("bzip2", "bzip2 -dc"), []string{"BZh91AY", "BZh81AY", "BZh71AY", "BZh61AY", "BZh51AY", "BZh41AY", "BZh31AY", "BZh21AY", "BZh11AY"}},
-	{pipeFrom("lz4", "lz4 -dc"), []string{"\x04\x22\x4d\x18", "\x02\x21\x4c\x18"}},
+	{pipeFrom("lzma", "xz -dc"), []string{"\x5d\x00\x00"}},
+	{pipeFrom("lz4 -l", "lz4 -dc"), []string{"\x02\x21\x4c\x18"}},
 	{pipeFrom("lzip", "lzip -dc"), []string{"LZIP\x01"}},
 	{pipeFrom("lzop", "lzop -dc"), []string{"\x89LZO\x00"}},
 	{pipeFrom("compress", "gzip -dc"), []string{"\x1f\x9d"}},
@@ -38,7 +36,6 @@ var foreignFormats = []struct {
 	{unpackWith("a cabinet", "cabextract"), []string{"MSCF\x00"}},
 	{unpackWith("an ar", "ar x"), []string{"!<arch>\n"}},
 	{unpackWith("a cpio", "cpio -idF"), []string{"\xc7\x71"}},
-	{"packed with gzip many times over; unpack it first", []string{"\x1f\x8b"}},
 	{"a binary journal; pipe it from journalctl -o json --file, with - as the source", []string{"LPKSHHRH"}},
 }
 
@@ -101,7 +98,7 @@ func refuseBinary(head []byte) error {
 // IsPacked reports whether content that begins with head is an archive, or is in
 // another format whose magic shows that it is no plain log.
 func IsPacked(head []byte) bool {
-	return isTar(head) || bundle.Sniff(head) || refuseForeign(head) != nil
+	return compressionOf(head) != nil || isTar(head) || bundle.Sniff(head) || refuseForeign(head) != nil
 }
 
 var varsStart = regexp.MustCompile(`^\{\s*"(cmdline"\s*:\s*\[|memstats"\s*:)`)

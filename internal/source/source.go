@@ -2,38 +2,61 @@
 // their content, leaves each to a subpackage, and works out which of the
 // results describe the same process.
 //
-// Each item is unpacked (unpack.go, archive.go) and read in the first format that knows
-// it (decode.go), or refused with a reason (refuse.go). Logs and scrapes are then cut
-// into process lifetimes (combine.go), which the profiles and traces join (samples.go).
+// Each item is unpacked (unpack.go, archive.go, folder.go) and read in the first format that
+// knows it (decode.go), or refused with a reason (refuse.go, leftout.go). The files of a folder
+// are put in groups by their paths (groups.go). In each group, logs and scrapes are cut into
+// process lifetimes (combine.go), which the profiles and traces join (samples.go).
 package source
 
 import (
-	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
-	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/bundle"
 	"github.com/gctriage/gctriage/internal/source/gclog"
-	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
-// Read gives a recording for each process in the set, at least one, in order
-// of first appearance. A bundle among the items stands for the set that it holds.
-func Read(ctx context.Context, set evidence.Set) ([]*recording.Recording, error) {
-	return read(ctx, set, standardLimits)
+// A Result is what a set holds.
+type Result struct {
+	// Recordings has one for each process, at least one, in order of first appearance.
+	Recordings []*recording.Recording
+	// LeftOut is the whole list. The recordings' notes name the first few.
+	LeftOut []recording.LeftOut
 }
 
-func read(ctx context.Context, set evidence.Set, l limits) ([]*recording.Recording, error) {
+// Load reads a set. A bundle among the items stands for the set that it holds, and a
+// folder or an archive for its files.
+//
+// If all goes well and save is not nil, it gets a set that gives the same result. Of a
+// folder or an archive that set has only the evidence, since other files may hold secrets.
+func Load(ctx context.Context, set evidence.Set, save func(evidence.Set) error) (Result, error) {
+	return load(ctx, set, save, standardLimits)
+}
+
+// Read gives the recordings of Load.
+func Read(ctx context.Context, set evidence.Set) ([]*recording.Recording, error) {
+	result, err := Load(ctx, set, nil)
+	return result.Recordings, err
+}
+
+func load(ctx context.Context, set evidence.Set, save func(evidence.Set) error, l limits) (Result, error) {
 	r := &reader{budget: budget{limits: l}}
 	defer r.close()
-	return r.readSet(ctx, set, 0)
+	if save != nil {
+		r.keeper = &keeper{set: evidence.Set{Name: set.Name, Notes: set.Notes}}
+		r.cleanups = append(r.cleanups, r.keeper.close)
+	}
+	recordings, err := r.readSet(ctx, set, 0)
+	r.leftOut = distinct(r.leftOut)
+	if err == nil && save != nil {
+		r.keeper.set.LeftOut = r.leftOut
+		err = save(r.keeper.set)
+	}
+	return Result{recordings, r.leftOut}, err
 }
 
 // A reader holds what lasts for all the sets of one report.
@@ -41,8 +64,10 @@ type reader struct {
 	budget
 	// cleanups release the bundles, whose items are read after they are opened.
 	cleanups []func()
-	// members counts the entries of all archives.
+	// members counts the entries of all folders and archives.
 	members int
+	leftOut []recording.LeftOut
+	keeper  *keeper // nil unless the evidence is to be saved
 }
 
 func (r *reader) close() {
@@ -60,6 +85,8 @@ type place struct {
 	depth int // of archives and bundles
 	// counted says that the item's bytes were unpacked from others, and are no new input.
 	counted bool
+	// keeper is nil within a bundle, which is kept whole.
+	keeper *keeper
 }
 
 // A saved set is that of a bundle.
@@ -86,6 +113,7 @@ func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*r
 		return nil, err
 	}
 	all, err := found.combine()
+	r.leftOut = append(r.leftOut, found.leftOut()...)
 	if err != nil && (len(bundles) == 0 || !errors.Is(err, ErrNothing)) {
 		if len(within) > 0 {
 			err = fmt.Errorf("%s: %w", within[0], err)
@@ -99,6 +127,7 @@ func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*r
 		}
 		for _, rec := range more {
 			rec.Name = b.file + ": " + rec.Name
+			rec.Notes = distinct(append(rec.Notes, found.unusedNotes()...))
 		}
 		if all = append(all, more...); len(all) > gclog.MaxProcesses {
 			return nil, errTooManyProcesses
@@ -111,10 +140,15 @@ func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*r
 func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Set, depth int) ([]saved, error) {
 	found.name = cmp.Or(found.name, set.Name)
 	found.notes = append(found.notes, set.Notes...)
+	found.addLeftOut(set.LeftOut)
+	at := place{depth: depth, counted: depth > 0}
+	if depth == 0 {
+		at.keeper = r.keeper
+	}
 	var bundles []saved
 	for _, item := range set.Items {
-		inner, err := r.readItem(ctx, found, item, place{depth, depth > 0})
-		fatal := errors.Is(err, errTooLarge) || errors.Is(err, bundle.ErrDamaged)
+		inner, err := r.readItem(ctx, found, item, at)
+		fatal := endsAll(err) || errors.Is(err, bundle.ErrDamaged)
 		// One bad reply must not cost the rest of a capture, which cannot be made
 		// again. A file that the user named is another matter.
 		captured := set.Name != "" && (depth > 0 || !item.Taken.IsZero())
@@ -124,81 +158,10 @@ func (r *reader) readItems(ctx context.Context, found *findings, set evidence.Se
 		case err == nil:
 			bundles = append(bundles, inner...)
 		case captured && !fatal:
-			found.unused = append(found.unused, unused{item.Name, err})
+			found.leaveOut(item.Name, err)
 		default:
 			return nil, fmt.Errorf("%s: %w", item.Name, err)
 		}
 	}
 	return bundles, nil
-}
-
-// readItem decodes an item into found, and returns the bundles that it is or holds.
-// One that says nothing is noted as unused.
-func (r *reader) readItem(ctx context.Context, found *findings, item evidence.Item, at place) ([]saved, error) {
-	bundles, err := r.readContent(ctx, found, item, at)
-	if errors.As(err, new(vacant)) {
-		found.unused = append(found.unused, unused{item.Name, err})
-		return nil, nil
-	}
-	return bundles, err
-}
-
-func (r *reader) readContent(ctx context.Context, found *findings, item evidence.Item, at place) ([]saved, error) {
-	c, err := r.open(ctx, item, at.counted)
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
-	if err := c.failure(); err != nil {
-		return nil, err
-	}
-	readMember := func(m evidence.Item, at place) ([]saved, error) { return r.readItem(ctx, found, m, at) }
-	switch asTar := isTar(c.head); {
-	case !asTar && !bundle.Sniff(c.head):
-		return nil, found.decodeWhole(item, c)
-	case at.depth >= maxNesting:
-		return nil, fmt.Errorf("bundles or archives are nested more than %d deep; unpack it and give the inner one", maxNesting)
-	case asTar:
-		return r.readArchive(r.tarArchive(c), item.Name, at, readMember)
-	}
-
-	beganAsBundle := bundle.Begins(c.head)
-	f, err := r.seekable(c)
-	if err != nil {
-		return nil, err
-	}
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, err
-	}
-	if !at.counted && !c.packed {
-		r.packed += units.Bytes(size)
-	}
-	set, unpacked, err := bundle.Open(f, size)
-	switch {
-	case errors.Is(err, bundle.ErrNotBundle), errors.Is(err, zip.ErrFormat) && !beganAsBundle:
-		return r.readArchive(r.zipArchive(f, size), item.Name, at, readMember)
-	case err != nil:
-		return nil, err
-	}
-	// A bundle's whole size counts against the limits before any of it is read.
-	return []saved{{Set: set, file: item.Name, depth: at.depth + 1}}, r.spend(unpacked)
-}
-
-// seekable gives the content as a file, since a zip is read from its end.
-func (r *reader) seekable(c *content) (*os.File, error) {
-	if f, ok := c.raw.(*os.File); ok && !c.packed {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			c.raw = nil
-			r.cleanups = append(r.cleanups, func() { f.Close() })
-			return f, nil
-		}
-	}
-	f, dispose, err := atomicfile.Scratch()
-	if err != nil {
-		return nil, fmt.Errorf("%w; give the zip as a file", err)
-	}
-	r.cleanups = append(r.cleanups, dispose)
-	_, err = io.Copy(f, io.LimitReader(c, int64(r.total)))
-	return f, cmp.Or(c.failure(), err)
 }

@@ -197,7 +197,7 @@ func TestBadInput(t *testing.T) {
 		{text("x", "\x7fELF"+cycles(1, 1)), "x: a binary program"},
 		{text("x", string(noise)), "x: binary data"},
 		{text("x", strings.Repeat("\x00", 100_000)), "x: binary data"},
-		{text("x", "\x28\xb5\x2f\xfd"), "x: packed with zstd"},
+		{text("x", "\x28\xb5\x2f\xfd"), "x: corrupt zstd"},
 		{text("x", "\n<!doctype HTML><title>Sign in</title>"), "x: an HTML page"},
 		{text("x", "{\n  \"schema\": 1,"), "x: a gctriage report"},
 		{text("x", packed[:5]), "x: corrupt gzip"},
@@ -208,7 +208,7 @@ func TestBadInput(t *testing.T) {
 		{text("x", bundled(t, items())), "x: no evidence"},
 		{text("x", nested), "nested more than"},
 		{evidence.File(filepath.Join(t.TempDir(), "x")), "x: no such file"},
-		{evidence.File(t.TempDir()), "is a directory"},
+		{evidence.File(t.TempDir()), "without files"},
 	}
 	for _, test := range tests {
 		_, err := Read(t.Context(), items(test.item))
@@ -235,7 +235,7 @@ func TestUnpackedSizeIsLimited(t *testing.T) {
 		{"a packed bomb in a bundle", items(text("a", bundled(t, items(text("b", zipped(bomb)))))), true},
 	}
 	for _, test := range tests {
-		if _, err := read(t.Context(), test.set, small); errors.Is(err, errTooLarge) != test.refused || !test.refused && err != nil {
+		if _, err := load(t.Context(), test.set, nil, small); errors.Is(err, errTooLarge) != test.refused || !test.refused && err != nil {
 			t.Errorf("%s: got %v", test.name, err)
 		}
 	}

@@ -2,21 +2,17 @@ package source
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/capture/evidence"
 )
 
 // headSize is how much of an item decides its format.
@@ -72,20 +68,15 @@ func (w *watched) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// content is an open item, without gzip and in UTF-8.
+// content is an open item, unpacked and in UTF-8.
 type content struct {
 	*bufio.Reader
-	raw io.Closer // nil once another owns it
 	// head is the start of the content. It is valid until the first read.
 	head   []byte
 	packed bool
 	layers []*watched // outermost first
-}
-
-func (c *content) close() {
-	if c.raw != nil {
-		c.raw.Close()
-	}
+	// spend counts bytes that were unpacked from it against the limits.
+	spend func(unpacked int) error
 }
 
 // failure returns the first fault in getting the bytes. It is the cause of
@@ -106,20 +97,15 @@ func (c *content) push(from io.Reader, check func(n int, err error) error) {
 	c.head, _ = c.Peek(headSize) // the layer remembers any error
 }
 
-// open opens an item. Its bytes count as packed ones unless they are counted already.
-func (b *budget) open(ctx context.Context, item evidence.Item, counted bool) (*content, error) {
-	raw, err := item.Open()
-	if err != nil {
-		return nil, fileError(err)
-	}
-	c := &content{raw: raw}
-	if f, ok := raw.(*os.File); ok {
-		if info, err := f.Stat(); err == nil && info.IsDir() {
-			raw.Close()
-			return nil, errors.New("is a directory; give the files in it")
-		}
-	}
+// open unpacks an item's bytes, which count as packed ones unless they are counted already.
+func (b *budget) open(ctx context.Context, raw io.Reader, counted bool) (*content, error) {
 	var uncounted units.Bytes
+	c := &content{spend: func(unpacked int) error {
+		if !counted {
+			b.packed, uncounted = b.packed+uncounted, 0
+		}
+		return cmp.Or(b.spend(units.Bytes(unpacked)), ctx.Err())
+	}}
 	c.push(raw, func(n int, err error) error {
 		uncounted += units.Bytes(n)
 		if err == nil {
@@ -129,30 +115,25 @@ func (b *budget) open(ctx context.Context, item evidence.Item, counted bool) (*c
 	})
 	// A profile is gzip already, and a server or a person may pack it again.
 	const maxLayers = 3
-	for len(c.layers) <= maxLayers && bytes.HasPrefix(c.head, []byte("\x1f\x8b")) {
+	for format := compressionOf(c.head); format != nil; format = compressionOf(c.head) {
+		if len(c.layers) > maxLayers {
+			return nil, errors.New("packed many times over; unpack it first")
+		}
 		c.packed = true
-		unpacker, err := gzip.NewReader(c.Reader)
+		// None of the decoders holds anything but memory, so they need no Close.
+		unpacker, err := format.OpenReader(c.Reader)
 		if err != nil {
-			raw.Close()
-			return nil, cmp.Or(c.failure(), corruptGzip(err))
+			return nil, cmp.Or(c.failure(), format.failed(err))
 		}
 		c.push(unpacker, func(n int, err error) error {
-			if !counted {
-				b.packed, uncounted = b.packed+uncounted, 0
-			}
 			if err == nil || errors.Is(err, io.EOF) {
-				return cmp.Or(b.spend(units.Bytes(n)), ctx.Err(), err)
+				return cmp.Or(c.spend(n), err)
 			}
-			return corruptGzip(err)
+			return format.failed(err)
 		})
 	}
 	c.push(transform.NewReader(c.Reader, unicode.BOMOverride(transform.Nop)), func(_ int, err error) error { return err })
-	return c, nil
-}
-
-// corruptGzip keeps the cause, by which the trace reader knows to use what has come.
-func corruptGzip(cause error) error {
-	return fmt.Errorf("corrupt gzip data (%w); copy it again, or pipe what is left from gzip -dc", cause)
+	return c, c.failure()
 }
 
 // fileError drops the path, which the caller gives, and adds the next step.

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/recording"
 )
 
 // An Item is one file or reply. Its content decides its format.
@@ -16,9 +18,13 @@ type Item struct {
 	Name string
 	// Taken is when a capture received the item; zero for a file.
 	Taken time.Time
-	// Open returns the content from its start. Only an item from Stream
-	// cannot be opened twice.
+	// Within names the folder or archive that the item was found in, and begins its Name.
+	// It is empty for an item that was given by itself.
+	Within string
+	// Open returns the content from its start.
 	Open func() (io.ReadCloser, error)
+	// Once is set where Open cannot be called twice, as for a pipe.
+	Once bool
 }
 
 // A Set is everything gathered for one report.
@@ -28,9 +34,11 @@ type Set struct {
 	Items []Item
 	// Notes say what a capture could not get, for the report.
 	Notes []string
+	// LeftOut lists the files that an earlier reading found to be of no use, and did not keep.
+	LeftOut []recording.LeftOut
 }
 
-// File is the content of a path.
+// File is the content of a path, which may be a folder.
 func File(path string) Item {
 	return Item{Name: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }}
 }
@@ -42,5 +50,5 @@ func Bytes(name string, data []byte) Item {
 
 // Stream is content that can be read once, such as standard input.
 func Stream(name string, r io.Reader) Item {
-	return Item{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(r), nil }}
+	return Item{Name: name, Once: true, Open: func() (io.ReadCloser, error) { return io.NopCloser(r), nil }}
 }

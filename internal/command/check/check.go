@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -13,10 +14,11 @@ import (
 
 // A Result is a budget held against every process of a report.
 type Result struct {
-	Schema    int       `json:"schema"`
-	Passed    bool      `json:"passed"`
-	Processes []Process `json:"processes"`
-	Notes     []string  `json:"notes"`
+	Schema    int                 `json:"schema"`
+	Passed    bool                `json:"passed"`
+	Processes []Process           `json:"processes"`
+	Notes     []string            `json:"notes"`
+	LeftOut   []recording.LeftOut `json:"left_out"`
 }
 
 // A Process is the result for one process.
@@ -47,6 +49,7 @@ type Check struct {
 // gate that passes blind guards nothing.
 func (b Budget) Check(r report.Report) *Result {
 	result := &Result{Schema: report.Schema, Passed: true, Notes: append([]string{}, report.InputNotes(r.Processes)...)}
+	result.LeftOut = r.LeftOut
 	onProcesses, onBenchmarks := b.split(r)
 	// The output of go test is no process, so beside one it answers only for its benchmarks.
 	recorded := slices.ContainsFunc(r.Processes, func(p report.Process) bool { return !p.OnlyBenchmarks() })

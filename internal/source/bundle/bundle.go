@@ -13,6 +13,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/recording"
 )
 
 // Version is the newest format, and the one that Write writes.
@@ -29,17 +30,19 @@ const (
 // A manifest lists a bundle's items. Its JSON is the stored format, so keys may only
 // be added.
 type manifest struct {
-	Format  string   `json:"format"`
-	Version int      `json:"version"`
-	Name    string   `json:"name,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
-	Items   []item   `json:"items"`
+	Format  string              `json:"format"`
+	Version int                 `json:"version"`
+	Name    string              `json:"name,omitempty"`
+	Notes   []string            `json:"notes,omitempty"`
+	Items   []item              `json:"items"`
+	LeftOut []recording.LeftOut `json:"left_out,omitempty"`
 }
 
 type item struct {
-	Name  string    `json:"name"`
-	File  string    `json:"file"`
-	Taken time.Time `json:"taken,omitzero"`
+	Name   string    `json:"name"`
+	File   string    `json:"file"`
+	Taken  time.Time `json:"taken,omitzero"`
+	Within string    `json:"within,omitempty"`
 }
 
 // Write writes the set to w. It opens each item once, and holds none in memory.
@@ -48,12 +51,16 @@ func Write(w io.Writer, set evidence.Set) error {
 		return fmt.Errorf("a bundle holds at most %s; save fewer at a time", units.Plural(MaxItems, "file"))
 	}
 	m := manifest{Format: formatName, Version: Version, Name: set.Name, Notes: set.Notes, Items: make([]item, len(set.Items))}
+	m.LeftOut = set.LeftOut
 	for i, it := range set.Items {
-		m.Items[i] = item{Name: it.Name, File: fileName(i, it.Name), Taken: it.Taken}
+		m.Items[i] = item{Name: it.Name, File: fileName(i, it.Name), Taken: it.Taken, Within: it.Within}
 	}
 	text, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
+	}
+	if units.Bytes(len(text)) >= maxManifest {
+		return fmt.Errorf("the list of files is over %v, which is the limit; save fewer at a time", maxManifest)
 	}
 	archive := zip.NewWriter(w)
 	// Logs shrink nearly as far at this level, several times as fast.

@@ -43,7 +43,7 @@ func Open(r io.ReaderAt, size int64) (evidence.Set, units.Bytes, error) {
 	if err != nil {
 		return evidence.Set{}, 0, err
 	}
-	set := evidence.Set{Name: m.Name, Notes: m.Notes}
+	set := evidence.Set{Name: m.Name, Notes: m.Notes, LeftOut: m.LeftOut}
 	var packed, unpacked float64 // a hostile size would overflow an integer
 	for _, it := range m.Items {
 		f := files[it.File]
@@ -53,7 +53,7 @@ func Open(r io.ReaderAt, size int64) (evidence.Set, units.Bytes, error) {
 		delete(files, it.File)
 		packed += float64(f.CompressedSize64)
 		unpacked += float64(f.UncompressedSize64)
-		set.Items = append(set.Items, evidence.Item{Name: it.Name, Taken: it.Taken, Open: opener(f)})
+		set.Items = append(set.Items, evidence.Item{Name: it.Name, Taken: it.Taken, Within: it.Within, Open: opener(f)})
 	}
 	if packed > float64(size) {
 		return evidence.Set{}, 0, damaged(errors.New("its entries overlap"))

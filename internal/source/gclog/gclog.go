@@ -33,9 +33,12 @@ const (
 	MaxProcesses = 10_000
 )
 
+// TooMany is the error of input that is past one of the limits on a report.
+type TooMany struct{ error }
+
 var (
-	errTooManyCycles = fmt.Errorf("more than %s GC cycles; cut the log down to the period in question",
-		units.Count(MaxCycles))
-	errTooManyProcesses = fmt.Errorf("more than %s processes; keep only the lines of those in question",
-		units.Count(MaxProcesses))
+	errTooManyCycles error = TooMany{fmt.Errorf("more than %s GC cycles; cut the log down to the period in question",
+		units.Count(MaxCycles))}
+	errTooManyProcesses error = TooMany{fmt.Errorf("more than %s processes; keep only the lines of those in question",
+		units.Count(MaxProcesses))}
 )
