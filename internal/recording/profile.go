@@ -54,7 +54,9 @@ type HeapProfile struct {
 	Rate units.Bytes
 	// HasAllocated and HasInUse say which columns of the samples are known.
 	HasAllocated, HasInUse bool
-	Samples                []HeapSample
+	// Allocs is set where it was asked for as allocs, not as heap.
+	Allocs  bool
+	Samples []HeapSample
 	// Listing is set in place of those, where only the text of pprof -top was given.
 	Listing *HeapListing
 }

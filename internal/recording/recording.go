@@ -19,6 +19,8 @@ type Recording struct {
 	// They are oldest first.
 	Exits      []Exit
 	Benchmarks []Benchmark
+	// Program is set by the reader of a binary profile, to match it to its process.
+	Program *Program
 	// Notes are doubts about the input, as sentences for the report.
 	Notes []string
 }

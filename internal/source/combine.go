@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -27,16 +28,28 @@ type process struct {
 	suffix string
 	// writer has the names that its log's lines came with.
 	writer []string
+	// label is that of its log or scrapes, and byPath says that a profile was matched by it.
+	label  label
+	byPath bool
+	// run has its profiles, if any.
+	run *run
+}
+
+// addFile lists a part's file among those of the process.
+func (p *process) addFile(part *part) {
+	if part.taken.IsZero() {
+		p.Files = append(p.Files, part.Name)
+	}
 }
 
 // combine gives the parts to processes. They describe one, unless they show otherwise.
 func (f *findings) combine() ([]*recording.Recording, error) {
+	f.describeParts()
 	all, err := f.logProcesses()
 	if err != nil {
 		return nil, err
 	}
-	all = f.addScrapes(f.addUsages(all))
-	all = f.addExits(f.addSamples(all))
+	all = f.addExits(f.addByGroup(f.addUsages(all)))
 	all = f.addBenchmarks(all)
 	switch {
 	case len(all) == 0:
@@ -61,10 +74,26 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 		default:
 			p.Name += p.suffix
 		}
-		p.Notes = distinct(slices.Concat(notes, p.Notes))
+		p.Notes, p.Files = distinct(slices.Concat(notes, p.Notes)), distinct(p.Files)
 		recordings[i] = p.Recording
 	}
 	return recordings, nil
+}
+
+// addByGroup adds scrapes, profiles and traces, each to a process of its own group.
+func (f *findings) addByGroup(known []*process) (all []*process) {
+	groups := f.groups()
+	byGroup := map[*group][]*process{}
+	for _, p := range known {
+		first := f.parts[p.first]
+		p.label, byGroup[first.group] = first.label, append(byGroup[first.group], p)
+	}
+	for _, g := range groups {
+		processes := addSamples(g, addScrapes(g, byGroup[g]))
+		g.explain(processes, len(groups))
+		all = append(all, processes...)
+	}
+	return all
 }
 
 // distinct drops repeats, and keeps the order.
@@ -93,6 +122,7 @@ func (f *findings) logProcesses() ([]*process, error) {
 		if i+1 < len(f.parts) && f.logOf(i+1) == i {
 			f.logs.KeepApart(file)
 		}
+		f.logs.SetGroup(file, f.parts[i].groupKey())
 	}
 	logs, err := f.logs.Processes()
 	if err != nil {
@@ -100,7 +130,11 @@ func (f *findings) logProcesses() ([]*process, error) {
 	}
 	all, printedBy := make([]*process, len(logs)), map[*gclog.Passage]*process{}
 	for i, p := range logs {
-		all[i] = &process{Recording: &recording.Recording{Name: p.Name, Log: p.Log, Notes: p.Notes}, first: f.logParts[p.File]}
+		all[i] = &process{Recording: &recording.Recording{Name: p.Name, Log: p.Log, Notes: p.Notes}, first: f.logParts[p.Files[0]]}
+		f.parts[all[i].first].hasCycles = true
+		for _, file := range p.Files {
+			all[i].addFile(f.parts[f.logParts[file]])
+		}
 		all[i].writer = p.Writer
 		for _, passage := range p.Passages {
 			printedBy[passage] = all[i]
@@ -146,15 +180,15 @@ func (f *findings) addUsages(all []*process) []*process {
 	return all
 }
 
-// addScrapes divides the scrapes into lifetimes, and pairs each with its log.
-func (f *findings) addScrapes(all []*process) []*process {
-	scrapes := make([]recording.Scrape, 0, len(f.parts))
-	from := map[scrapeID]int{}
-	for i, part := range f.parts {
+// addScrapes divides a group's scrapes into lifetimes, and pairs each with its log.
+func addScrapes(g *group, all []*process) []*process {
+	scrapes := make([]recording.Scrape, 0, len(g.parts))
+	from := map[scrapeID]*part{}
+	for _, part := range g.parts {
 		scrapes = append(scrapes, part.Scrapes...)
 		for _, s := range part.Scrapes {
 			if _, seen := from[idOf(&s)]; !seen {
-				from[idOf(&s)] = i
+				from[idOf(&s)] = part
 			}
 		}
 	}
@@ -165,22 +199,25 @@ func (f *findings) addScrapes(all []*process) []*process {
 	}
 	counted := map[string]int{}
 	for _, lifetime := range lifetimes {
-		p := &process{Recording: &recording.Recording{}, first: len(f.parts)}
+		p := &process{Recording: &recording.Recording{}, first: math.MaxInt}
 		var owner *process
 		for _, s := range lifetime {
-			i := from[idOf(&s)]
+			part := from[idOf(&s)]
 			// Until its first cycle, a process prints after the last cycle of the one before it.
-			if by := f.parts[i].printedBy; by != nil && by.Scrapes == nil && (s.Cycles == nil || *s.Cycles > 0) {
+			if by := part.printedBy; by != nil && by.Scrapes == nil && (s.Cycles == nil || *s.Cycles > 0) {
 				owner = by
 			}
-			p.first = min(p.first, i)
-			p.Notes = distinct(append(p.Notes, f.parts[i].Notes...))
+			if p.addFile(part); part.index < p.first {
+				p.Name, p.label, p.first = part.Name, part.label, part.index
+			}
+			p.Notes = distinct(append(p.Notes, part.Notes...))
 		}
 		if owner = cmp.Or(owner, logFor(logs, lifetime, len(lifetimes) == 1)); owner != nil {
 			owner.Scrapes, owner.Notes, owner.first = lifetime, append(owner.Notes, p.Notes...), min(owner.first, p.first)
+			owner.Files = append(owner.Files, p.Files...)
 			continue
 		}
-		p.Name, p.Scrapes = f.parts[p.first].Name, lifetime
+		p.Scrapes = lifetime
 		instance := lifetime[0].Instance
 		counted[instance]++
 		var details []string

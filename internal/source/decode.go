@@ -49,6 +49,7 @@ type part struct {
 	printedBy *process
 	// within is as in its item.
 	within string
+	matching
 }
 
 // A format is one kind of content, with a subpackage that reads it.

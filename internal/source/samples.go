@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,56 +9,93 @@ import (
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
-// addSamples gives profiles and traces to their process. They name none, so
-// where there are several and time does not tell, they stand on their own.
-func (f *findings) addSamples(all []*process) []*process {
+// addSamples gives a group's profiles and traces to its processes. They name none, so
+// where there are several and neither time nor path tells, they stand on their own.
+func addSamples(g *group, all []*process) []*process {
 	known := all
-	var own *process
-	for i, part := range f.parts {
-		if part.Trace == nil && part.CPU == nil && len(part.Heaps) == 0 && len(part.Goroutines) == 0 {
-			continue
+	runs, unplaced := splitRuns(g.parts)
+	runsWith := map[string]int{}
+	for _, r := range runs {
+		r.dropRepeats()
+		for key := range r.keys {
+			runsWith[key]++
 		}
-		p := ownerOf(known, part)
-		if p == nil && own == nil {
-			own = &process{Recording: &recording.Recording{Name: part.Name}, first: i}
-			if len(known) > 0 {
-				own.suffix = " (profiles)"
-				own.Notes = []string{"The other sources hold several processes, and nothing shows which of them this is, so it is reported on its own."}
+	}
+	for _, r := range append(runs, unplaced) {
+		var own *process
+		for _, part := range r.parts {
+			p := ownerOf(known, part, len(runs) == 1, runsWith[part.label.key()] <= 1)
+			if p != nil && r != unplaced && part.printedBy == nil {
+				if p.run = cmp.Or(p.run, r); p.run != r {
+					p = nil
+				}
 			}
-			all = append(all, own)
+			if p == nil && own == nil {
+				own = ownProcess(part, r, len(known) > 0, runs)
+				all = append(all, own)
+			}
+			p = cmp.Or(p, own)
+			if part.index < p.first && p.Log == nil && p.Usage == nil {
+				p.Name = part.Name
+			}
+			p.first = min(p.first, part.index)
+			p.take(part)
 		}
-		if p == nil {
-			p = own
+	}
+	for _, p := range all {
+		if p.run != nil {
+			p.Notes = append(p.Notes, p.run.doubts(p)...)
 		}
-		if i < p.first && p.Log == nil && p.Usage == nil {
-			p.Name = part.Name
-		}
-		p.first = min(p.first, i)
-		p.take(part)
 	}
 	return all
 }
 
-// ownerOf is the process that a profile or trace is of, or nil where nothing shows
-// that.
-func ownerOf(all []*process, part *part) *process {
+func (p *part) hasSamples() bool {
+	return p.Trace != nil || p.CPU != nil || len(p.Heaps) > 0 || len(p.Goroutines) > 0
+}
+
+// ownProcess begins one for the parts of a run that fit no log or scrape, and says why.
+func ownProcess(first *part, r *run, besideOthers bool, runs []*run) *process {
+	p := &process{Recording: &recording.Recording{Name: first.Name}, first: first.index, run: r}
+	if besideOthers {
+		p.suffix = " (profiles)"
+	}
+	switch {
+	case len(runs) > 1 && r.keys != nil:
+		p.Notes = []string{"The profiles are of several processes, or of one that restarted: " +
+			"the executable differs, or a line's total of allocated bytes falls. Each is reported on its own."}
+	case len(runs) > 1 || besideOthers:
+		p.Notes = []string{"The other sources hold several processes, and nothing shows which of them this is, " +
+			"so it is reported on its own."}
+	}
+	return p
+}
+
+// ownerOf is the process that a profile or trace is of, or nil where nothing shows that.
+// oneRun says that no other profile contradicts it, and ownLabel that none with its label does.
+func ownerOf(all []*process, part *part, oneRun, ownLabel bool) *process {
 	if part.printedBy != nil {
 		return part.printedBy
 	}
-	if len(all) == 1 {
+	if len(all) == 1 && oneRun {
 		return all[0]
+	}
+	// The text form of a heap profile comes with its own scrape.
+	if i := slices.IndexFunc(all, func(p *process) bool { return p.hasScrapeOf(part) }); i >= 0 {
+		return all[i]
+	}
+	named := slices.DeleteFunc(slices.Clone(all), func(p *process) bool { return !slices.Equal(p.label.words, part.label.words) })
+	if len(named) == 1 && ownLabel && len(part.label.words) > 0 && part.taken.IsZero() {
+		named[0].byPath = true
+		return named[0]
+	}
+	if len(all) == 1 {
+		return nil
 	}
 	when := part.when()
 	var owner *process
 	var ownerSince time.Time
 	for _, p := range all {
-		if len(p.Scrapes) == 0 {
-			continue
-		}
-		// The text form of a heap profile comes with its own scrape.
-		if len(part.Scrapes) > 0 && slices.ContainsFunc(p.Scrapes, func(s recording.Scrape) bool { return idOf(&s) == idOf(&part.Scrapes[0]) }) {
-			return p
-		}
 		if since := p.since(); !since.IsZero() && !since.After(when) && since.After(ownerSince) {
 			owner, ownerSince = p, since
 		}
@@ -67,6 +105,11 @@ func ownerOf(all []*process, part *part) *process {
 		return nil
 	}
 	return owner
+}
+
+func (p *process) hasScrapeOf(part *part) bool {
+	return len(part.Scrapes) > 0 &&
+		slices.ContainsFunc(p.Scrapes, func(s recording.Scrape) bool { return idOf(&s) == idOf(&part.Scrapes[0]) })
 }
 
 // when is the time of a profile or trace, or zero.
@@ -109,7 +152,10 @@ func (p *process) seenAfter(t time.Time) bool {
 
 // take adds a part's profiles and trace. Of two of a kind, the longer stays.
 func (p *process) take(part *part) {
-	p.Heaps, p.Goroutines = append(p.Heaps, part.Heaps...), append(p.Goroutines, part.Goroutines...)
+	if p.addFile(part); !part.repeated {
+		p.Heaps = append(p.Heaps, part.Heaps...)
+	}
+	p.Goroutines = append(p.Goroutines, part.Goroutines...)
 	p.Notes = append(p.Notes, part.Notes...)
 	several := func(kind string) {
 		p.Notes = append(p.Notes, fmt.Sprintf("Of several %s only the longest was used; analyze them one at a time, or use compare.", kind))

@@ -30,6 +30,7 @@ type file struct {
 	Tally
 	name  string
 	apart bool
+	group string
 	// entries are oldest first, and there is room for so many more.
 	entries []*entry
 	room    int
@@ -143,6 +144,10 @@ func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
 // KeepApart declares a log to hold whole processes, which go on in no other.
 // Logs are numbered from 0 by the successful calls of Read.
 func (c *Collector) KeepApart(file int) { c.files[file].apart = true }
+
+// SetGroup names the logs among which a process may go on after a gap. It goes on in
+// one of another group only where the cycles meet.
+func (c *Collector) SetGroup(file int, name string) { c.files[file].group = name }
 
 func (f *file) state(origin uint16) *originState {
 	if f.origins[origin] == nil {

@@ -22,8 +22,8 @@ type Process struct {
 	Writer []string
 	// Passages are those that its writer printed after one of its cycles.
 	Passages []*Passage
-	// File is the first log that has it, numbered as for KeepApart.
-	File int
+	// Files are the logs that have it, in rising order and numbered as for KeepApart.
+	Files []int
 }
 
 // Processes returns what the logs hold, in order of first appearance, and
@@ -78,7 +78,7 @@ func (c *Collector) process(ch *chain) Process {
 	began := agreed(starts)
 	log.Started, log.Roughly = began.at, began.early
 
-	p := Process{Log: log, Writer: c.writers.parts(ch.writer), Passages: passages, File: ch.files[0]}
+	p := Process{Log: log, Writer: c.writers.parts(ch.writer), Passages: passages, Files: ch.files}
 	note := func(when bool, format string, args ...any) {
 		if when {
 			p.Notes = append(p.Notes, fmt.Sprintf(format, args...))

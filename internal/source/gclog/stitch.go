@@ -2,6 +2,7 @@ package gclog
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -31,6 +32,7 @@ func (ch *chain) last() *gc.Cycle { return &ch.entries[len(ch.entries)-1].Cycle 
 // chains returns a chain for each process, in order of first appearance.
 func (c *Collector) chains() ([]*chain, error) {
 	var all, shared []*chain
+	groups := map[string][]*chain{}
 	appeared := 0
 	for number, f := range c.files {
 		chains, err := f.chains(number, maxChains-appeared)
@@ -44,10 +46,17 @@ func (c *Collector) chains() ([]*chain, error) {
 		if f.apart {
 			all = append(all, stitch(chains)...)
 		} else {
-			shared = append(shared, chains...)
+			groups[f.group] = append(groups[f.group], chains...)
 		}
 	}
-	if all = append(all, stitch(shared)...); len(all) > MaxProcesses {
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		shared = append(shared, stitch(groups[name])...)
+	}
+	if len(groups) > 1 {
+		slices.SortStableFunc(shared, byFirstCycle)
+		shared = joinAdjacent(shared)
+	}
+	if all = append(all, shared...); len(all) > MaxProcesses {
 		return nil, errTooManyProcesses
 	}
 	slices.SortFunc(all, func(a, b *chain) int { return a.appeared - b.appeared })
@@ -134,10 +143,12 @@ func (ch *chain) search(number uint32) (int, bool) {
 	return slices.BinarySearchFunc(ch.entries, number, func(e *entry, number uint32) int { return cmp.Compare(e.Number, number) })
 }
 
+func byFirstCycle(a, b *chain) int { return cmp.Compare(a.first().Number, b.first().Number) }
+
 // stitch joins the chains that are of one process: rotated files, copies that
 // overlap, and exports whose order is not strict.
 func stitch(chains []*chain) []*chain {
-	slices.SortStableFunc(chains, func(a, b *chain) int { return cmp.Compare(a.first().Number, b.first().Number) })
+	slices.SortStableFunc(chains, byFirstCycle)
 	if chains = joinAdjacent(chains); len(chains) > MaxProcesses {
 		return chains // too many to compare in pairs, and to report
 	}

@@ -18,6 +18,7 @@ func readHeap(p *pprof.Profile) *recording.Recording {
 		Window:       time.Duration(max(0, p.DurationNanos)),
 		Rate:         units.Bytes(max(0, p.Period)),
 		HasAllocated: allocated.bytes >= 0,
+		Allocs:       p.DefaultSampleType == "alloc_space",
 		HasInUse:     inUse.bytes >= 0,
 	}
 	base, frames := heap, framesOf(p)

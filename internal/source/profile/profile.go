@@ -39,6 +39,23 @@ func Read(r io.Reader) (*recording.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	rec, err := readKind(p)
+	if err == nil {
+		rec.Program = programOf(p)
+	}
+	return rec, err
+}
+
+// programOf goes by the first mapping, which is the executable's.
+func programOf(p *pprof.Profile) *recording.Program {
+	if len(p.Mapping) == 0 {
+		return &recording.Program{}
+	}
+	m := p.Mapping[0]
+	return &recording.Program{Name: m.File[strings.LastIndexAny(m.File, `/\`)+1:], BuildID: m.BuildID, Address: m.Start}
+}
+
+func readKind(p *pprof.Profile) (*recording.Recording, error) {
 	switch {
 	case column(p, "alloc_space") >= 0 || column(p, "inuse_space") >= 0:
 		return readHeap(p), nil

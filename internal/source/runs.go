@@ -1,0 +1,134 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// A run is some profiles and traces that can all be of one process.
+type run struct {
+	parts   []*part
+	program *recording.Program
+	// latest is the part with the most advanced history, or nil.
+	latest *part
+	// keys and folders are those of its parts' labels and paths.
+	keys, folders map[string]bool
+	// guessed names the heap profiles that are in it only because nothing speaks against that.
+	guessed []string
+}
+
+// openRuns bounds the runs that a profile is tried against, so that time stays linear.
+const openRuns = 100
+
+// splitRuns divides the parts that have samples by their content. Where that allows several
+// runs, the path decides, and what is still open is unplaced.
+func splitRuns(parts []*part) (runs []*run, unplaced *run) {
+	unplaced = &run{}
+	// Histories tell the most, so they come first.
+	others := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.history != nil || !p.hasSamples() })
+	for _, p := range slices.Concat(byHistory(parts), others) {
+		fits := slices.DeleteFunc(slices.Clone(runs[max(0, len(runs)-openRuns):]), func(r *run) bool { return !r.admits(p) })
+		fits = prefer(fits, func(r *run) bool { return r.latest != nil && r.latest.history.proves(p.history) })
+		fits = prefer(fits, func(r *run) bool { return r.keys[p.label.key()] })
+		fits = prefer(fits, func(r *run) bool { return r.folders[path.Dir(p.Name)] })
+		switch {
+		case len(fits) == 0:
+			runs = append(runs, &run{keys: map[string]bool{}, folders: map[string]bool{}})
+			runs[len(runs)-1].add(p)
+		case len(fits) == 1 || p.history != nil:
+			fits[len(fits)-1].add(p)
+		default:
+			unplaced.parts = append(unplaced.parts, p)
+		}
+	}
+	for _, r := range runs {
+		slices.SortFunc(r.parts, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })
+	}
+	return runs, unplaced
+}
+
+// byHistory gives the parts that have one, in its order.
+func byHistory(parts []*part) []*part {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.history == nil })
+	slices.SortStableFunc(parts, func(a, b *part) int { return compareHistories(a.history, b.history) })
+	return parts
+}
+
+// prefer gives the runs that are better, or all of them if none is.
+func prefer(list []*run, better func(*run) bool) []*run {
+	if len(list) < 2 || !slices.ContainsFunc(list, better) {
+		return list
+	}
+	return slices.DeleteFunc(list, func(r *run) bool { return !better(r) })
+}
+
+func (r *run) admits(p *part) bool {
+	return !r.program.Differs(p.program()) && (r.latest == nil || !r.latest.history.contradicts(p.history))
+}
+
+func (r *run) add(p *part) {
+	r.parts = append(r.parts, p)
+	r.keys[p.label.key()], r.folders[path.Dir(p.Name)] = true, true
+	if r.program == nil || *r.program == (recording.Program{}) {
+		r.program = p.program()
+	}
+	if p.history == nil {
+		return
+	}
+	// Files of one name that the user gave together are no guess.
+	if before := r.latest; before != nil && (p.within != "" || before.label.key() != p.label.key()) &&
+		before.history.total != p.history.total && !before.history.proves(p.history) {
+		r.guessed = append(r.guessed, before.Name, p.Name)
+	}
+	r.latest = p
+}
+
+// doubts are notes for the process that has a run's heap profiles.
+func (r *run) doubts(p *process) []string {
+	names := distinct(slices.Clone(r.guessed))
+	if len(names) < 2 || len(p.Heaps) < 2 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s were read as one process, which is a guess: nothing in them shows otherwise. "+
+		"If they are of several, any growth is false; analyze each on its own.", units.Some(names, shownFiles))}
+}
+
+// program is nil in a capture, which knows whom it asked.
+func (p *part) program() *recording.Program {
+	if !p.taken.IsZero() {
+		return nil
+	}
+	return p.Program
+}
+
+// repeats reports whether two heap profiles of a process are one reading: the same profile
+// twice or in both forms, or heap and allocs of one moment.
+func repeats(a, b *part) bool {
+	ha, hb := a.history, b.history
+	equal := !fell(ha.total, hb.total) && !fell(hb.total, ha.total)
+	if ha.taken.IsZero() || hb.taken.IsZero() {
+		return equal && len(a.Heaps) == 1 && len(b.Heaps) == 1 && (a.Program != nil || b.Program != nil || ha.total == hb.total)
+	}
+	return a.Heaps[0].Allocs != b.Heaps[0].Allocs && ha.taken.Sub(hb.taken).Abs() <= sameMoment ||
+		equal && ha.taken.Equal(hb.taken)
+}
+
+// dropRepeats leaves a run one heap profile for each reading. Of two, it keeps the one with a time.
+func (r *run) dropRepeats() {
+	var kept *part
+	for _, p := range byHistory(r.parts) {
+		switch {
+		case kept == nil || !repeats(kept, p):
+			kept = p
+		case kept.history.taken.IsZero() || kept.Heaps[0].Allocs && !p.history.taken.IsZero():
+			kept.repeated, kept = true, p
+		default:
+			p.repeated = true
+		}
+	}
+}
