@@ -17,7 +17,8 @@ func (a *app) analyzeCommand() *cobra.Command {
 
 A source is a GODEBUG=gctrace=1 log, a profile, an execution trace, a scrape of
 /metrics or /debug/vars, a saved bundle, - for standard input, or the URL of a
-running service. Its content decides its format. With -- COMMAND, gctriage runs
+running service; or a folder, zip or tar of such files.
+Its content decides its format. With -- COMMAND, gctriage runs
 the program with the GC log on; for a server, Ctrl-C ends it and reports.
 
 --pid reads a running process from /proc and from its memory, alone or beside

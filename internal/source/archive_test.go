@@ -17,7 +17,7 @@ import (
 )
 
 // tarOf packs names and contents, given in turn. A content of "->" makes a link.
-func tarOf(t *testing.T, files ...string) string {
+func tarOf(t testing.TB, files ...string) string {
 	var b bytes.Buffer
 	w := tar.NewWriter(&b)
 	for file := range slices.Chunk(files, 2) {
@@ -34,7 +34,7 @@ func tarOf(t *testing.T, files ...string) string {
 	return b.String()
 }
 
-func zipOf(t *testing.T, files ...string) string {
+func zipOf(t testing.TB, files ...string) string {
 	var b bytes.Buffer
 	w := zip.NewWriter(&b)
 	for file := range slices.Chunk(files, 2) {

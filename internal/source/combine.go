@@ -57,7 +57,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 	case len(all) > gclog.MaxProcesses:
 		return nil, errTooManyProcesses
 	}
-	slices.SortStableFunc(all, func(a, b *process) int { return cmp.Compare(a.first, b.first) })
+	slices.SortStableFunc(all, func(a, b *process) int { return cmp.Compare(f.parts[a.first].turn, f.parts[b.first].turn) })
 
 	// A child that never collected has an empty log.
 	f.unused = slices.DeleteFunc(f.unused, func(u unused) bool {

@@ -25,10 +25,11 @@ type history struct {
 
 const (
 	// sameMoment covers the requests of a script that fetches one profile after another.
-	sameMoment = 5 * time.Second
+	sameMoment = 2 * time.Second
 	// A stack is rare up to so many samples. Another process has the same count at most about a
 	// third of the time, and leastRare such stacks with no fall in any other are taken for proof.
-	rareSamples, leastRare = 3, 3
+	// Of 1,520 pairs of small replicas, one passed with 3, and none with 4.
+	rareSamples, leastRare = 3, 4
 )
 
 // historyOf is nil unless the part has a whole snapshot with names. It is also nil in a

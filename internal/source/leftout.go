@@ -60,16 +60,22 @@ func (f *findings) leftOut() (files []recording.LeftOut) {
 	return distinct(files)
 }
 
-// unusedNotes names the first few items that were left out, and counts the rest.
+// unusedNotes gives the first few reasons for which items were left out, and counts the rest.
 func (f *findings) unusedNotes() (notes []string) {
-	const shown = 5
-	files := f.leftOut()
-	for i, file := range files {
-		if i == shown && len(files) > shown+1 {
-			more := units.Count(int64(len(files) - shown))
-			return append(notes, fmt.Sprintf("Left out %s more files; analyze --format json lists all.", more))
-		}
-		notes = append(notes, fmt.Sprintf("Left out %s: %s.", file.Name, file.Reason))
+	const shownReasons, shownNames = 5, 2
+	var reasons []string
+	names := map[string][]string{}
+	for _, file := range f.leftOut() {
+		reasons, names[file.Reason] = append(reasons, file.Reason), append(names[file.Reason], file.Name)
+	}
+	rest := len(reasons)
+	reasons = distinct(reasons)
+	for _, reason := range reasons[:min(len(reasons), shownReasons)] {
+		notes = append(notes, fmt.Sprintf("Left out %s: %s.", units.Some(names[reason], shownNames), reason))
+		rest -= len(names[reason])
+	}
+	if rest > 0 {
+		notes = append(notes, fmt.Sprintf("Left out %s; analyze --format json lists all.", units.Plural(rest, "more file")))
 	}
 	return notes
 }

@@ -110,12 +110,18 @@ func (p *part) program() *recording.Program {
 // twice or in both forms, or heap and allocs of one moment.
 func repeats(a, b *part) bool {
 	ha, hb := a.history, b.history
-	equal := !fell(ha.total, hb.total) && !fell(hb.total, ha.total)
-	if ha.taken.IsZero() || hb.taken.IsZero() {
-		return equal && len(a.Heaps) == 1 && len(b.Heaps) == 1 && (a.Program != nil || b.Program != nil || ha.total == hb.total)
+	// The two forms of a profile may round each sample differently.
+	equal := max(ha.total-hb.total, hb.total-ha.total) <= units.Bytes(len(ha.byStack))+ha.total>>30
+	switch apart := ha.taken.Sub(hb.taken).Abs(); {
+	case len(a.Heaps) > 1 || len(b.Heaps) > 1:
+		return false
+	case ha.taken.IsZero() || hb.taken.IsZero():
+		return equal
+	case a.Heaps[0].Allocs != b.Heaps[0].Allocs:
+		return equal || apart <= sameMoment
+	default:
+		return equal && apart == 0
 	}
-	return a.Heaps[0].Allocs != b.Heaps[0].Allocs && ha.taken.Sub(hb.taken).Abs() <= sameMoment ||
-		equal && ha.taken.Equal(hb.taken)
 }
 
 // dropRepeats leaves a run one heap profile for each reading. Of two, it keeps the one with a time.

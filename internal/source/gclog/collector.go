@@ -146,7 +146,7 @@ func (c *Collector) Read(name string, from io.Reader) (Tally, error) {
 func (c *Collector) KeepApart(file int) { c.files[file].apart = true }
 
 // SetGroup names the logs among which a process may go on after a gap. It goes on in
-// one of another group only where the cycles meet.
+// one of another group only where the cycles meet or overlap.
 func (c *Collector) SetGroup(file int, name string) { c.files[file].group = name }
 
 func (f *file) state(origin uint16) *originState {

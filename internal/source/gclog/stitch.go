@@ -44,17 +44,17 @@ func (c *Collector) chains() ([]*chain, error) {
 			appeared++
 		}
 		if f.apart {
-			all = append(all, stitch(chains)...)
+			all = append(all, stitch(chains, overlaps, followsGap)...)
 		} else {
 			groups[f.group] = append(groups[f.group], chains...)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		shared = append(shared, stitch(groups[name])...)
+		shared = append(shared, stitch(groups[name], overlaps, followsGap)...)
 	}
 	if len(groups) > 1 {
-		slices.SortStableFunc(shared, byFirstCycle)
-		shared = joinAdjacent(shared)
+		// Logs that begin alike may be replicas of a program that always does the same.
+		shared = stitch(shared, func(a, b *chain) bool { return a.first().Number < b.first().Number && overlaps(a, b) })
 	}
 	if all = append(all, shared...); len(all) > MaxProcesses {
 		return nil, errTooManyProcesses
@@ -143,17 +143,18 @@ func (ch *chain) search(number uint32) (int, bool) {
 	return slices.BinarySearchFunc(ch.entries, number, func(e *entry, number uint32) int { return cmp.Compare(e.Number, number) })
 }
 
-func byFirstCycle(a, b *chain) int { return cmp.Compare(a.first().Number, b.first().Number) }
-
 // stitch joins the chains that are of one process: rotated files, copies that
-// overlap, and exports whose order is not strict.
-func stitch(chains []*chain) []*chain {
-	slices.SortStableFunc(chains, byFirstCycle)
+// overlap, and exports whose order is not strict. The surest kind of join comes first,
+// and one that is only likely last.
+func stitch(chains []*chain, joins ...func(a, b *chain) bool) []*chain {
+	slices.SortStableFunc(chains, func(a, b *chain) int { return cmp.Compare(a.first().Number, b.first().Number) })
 	if chains = joinAdjacent(chains); len(chains) > MaxProcesses {
 		return chains // too many to compare in pairs, and to report
 	}
-	// The surest kind of join comes first, and the one that is only likely last.
-	return joinIf(joinIf(chains, overlaps), followsGap)
+	for _, belong := range joins {
+		chains = joinIf(chains, belong)
+	}
+	return chains
 }
 
 // joinAdjacent joins each chain to the one that ends just before it begins.
