@@ -35,6 +35,7 @@ func (f *findings) addBenchmarks(all []*process) []*process {
 			}
 			owners[part.Name], all = p, append(all, p)
 		}
+		p.addFile(part)
 		p.Benchmarks, p.Notes = append(p.Benchmarks, part.Benchmarks...), append(p.Notes, part.Notes...)
 	}
 	for _, p := range all {

@@ -45,7 +45,8 @@ func historyOf(p *part) *history {
 	}
 	h := &history{taken: heap.Taken, rate: heap.Rate, byStack: map[uint64]units.Bytes{}}
 	for _, sample := range heap.Samples {
-		if len(sample.Stack) == 0 || strings.HasPrefix(sample.Stack[0].Function, "0x") {
+		difference := sample.Allocated.Bytes < 0 || sample.InUse.Bytes < 0 // as from pprof -base
+		if difference || len(sample.Stack) == 0 || strings.HasPrefix(sample.Stack[0].Function, "0x") {
 			return nil
 		}
 		hash, inRuntime := hashStack(sample.Stack)
