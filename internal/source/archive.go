@@ -89,7 +89,9 @@ func (r *reader) readArchive(
 }
 
 // extract visits the entries of an archive. A fault that visit does not give is the archive's own.
-func extract(ctx context.Context, format archives.Extractor, from io.Reader, visit func(archives.FileInfo) error) error {
+func extract(
+	ctx context.Context, format archives.Extractor, from io.Reader, visit func(archives.FileInfo) error,
+) error {
 	var stopped error
 	err := format.Extract(ctx, from, func(_ context.Context, entry archives.FileInfo) error {
 		if stopped = visit(entry); stopped != nil {
@@ -123,7 +125,8 @@ const tarBlock = 512
 func isTar(head []byte) bool {
 	const magicOffset = 257
 	return len(head) >= tarBlock && (matches(archives.Tar{}, head) ||
-		bytes.HasPrefix(head[magicOffset:], []byte("ustar\x00")) || bytes.HasPrefix(head[magicOffset:], []byte("ustar  \x00")))
+		bytes.HasPrefix(head[magicOffset:], []byte("ustar\x00")) ||
+		bytes.HasPrefix(head[magicOffset:], []byte("ustar  \x00")))
 }
 
 // tarArchive reads the content as it comes, so a pipe needs no temporary file.

@@ -130,7 +130,8 @@ func (f *findings) logProcesses() ([]*process, error) {
 	}
 	all, printedBy := make([]*process, len(logs)), map[*gclog.Passage]*process{}
 	for i, p := range logs {
-		all[i] = &process{Recording: &recording.Recording{Name: p.Name, Log: p.Log, Notes: p.Notes}, first: f.logParts[p.Files[0]]}
+		all[i] = &process{Recording: &recording.Recording{Name: p.Name, Log: p.Log, Notes: p.Notes}}
+		all[i].first = f.logParts[p.Files[0]]
 		f.parts[all[i].first].hasCycles = true
 		for _, file := range p.Files {
 			all[i].addFile(f.parts[f.logParts[file]])

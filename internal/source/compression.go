@@ -65,7 +65,8 @@ func matches(format archives.Format, head []byte) bool {
 // failed keeps the cause, by which the trace reader knows to use what has come.
 func (c *compression) failed(cause error) error {
 	if errors.Is(cause, zstd.ErrWindowSizeExceeded) || errors.Is(cause, zstd.ErrDecoderSizeExceeded) {
-		return fmt.Errorf("packed with a zstd window over %v, which is the limit; pipe it from zstd -dc --long=31", maxWindow)
+		return fmt.Errorf("packed with a zstd window over %v, which is the limit; pipe it from zstd -dc --long=31",
+			maxWindow)
 	}
 	if errors.Is(cause, xz.ErrMemlimit) {
 		return errors.New("packed with an xz dictionary over 64 MiB, which is the limit; pipe it from xz -dc")

@@ -14,7 +14,7 @@ import (
 
 var (
 	errEmpty = vacant{errors.New("empty; fetch it again")}
-	errGit   = vacant{errors.New("Git's own files; give the folder with the evidence")}
+	errGit   = vacant{errors.New("a repository's own files; give the folder with the evidence")}
 )
 
 // folder is the files under a path. They are listed before any is read, so that too many

@@ -80,7 +80,7 @@ func TestFolderFollowsNoLink(t *testing.T) {
 	}
 	got, err := Load(t.Context(), items(evidence.File("link")), nil)
 	want := []recording.LeftOut{
-		{Name: "link/.git", Reason: "Git's own files"},
+		{Name: "link/.git", Reason: "a repository's own files"},
 		{Name: "link/empty", Reason: "empty"},
 		{Name: "link/loop", Reason: "a link, which is not followed"},
 	}

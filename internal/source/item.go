@@ -51,7 +51,9 @@ func (r *reader) readContent(ctx context.Context, found *findings, item evidence
 	return bundles, at.keeper.end(item, in, err)
 }
 
-func (r *reader) readInput(ctx context.Context, found *findings, item evidence.Item, in *input, at place) ([]saved, error) {
+func (r *reader) readInput(
+	ctx context.Context, found *findings, item evidence.Item, in *input, at place,
+) ([]saved, error) {
 	readFiles := func(a archive) ([]saved, error) {
 		in.copy, in.holdsFiles = nil, true
 		return r.readArchive(ctx, found, a, item, at)
@@ -70,7 +72,8 @@ func (r *reader) readInput(ctx context.Context, found *findings, item evidence.I
 		}
 		return nil, err
 	case at.depth >= maxNesting:
-		return nil, fmt.Errorf("bundles or archives are nested more than %d deep; unpack it and give the inner one", maxNesting)
+		return nil, fmt.Errorf("bundles or archives are nested more than %d deep; unpack it and give the inner one",
+			maxNesting)
 	case asTar:
 		return readFiles(r.tarArchive(c))
 	}

@@ -48,7 +48,8 @@ func (u unused) rank() int {
 }
 
 func (f *findings) rankedUnused() []unused {
-	return slices.SortedStableFunc(slices.Values(f.unused), func(a, b unused) int { return cmp.Compare(a.rank(), b.rank()) })
+	byRank := func(a, b unused) int { return cmp.Compare(a.rank(), b.rank()) }
+	return slices.SortedStableFunc(slices.Values(f.unused), byRank)
 }
 
 // leftOut gives the reasons without the advice that suits an error.
@@ -75,7 +76,8 @@ func (f *findings) unusedNotes() (notes []string) {
 		rest -= len(names[reason])
 	}
 	if rest > 0 {
-		notes = append(notes, fmt.Sprintf("Left out %s; analyze --format json lists all.", units.Plural(rest, "more file")))
+		notes = append(notes,
+			fmt.Sprintf("Left out %s; analyze --format json lists all.", units.Plural(rest, "more file")))
 	}
 	return notes
 }

@@ -32,7 +32,8 @@ func splitRuns(parts []*part) (runs []*run, unplaced *run) {
 	// Histories tell the most, so they come first.
 	others := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.history != nil || !p.hasSamples() })
 	for _, p := range slices.Concat(byHistory(parts), others) {
-		fits := slices.DeleteFunc(slices.Clone(runs[max(0, len(runs)-openRuns):]), func(r *run) bool { return !r.admits(p) })
+		open := slices.Clone(runs[max(0, len(runs)-openRuns):])
+		fits := slices.DeleteFunc(open, func(r *run) bool { return !r.admits(p) })
 		fits = prefer(fits, func(r *run) bool { return r.latest != nil && r.latest.history.proves(p.history) })
 		fits = prefer(fits, func(r *run) bool { return r.keys[p.label.key()] })
 		fits = prefer(fits, func(r *run) bool { return r.folders[path.Dir(p.Name)] })

@@ -84,7 +84,9 @@ func ownerOf(all []*process, part *part, oneRun, ownLabel bool) *process {
 	if i := slices.IndexFunc(all, func(p *process) bool { return p.hasScrapeOf(part) }); i >= 0 {
 		return all[i]
 	}
-	named := slices.DeleteFunc(slices.Clone(all), func(p *process) bool { return !slices.Equal(p.label.words, part.label.words) })
+	named := slices.DeleteFunc(slices.Clone(all), func(p *process) bool {
+		return !slices.Equal(p.label.words, part.label.words)
+	})
 	if len(named) == 1 && ownLabel && len(part.label.words) > 0 && part.taken.IsZero() {
 		named[0].byPath = true
 		return named[0]

@@ -4,8 +4,9 @@
 //
 // Each item is unpacked (unpack.go, archive.go, folder.go) and read in the first format that
 // knows it (decode.go), or refused with a reason (refuse.go, leftout.go). The files of a folder
-// are put in groups by their paths (groups.go). In each group, logs and scrapes are cut into
-// process lifetimes (combine.go), which the profiles and traces join (samples.go).
+// are put in groups by their paths (label.go, groups.go). In each group, logs and scrapes are
+// cut into process lifetimes (combine.go), and so are profiles and traces (history.go, runs.go),
+// which then join them (samples.go).
 package source
 
 import (

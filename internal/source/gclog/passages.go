@@ -19,7 +19,8 @@ const (
 	MaxPassages = 200_000
 )
 
-var errTooManyPassages error = TooMany{fmt.Errorf("more than %s dumps, kill records and the like; cut the log down to the period in question",
+var errTooManyPassages error = TooMany{fmt.Errorf(
+	"more than %s dumps, kill records and the like; cut the log down to the period in question",
 	units.Count(MaxPassages))}
 
 // A Passage is evidence of another kind that stood in a log.
