@@ -25,14 +25,14 @@ func wordSet(words string) map[string]bool {
 
 // Words by which people tell two moments apart.
 const (
-	earlyWords = "before pre start begin initial first early earlier base baseline old prev previous"
-	lateWords  = "after post end final last late later latest new now current"
+	earlyWords = "before pre start begin initial first early earlier base baseline old prev previous morning"
+	lateWords  = "after post end final last late later latest new now current evening"
 )
 
 var (
 	// fileWords say what a file holds, or when it was taken. They are in the singular.
 	fileWords = wordSet(earlyWords + " " + lateWords + `
-		t time snap snapshot sample step round interval capture rotated archive second minute hour utc
+		t time snap snapshot sample step round interval capture rotated archive second minute hour day utc mid middle peak
 		heap heapprof heapprofile mem memory memprof memprofile memstat alloc inuse space object top delta
 		cpu cpuprof cpuprofile trace goroutine goroutineleak stack stacktrace dump debug full with label double since
 		metric scrape prom prometheus var expvar stat gc gctrace log stdout stderr err out output journal
