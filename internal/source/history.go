@@ -40,13 +40,12 @@ func historyOf(p *part) *history {
 		return nil
 	}
 	heap := &p.Heaps[len(p.Heaps)-1]
-	if heap.Window != 0 || !heap.HasAllocated {
+	if heap.IsDelta() || !heap.HasAllocated {
 		return nil
 	}
 	h := &history{taken: heap.Taken, rate: heap.Rate, byStack: map[uint64]units.Bytes{}}
 	for _, sample := range heap.Samples {
-		difference := sample.Allocated.Bytes < 0 || sample.InUse.Bytes < 0 // as from pprof -base
-		if difference || len(sample.Stack) == 0 || strings.HasPrefix(sample.Stack[0].Function, "0x") {
+		if len(sample.Stack) == 0 || strings.HasPrefix(sample.Stack[0].Function, "0x") {
 			return nil
 		}
 		hash, inRuntime := hashStack(sample.Stack)
