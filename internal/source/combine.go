@@ -57,7 +57,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 	case len(all) > gclog.MaxProcesses:
 		return nil, errTooManyProcesses
 	}
-	slices.SortStableFunc(all, func(a, b *process) int { return cmp.Compare(f.parts[a.first].turn, f.parts[b.first].turn) })
+	slices.SortStableFunc(all, func(a, b *process) int { return cmp.Compare(f.turnOf(a), f.turnOf(b)) })
 
 	// A child that never collected has an empty log.
 	f.unused = slices.DeleteFunc(f.unused, func(u unused) bool {
@@ -78,6 +78,14 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 		recordings[i] = p.Recording
 	}
 	return recordings, nil
+}
+
+// turnOf orders processes, so that a folder and its tar file give the same report.
+func (f *findings) turnOf(p *process) int {
+	if p.first >= len(f.parts) { // it asks to be last
+		return p.first
+	}
+	return f.parts[p.first].turn
 }
 
 // addByGroup adds scrapes, profiles and traces, each to a process of its own group.

@@ -53,6 +53,7 @@ func (f *findings) addExits(all []*process) []*process {
 // alone makes a process of a victim, whose last run it stands for.
 func (v *victim) alone(from *part, besideOthers bool) *process {
 	p := &process{Recording: &recording.Recording{Name: from.Name, Notes: slices.Clone(from.Notes)}, first: v.first}
+	p.addFile(from)
 	if title := v.names().Title(); title != "" {
 		p.suffix = " (" + title + ")"
 	}
@@ -131,7 +132,7 @@ func sole(victims []*victim) *victim {
 
 // knownAs is all the text that may name the process.
 func (p *process) knownAs() string {
-	return strings.Join(slices.Concat(p.writer, []string{p.Name}), " ")
+	return strings.Join(slices.Concat(p.writer, p.Files, []string{p.Name}), " ")
 }
 
 // rareName is the likeness that a name of one pod gives.

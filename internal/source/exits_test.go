@@ -14,7 +14,7 @@ var noon = time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC)
 
 // run is a log of a process that began so many seconds after noon, and collected each 10 s for a minute.
 // A prefix gets the time.
-func run(began int, prefix string) string {
+func logOfRun(began int, prefix string) string {
 	var log strings.Builder
 	for n := 1; n <= 6; n++ {
 		if prefix != "" {
@@ -73,19 +73,19 @@ func TestExitsGoToTheirProcess(t *testing.T) {
 		"and of another":            {[]string{kernelKill(0, 7, "api") + kernelKill(9, 8, "db")}, "a (api): !1 512 MiB; a (db): !1 512 MiB"},
 		"one record twice":          {[]string{kernelKill(0, 7, "api"), kernelKill(0, 7, "api")}, "a (api): !1 512 MiB"},
 		"two witnesses":             {[]string{kernelKill(64, 7, "api"), podOf("web-1", app, sidecar)}, "a (web-1/app): !2 512 MiB"},
-		"a log without times":       {[]string{run(0, ""), kernelKill(65, 7, "api")}, "a: !1 512 MiB"},
-		"its last line, too":        {[]string{run(0, "") + "signal: killed\n", kernelKill(65, 7, "api")}, "a: !2 512 MiB"},
-		"a child's kill":            {[]string{strings.Replace(run(0, ""), "gc 3", "signal: killed\ngc 3", 1)}, "a:"},
-		"the run before":            {[]string{run(70, "%s "), podOf("web-1", app)}, "a: ?1 512 MiB"},
-		"by time":                   {[]string{run(0, "%s ") + run(70, "%s "), podOf("web-1", app)}, "a (run 1): !1 512 MiB; a (run 2): 512 MiB"},
-		"by lifetime":               {[]string{run(0, ""), podOf("web-1", described("app", "512Mi", 0, 3600))}, "a: ?1 512 MiB"},
-		"by pid":                    {[]string{run(0, "%s host api[7]: ") + kernelKill(65, 7, "api") + run(70, "%s host api[8]: ")}, "a (host api[7]): !1 512 MiB; a (host api[8]): 512 MiB"},
-		"another program's journal": {[]string{run(0, "%s host api[7]: ") + kernelKill(65, 9, "db")}, "a:; a (db): !1 512 MiB"},
-		"by pod": {[]string{run(0, "[pod/web-1/app] %s ") + run(0, "[pod/web-10/app] %s "), podOf("web-1", app, sidecar)},
+		"a log without times":       {[]string{logOfRun(0, ""), kernelKill(65, 7, "api")}, "a: !1 512 MiB"},
+		"its last line, too":        {[]string{logOfRun(0, "") + "signal: killed\n", kernelKill(65, 7, "api")}, "a: !2 512 MiB"},
+		"a child's kill":            {[]string{strings.Replace(logOfRun(0, ""), "gc 3", "signal: killed\ngc 3", 1)}, "a:"},
+		"the run before":            {[]string{logOfRun(70, "%s "), podOf("web-1", app)}, "a: ?1 512 MiB"},
+		"by time":                   {[]string{logOfRun(0, "%s ") + logOfRun(70, "%s "), podOf("web-1", app)}, "a (run 1): !1 512 MiB; a (run 2): 512 MiB"},
+		"by lifetime":               {[]string{logOfRun(0, ""), podOf("web-1", described("app", "512Mi", 0, 3600))}, "a: ?1 512 MiB"},
+		"by pid":                    {[]string{logOfRun(0, "%s host api[7]: ") + kernelKill(65, 7, "api") + logOfRun(70, "%s host api[8]: ")}, "a (host api[7]): !1 512 MiB; a (host api[8]): 512 MiB"},
+		"another program's journal": {[]string{logOfRun(0, "%s host api[7]: ") + kernelKill(65, 9, "db")}, "a:; a (db): !1 512 MiB"},
+		"by pod": {[]string{logOfRun(0, "[pod/web-1/app] %s ") + logOfRun(0, "[pod/web-10/app] %s "), podOf("web-1", app, sidecar)},
 			"a (web-1/app): !1 512 MiB; a (web-10/app):"},
-		"the sidecar's kill":  {[]string{run(0, ""), podOf("web-1", described("proxy", "64Mi", 0, 65))}, "a:; b (web-1/proxy): !1 64 MiB"},
-		"only a limit":        {[]string{run(0, ""), podOf("web-1", described("app", "1Gi", 0, 0))}, "a: 1 GiB"},
-		"one of two, unnamed": {[]string{run(0, ""), podOf("web-1", described("app", "1Gi", 0, 0), sidecar)}, "a:"},
+		"the sidecar's kill":  {[]string{logOfRun(0, ""), podOf("web-1", described("proxy", "64Mi", 0, 65))}, "a:; b (web-1/proxy): !1 64 MiB"},
+		"only a limit":        {[]string{logOfRun(0, ""), podOf("web-1", described("app", "1Gi", 0, 0))}, "a: 1 GiB"},
+		"one of two, unnamed": {[]string{logOfRun(0, ""), podOf("web-1", described("app", "1Gi", 0, 0), sidecar)}, "a:"},
 	} {
 		var set evidence.Set
 		for i, content := range c.files {
