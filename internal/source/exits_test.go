@@ -12,7 +12,7 @@ import (
 
 var noon = time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC)
 
-// run is a log of a process that began so many seconds after noon, and collected each 10 s for a minute.
+// logOfRun is a log of a process that began so many seconds after noon, and collected each 10 s for a minute.
 // A prefix gets the time.
 func logOfRun(began int, prefix string) string {
 	var log strings.Builder
