@@ -15,6 +15,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/recording"
 )
 
 // A madeHeap is a heap profile in which one line holds so many MiB.
@@ -185,6 +186,15 @@ func TestTheRuntimesOwnProfilesAreOfOneProcess(t *testing.T) {
 	}
 	if got := outline(mustRead(t, items(evidence.Bytes("x", []byte(tarOf(t, files...)))))); got != "x: 2 scrapes 2 heaps" {
 		t.Errorf("got %s, want one process with two readings", got)
+	}
+}
+
+func TestAStackHashesAlikeInEachForm(t *testing.T) {
+	binary, _ := hashStack([]*recording.Frame{{Function: "p.F[go.shape.int]", Line: 3}, {Function: "p.init", File: "a.go", Line: 7}})
+	text, _ := hashStack([]*recording.Frame{{Function: "p.F[...]", Line: 3}, {Function: "p.init", File: "b.go", Line: 7}, {Function: "runtime.main"}})
+	other, _ := hashStack([]*recording.Frame{{Function: "p.F[...]", Line: 3}, {Function: "p.init", File: "b.go", Line: 8}})
+	if binary != text || text == other {
+		t.Errorf("got %x for the binary form, %x for the text, and %x for another line", binary, text, other)
 	}
 }
 

@@ -65,21 +65,28 @@ func historyOf(p *part) *history {
 
 var stackSeed = maphash.MakeSeed()
 
-// hashStack goes by lines outside the runtime, on which a profile's text and binary forms agree.
+// hashStack goes by what all profiles of a process agree on. That leaves out the runtime's frames
+// and type arguments, which the text form hides; and files, since the binary form gives a
+// package's init whichever of its files it met first.
 func hashStack(stack []*recording.Frame) (hash uint64, inRuntime bool) {
-	type place struct {
-		before uint64
-		file   string
-		line   int
+	type call struct {
+		inner    uint64
+		function string
+		line     int
+	}
+	add := func(f *recording.Frame) {
+		function, _, _ := strings.Cut(f.Function, "[")
+		hash = maphash.Comparable(stackSeed, call{hash, function, f.Line})
 	}
 	inRuntime = true
 	for _, f := range stack {
 		if !strings.HasPrefix(f.Function, "runtime.") && !strings.HasPrefix(f.Function, "internal/runtime/") {
-			hash, inRuntime = maphash.Comparable(stackSeed, place{hash, cmp.Or(f.File, f.Function), f.Line}), false
+			add(f)
+			inRuntime = false
 		}
 	}
 	if inRuntime {
-		hash = maphash.Comparable(stackSeed, place{0, stack[0].File, stack[0].Line})
+		add(stack[0])
 	}
 	return hash, inRuntime
 }
