@@ -189,12 +189,13 @@ func TestTheRuntimesOwnProfilesAreOfOneProcess(t *testing.T) {
 	}
 }
 
-func TestAStackHashesAlikeInEachForm(t *testing.T) {
-	binary, _ := hashStack([]*recording.Frame{{Function: "p.F[go.shape.int]", Line: 3}, {Function: "p.init", File: "a.go", Line: 7}})
-	text, _ := hashStack([]*recording.Frame{{Function: "p.F[...]", Line: 3}, {Function: "p.init", File: "b.go", Line: 7}, {Function: "runtime.main"}})
-	other, _ := hashStack([]*recording.Frame{{Function: "p.F[...]", Line: 3}, {Function: "p.init", File: "b.go", Line: 8}})
-	if binary != text || text == other {
-		t.Errorf("got %x for the binary form, %x for the text, and %x for another line", binary, text, other)
+func TestAnInitIsKnownWithoutItsFile(t *testing.T) {
+	hash := func(file string, line int) uint64 {
+		hash, _ := hashStack([]*recording.Frame{{Function: "p.init", File: file, Line: line}})
+		return hash
+	}
+	if hash("a.go", 7) != hash("b.go", 7) || hash("a.go", 7) == hash("a.go", 8) {
+		t.Error("the file counts, or the line does not")
 	}
 }
 

@@ -32,14 +32,13 @@ const (
 	rareSamples, leastRare = 3, 4
 )
 
-// historyOf is nil unless the part has a whole snapshot with names. It is also nil in a
-// capture, which knows whom it asked.
+// historyOf is nil unless the part is a snapshot in binary form, with names. The text form has
+// other stacks, and its MemStats tell its process. A capture knows whom it asked.
 func historyOf(p *part) *history {
-	// The text form is whole if it goes on to its MemStats.
-	if len(p.Heaps) == 0 || !p.taken.IsZero() || p.Program == nil && len(p.Scrapes) < len(p.Heaps) {
+	if len(p.Heaps) != 1 || p.program() == nil {
 		return nil
 	}
-	heap := &p.Heaps[len(p.Heaps)-1]
+	heap := &p.Heaps[0]
 	if heap.IsDelta() || !heap.HasAllocated {
 		return nil
 	}
@@ -65,30 +64,20 @@ func historyOf(p *part) *history {
 
 var stackSeed = maphash.MakeSeed()
 
-// hashStack goes by what all profiles of a process agree on. That leaves out the runtime's frames
-// and type arguments, which the text form hides; and files, since the binary form gives a
-// package's init whichever of its files it met first.
+// hashStack leaves out files, since a profile gives a package's init whichever of its files it
+// met first. It also leaves out the far end, where the runtime may have cut the stack.
 func hashStack(stack []*recording.Frame) (hash uint64, inRuntime bool) {
+	const deepest = 16
 	type call struct {
 		inner    uint64
 		function string
 		line     int
 	}
-	add := func(f *recording.Frame) {
-		function, _, _ := strings.Cut(f.Function, "[")
-		hash = maphash.Comparable(stackSeed, call{hash, function, f.Line})
+	for _, f := range stack[:min(len(stack), deepest)] {
+		hash = maphash.Comparable(stackSeed, call{hash, f.Function, f.Line})
 	}
-	inRuntime = true
-	for _, f := range stack {
-		if !strings.HasPrefix(f.Function, "runtime.") && !strings.HasPrefix(f.Function, "internal/runtime/") {
-			add(f)
-			inRuntime = false
-		}
-	}
-	if inRuntime {
-		add(stack[0])
-	}
-	return hash, inRuntime
+	// The profile hides the runtime's frames, unless a stack has no others.
+	return hash, strings.HasPrefix(stack[0].Function, "runtime.")
 }
 
 // isRare reports whether an amount is a few samples of objects far smaller than the rate. The
@@ -108,7 +97,7 @@ func compareHistories(a, b *history) int {
 	return cmp.Or(cmp.Compare(a.total, b.total), a.taken.Compare(b.taken))
 }
 
-// fell allows for rounding, which the two forms of a profile do apart.
+// fell allows for rounding, as by a tool that has rewritten the profile.
 func fell(from, to units.Bytes) bool { return to < from-from/1000 }
 
 // contradicts reports whether no process can have had both histories.

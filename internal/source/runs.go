@@ -107,35 +107,43 @@ func (p *part) program() *recording.Program {
 	return p.Program
 }
 
-// repeats reports whether two heap profiles of a process are one reading: the same profile
-// twice or in both forms, or heap and allocs of one moment.
+// repeats reports whether two histories of a process are one reading: the same profile twice,
+// or heap and allocs of one moment.
 func repeats(a, b *part) bool {
-	ha, hb := a.history, b.history
-	// The two forms of a profile may round each sample differently.
-	equal := max(ha.total-hb.total, hb.total-ha.total) <= units.Bytes(len(ha.byStack))+ha.total>>30
-	switch apart := ha.taken.Sub(hb.taken).Abs(); {
-	case len(a.Heaps) > 1 || len(b.Heaps) > 1:
-		return false
-	case ha.taken.IsZero() || hb.taken.IsZero():
-		return equal
-	case a.Heaps[0].Allocs != b.Heaps[0].Allocs:
-		return equal || apart <= sameMoment
-	default:
-		return equal && apart == 0
+	equal, apart := a.history.total == b.history.total, a.history.taken.Sub(b.history.taken).Abs()
+	if a.Heaps[0].Allocs != b.Heaps[0].Allocs {
+		return equal || apart <= sameMoment && !a.history.taken.IsZero()
 	}
+	return equal && apart == 0
 }
 
-// dropRepeats leaves a run one heap profile for each reading. Of two, it keeps the one with a time.
+// dropRepeats leaves a run one heap profile for each reading.
 func (r *run) dropRepeats() {
 	var kept *part
+	var totals []units.Bytes
 	for _, p := range byHistory(r.parts) {
-		switch {
+		switch totals = append(totals, p.history.total); {
 		case kept == nil || !repeats(kept, p):
 			kept = p
-		case kept.history.taken.IsZero() || kept.Heaps[0].Allocs && !p.history.taken.IsZero():
+		case kept.Heaps[0].Allocs:
 			kept.repeated, kept = true, p
 		default:
 			p.repeated = true
+		}
+	}
+	// The text form has no time, so it is known by its total. It rounds each sample by itself.
+	for _, p := range r.parts {
+		if len(p.Heaps) != 1 || len(p.Scrapes) != 1 || !p.taken.IsZero() {
+			continue
+		}
+		var total units.Bytes
+		for _, sample := range p.Heaps[0].Samples {
+			total += sample.Allocated.Bytes
+		}
+		slack := units.Bytes(len(p.Heaps[0].Samples)) + total>>30
+		i, _ := slices.BinarySearch(totals, total-slack)
+		if p.repeated = i < len(totals) && totals[i] <= total+slack; !p.repeated {
+			totals = slices.Insert(totals, i, total)
 		}
 	}
 }
