@@ -114,8 +114,8 @@ func findName(text []byte) (start, end int) {
 		word, gap := text[m[2]:m[3]], text[m[4]:m[5]]
 		measured := result > m[3] && len(bytes.TrimLeft(text[m[3]:result], " \t")) == 0
 		alone := m[2] == indent && string(gap) != " " && string(word) != "Benchmark"
-		// A profile as text has a tab after each function too, but a package before it.
-		tabbed := bytes.HasSuffix(gap, []byte("\t")) && !bytes.HasSuffix(text[:m[2]], []byte("."))
+		// A profile as text has a tab after each function too, but an offset before that.
+		tabbed := bytes.HasSuffix(gap, []byte("\t")) && !bytes.Contains(word, []byte("+0x"))
 		if len(word) <= maxName && (measured || alone || tabbed || procs.Match(word)) {
 			start, end = m[2], m[3]
 		}

@@ -108,7 +108,7 @@ func TestResults(t *testing.T) {
 func TestFramesBeginNoPassage(t *testing.T) {
 	for _, line := range []string{
 		"#\t0x4f6b1c\tshop.BenchmarkA+0x1c\t/src/a_test.go:9", "shop.BenchmarkA(0xc000102008)",
-		"  512kB 50% 50%  512kB 50%  shop.BenchmarkA",
+		"  512kB 50% 50%  512kB 50%  shop.BenchmarkA", "#\t0x4f6b1c\tshop.readBenchmark+0x1c\t/src/a.go:9",
 	} {
 		if at := Kind.Begin([]byte(line)); at >= 0 {
 			t.Errorf("%q: a passage begins at %d, want none", line, at)
