@@ -60,6 +60,11 @@ func pickedAt(minute int64, lines ...int64) string {
 	return madeHeap{second: 60 * minute, mib: 10 * minute, picked: lines}.String()
 }
 
+func heapText(mib int) string {
+	return fmt.Sprintf("heap profile: 1: %d [1: %[1]d] @ heap/2\n1: %[1]d [1: %[1]d] @ 0x1\n#\t0x1\tmain.run+0x1\tmain.go:100\n\n"+
+		"# runtime.MemStats\n# TotalAlloc = %[1]d\n# NumGC = 3\n", mib<<20)
+}
+
 func metricsOf(started, lastGC, count int) string {
 	return fmt.Sprintf("# TYPE go_gc_duration_seconds summary\ngo_gc_duration_seconds_count %d\n"+
 		"go_memstats_last_gc_time_seconds %d\nprocess_start_time_seconds %d\n", count, 1_700_000_000+lastGC, 1_700_000_000+started)
@@ -108,6 +113,8 @@ func TestMatching(t *testing.T) {
 			"x/a/m: 1 scrapes; x/b/m: 1 scrapes", byPath},
 		{"heap and allocs", false, []string{"heap", madeHeap{mib: 1}.String(), "allocs", madeHeap{second: 2, mib: 2, allocs: true}.String()}, "x: 1 heaps", "none"},
 		{"allocs, later", false, []string{"heap", madeHeap{mib: 1}.String(), "allocs", madeHeap{second: 3, mib: 2, allocs: true}.String()}, "x: 2 heaps", guess},
+		{"both forms", false, []string{"heap", h1, "heap.txt", heapText(10)}, "x: 1 scrapes 1 heaps", "none"},
+		{"both forms, at two times", false, []string{"heap", h1, "heap.txt", heapText(11)}, "x: 1 scrapes 2 heaps", "none"},
 		{"a heap that stays", false, []string{"heap.1", madeHeap{mib: 1}.String(), "heap.2", madeHeap{second: 1, mib: 1}.String()}, "x: 2 heaps", "none"},
 
 		{"nothing to the contrary", true, []string{"a", h1, "b", h2}, "a: 2 heaps", guess},
@@ -173,18 +180,15 @@ func TestTheRuntimesOwnProfilesAreOfOneProcess(t *testing.T) {
 	for _, day := range []string{"monday", "friday"} {
 		allocateOnManyStacks(5)
 		runtime.GC()
-		for _, form := range []struct {
-			kind  string
-			debug int
-		}{{"heap", 0}, {"allocs", 0}, {"heap", 1}} {
+		for _, kind := range []string{"heap", "allocs"} {
 			var b bytes.Buffer
-			if err := runtimepprof.Lookup(form.kind).WriteTo(&b, form.debug); err != nil {
+			if err := runtimepprof.Lookup(kind).WriteTo(&b, 0); err != nil {
 				t.Fatal(err)
 			}
-			files = append(files, fmt.Sprint(day, "/", form.kind, form.debug), b.String())
+			files = append(files, day+"/"+kind, b.String())
 		}
 	}
-	if got := outline(mustRead(t, items(evidence.Bytes("x", []byte(tarOf(t, files...)))))); got != "x: 2 scrapes 2 heaps" {
+	if got := outline(mustRead(t, items(evidence.Bytes("x", []byte(tarOf(t, files...)))))); got != "x: 2 heaps" {
 		t.Errorf("got %s, want one process with two readings", got)
 	}
 }
