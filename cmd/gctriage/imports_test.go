@@ -41,13 +41,13 @@ var owners = map[string][]string{
 // recording lies below both capture and source, since it is the types that they fill.
 var layers = [][]string{
 	{"base"}, {"sys", "document"}, {"recording"}, {"capture", "fixture"}, {"source", "heap"},
-	{"sites"}, {"summary"}, {"model"}, {"rules"}, {"report"}, {"html"}, {"command"}, {"cli"},
+	{"sites"}, {"latency"}, {"summary"}, {"model"}, {"rules"}, {"report"}, {"html"}, {"command"}, {"cli"},
 }
 
 var (
 	libraries = []string{"gctrace", "governor", "flat", "resp"}
 	// formatFree is the middle, which sees recordings and never how they were got.
-	formatFree = []string{"recording", "sites", "summary", "model", "rules", "report", "html"}
+	formatFree = []string{"recording", "sites", "latency", "summary", "model", "rules", "report", "html"}
 )
 
 // layerOf gives a package's directory in internal/, and its layer or -1.

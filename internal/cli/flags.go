@@ -106,6 +106,7 @@ func analysisFlags(cmd *cobra.Command, opts *report.Options) {
 	recordingFlags(cmd, &opts.Options)
 	requestsFlag(cmd, &opts.Requests)
 	goalFlag(cmd, &opts.Goal)
+	opts.Goal = "" // a report tells the default from a goal that was asked for
 	cmd.Flags().Func("what-if", "predict this `setting`, such as GOGC=400,GOMEMLIMIT=1GiB; repeatable", func(text string) error {
 		whatIf, err := parseWhatIf(text)
 		opts.WhatIfs = append(opts.WhatIfs, whatIf)

@@ -44,6 +44,8 @@ type Trace struct {
 	Assisted []Assisted
 	// MMU is the curve, by rising window.
 	MMU []Utilization
+	// Requests is nil before Go 1.22, whose traces lack the stacks that show them.
+	Requests *Requests
 }
 
 // Pauses are the times that the world was stopped for one reason.

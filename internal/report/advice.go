@@ -53,8 +53,15 @@ func (p *Process) calling(remedy rules.Remedy) *rules.Finding {
 }
 
 // recommend asks the model only where a setting is what the findings call for.
-func (p *Process) recommend(goal model.Goal) {
-	s := p.Summary
+func (p *Process) recommend(asked model.Goal) {
+	s, goal := p.Summary, cmp.Or(asked, model.GoalCPU)
+	if f := p.calling(rules.Helps); asked == "" && f != nil && f.Leads {
+		goal = model.GoalLatency
+	}
+	beside := p.calling(rules.OnRequest)
+	if beside != nil && (asked == model.GoalCPU || asked == model.GoalMemory || asked == "" && beside.Severity == rules.Info) {
+		beside = nil
+	}
 	costly := p.Cost != nil && (p.Cost.Matters || p.Cost.Unsure && s.Has(summary.ProcessCPU))
 	helps := p.calling(rules.Helps) != nil || goal == model.GoalLatency && p.calling(rules.ForLatency) != nil
 	urgent := p.calling(rules.Urgent) != nil
@@ -63,6 +70,10 @@ func (p *Process) recommend(goal model.Goal) {
 	switch {
 	case against != nil || wary != nil && !urgent:
 		p.Notes.Add(OnAdvice, "%s", cmp.Or(against, wary).WhyNoSetting)
+	case beside != nil && !urgent:
+		p.Notes.Add(OnAdvice, "%s", beside.WhyNoSetting)
+	case asked == model.GoalLatency && rules.TailIsShort(s) && !urgent:
+		p.Notes.Add(OnAdvice, "The requests' p99 is only %s, so a setting has little to gain.", s.Text(summary.P99))
 	case rising && !urgent:
 		p.Notes.Add(OnAdvice, "The heap was rising, and no setting cures a leak. Rule one out first: record for longer.")
 	case s.Get(summary.Cycles).AtMost(0) && s.Ended.ByKill():

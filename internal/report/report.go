@@ -8,6 +8,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/latency"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -52,6 +53,7 @@ type Process struct {
 	Grown          []sites.Site           `json:"grown_sites"`
 	Goroutines     []sites.GoroutineGroup `json:"goroutine_groups"`
 	Benchmarks     []Benchmark            `json:"benchmarks"`
+	Latency        *latency.Latency       `json:"latency"`
 	MMU            []summary.MMU          `json:"mmu"`
 	Assisted       []summary.Assisted     `json:"assists"`
 	OtherPauses    []summary.OtherPause   `json:"other_pauses"`
@@ -64,6 +66,7 @@ type Process struct {
 // Options are the user's flags.
 type Options struct {
 	summary.Options
+	// Goal is empty where the user gave none.
 	Goal    model.Goal
 	WhatIfs []WhatIf
 }
@@ -122,7 +125,7 @@ func Judge(s *summary.Summary, opts Options) Process {
 	m := model.New(s)
 	result := rules.Evaluate(s, m)
 	p := Process{
-		Name: s.Name, Summary: s, Model: m, Period: s.Period, Exits: listExits(s.Exits.All),
+		Name: s.Name, Summary: s, Model: m, Latency: s.Latency, Period: s.Period, Exits: listExits(s.Exits.All),
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
 		Checked: orEmpty(result.Checked), Unchecked: orEmpty(result.Unchecked), Goroutines: []sites.GoroutineGroup{},
 		Predictions: []model.Prediction{}, Benchmarks: listBenchmarks(s.Benchmarks),
@@ -134,10 +137,9 @@ func Judge(s *summary.Summary, opts Options) Process {
 		p.Goroutines = orEmpty(g.Groups[:min(listedGroups, len(g.Groups))])
 	}
 	p.Notes.AddAll(OnInput, s.Notes)
-	goal := cmp.Or(opts.Goal, model.GoalCPU)
-	p.decide(goal)
+	p.decide(cmp.Or(opts.Goal, model.GoalCPU))
 	p.predict(opts.WhatIfs)
-	p.recommend(goal)
+	p.recommend(opts.Goal)
 	p.Notes.AddAll(OnAnalysis, result.Notes)
 	return p
 }

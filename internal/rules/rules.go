@@ -18,6 +18,7 @@ import (
 func All() []*Rule {
 	return []*Rule{
 		&outOfMemory, &goroutineLeak, &heapGrowth, &limitThrash, &oomRisk, &largeHeap,
+		&otherLatency, &gcLatency,
 		&forcedCycles, &costlyMark, &bigStacks, &allocationHotspot, &smallHeapChurn, &assistPressure, &longPause,
 		&cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention, &oldRuntime,
 	}
@@ -143,13 +144,15 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 	return result
 }
 
-// threat ranks an outage above all else, then goes by severity, and puts what is
+// threat ranks an outage above all else, and what was seen to slow requests next. Then it goes by severity, and puts what is
 // slow before what is only costly.
 func (f Finding) threat() int {
 	threat := 2 * f.Severity.rank()
 	switch {
 	case f.Severity == Info:
 	case f.Problem == Outage:
+		threat += 4 * len(Severities)
+	case f.Leads:
 		threat += 2 * len(Severities)
 	case f.Problem == Latency:
 		threat++

@@ -5,10 +5,12 @@ type Traits struct {
 	Problem Problem
 	ShownBy Aspect
 	Setting Remedy
-	// WhyNoSetting is said in place of a setting, where Setting is NotHigher or RuledOut.
+	// WhyNoSetting is said in place of a setting, where Setting is OnRequest, NotHigher or RuledOut.
 	WhyNoSetting string
 	// Answers is the main question that the rule settles, if any.
 	Answers Question
+	// Leads says that it rests on requests themselves, and so comes before all but an outage.
+	Leads bool
 	// Fatal says that the process is dead already.
 	Fatal bool
 }
@@ -49,6 +51,7 @@ const (
 	Goroutines  // where they wait
 	MemoryParts // where RSS goes
 	LiveBytes   // the lines whose objects fill the heap
+	Requests    // where their time went
 )
 
 // A Remedy is what GOGC and GOMEMLIMIT can do about a finding.
@@ -64,6 +67,8 @@ const (
 	Helps
 	// Urgent calls for one even from a few cycles.
 	Urgent
+	// OnRequest allows a setting only for something Urgent, or where the user asks to save CPU or memory.
+	OnRequest
 	// NotHigher allows a setting only for something Urgent, and then no higher GOGC.
 	NotHigher
 	// RuledOut says that no setting is the cure, so that none is advised.

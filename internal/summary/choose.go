@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/latency"
 )
 
 // A chooser works out each key by the precedence table, when it is first
@@ -14,6 +15,7 @@ type chooser struct {
 	// table is the precedence, which cannot be named here: its rows call get.
 	table   map[Key]candidate
 	offered map[source]offers
+	latency *latency.Latency
 	window  Window
 	setting settingEvidence
 	// live is read once, since three keys come from it.
@@ -40,6 +42,8 @@ func newChooser(in *inputs) *chooser {
 
 		goroutineProfile: goroutineOffers(in.profiled.Goroutines),
 	}
+	c.latency = measureLatency(c)
+	c.offered[requests] = requestOffers(c.latency)
 	for _, o := range c.offered {
 		if o.window != anyWindow && (c.window == anyWindow || o.window < c.window) {
 			c.window = o.window

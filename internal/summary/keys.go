@@ -69,6 +69,8 @@ const (
 	OutsideGo              Key = "outside_go_bytes"
 	LifetimePeakRSS        Key = "lifetime_peak_rss_bytes"
 	OOMKills               Key = "oom_kills"
+	P50                    Key = "p50_seconds"
+	P99                    Key = "p99_seconds"
 )
 
 // Info describes a key.
@@ -147,6 +149,8 @@ var keys = []Info{
 	{MemoryLimit, quantity.Bytes, "GOMEMLIMIT", "The limit in force; -1 is none", "pass --memlimit"},
 	{MemoryBudget, quantity.Bytes, "Memory budget",
 		"What the process may use: --memory, or its container's limit", "pass --memory with the container's limit"},
+	{P50, quantity.Seconds, "Request p50", "Median time in the handler, of the requests in a trace", hintTrace},
+	{P99, quantity.Seconds, "Request p99", "The same at the 99th percentile, from 100 requests or more", hintTrace},
 	{Requests, quantity.Count, "Requests", "Units of work done in the recording", hintRequests},
 	{RequestRate, quantity.Count, "Requests/s", "Requests ÷ duration", hintRequests},
 	{RequestsPerCycle, quantity.Count, "Requests per collection", "Requests ÷ cycles", hintRequests},

@@ -27,6 +27,7 @@ func notesOn(c *chooser, s *Summary) []string {
 	n.onStatedSetting()
 	n.onScrapes()
 	n.onTrace()
+	n.onRequests()
 	n.onCPUProfile()
 	n.when(c.setting.doubt != "", "%s", c.setting.doubt)
 	n.onHeapProfile()

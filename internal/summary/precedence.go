@@ -10,6 +10,7 @@ const (
 	scrapes
 	system
 	trace
+	requests // of the trace
 	cpuProfile
 	heapProfile
 	goroutineProfile
@@ -52,7 +53,7 @@ var precedence = map[Key]candidate{
 		derived(usedShareOfReadings), derived(usedShareOfTotals),
 	},
 	CPUWaitShare:   firstOf{usage, system, derived(waitByTrace)},
-	ThrottledShare: firstOf{usage, system},
+	ThrottledShare: firstOf{usage, system, requests},
 	// A log rounds it down to a percent.
 	LifetimeShare: firstOf{scrapes, log, derived(lifetimeByClasses)},
 
@@ -66,6 +67,8 @@ var precedence = map[Key]candidate{
 	ProfileAllocationShare: cpuProfile,
 	ProfileAllocated:       heapProfile,
 	ProfilerAllocated:      heapProfile,
+	P50:                    requests,
+	P99:                    requests,
 	OtherPauseMax:          trace,
 	OtherPauseTotal:        trace,
 

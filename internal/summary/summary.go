@@ -21,6 +21,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/latency"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites"
 )
@@ -70,6 +71,8 @@ type Summary struct {
 	Benchmarks []recording.Benchmark
 	sites.Lists
 	Tracing
+	// Latency is nil without a trace that could show requests.
+	Latency *latency.Latency
 	// Notes are doubts about the input and the figures, as whole sentences.
 	Notes []string
 
@@ -111,6 +114,9 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 		if o := c.choose(info.Key); o != nil {
 			s.chosen[info.Key] = *o
 		}
+	}
+	if s.Latency = c.latency; s.whyNoLatencyPrediction() != "" {
+		s.Latency.Withhold()
 	}
 	s.Notes = notesOn(c, s)
 	return s, nil
@@ -159,6 +165,9 @@ func (s *Summary) Describe(w Window) string {
 	}
 	return w.String()
 }
+
+// Length is that of a window whose source timed it, and otherwise 0.
+func (s *Summary) Length(w Window) time.Duration { return s.lengths[w] }
 
 // Setting is the setting in force, with the default for a part that is unknown.
 func (s *Summary) Setting() gc.Setting {

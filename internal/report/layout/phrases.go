@@ -76,6 +76,9 @@ func CostSentences(p *report.Process) []string {
 	if len(facts) > 0 {
 		lines = append(lines, strings.Join(facts, "; ")+".")
 	}
+	if requests := RequestSentence(p); requests != "" {
+		lines = append(lines, requests)
+	}
 	return lines
 }
 

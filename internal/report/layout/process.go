@@ -94,6 +94,7 @@ func details(p *report.Process, unknown []string) (d document.Document) {
 	d.Add(document.Section("Notes", document.Bullets(p.Notes.Remarks()))...)
 	d.Add(OtherFindings(p)...)
 	d.Add(BenchmarkTable(p)...)
+	d.Add(LatencyTables(p)...)
 	d.Add(MemoryTable(p.Memory)...)
 	for _, list := range SiteLists(p) {
 		d.Add(siteTable(list)...)

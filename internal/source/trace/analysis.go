@@ -13,6 +13,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/trace/mmu"
+	"github.com/gctriage/gctriage/internal/source/trace/requests"
 )
 
 // longestTrace is far above real use. A later time can only come from damage,
@@ -40,8 +41,9 @@ type analysis struct {
 	goroutines map[xtrace.GoID]*goroutine
 	assisted   map[string]*recording.Assisted
 
-	cycle *cycle // nil between cycles
-	heap  heap
+	cycle    *cycle // nil between cycles
+	heap     heap
+	requests *requests.Tracker
 }
 
 // An activity is what a goroutine is doing with a processor.
@@ -69,6 +71,7 @@ func newAnalysis() *analysis {
 		otherPauses: map[string]*recording.Pauses{},
 		goroutines:  map[xtrace.GoID]*goroutine{},
 		assisted:    map[string]*recording.Assisted{},
+		requests:    requests.New(),
 	}
 }
 
@@ -81,10 +84,12 @@ func (a *analysis) observe(e *xtrace.Event, kind xtrace.EventKind) error {
 		return errors.New("a timestamp is out of range")
 	}
 	a.now = max(a.now, now)
+	a.requests.Advance(a.now, a.load())
 	switch kind {
 	case xtrace.EventStateTransition:
 		if t := e.StateTransition(); t.Resource.Kind == xtrace.ResourceGoroutine {
 			a.transition(&t)
+			a.requests.Transition(e, &t)
 		}
 	case xtrace.EventLabel:
 		a.label(e.Goroutine(), e.Label().Label)
@@ -92,7 +97,12 @@ func (a *analysis) observe(e *xtrace.Event, kind xtrace.EventKind) error {
 		a.metric(e.Metric())
 	case xtrace.EventRangeBegin, xtrace.EventRangeActive, xtrace.EventRangeEnd:
 		a.span(e, kind)
+	case xtrace.EventTaskBegin:
+		a.requests.BeginTask(e)
+	case xtrace.EventTaskEnd:
+		a.requests.EndTask(e)
 	case xtrace.EventSync:
+		a.requests.NewGeneration()
 		if clock := e.Sync().ClockSnapshot; clock != nil && a.trace.Start.IsZero() {
 			a.trace.Start = clock.Wall.Add(-clock.Trace.Sub(a.origin)).UTC()
 		}
@@ -131,8 +141,14 @@ func (a *analysis) span(e *xtrace.Event, kind xtrace.EventKind) {
 		a.beginPause(strings.TrimSuffix(reason, ")"))
 	case r.Name == "GC mark assist" && ends:
 		a.endAssist(a.goroutine(r.Scope.Goroutine()))
+		a.requests.EndGCWork(r.Scope.Goroutine(), recording.GCAssist)
 	case r.Name == "GC mark assist":
 		a.beginAssist(a.goroutine(r.Scope.Goroutine()), e.Stack())
+		a.requests.BeginGCWork(r.Scope.Goroutine(), recording.GCAssist, e.Stack())
+	case r.Name == "GC incremental sweep" && ends:
+		a.requests.EndGCWork(e.Goroutine(), recording.GCSweep)
+	case r.Name == "GC incremental sweep":
+		a.requests.BeginGCWork(e.Goroutine(), recording.GCSweep, e.Stack())
 	case r.Name != "GC concurrent mark phase":
 	case ends:
 		a.endMarking()
@@ -180,6 +196,14 @@ func (a *analysis) settle() {
 	}
 	for doing := mutating; doing < activities; doing++ {
 		a.spent[doing] += elapsed * time.Duration(a.doing[doing])
+	}
+}
+
+func (a *analysis) load() requests.Load {
+	collecting := a.doing[assisting] + a.doing[marking] + a.doing[idleMarking]
+	return requests.Load{
+		Procs: a.procs, Running: a.doing[mutating] + collecting, Collecting: collecting,
+		Dedicated: a.doing[marking], Idle: a.doing[idleMarking], Paused: a.pause != nil, ForGC: a.pause.isGC(),
 	}
 }
 

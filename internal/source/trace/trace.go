@@ -72,7 +72,9 @@ func Read(r io.Reader) (*recording.Recording, error) {
 		return nil, errors.New("the trace is cut short or damaged within its first second, so none of it can be read; record it again")
 	}
 	t := a.finish()
-	t.Releases = formats[format]
+	if t.Releases = formats[format]; format >= firstStreamed {
+		t.Requests = a.requests.Finish()
+	}
 	var notes []string
 	if fault != nil {
 		notes = append(notes, fmt.Sprintf("The trace is truncated or damaged; its first %s could be read.", units.Seconds(t.Duration.Seconds())))

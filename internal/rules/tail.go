@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/latency"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// This file has what gc-latency and other-latency share: which requests to judge, and whether they can be.
+
+const (
+	// With nothing wrong, p99 was up to 2 ms on a quiet machine, and some more on a busy one.
+	longTailSeconds = 0.010
+	// A p99 that callers' timeouts are likely to meet.
+	criticalTailSeconds = 1.0
+	// With fewer requests, p99 is one of the slowest two. With ampleRequests, the slow ones need not agree.
+	fewestRequests, ampleRequests = 250, 2000
+	leastAgreeing                 = 0.6
+	// From this share, the tail is the collector's.
+	collectorsTail = 0.5
+	// Under a quota, the collector ran for 84% or more of the time where it was the cause, and up to 55% where not.
+	spendsQuota = 0.65
+	// The wait before the handler is judged too, where it makes p99 this much longer.
+	muchQueueing = 2.0
+)
+
+var needsRequests = need{
+	met:  func(in *input) bool { return in.Latency != nil },
+	hint: "add an execution trace from Go 1.22 or later, taken under load, or give the service's pprof URL",
+}
+
+// A tail is the slowest requests.
+type tail struct {
+	*latency.Timing
+	all *latency.Latency
+	// queued says that it includes the time before the handler.
+	queued bool
+}
+
+// slowRequests is nil without requests.
+func slowRequests(s *summary.Summary) *tail {
+	l := s.Latency
+	if l == nil || l.Requests == nil || len(l.Tail) == 0 {
+		return nil
+	}
+	if l.WithQueue.P99.AtLeast(max(muchQueueing*l.P99.Value, longTailSeconds)) {
+		return &tail{l.WithQueue, l, true}
+	}
+	return &tail{&l.Timing, l, false}
+}
+
+func (t *tail) long() bool { return t != nil && t.P99.AtLeast(longTailSeconds) }
+
+// sure reports whether there are enough requests to name a cause.
+func (t *tail) sure() bool {
+	return t != nil && (t.all.Requests.AtLeast(ampleRequests) || t.all.Requests.AtLeast(fewestRequests) && t.Agreeing >= leastAgreeing)
+}
+
+// ofQuota reports whether a CPU quota made the tail. Requests that pile up in a frozen
+// process then wait for each other, so the scheduler's share counts with it.
+func (t *tail) ofQuota() bool {
+	throttled := latency.ShareOf(t.Tail, latency.Throttled)
+	return throttled >= collectorsTail/2 &&
+		throttled+latency.ShareOf(t.Tail, latency.Scheduler)+latency.ShareOf(t.Tail, latency.GC) >= collectorsTail ||
+		t.Tail[0].Cause == latency.Throttled
+}
+
+func (t *tail) ofCollector() bool {
+	return latency.ShareOf(t.Tail, latency.GC) >= collectorsTail || t.ofQuota() && t.all.Collecting >= spendsQuota
+}
+
+// finding begins one with the figures, and the sentence that gives them.
+func (t *tail) finding() *Finding {
+	f := &Finding{Severity: Warning, Evidence: Evidence{summary.P50: *t.P50, summary.P99: *t.P99}}
+	f.Evidence.with("tail_gc_share", latency.ShareOf(t.Tail, latency.GC), quantity.Measured, t.P99.From)
+	if t.P99.AtLeast(criticalTailSeconds) {
+		f.Severity = Critical
+	}
+	f.Message = fmt.Sprintf("Of %s requests, p99 is %s and p50 %s", units.Count(int64(t.all.Requests.Value)),
+		units.Seconds(t.P99.Value), units.Seconds(t.P50.Value))
+	if t.queued {
+		f.Message += fmt.Sprintf(", with the wait before the handler; the handler's own p99 is %s", units.Seconds(t.all.P99.Value))
+	}
+	f.Message += "."
+	return f
+}
+
+var spentOn = map[latency.Cause]string{
+	latency.GC:        "held up by the collector",
+	latency.Running:   "computing",
+	latency.Scheduler: "waiting for a CPU",
+	latency.Throttled: "frozen by the container's CPU quota",
+	latency.Lock:      "waiting for a lock or channel",
+	latency.Network:   "waiting for the network",
+	latency.Syscall:   "in system calls or C code",
+	latency.Sleep:     "sleeping, or waiting for a timer",
+	latency.Unknown:   "in waits that the trace does not explain",
+}
+
+// describeRow completes "spent 90% of their time".
+func describeRow(row latency.Row) string {
+	text := spentOn[row.Cause]
+	if row.Where != nil {
+		text += " at " + *row.Where
+	}
+	if row.ReleasedAt != nil && row.Cause == latency.Lock {
+		text += ", released at " + *row.ReleasedAt
+	}
+	return text
+}
+
+// split gives the main cause, and a second that is large too.
+func (t *tail) split() string {
+	const worthNaming = 0.2
+	parts := []string{units.Percent(t.Tail[0].Share) + " of their time " + describeRow(t.Tail[0])}
+	if len(t.Tail) > 1 && t.Tail[1].Share >= worthNaming {
+		parts = append(parts, units.Percent(t.Tail[1].Share)+" "+describeRow(t.Tail[1]))
+	}
+	return fmt.Sprintf("The slowest %d spent %s.", t.Slow, strings.Join(parts, ", and "))
+}
+
+// onRequests says why the requests in a trace gave no finding.
+func onRequests(in *input) string {
+	const longer = "Trace for longer: gctriage analyze 'http://HOST/debug/pprof/trace?seconds=30'."
+	switch t := slowRequests(in.Summary); {
+	case t == nil, t.sure():
+		return ""
+	case t.all.Requests.Below(fewestRequests):
+		return fmt.Sprintf("The trace has only %s, too few to say what makes the slow ones slow. %s",
+			units.Plural(int(t.all.Requests.Value), "request"), longer)
+	case t.long():
+		return "The slow requests have no one cause, and are too few to rank several. " + longer
+	}
+	return ""
+}
+
+// TailUnjudged reports whether some requests were slow, and too few for a finding.
+func TailUnjudged(s *summary.Summary) bool {
+	t := slowRequests(s)
+	return t.long() && !t.sure()
+}
+
+// TailIsShort reports whether enough requests were seen, and the slow ones were quick too.
+func TailIsShort(s *summary.Summary) bool {
+	t := slowRequests(s)
+	return t != nil && !t.long() && t.all.Requests.AtLeast(fewestRequests)
+}
+
+// JudgesQueue reports whether the wait before the handler is so long that it counts as part of the tail.
+func JudgesQueue(s *summary.Summary) bool {
+	t := slowRequests(s)
+	return t != nil && t.queued
+}
