@@ -23,7 +23,9 @@ const debianGo = "/usr/lib/go-1.19/bin/go"
 // A Build is a way to compile the program.
 type Build struct {
 	// Release is such as go1.22.12, or go1.19 for Debian's. Empty is the local one.
-	Release    string
+	Release string
+	// Package is the program's folder in this module; empty is "program".
+	Package    string
 	Flags, Env []string
 }
 
@@ -50,7 +52,11 @@ func (b Build) To(exe string) error {
 		return err
 	}
 	defer os.Remove(modfile)
-	cmd.Args = append(append(cmd.Args, "build", "-modfile", modfile, "-o", exe), append(b.Flags, "./program")...)
+	pkg := "./program"
+	if b.Package != "" {
+		pkg = "./" + b.Package
+	}
+	cmd.Args = append(append(cmd.Args, "build", "-modfile", modfile, "-o", exe), append(b.Flags, pkg)...)
 	cmd.Dir, cmd.Env = strings.TrimSpace(string(dir)), append(append(os.Environ(), env...), b.Env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building with %s: %w\n%s", release, err, out)

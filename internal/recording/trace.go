@@ -44,7 +44,7 @@ type Trace struct {
 	Assisted []Assisted
 	// MMU is the curve, by rising window.
 	MMU []Utilization
-	// Requests is nil before Go 1.22, whose traces lack the stacks that show them.
+	// Requests is nil before Go 1.19.
 	Requests *Requests
 }
 

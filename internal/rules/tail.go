@@ -30,7 +30,7 @@ const (
 
 var needsRequests = need{
 	met:  func(in *input) bool { return in.Latency != nil },
-	hint: "add an execution trace from Go 1.22 or later, taken under load, or give the service's pprof URL",
+	hint: "add an execution trace from Go 1.19 or later, taken under load, or give the service's pprof URL",
 }
 
 // A tail is the slowest requests.

@@ -66,7 +66,7 @@ func (s *Summary) stillFilling() bool {
 func (n *noter) onRequests() {
 	l := n.s.Latency
 	if l == nil {
-		n.when(n.Trace != nil, "Requests can be found only in traces from Go 1.22 or later.")
+		n.when(n.Trace != nil, "Requests can be found only in traces from Go 1.19 or later.")
 		return
 	}
 	n.when(l.Requests == nil, "No requests of net/http or gRPC were found in the trace, so its time is split by "+

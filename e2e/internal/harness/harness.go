@@ -99,13 +99,16 @@ func Serve(t testing.TB, cmd *exec.Cmd, address string) {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	Eventually(t, cmd.Path+" listening on "+address, time.Minute, func() bool {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			conn.Close()
-		}
-		return err == nil
-	})
+	Eventually(t, cmd.Path+" listening on "+address, time.Minute, func() bool { return Listens(address) })
+}
+
+// Listens reports whether a server that the test started accepts connections yet.
+func Listens(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
 }
 
 // Eventually polls until done holds, and fails the test after patience.

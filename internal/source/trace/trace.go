@@ -25,6 +25,9 @@ const (
 	firstStreamed = 22
 )
 
+// Older releases have not been tried.
+const firstWithRequests = 19
+
 const headerSize = 16
 
 var header = regexp.MustCompile(`^go (\d+)\.(\d+) trace\x00`)
@@ -72,7 +75,7 @@ func Read(r io.Reader) (*recording.Recording, error) {
 		return nil, errors.New("the trace is cut short or damaged within its first second, so none of it can be read; record it again")
 	}
 	t := a.finish()
-	if t.Releases = formats[format]; format >= firstStreamed {
+	if t.Releases = formats[format]; format >= firstWithRequests {
 		t.Requests = a.requests.Finish()
 	}
 	var notes []string

@@ -78,6 +78,14 @@ func marksOfCall(entry, callee string) marks {
 	return 0
 }
 
+// isGRPCStream is for newer releases, which run a unary call as a wrapped stream.
+func isGRPCStream(calls []xtrace.StackFrame) bool {
+	has := func(part string) bool {
+		return slices.ContainsFunc(calls, func(f xtrace.StackFrame) bool { return strings.Contains(f.Func, part) })
+	}
+	return has("grpc.(*Server).processRPC") && !has(".wrapUnaryHandler.") && (has("grpc.(*serverStream).") || has("_Handler"))
+}
+
 // stacks keeps each distinct stack once.
 type stacks struct {
 	// byEvent holds for one generation.
@@ -139,6 +147,9 @@ func (s *stacks) add(calls []xtrace.StackFrame) *stack {
 		if strings.HasPrefix(call.Func, "net/http/pprof.") {
 			made.marks |= observing
 		}
+	}
+	if isGRPCStream(calls) {
+		made.marks |= streaming
 	}
 	if len(s.frames) == maxStacks {
 		return made
