@@ -32,6 +32,7 @@ type ProcessView struct {
 	Found                   []findingView
 	Timeline                *TimelineView
 	Parts                   *memoryView
+	Requests                *latencyView
 	Explorer                *explorerView
 	Histogram               histogramView
 	Utilization             *mmuView
@@ -63,6 +64,7 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Circumstances: layout.Circumstances(p), Next: layout.NextStep(p),
 		Timeline:  timeline,
 		Parts:     viewMemory(p.Memory),
+		Requests:  viewLatency(p),
 		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
 		Flame:   viewFlame(id+"-stacks", chart.NewFlame(s)),
@@ -129,6 +131,8 @@ func (v *ProcessView) link(number int, f rules.Finding) findingView {
 	switch {
 	case f.ShownBy == rules.Goroutines && len(v.Goroutines) > 0:
 		found.Target, found.Link = v.ID+"-traced", "See where they wait"
+	case f.ShownBy == rules.Requests && v.Requests != nil:
+		found.Target, found.Link = v.ID+"-requests", "See the requests"
 	case f.ShownBy == rules.MemoryParts && v.Parts != nil:
 		found.Target, found.Link = v.ID+"-memory", "See where it goes"
 	case f.ShownBy == rules.LiveBytes && len(v.Largest) > 0:

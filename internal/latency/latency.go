@@ -64,6 +64,8 @@ type Bar struct {
 type Request struct {
 	Start, Length time.Duration
 	Steps         []Step
+	// Marking is when the collector marked meanwhile, counted from Start.
+	Marking []recording.Span
 }
 
 // A Step is a stretch of a request.
@@ -100,7 +102,7 @@ func Measure(t *recording.Trace, throttled *quantity.Quantity, modules ...string
 		samples[i].Stack = stack
 	}
 	s := &splitter{
-		stacks: r.Stacks, owner: blame.NewOwner(samples, modules...),
+		stacks: r.Stacks, marking: t.Marking, owner: blame.NewOwner(samples, modules...),
 		throttled: l.Throttled != nil || throttled.AtLeast(leastThrottled),
 	}
 	if n := count(r.Handler.Lengths); n > 0 {
@@ -157,7 +159,7 @@ func (s *splitter) timing(t recording.Timing) Timing {
 		timing.Bars = append(timing.Bars, Bar{meanSeconds(b), b.Count, s.shares(&b.Spent)})
 	}
 	for _, request := range t.Slowest[:min(len(t.Slowest), shownSlowest)] {
-		timing.Slowest = append(timing.Slowest, Request{request.Start, request.Length, s.steps(request.Stretches)})
+		timing.Slowest = append(timing.Slowest, Request{request.Start, request.Length, s.steps(request.Stretches), s.markingIn(request)})
 	}
 	return timing
 }

@@ -83,8 +83,9 @@ func ShareOf(rows []Row, cause Cause) float64 {
 
 // A splitter turns one trace's stretches into causes and lines.
 type splitter struct {
-	stacks [][]*recording.Frame
-	owner  *blame.Owner
+	stacks  [][]*recording.Frame
+	marking []recording.Span
+	owner   *blame.Owner
 	// throttled says that a quota is why the process was frozen.
 	throttled bool
 }
@@ -193,6 +194,15 @@ func (s *splitter) steps(stretches []recording.Stretch) (steps []Step) {
 		}
 	}
 	return steps
+}
+
+func (s *splitter) markingIn(r recording.Request) (spans []recording.Span) {
+	for _, span := range s.marking {
+		if from, to := max(0, span.From-r.Start), min(r.Length, span.To-r.Start); from < to {
+			spans = append(spans, recording.Span{From: from, To: to})
+		}
+	}
+	return spans
 }
 
 // A Group is the goroutines that began in one function. Its time leaves out waits for the

@@ -25,6 +25,8 @@ type Trace struct {
 	Cycles []gc.Cycle
 	// Ended counts those and one that was under way at the start, if it ended.
 	Ended int
+	// Marking has every cycle's concurrent phase, as far as it lies within the trace.
+	Marking []Span
 	// GOGCOff says that the last heap goal was withheld, as Go 1.22 and later do
 	// under GOGC=off, with or without a memory limit.
 	GOGCOff bool
@@ -47,6 +49,9 @@ type Trace struct {
 	// Requests is nil before Go 1.19.
 	Requests *Requests
 }
+
+// A Span is a stretch of a trace.
+type Span struct{ From, To time.Duration }
 
 // Pauses are the times that the world was stopped for one reason.
 type Pauses struct {

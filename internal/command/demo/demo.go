@@ -21,7 +21,7 @@ type Demo struct {
 }
 
 // All lists the demos. The first is the one that runs without a name.
-func All() []Demo { return []Demo{quick, leak, allocations, objects, smallHeap, redis, spikes} }
+func All() []Demo { return []Demo{quick, leak, tails, allocations, objects, smallHeap, redis, spikes} }
 
 // Options say how to run a demo.
 type Options struct {
@@ -38,7 +38,9 @@ type Result struct {
 	Demo
 	// Diagnosis is the analysis of the sick version.
 	Diagnosis *report.Process `json:"diagnosis"`
-	Stages    []*Stage        `json:"stages"`
+	// Contrast is that of a service with the same symptom and another cause, in the demo that has one.
+	Contrast *report.Process `json:"contrast,omitempty"`
+	Stages   []*Stage        `json:"stages"`
 	// Figures has a value for each stage.
 	Figures []Figure `json:"figures"`
 	// Comparison is of the sick version and the cure; nil if none was called for.

@@ -11,6 +11,8 @@ func (r *Result) Document() document.Document {
 	d.Add(layout.Verdict(r.Diagnosis)...)
 	if holder := r.holder(); holder != nil {
 		d.Add(holder...)
+	} else if r.Contrast != nil {
+		d.Add(layout.Verdict(r.Contrast)...)
 	} else {
 		d.Add(layout.OtherFindings(r.Diagnosis)...)
 	}

@@ -3,6 +3,7 @@ package demo
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,10 +13,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/load"
@@ -54,6 +57,8 @@ type plan struct {
 	callRate        float64
 	// budget is given to the analysis as --memory.
 	budget units.Bytes
+	// traced, if set, is the length of an execution trace of the load's last part.
+	traced time.Duration
 }
 
 // Two processors make the figures alike on any machine.
@@ -66,6 +71,7 @@ type subject struct {
 	process *child.Process
 	url     string
 	stderr  bytes.Buffer
+	trace   []byte
 }
 
 // stage runs a plan from start to end, and adds it to the result.
@@ -127,6 +133,9 @@ func (l *lab) with(ctx context.Context, p plan, use func(*subject) ([]*Stage, er
 	if err = errors.Join(err, waitErr); err != nil {
 		return fmt.Errorf("the demo's service failed: %w %s", err, &s.stderr)
 	}
+	if s.trace != nil {
+		extras = append(extras, evidence.Bytes("/trace", s.trace))
+	}
 	run.Evidence.Items = append(run.Evidence.Items, extras...)
 	return s.analyze(ctx, run.Evidence, stages)
 }
@@ -148,10 +157,18 @@ func (s *subject) measure(ctx context.Context, name string) (stage *Stage, err e
 	if stage.before, err = s.state(ctx); err != nil {
 		return nil, err
 	}
+	var tracing sync.WaitGroup
+	if p.traced > 0 {
+		tracing.Go(func() {
+			wait.For(ctx, time.Duration(float64(p.requests)/p.callRate*float64(time.Second))-p.traced)
+			s.trace, err = s.get(ctx, "/trace/"+p.traced.String())
+		})
+	}
 	stop := sampleCPU(s.process)
 	stage.load = driver.Send(ctx, p.requests/p.batch)
-	if stage.cpu = stop(); stage.load.FirstError != nil {
-		return nil, stage.load.FirstError
+	tracing.Wait()
+	if stage.cpu = stop(); stage.load.FirstError != nil || err != nil {
+		return nil, cmp.Or(stage.load.FirstError, err)
 	}
 	stage.after, err = s.state(ctx)
 	return stage, err

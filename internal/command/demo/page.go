@@ -3,10 +3,12 @@ package demo
 import (
 	_ "embed"
 	"io"
+	"slices"
 
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/html/chart"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/report/layout"
 
 	"github.com/gctriage/gctriage/internal/html"
 )
@@ -52,6 +54,9 @@ func WritePage(w io.Writer, r *Result) error {
 	}
 	v.Sides = html.ViewRuns("side", titles, runs)
 	v.Process = html.ViewProcess("sick", r.Diagnosis, chart.NewWhatIf(r.Diagnosis), v.Sides[0].Timeline)
+	if r.Contrast != nil {
+		v.Holder = slices.Concat(layout.Verdict(r.Contrast), layout.LatencyTables(r.Contrast))
+	}
 	for _, figure := range r.Figures {
 		if figure.Predicted != nil {
 			v.Bars = nil // the table sets predictions beside what was measured

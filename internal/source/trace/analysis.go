@@ -41,9 +41,10 @@ type analysis struct {
 	goroutines map[xtrace.GoID]*goroutine
 	assisted   map[string]*recording.Assisted
 
-	cycle    *cycle // nil between cycles
-	heap     heap
-	requests *requests.Tracker
+	cycle        *cycle         // nil between cycles
+	markingSince *time.Duration // likewise
+	heap         heap
+	requests     *requests.Tracker
 }
 
 // An activity is what a goroutine is doing with a processor.
@@ -152,8 +153,18 @@ func (a *analysis) span(e *xtrace.Event, kind xtrace.EventKind) {
 	case r.Name != "GC concurrent mark phase":
 	case ends:
 		a.endMarking()
+		a.noteMarking()
 	case kind == xtrace.EventRangeBegin:
+		a.markingSince = new(a.now)
 		a.beginCycle(e.Stack())
+	default:
+		a.markingSince = cmp.Or(a.markingSince, new(time.Duration))
+	}
+}
+
+func (a *analysis) noteMarking() {
+	if a.markingSince != nil {
+		a.trace.Marking, a.markingSince = append(a.trace.Marking, recording.Span{From: *a.markingSince, To: a.now}), nil
 	}
 }
 
@@ -224,6 +235,7 @@ func (a *analysis) finish() *recording.Trace {
 		a.cycle.marked = false
 	}
 	a.endPause()
+	a.noteMarking()
 	for _, g := range a.goroutines {
 		a.endAssist(g)
 	}

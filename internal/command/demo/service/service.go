@@ -12,9 +12,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"runtime/trace"
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/base/wait"
 )
 
 // A Variant is one version of a service.
@@ -25,6 +28,7 @@ const (
 	NewsSick, NewsCured       Variant = "news-sick", "news-cured"
 	LoginSick, LoginCured     Variant = "login-sick", "login-cured"
 	API                       Variant = "api"
+	Routes, Prices            Variant = "routes", "prices"
 	Lists, Slices, Serialised Variant = "lists", "slices", "serialised"
 	Flat, FlatOffHeap         Variant = "flat", "flat-off-heap"
 	RedisSlices, RedisPooled  Variant = "redis-slices", "redis-pooled"
@@ -36,6 +40,8 @@ type Spec struct {
 	Variant Variant
 	// Players is the size of the game server's table.
 	Players int
+	// Hold is how long the price service keeps its lock.
+	Hold time.Duration
 	// GovernorFile, if set, starts the governor on that file.
 	GovernorFile string
 	// RedisAddress and RedisPrefix find the comment service's hashes.
@@ -53,6 +59,10 @@ func (s Spec) worker() (worker, error) {
 		return newLogin(s.Variant), nil
 	case API:
 		return newAPI(), nil
+	case Routes:
+		return newRoutes(), nil
+	case Prices:
+		return newPrices(s.Hold), nil
 	case Lists, Slices, Serialised, Flat, FlatOffHeap:
 		return newGame(s)
 	case RedisSlices, RedisPooled, RedisResp:
@@ -76,7 +86,7 @@ func Serve(spec Spec, ready io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if spec.Players > 0 {
+	if spec.Players > 0 || spec.Variant == Routes {
 		runtime.GC()
 	}
 	debug.SetGCPercent(gogc)
@@ -123,6 +133,12 @@ func routes(work worker) http.Handler {
 	})
 	mux.HandleFunc("GET /allocs", func(w http.ResponseWriter, _ *http.Request) {
 		_ = pprof.Lookup("allocs").WriteTo(w, 0)
+	})
+	mux.HandleFunc("GET /trace/{length}", func(w http.ResponseWriter, r *http.Request) {
+		if length, err := time.ParseDuration(r.PathValue("length")); err == nil && trace.Start(w) == nil {
+			wait.For(r.Context(), length)
+			trace.Stop()
+		}
 	})
 	return mux
 }
