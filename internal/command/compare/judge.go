@@ -48,6 +48,9 @@ type measure struct {
 
 var measures = []measure{
 	{key: summary.RequestRate, noise: times, moreIsBetter: true},
+	// Each rests on hundreds of requests, so it needs no count to vouch for it. The floors are what a busy host adds.
+	{key: summary.P50, noise: noise{same: 1.1, repeated: 1.25, single: 2, floor: 0.001}},
+	{key: summary.P99, noise: noise{same: 1.1, repeated: 1.25, single: 3, floor: 0.010}},
 	{key: summary.Duration, noise: times, total: true},
 	{key: summary.LifetimeShare, noise: times},
 	{key: summary.CapacityShare, noise: times},
