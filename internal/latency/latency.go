@@ -25,6 +25,8 @@ type Latency struct {
 	// Groups are given where the requests leave out most of the process's work.
 	Groups []Group `json:"groups"`
 
+	// Length is the trace's.
+	Length time.Duration `json:"-"`
 	// Stuck is the requests that still waited for a lock at the end; nil without any.
 	Stuck *Stuck `json:"-"`
 	// Throttled is the least share of CPU periods that were throttled; nil where nothing shows a quota.
@@ -90,7 +92,7 @@ func Measure(t *recording.Trace, throttled *quantity.Quantity, modules ...string
 	}
 	r := t.Requests
 	l := &Latency{
-		Timing: Timing{Tail: []Row{}}, Servers: append([]string{}, r.Servers...), Groups: []Group{},
+		Timing: Timing{Tail: []Row{}}, Servers: append([]string{}, r.Servers...), Groups: []Group{}, Length: t.Duration,
 		Throttled: throttledShare(r.Thaws, t.Duration), LongPolls: r.LongPolls, Streams: r.Streams, Tasks: r.Tasks,
 		Collecting: r.Collecting.Seconds() / max(r.Running, 1).Seconds(),
 	}

@@ -95,7 +95,7 @@ func stuckRequests(stuck *latency.Stuck) *Finding {
 
 // waitingGroup stands in for the tail where no requests were found.
 func waitingGroup(in *input) *Finding {
-	length := in.Length(summary.OfTrace).Seconds()
+	length := in.Latency.Length.Seconds()
 	for _, g := range in.Latency.Groups {
 		row := g.Split[0]
 		if waited := row.Share * g.Seconds; row.Cause == latency.Lock && row.Share >= collectorsTail && waited >= manyWaiting*length {

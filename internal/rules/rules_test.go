@@ -12,6 +12,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/latency"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sites"
@@ -131,6 +132,8 @@ var cases = map[string]struct {
 	"goroutine-leak": {scene{known: piling(summary.Rising, 900)}, "900 more wait in main.wait at main.go:7", []scene{
 		{known: piling(summary.Level, 0), keys: keys{summary.Goroutines: 50000}},
 	}},
+	"gc-latency":    {scene{known: traced(latency.GC, nil)}, "lock that is released at a.go:2", []scene{{known: traced(latency.Lock, nil)}}},
+	"other-latency": {scene{known: traced(latency.Lock, nil)}, "at a.go:1 (get), released at a.go:2", []scene{{known: traced(latency.GC, nil)}}},
 	"small-heap-churn": {scene{Service: churning}, "29 MiB", []scene{
 		{Service: service{Live: fixture.Steady(30), Rate: 55, Price: 2 * ms, Procs: 2}},
 		{Service: service{Live: fixture.Steady(900), Rate: 1000, Price: 100 * ms}},

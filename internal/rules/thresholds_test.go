@@ -147,6 +147,8 @@ func profiled(others ...keys) func(float64) facts {
 }
 
 var edges = map[string][]edge{
+	"gc-latency":    gcLatencyEdges,
+	"other-latency": otherLatencyEdges,
 	"out-of-memory": {
 		{"RSS at a SIGKILL", 800 * mib, silent, Critical, func(x float64) facts {
 			f := given(budget, keys{summary.PeakRSS: x})

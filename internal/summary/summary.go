@@ -166,9 +166,6 @@ func (s *Summary) Describe(w Window) string {
 	return w.String()
 }
 
-// Length is that of a window whose source timed it, and otherwise 0.
-func (s *Summary) Length(w Window) time.Duration { return s.lengths[w] }
-
 // Setting is the setting in force, with the default for a part that is unknown.
 func (s *Summary) Setting() gc.Setting {
 	return settingOver(gc.Default, s.Get(GOGC), s.Get(MemoryLimit))
