@@ -37,6 +37,8 @@ type gatherer struct {
 	failed error
 	// leftOut has the files of no use among all that it has read.
 	leftOut []recording.LeftOut
+	// onFailure, if set, is then given the failure and the evidence, which it must not keep.
+	onFailure func(error, evidence.Set)
 }
 
 func (a *app) newGatherer(cmd *cobra.Command) *gatherer {
@@ -123,6 +125,9 @@ func (g *gatherer) run(ctx context.Context, command []string, stdout io.Writer) 
 	}
 	if err := run.Unseen(); err != nil {
 		return nil, cmp.Or(g.failed, err)
+	}
+	if g.failed != nil && g.onFailure != nil {
+		g.onFailure(g.failed, run.Evidence)
 	}
 	// ctx may be what ended the command, and its report is still wanted.
 	return g.decode(context.WithoutCancel(ctx), run.Evidence)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/child"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/inspect"
@@ -32,6 +33,8 @@ type watchRun struct {
 	duration, interval time.Duration
 	out                *output[report.Report]
 	server             *watch.Server
+	captureDir         string
+	captureLimit       units.Bytes
 }
 
 func (a *app) watchCommand() *cobra.Command {
@@ -43,9 +46,13 @@ func (a *app) watchCommand() *cobra.Command {
 The source is a service's URL, a GODEBUG=gctrace=1 log that is still growing, or
 - for standard input. With -- COMMAND, gctriage runs the program with the GC log
 on. --pid reads a running process, alone or beside its URL. Findings are printed
-as they arise, and Ctrl-C prints the final report.`,
+as they arise, and Ctrl-C prints the final report.
+
+--capture saves a bundle whenever trouble begins, and when the process ends.
+gctriage analyze DIR then reads them all as one report.`,
 		Example: `  gctriage watch --memory 512MiB http://127.0.0.1:6060
   sudo gctriage watch --pid 4121
+  gctriage watch --memory 512MiB --capture incidents http://127.0.0.1:6060
   gctriage watch /var/log/app.log
   kubectl logs -f deploy/api | gctriage watch --memory 2Gi -
   gctriage watch --listen 7070 -o report.html -- ./server`,
@@ -59,6 +66,7 @@ as they arise, and Ctrl-C prints the final report.`,
 	flags.DurationVar(&r.duration, "duration", 0, "stop after this long (default: at Ctrl-C)")
 	flags.DurationVar(&r.interval, "interval", 0,
 		"how often to read a URL or a process (default: 1s, or less often where a reading stops the world)")
+	r.captureFlags(cmd)
 	r.endpoint.registerAccess(cmd)
 	r.pidFlag(cmd)
 	r.saveFlag(cmd)
@@ -76,6 +84,9 @@ as they arise, and Ctrl-C prints the final report.`,
 			return err
 		}
 		defer r.server.Close()
+		if err := r.openCaptures(cmd); err != nil {
+			return err
+		}
 		if command != nil {
 			return r.command(cmd.Context(), command)
 		}
@@ -121,10 +132,14 @@ func (r *watchRun) during(ctx context.Context, follow func(context.Context, *wat
 	}
 	var refreshing sync.WaitGroup
 	refreshing.Go(func() { w.Run(ctx) })
+	refreshing.Go(func() {
+		w.Capture(ctx)
+		stop()
+	})
 	follow(ctx, w)
 	stop()
 	refreshing.Wait()
-	w.Refresh()
+	w.Finish()
 	return w
 }
 
@@ -140,7 +155,7 @@ func (r *watchRun) command(ctx context.Context, command []string) error {
 	r.during(ctx, func(ctx context.Context, w *watch.Watcher) {
 		log := w.Log()
 		defer log.Close()
-		r.live = log
+		r.live, r.onFailure = log, w.CommandFailed
 		final, err = r.analyze(ctx, nil, command, r.out.childStdout())
 	})
 	if err != nil {

@@ -30,6 +30,7 @@ type ProcessView struct {
 	Gain                    string
 	Figures                 []figure
 	Found                   []findingView
+	Captures                []Section
 	Timeline                *TimelineView
 	Parts                   *memoryView
 	Requests                *latencyView
@@ -62,6 +63,7 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Listed: Listed{p, id},
 		Costs:  layout.CostSentences(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(p),
 		Circumstances: layout.Circumstances(p), Next: layout.NextStep(p),
+		Captures:  Sections(layout.CaptureList(p)),
 		Timeline:  timeline,
 		Parts:     viewMemory(p.Memory),
 		Requests:  viewLatency(p),

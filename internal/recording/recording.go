@@ -21,6 +21,8 @@ type Recording struct {
 	Benchmarks []Benchmark
 	// Program is set by the reader of a binary profile, to match it to its process.
 	Program *Program
+	// Captures say why its bundles were saved, oldest first.
+	Captures []Capture
 	// Notes are doubts about the input, as sentences for the report.
 	Notes []string
 }

@@ -49,6 +49,10 @@ type Scrape struct {
 	RecentPauseMax *time.Duration
 	// PauseBuckets counts single GC pauses since the process began.
 	PauseBuckets []PauseBucket
+	// SchedulingBuckets counts goroutines' waits for a processor, of which the runtime times one in eight.
+	SchedulingBuckets []PauseBucket
+	// LockWait is the time that all goroutines have waited for mutexes.
+	LockWait *time.Duration
 	// LimiterCycle is the last cycle in which the GC CPU limiter was on, or 0.
 	LimiterCycle *int64
 

@@ -36,6 +36,8 @@ type Process struct {
 	// Period is nil where no source has the time of day.
 	Period *summary.Period `json:"period"`
 	Exits  []Exit          `json:"exits"`
+	// Captures are oldest first.
+	Captures []Capture `json:"captures"`
 	// Cost is nil where no source gives GC's CPU.
 	Cost    *rules.Cost      `json:"cost"`
 	Summary *summary.Summary `json:"summary"`
@@ -124,11 +126,12 @@ const listedGroups = 100
 func Judge(s *summary.Summary, opts Options) Process {
 	m := model.New(s)
 	result := rules.Evaluate(s, m)
+	addEarlier(&result, s, opts)
 	p := Process{
 		Name: s.Name, Summary: s, Model: m, Latency: s.Latency, Period: s.Period, Exits: listExits(s.Exits.All),
 		Cost: result.Cost, Findings: result.Findings, Skipped: result.Skipped,
 		Checked: orEmpty(result.Checked), Unchecked: orEmpty(result.Unchecked), Goroutines: []sites.GoroutineGroup{},
-		Predictions: []model.Prediction{}, Benchmarks: listBenchmarks(s.Benchmarks),
+		Predictions: []model.Prediction{}, Benchmarks: listBenchmarks(s.Benchmarks), Captures: listCaptures(s.Captures),
 		Sites: orEmpty(s.Sites), Largest: orEmpty(s.Largest), Holders: orEmpty(s.Holders), Grown: orEmpty(s.Grown),
 		MMU: orEmpty(s.MMU), Assisted: orEmpty(s.Assisted), OtherPauses: orEmpty(s.OtherPauses),
 		Memory: summary.Memory{Rows: orEmpty(s.Memory.Rows), Total: s.Memory.Total}, Notes: Notes{},

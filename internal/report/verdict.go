@@ -59,7 +59,9 @@ func (p *Process) decide(goal model.Goal) {
 		p.Headline = "The process was killed, by SIGKILL. " + p.Headline
 	} else if s.Ended == summary.Crashed {
 		p.Headline = "The process crashed. " + p.Headline
-	} else if s.PID != 0 && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
+	} else if s.Ended == summary.Unexplained && summary.LastSeen(s.Captures) == recording.OnSilence {
+		p.Headline = "The process fell silent while it was watched. " + p.Headline
+	} else if (s.PID != 0 || summary.LastSeen(s.Captures) != "") && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
 		p.Headline = "The process ended while it was read. " + p.Headline
 	}
 }

@@ -50,7 +50,7 @@ func (f *findings) combine() ([]*recording.Recording, error) {
 		return nil, err
 	}
 	all = f.addExits(f.addByGroup(f.addUsages(all)))
-	all = f.addBenchmarks(all)
+	all = f.addCaptures(f.addBenchmarks(all))
 	switch {
 	case len(all) == 0:
 		return nil, f.nothing()

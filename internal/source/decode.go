@@ -12,6 +12,7 @@ import (
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/benchmark"
+	"github.com/gctriage/gctriage/internal/source/captured"
 	"github.com/gctriage/gctriage/internal/source/gclog"
 	"github.com/gctriage/gctriage/internal/source/kill"
 	"github.com/gctriage/gctriage/internal/source/memstats"
@@ -66,6 +67,7 @@ type format struct {
 // and passages may begin anywhere.
 var formats = []format{
 	{usage.Sniff, usage.Read, nil},
+	{captured.Sniff, captured.Read, nil},
 	{reading.Sniff, reading.Read, nil},
 	{trace.Sniff, trace.Read, nil},
 	{unlessLog(profile.Sniff), profile.Read, nil},

@@ -127,14 +127,14 @@ func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*r
 			return nil, fmt.Errorf("%s: %w", b.file, err)
 		}
 		for _, rec := range more {
-			rec.Name = b.file + ": " + rec.Name
+			nameAfter(b.file, rec)
 			rec.Notes = distinct(append(rec.Notes, found.unusedNotes()...))
 		}
 		if all = append(all, more...); len(all) > gclog.MaxProcesses {
 			return nil, errTooManyProcesses
 		}
 	}
-	return all, nil
+	return joinCaptures(all), nil
 }
 
 // readItems adds the items of a set to found, and returns those that are bundles.

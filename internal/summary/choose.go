@@ -38,6 +38,7 @@ func newChooser(in *inputs) *chooser {
 		trace:       traceOffers(in.Trace),
 		cpuProfile:  cpuProfileOffers(in.CPU),
 		heapProfile: heapProfileOffers(in.profiled),
+		captures:    captureOffers(in.Recording),
 		exits:       exitOffers(in.Exits, in.exits),
 
 		goroutineProfile: goroutineOffers(in.profiled.Goroutines),

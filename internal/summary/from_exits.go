@@ -90,6 +90,8 @@ func (in *inputs) ending() Ending {
 	seen, own := endingSeen(lastSystem(in.Scrapes)), in.exits.Own
 	if in.Usage != nil {
 		seen = endingOfChild(in.Usage)
+	} else if seen == NotSeen && LastSeen(in.Captures) != "" {
+		seen = Unexplained
 	}
 	switch {
 	case own == nil || seen == KilledForMemory:

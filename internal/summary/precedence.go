@@ -15,6 +15,7 @@ const (
 	heapProfile
 	goroutineProfile
 	exits
+	captures
 	// These three offer only the setting, and are weighed against each other in
 	// derive_setting.go.
 	lastGoal
@@ -93,7 +94,7 @@ var precedence = map[Key]candidate{
 
 	GOGC:         firstOf{stated, lastGoal, environment, goals},
 	MemoryLimit:  firstOf{stated, lastGoal, environment, goals},
-	MemoryBudget: firstOf{flags, usage, system, scrapes, exits},
+	MemoryBudget: firstOf{flags, captures, usage, system, scrapes, exits},
 	Procs:        firstOf{log, scrapes, trace},
 	CPUQuota:     firstOf{usage, system, exits},
 

@@ -58,6 +58,7 @@ type Summary struct {
 	Governed bool
 	Ended    Ending
 	Exits    Exits
+	Captures []recording.Capture
 	// Period is nil where no source has the time of day.
 	Period *Period
 	// HeapTrend is the live heap's. GoroutineTrend is that of the Piling groups, or
@@ -106,6 +107,7 @@ func Build(rec *recording.Recording, opts Options) (*Summary, error) {
 	s.Exits, s.Period = in.exits, periodOf(rec, in.logged)
 	s.MostHeld = mostHeld(c)
 	s.Benchmarks = rec.Benchmarks
+	s.Captures = rec.Captures
 	s.GoroutineTrend, s.Piling = goroutineTrend(c)
 	if seen := lastSystem(rec.Scrapes); seen != nil {
 		s.PID = seen.PID

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
@@ -53,6 +54,35 @@ func (p *Poller) Read(ctx context.Context) (evidence.Item, error) {
 		return evidence.Item{}, fmt.Errorf("%s: %w", httpclient.Public(p.target.urls[p.source]), err)
 	}
 	return r.item(), nil
+}
+
+// Goroutines takes a profile of them. The set's notes say what did not come, and why.
+func (p *Poller) Goroutines(ctx context.Context) evidence.Set {
+	return p.take(goroutines, func(c *capture) { c.read(ctx, goroutines) })
+}
+
+// Trace takes an execution trace in the same way. One that ctx cuts short is kept.
+func (p *Poller) Trace(ctx context.Context) evidence.Set {
+	return p.take(trace, func(c *capture) { c.profile(ctx, trace, maxTrace) })
+}
+
+// CPU takes a CPU profile of some whole seconds in the same way.
+func (p *Poller) CPU(ctx context.Context, length time.Duration) evidence.Set {
+	return p.take(cpu, func(c *capture) { c.profile(ctx, cpu, length) })
+}
+
+func (p *Poller) take(s *source, fetch func(*capture)) (set evidence.Set) {
+	c := &capture{target: p.target, failures: map[*source]error{}}
+	if c.urls[s] == nil {
+		c.note("No %s: only the endpoint named was read. Give the service's base URL, or --pprof-url.", s.what)
+	}
+	fetch(c)
+	c.noteFailures()
+	if r := c.last(s); r != nil {
+		set.Items = append(set.Items, r.item())
+	}
+	set.Notes = c.notes
+	return set
 }
 
 // Close drops the connection.

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/recording"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	// A report gets profiles at the ends of profileSteps parts of the window, as it does
 	// from a URL. They are taken spareSteps times as often, and more so at first, since
 	// the process may end at any time.
-	profileSteps, spareSteps = 3, 3
+	profileSteps, spareSteps = recording.ProfileSteps, 3
 	leastProfileInterval     = time.Second
 )
 
@@ -63,7 +63,7 @@ func (t *Target) Observe(ctx context.Context, expected time.Duration, progress f
 	}
 	o.Length = time.Since(start)
 	profiling.Wait()
-	for _, p := range spread(taken) {
+	for _, p := range recording.Spread(taken) {
 		o.Profiles, o.ProfileNotes = append(o.Profiles, p.Items...), p.Notes
 	}
 	return o, nil
@@ -100,26 +100,3 @@ func (t *Target) profileDuring(window context.Context, expected time.Duration) (
 // Rest is the least pause after profiles that were begun at some time. With very many
 // goroutines they are slow to read, which must not take a processor from the service.
 func Rest(began time.Time) time.Duration { return 4 * time.Since(began) }
-
-// spread picks the profiles nearest to even steps from the first to the last. A
-// step much shorter than the others would make a steady rise seem to have stopped.
-func spread(all []Profiles) (picked []Profiles) {
-	if len(all) == 0 {
-		return nil
-	}
-	first, length := all[0].Taken, all[len(all)-1].Taken.Sub(all[0].Taken)
-	step := length / profileSteps
-	picked = append(picked, all[0])
-	for i := range time.Duration(profileSteps) {
-		wanted := first.Add(length * (i + 1) / profileSteps)
-		nearest := slices.MinFunc(all, func(a, b Profiles) int {
-			return cmp.Compare(a.Taken.Sub(wanted).Abs(), b.Taken.Sub(wanted).Abs())
-		})
-		if since := nearest.Taken.Sub(picked[len(picked)-1].Taken); since > step/2 {
-			picked = append(picked, nearest)
-		} else if len(picked) > 1 && i == profileSteps-1 {
-			picked[len(picked)-1] = nearest
-		}
-	}
-	return picked
-}

@@ -127,6 +127,9 @@ type Profiles struct {
 	Notes []string
 }
 
+// Time is when they were taken.
+func (p Profiles) Time() time.Time { return p.Taken }
+
 // Profiles fails where the process's memory cannot be read, or it has ended.
 func (t *Target) Profiles() (Profiles, error) {
 	if t.program == nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sys/proc"
 )
 
@@ -64,7 +65,7 @@ func TestSpread(t *testing.T) {
 			all = append(all, Profiles{Taken: time.Unix(second, 0)})
 		}
 		var got []int64
-		for _, p := range spread(all) {
+		for _, p := range recording.Spread(all) {
 			got = append(got, p.Taken.Unix())
 		}
 		if !slices.Equal(got, test.want) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"regexp"
 	"slices"
 	"time"
 
@@ -69,6 +70,11 @@ func (w *Watcher) addCycle(e gclog.Event) {
 		}
 	}
 	if p == nil || e.Cycle.Number <= p.cycles[len(p.cycles)-1].Number {
+		for _, before := range w.processes {
+			if writerOf(before.key) == writerOf(e.Process) {
+				w.end(before, "The process has ended: the log's cycles began again.")
+			}
+		}
 		p = w.begin(e.Process)
 	}
 	p.cycles, p.lines = append(p.cycles, e.Cycle), append(p.lines, e.Text)
@@ -92,6 +98,11 @@ func (w *Watcher) addCycle(e gclog.Event) {
 		}
 	}
 }
+
+var runSuffix = regexp.MustCompile(`(^|, )run \d+$`)
+
+// writerOf is the part of a process's key that stays when it restarts.
+func writerOf(key string) string { return runSuffix.ReplaceAllString(key, "") }
 
 func (p *process) forgetCycle() {
 	p.cycles, p.lines, p.forgot = p.cycles[1:], p.lines[1:], true

@@ -32,6 +32,9 @@ type Snapshot struct {
 	WhatIf    *chart.WhatIf
 	// Events are oldest first.
 	Events []Event
+	// Folder is where captures go, or empty. Captures are those of this watch that are still in it.
+	Folder   string
+	Captures []Saved
 }
 
 // A Watched process comes with a number that it keeps.

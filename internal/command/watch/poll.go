@@ -40,6 +40,8 @@ type Service struct {
 	// targetEnded says that the target's last reading has been taken.
 	targetEnded bool
 	first       []reading
+	// profiling lets one goroutine at a time take profiles.
+	profiling sync.Mutex
 }
 
 // Dial finds a service's counters, and reads them once.
@@ -73,6 +75,7 @@ func (w *Watcher) Poll(ctx context.Context, s *Service) {
 		defer stop()
 	}
 	w.mu.Lock()
+	w.service = s
 	w.feed.every, w.feed.patience = s.Interval, max(leastPatience, missedIntervals*s.Interval)
 	w.mu.Unlock()
 	for _, r := range s.first {
@@ -136,7 +139,7 @@ func (w *Watcher) profile(ctx context.Context, s *Service, to chan<- profiles) {
 	var since time.Time // the first profile of that process
 	for pause := time.Duration(0); wait.For(ctx, pause); {
 		of, began := w.newest(), time.Now()
-		if fresh, err := s.profiles(ctx); err == nil {
+		if fresh, err := s.profiles(ctx, w.Captures != nil && w.hasRoom(of, goroutineProfile)); err == nil {
 			if fresh.of = of; of != last {
 				last, since = of, time.Now()
 			}
@@ -153,8 +156,11 @@ func (w *Watcher) profile(ctx context.Context, s *Service, to chan<- profiles) {
 	}
 }
 
-// profiles prefers those from the process's memory, which cost it nothing.
-func (s *Service) profiles(ctx context.Context) (p profiles, err error) {
+// profiles prefers those from the process's memory, which cost it nothing. A URL is asked
+// for its goroutines only where they are wanted.
+func (s *Service) profiles(ctx context.Context, goroutines bool) (p profiles, err error) {
+	s.profiling.Lock()
+	defer s.profiling.Unlock()
 	if s.target != nil {
 		p.Profiles, err = s.target.Profiles()
 	}
@@ -162,6 +168,10 @@ func (s *Service) profiles(ctx context.Context) (p profiles, err error) {
 		var item evidence.Item
 		item, err = endpoint.Heap(ctx, s.options)
 		p.Profiles = inspect.Profiles{Taken: item.Taken, Items: []evidence.Item{item}}
+		if err == nil && goroutines {
+			more := s.poller.Goroutines(ctx)
+			p.Items, p.Notes = append(p.Items, more.Items...), more.Notes
+		}
 	}
 	if err != nil {
 		return p, err

@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -20,6 +21,7 @@ type process struct {
 	// heard and analysed are the feed's count when it last spoke, and when it
 	// was last analysed.
 	heard, analysed int64
+	heardAt         time.Time
 	// forgot says that the window has moved past the first thing heard.
 	forgot bool
 
@@ -32,6 +34,16 @@ type process struct {
 
 	readings []reading
 	profiles []profiles
+	// early are its first profiles, kept for captures after the window has moved past them.
+	early []evidence.Item
+
+	triggers *triggers
+	// reviewed is the number of the last cycle that the triggers have seen, and ended says
+	// that it is known to be gone.
+	reviewed uint32
+	ended    bool
+	// captured is the count of heard that a capture of its silence or its end has covered.
+	captured int64
 
 	result    *report.Process
 	announced map[string]rules.Severity // by rule
@@ -45,7 +57,7 @@ func (p *process) recording() *recording.Recording {
 	for i := range p.readings {
 		rec.Scrapes = append(rec.Scrapes, *p.readings[i].scrape)
 	}
-	for _, kept := range p.profiles {
+	for _, kept := range recording.Spread(p.profiles) {
 		rec.Heaps, rec.Goroutines = append(rec.Heaps, kept.heaps...), append(rec.Goroutines, kept.goroutines...)
 	}
 	return rec
@@ -81,7 +93,7 @@ func (p *process) items() (items []evidence.Item) {
 	for _, r := range p.readings {
 		items = append(items, r.item)
 	}
-	for _, kept := range p.profiles {
+	for _, kept := range recording.Spread(p.profiles) {
 		items = append(items, kept.Items...)
 	}
 	return items

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
@@ -82,6 +83,7 @@ func (w *Watcher) addReading(r reading) {
 	if len(w.processes) == 0 {
 		p = w.begin("")
 	} else if p = w.processes[len(w.processes)-1]; !p.goesOnWith(r) {
+		w.end(p, "The process has ended: its counters began again.")
 		if n := len(p.profiles); n > 2 { // of an ended process, only its allocation is still of use
 			p.profiles = []profiles{p.profiles[0], p.profiles[n-1]}
 		}
@@ -89,6 +91,7 @@ func (w *Watcher) addReading(r reading) {
 	}
 	p.readings = append(p.readings, r)
 	w.hear(p)
+	w.reviewReading(p, r.scrape)
 	for len(p.readings) > 2 && r.scrape.Taken.Sub(p.readings[1].scrape.Taken) >= w.Window {
 		p.readings, p.forgot = slices.Delete(p.readings, 0, 1), true
 	}
@@ -150,10 +153,10 @@ func leastMissed(readings []reading) int {
 }
 
 // keptProfiles is how many profiles of a kind span the window, so that one is
-// always near its start.
-const keptProfiles = 4
+// always near its start. Two more leave a choice of even steps.
+const keptProfiles = recording.ProfileSteps + 1
 
-// addProfiles keeps the newest, and older ones at even steps through the window.
+// addProfiles keeps the newest, and older ones that are spread through the window.
 func (w *Watcher) addProfiles(fresh profiles) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -161,13 +164,25 @@ func (w *Watcher) addProfiles(fresh profiles) {
 	if fresh.of != p {
 		return
 	}
-	kept := slices.Clone(p.profiles)
-	if n := len(kept); n >= 2 && kept[n-1].Taken.Sub(kept[n-2].Taken) < w.Window/keptProfiles {
-		kept = kept[:n-1]
+	if p.early == nil && w.Captures != nil {
+		p.early = fresh.Items
 	}
-	for len(kept) > 1 && fresh.Taken.Sub(kept[0].Taken) > w.Window {
+	// A capture's own can overtake those that wait for the next reading.
+	kept := append(slices.Clone(p.profiles), fresh)
+	slices.SortStableFunc(kept, func(a, b profiles) int { return a.Taken.Compare(b.Taken) })
+	for fresh.Taken.Sub(kept[0].Taken) > w.Window && len(kept) > 2 {
 		kept = kept[1:]
 	}
-	p.profiles = append(kept, fresh)
+	if len(kept) > keptProfiles+2 {
+		gap := func(i int) time.Duration { return kept[i+1].Taken.Sub(kept[i-1].Taken) }
+		least := 1
+		for i := 2; i < len(kept)-1; i++ {
+			if gap(i) < gap(least) {
+				least = i
+			}
+		}
+		kept = slices.Delete(kept, least, least+1)
+	}
+	p.profiles = kept
 	w.hear(p)
 }

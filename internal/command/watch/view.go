@@ -13,6 +13,9 @@ func (w *Watcher) view(id int) Snapshot {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	v := Snapshot{Source: w.Name, State: w.state, Status: w.status(), Events: w.events}
+	if w.Captures != nil {
+		v.Folder, v.Captures = w.Captures.Path, slices.Clone(w.captures.saved)
+	}
 	for _, p := range slices.Backward(w.processes) {
 		if p.result != nil {
 			v.Processes = append(v.Processes, Watched{ID: p.id, Process: p.result})

@@ -5,11 +5,15 @@
 // A log (log.go, file.go), a URL (poll.go) or a process id (pid.go) adds to the Watcher's
 // processes. Each second, those that changed are analysed afresh, just as a file of the
 // same window would be. The page (server.go) shows the latest results.
+//
+// With a folder for captures, each process's triggers (triggers.go, jumps.go) decide when
+// one is due. It is then taken (capture.go) and kept (folder.go).
 package watch
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,6 +38,10 @@ type Config struct {
 	Window time.Duration
 	// Announce is told of each finding as it arises, and of restarts and silences.
 	Announce func(Event)
+	// Captures is nil where none are to be taken. Cooldown is how long the same trouble
+	// must wait for another.
+	Captures *Folder
+	Cooldown time.Duration
 }
 
 // Limits on what is kept, however long the watch lasts.
@@ -60,11 +68,17 @@ type Watcher struct {
 	feed      feed
 	state     State
 	events    []Event
+	// service is nil for a log.
+	service  *Service
+	captures captures
 }
 
 // New returns a Watcher that has seen nothing.
 func New(config Config) *Watcher {
-	return &Watcher{Config: config, now: time.Now, state: Waiting}
+	return &Watcher{
+		Config: config, now: time.Now, state: Waiting,
+		captures: captures{watch: rand.Text(), wake: make(chan struct{}, 1)},
+	}
 }
 
 // Run refreshes the analysis each second until ctx ends.
@@ -83,6 +97,7 @@ func (w *Watcher) begin(key string) *process {
 	}
 	w.appeared++
 	p := &process{id: w.appeared, key: key, name: w.Name, announced: map[string]rules.Severity{}}
+	p.triggers = newTriggers(w.Cooldown)
 	if key != "" {
 		p.name += " (" + key + ")"
 	}
@@ -94,7 +109,7 @@ func (w *Watcher) begin(key string) *process {
 func (w *Watcher) hear(p *process) {
 	w.feed.count++
 	w.feed.last, w.feed.problem = w.now(), nil
-	p.heard = w.feed.count
+	p.heard, p.heardAt = w.feed.count, w.feed.last
 }
 
 // Refresh analyses the processes that have changed, and announces what is new.
@@ -115,6 +130,7 @@ func (w *Watcher) Refresh() {
 	for i, p := range changed {
 		news = append(news, p.adopt(results[i])...)
 	}
+	news = append(news, w.reviewCaptures()...)
 	for i := range news {
 		news[i].At = w.now()
 	}

@@ -102,6 +102,7 @@ func details(p *report.Process, unknown []string) (d document.Document) {
 	d.Add(GoroutineTable(p)...)
 	d.Add(ProfileSplit(p.Summary)...)
 	d.Add(TraceTables(p)...)
+	d.Add(CaptureList(p)...)
 	d.Add(WhatIfs(p)...)
 	d.Add(sparklines(p.Summary.Timeline)...)
 	d.Add(Measurements(p.Summary)...)

@@ -19,6 +19,7 @@ const (
 	pauseSummary    = "go_gc_duration_seconds"
 	pauseBuckets    = "go_sched_pauses_total_gc_seconds_bucket"
 	oldPauseBuckets = "go_gc_pauses_seconds_bucket"
+	waitBuckets     = "go_sched_latencies_seconds_bucket"
 	goInfo          = "go_info"
 	buildInfo       = "go_build_info"
 )
@@ -26,7 +27,7 @@ const (
 // wanted is every series that is read. Collecting the names from a dry run of
 // convert keeps each of them in one place.
 var wanted = func() map[string]bool {
-	names := map[string]bool{pauseBuckets: true, oldPauseBuckets: true, goInfo: true, buildInfo: true}
+	names := map[string]bool{pauseBuckets: true, oldPauseBuckets: true, waitBuckets: true, goInfo: true, buildInfo: true}
 	convert(func(name string) (float64, bool) {
 		names[name] = true
 		return 0, false
@@ -59,9 +60,11 @@ func (r *reading) has(s *sample) bool {
 
 func (r *reading) add(s *sample) {
 	switch s.name {
-	case pauseBuckets, oldPauseBuckets, otelPauses:
+	case pauseBuckets, oldPauseBuckets, otelPauses, waitBuckets:
 		if r.buckets == nil {
-			r.buckets = map[string]map[float64]float64{pauseBuckets: {}, oldPauseBuckets: {}, otelPauses: {}}
+			r.buckets = map[string]map[float64]float64{
+				pauseBuckets: {}, oldPauseBuckets: {}, otelPauses: {}, waitBuckets: {},
+			}
 		}
 		if upTo, ok := bound(s); ok && len(r.buckets[s.name]) < maxBuckets {
 			r.buckets[s.name][upTo] = s.value
@@ -104,6 +107,7 @@ func (r *reading) scrape() recording.Scrape {
 			s.PauseBuckets = histogram(r.buckets[name])
 		}
 	}
+	s.SchedulingBuckets = histogram(r.buckets[waitBuckets])
 	return s
 }
 
@@ -148,6 +152,7 @@ func convert(get lookup) recording.Scrape {
 		Started:        get.time("process_start_time_seconds"),
 		LastGC:         get.time("go_memstats_last_gc_time_seconds"),
 		RecentPauseMax: get.seconds(pauseSummary),
+		LockWait:       get.seconds("go_sync_mutex_wait_total_seconds_total", "go_mutex_wait_seconds_total"),
 		LimiterCycle:   get.count("go_gc_limiter_last_enabled_gc_cycle"),
 
 		HeapAlloc:   get.bytes("go_memstats_heap_alloc_bytes", "go_memstats_alloc_bytes", "go_memory_classes_heap_objects_bytes"),

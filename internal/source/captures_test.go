@@ -1,0 +1,87 @@
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/bundle"
+)
+
+var watchBegan = time.Unix(1_700_000_000, 0).UTC()
+
+// captureOf has a reading for each second from one to another. A process that started at 0 does not say when.
+func captureOf(t *testing.T, target, run string, started, from, to int) evidence.Item {
+	t.Helper()
+	at := func(second int) time.Time { return watchBegan.Add(time.Duration(second) * time.Second) }
+	record := fmt.Sprintf(`{"gctriage_capture":1,"taken":%q,"run":%q}`, at(to).Format(time.RFC3339), run)
+	set := evidence.Set{Name: target, Items: []evidence.Item{evidence.Bytes("capture.json", []byte(record))}}
+	for second := from; second <= to; second++ {
+		text := fmt.Sprintf("go_gc_duration_seconds_count %d\ngo_memstats_alloc_bytes_total %d\n", second, second<<20)
+		if started != 0 {
+			text += fmt.Sprintf("process_start_time_seconds %d\n", at(started).Unix())
+		}
+		item := evidence.Bytes(target+"/metrics", []byte(text))
+		item.Taken = at(second)
+		set.Items = append(set.Items, item)
+	}
+	var zipped bytes.Buffer
+	if err := bundle.Write(&zipped, set); err != nil {
+		t.Fatal(err)
+	}
+	return evidence.Bytes(fmt.Sprintf("%s-%d.zip", run, to), zipped.Bytes())
+}
+
+func TestCapturesAreJoinedByLifetime(t *testing.T) {
+	type items = []evidence.Item
+	first := captureOf(t, "api", "a", -9, 1, 5)
+	for name, c := range map[string]struct {
+		items items
+		want  []string // with the counts of readings and captures
+	}{
+		"overlapping": {items{captureOf(t, "api", "a", -9, 3, 8), first}, []string{"api 8 2"}},
+		"far apart": {items{captureOf(t, "api", "a", 0, 1, 5), captureOf(t, "api", "a", 0, 90, 91)},
+			[]string{"api 7 2"}},
+		"a copy":            {items{first, first}, []string{"api 5 1"}},
+		"by a second watch": {items{first, captureOf(t, "api", "b", -9, 20, 22)}, []string{"api 8 2"}},
+		"a restart": {items{captureOf(t, "api", "b", 10, 20, 22), first},
+			[]string{"api 5 1", "api (run 2) 3 1"}},
+		"perhaps a restart": {items{captureOf(t, "api", "a", 0, 1, 5), captureOf(t, "api", "b", 0, 9, 9)},
+			[]string{"api 5 1", "api (run 2) 1 1"}},
+		"two targets, by turns": {items{first, captureOf(t, "db", "b", -9, 1, 6),
+			captureOf(t, "api", "a", -9, 1, 7)}, []string{"api 7 2", "db 6 1"}},
+	} {
+		recordings, err := Read(t.Context(), evidence.Set{Items: c.items})
+		var got []string
+		for _, rec := range recordings {
+			got = append(got, fmt.Sprintf("%s %d %d", rec.Name, len(rec.Scrapes), len(rec.Captures)))
+		}
+		if err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q and %v, want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestTheTraceWithTheSlowestRequestsIsUsed(t *testing.T) {
+	var captures []*recording.Recording
+	for i, slowest := range []time.Duration{5, 90, 7} {
+		requests := &recording.Requests{Handler: recording.Timing{Slowest: []recording.Request{{Length: slowest}}}}
+		captures = append(captures, &recording.Recording{
+			Trace: &recording.Trace{Duration: time.Second / slowest, Requests: requests},
+			CPU:   &recording.CPUProfile{Samples: int64(i)},
+			Captures: []recording.Capture{{Taken: watchBegan.Add(time.Duration(i) * time.Minute),
+				Alone: &recording.Recording{}}},
+		})
+	}
+	whole := join(captures)
+	if whole.Trace != captures[1].Trace || whole.CPU != captures[1].CPU ||
+		!strings.Contains(whole.Notes[0], "22:14:20") {
+		t.Errorf("got the trace of %v, the CPU profile %d and the notes %q", whole.Trace.Duration, whole.CPU.Samples,
+			whole.Notes)
+	}
+}

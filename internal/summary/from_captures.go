@@ -1,0 +1,32 @@
+package summary
+
+import (
+	"slices"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/recording"
+)
+
+// captureOffers is the budget that the newest capture was taken under. It stands in for
+// --memory, unless it only repeats what the cgroup said.
+func captureOffers(rec *recording.Recording) (o offers) {
+	seen := lastSystem(rec.Scrapes)
+	for _, c := range rec.Captures {
+		if c.MemoryBudget != nil && (seen == nil || seen.MemoryBudget == nil || *seen.MemoryBudget != *c.MemoryBudget) {
+			o.at(MemoryBudget, quantity.Point(float64(*c.MemoryBudget), quantity.Assumed, "the capture"))
+		}
+	}
+	return o
+}
+
+// LastSeen is why the newest capture was taken, if that says that the process was gone; or else empty.
+func LastSeen(captures []recording.Capture) recording.Trigger {
+	if len(captures) > 0 {
+		for _, r := range slices.Backward(captures[len(captures)-1].Reasons) {
+			if r.Trigger == recording.OnEnd || r.Trigger == recording.OnSilence {
+				return r.Trigger
+			}
+		}
+	}
+	return ""
+}
