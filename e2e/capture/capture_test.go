@@ -78,7 +78,7 @@ func (w watch) files(pattern string) []string {
 
 func (w watch) analyze(t *testing.T) process {
 	t.Helper()
-	out := harness.Output(t, w.gctriage, append([]string{"analyze", "--format=json"}, w.files("*.zip")...)...)
+	out := harness.Output(t, w.gctriage, "analyze", "--format=json", w.folder)
 	var report struct{ Processes []process }
 	if err := json.Unmarshal(out, &report); err != nil || len(report.Processes) != 1 {
 		t.Fatalf("got %v, want a report on one process:\n%s", err, out)

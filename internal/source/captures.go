@@ -19,6 +19,11 @@ func (f *findings) addCaptures(all []*process) []*process {
 		return all
 	}
 	for _, p := range all {
+		// Files beside the bundle are read before it, and may be of other processes.
+		polled := len(p.Scrapes) > 0 && !p.Scrapes[len(p.Scrapes)-1].Taken.IsZero()
+		if len(all) > 1 && !polled && (p.first < i || p.first >= len(f.parts)) {
+			continue
+		}
 		c := f.parts[i].Captures[0]
 		if len(all) > 1 {
 			c.Run = "" // it cannot name them all

@@ -3,6 +3,9 @@ package source
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +66,35 @@ func TestCapturesAreJoinedByLifetime(t *testing.T) {
 		}
 		if err != nil || !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q and %v, want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestADamagedCaptureHidesNoOther(t *testing.T) {
+	content := func(to int) []byte {
+		r, _ := captureOf(t, "api", "a", -9, 1, to).Open()
+		data, _ := io.ReadAll(r)
+		return data
+	}
+	newest := content(9)
+	garbled := slices.Clone(newest)
+	// The data of an entry follows its name and its time.
+	copy(garbled[bytes.Index(garbled, []byte("items/003-metrics"))+30:], "garbled")
+	for name, damaged := range map[string][]byte{"cut off": newest[:len(newest)/2], "garbled": garbled, "empty": nil} {
+		for whole := 1; whole <= 2; whole++ {
+			dir := t.TempDir()
+			for i, data := range append([][]byte{content(4), content(5)}[2-whole:], damaged) {
+				if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%d.zip", i)), data, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			result, err := Load(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File(dir)}}, nil)
+			if err != nil || len(result.Recordings) != 1 || len(result.LeftOut) != 1 {
+				t.Fatalf("%s, beside %d: got %+v and %v", name, whole, result, err)
+			}
+			if rec := result.Recordings[0]; len(rec.Scrapes) != 5 || !strings.HasPrefix(rec.Notes[0], "Left out") {
+				t.Errorf("%s, beside %d: got %d readings and the notes %q", name, whole, len(rec.Scrapes), rec.Notes)
+			}
 		}
 	}
 }

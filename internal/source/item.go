@@ -98,7 +98,7 @@ func (r *reader) readInput(
 		return nil, unreadable{err}
 	}
 	// A bundle's whole size counts against the limits before any of it is read.
-	return []saved{{Set: set, file: item.Name, depth: at.depth + 1}}, r.spend(unpacked)
+	return []saved{{Set: set, file: item.Name, depth: at.depth + 1, named: item.Within == ""}}, r.spend(unpacked)
 }
 
 // An input is an open item, as it is stored.

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -152,24 +151,23 @@ func (p *process) seenAfter(t time.Time) bool {
 	return last.Taken.After(t) || last.LastGC.After(t)
 }
 
-// take adds a part's profiles and trace. Of two of a kind, the longer stays.
+// take adds a part's profiles and trace. Of two of a kind, the more useful stays.
 func (p *process) take(part *part) {
 	if p.addFile(part); !part.repeated {
 		p.Heaps = append(p.Heaps, part.Heaps...)
 	}
 	p.Goroutines = append(p.Goroutines, part.Goroutines...)
 	p.Notes = append(p.Notes, part.Notes...)
-	several := func(kind string) {
-		p.Notes = append(p.Notes, fmt.Sprintf("Of several %s only the longest was used; analyze them one at a time, or use compare.", kind))
-	}
+	const advice = "; analyze them one at a time, or use compare."
 	if part.CPU != nil && p.CPU != nil && !p.CPU.SameAs(part.CPU) {
-		several("CPU profiles")
+		p.Notes = append(p.Notes, "Of several CPU profiles only the longest was used"+advice)
 	}
 	p.CPU = p.CPU.Better(part.CPU)
 	if part.Trace != nil && p.Trace != nil {
-		several("traces")
+		p.Notes = append(p.Notes,
+			"Of several traces only that with the slowest request, or else the longest, was used"+advice)
 	}
-	if part.Trace != nil && (p.Trace == nil || part.Trace.Duration > p.Trace.Duration) {
+	if part.Trace != nil && (p.Trace == nil || tellsMore(part.Trace, p.Trace)) {
 		p.Trace = part.Trace
 	}
 }

@@ -95,13 +95,16 @@ type saved struct {
 	evidence.Set
 	file  string
 	depth int
+	// named says that it was given by itself, and not found in a folder or an archive.
+	named bool
 }
 
 // readSet reads a set that lies so many bundles deep.
 func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*recording.Recording, error) {
 	found := &findings{}
 	bundles, err := r.readItems(ctx, found, set, depth)
-	// Files beside one bundle add to it, where several bundles are several reports.
+	// Files beside one bundle add to it, where several bundles are several reports, unless
+	// they are captures of one process (captures.go).
 	var within []string
 	for err == nil && len(bundles) == 1 {
 		b := bundles[0]
@@ -114,25 +117,33 @@ func (r *reader) readSet(ctx context.Context, set evidence.Set, depth int) ([]*r
 		return nil, err
 	}
 	all, err := found.combine()
-	r.leftOut = append(r.leftOut, found.leftOut()...)
+	defer func() { r.leftOut = append(r.leftOut, found.leftOut()...) }()
 	if err != nil && (len(bundles) == 0 || !errors.Is(err, ErrNothing)) {
 		if len(within) > 0 {
 			err = fmt.Errorf("%s: %w", within[0], err)
 		}
 		return nil, err
 	}
+	loose := len(all)
 	for _, b := range bundles {
 		more, err := r.readSet(ctx, b.Set, b.depth)
-		if err != nil {
+		if err != nil && (b.named || endsAll(err) || ctx.Err() != nil) {
 			return nil, fmt.Errorf("%s: %w", b.file, err)
+		} else if err != nil {
+			found.leaveOut(b.file, unreadable{err})
 		}
 		for _, rec := range more {
 			nameAfter(b.file, rec)
-			rec.Notes = distinct(append(rec.Notes, found.unusedNotes()...))
 		}
 		if all = append(all, more...); len(all) > gclog.MaxProcesses {
 			return nil, errTooManyProcesses
 		}
+	}
+	if len(all) == 0 {
+		return nil, found.nothing()
+	}
+	for _, rec := range all[loose:] {
+		rec.Notes = distinct(append(rec.Notes, found.unusedNotes()...))
 	}
 	return joinCaptures(all), nil
 }

@@ -49,12 +49,7 @@ func (r *rig) said(text string) (times int) { return strings.Count(strings.Join(
 // story is the report on a folder's captures, with no flags.
 func story(t *testing.T, f *Folder) ([]*recording.Recording, []report.Process) {
 	t.Helper()
-	var set evidence.Set
-	paths, _ := filepath.Glob(f.pathOf("*.zip"))
-	for _, path := range slices.Backward(paths) {
-		set.Items = append(set.Items, evidence.File(path))
-	}
-	recordings, err := source.Read(t.Context(), set)
+	recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.File(f.Path)}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -158,6 +158,8 @@ func memoryOf(s *recording.Scrape) (what string, used units.Bytes) {
 	switch {
 	case s.RSS != nil:
 		return "RSS", *s.RSS
+	case s.Held != nil:
+		return "Go's memory", *s.Held
 	case s.Sys != nil && s.HeapReleased != nil:
 		return "Go's memory", *s.Sys - *s.HeapReleased
 	}
