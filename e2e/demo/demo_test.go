@@ -90,6 +90,16 @@ func TestDemos(t *testing.T) {
 			t.Errorf("growth %v", growth)
 		}
 	})
+	t.Run("latency", func(t *testing.T) {
+		r := demo(t, "latency")
+		r.finding(t, "gc-latency")
+		if share, _ := r.figure(t, "tail_gc_share"); share[0] < 0.8 || share[1] > 0.1 {
+			t.Errorf("the collector's shares of the tails are %v", share)
+		}
+		if share, _ := r.figure(t, "tail_lock_share"); share[1] < 0.8 {
+			t.Errorf("the lock's shares of the tails are %v", share)
+		}
+	})
 	t.Run("allocations", func(t *testing.T) {
 		r := demo(t, "allocations")
 		if message := r.finding(t, "allocation-hotspot"); !strings.Contains(message, "news.go") || !strings.Contains(message, "strings.ToLower") {

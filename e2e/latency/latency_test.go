@@ -20,7 +20,10 @@ import (
 	"github.com/gctriage/gctriage/e2e/planted/slow"
 )
 
-var keep = flag.String("keep", "", "a folder to keep the traces in")
+var (
+	keep        = flag.String("keep", "", "a folder to keep the traces in")
+	allReleases = flag.Bool("all-releases", false, "try the oldest and newest Go releases too")
+)
 
 type (
 	figure struct{ Value float64 }
@@ -109,6 +112,8 @@ var expected = map[string]row{
 	"downstream": {"network", "slow.fetch", "", 0.8},
 	"fanout":     {"network", "slow.fetch", "", 0.8},
 	"workers":    {"network", "slow.fetch", "", 0.8},
+	"backlog":    {"network", "slow.fetch", "", 0.8},
+	"timeout":    {"network", "slow.giveUp", "", 0.8},
 	"cpu":        {"running", "slow.hash", "", 0.8},
 	"sleep":      {"sleep", "slow.backOff", "", 0.8},
 	"syscall":    {"syscall", "slow.writeOut", "", 0.8},
@@ -117,14 +122,20 @@ var expected = map[string]row{
 func TestThePlantedCauseHoldsTheTail(t *testing.T) {
 	gctriage, servers := harness.Gctriage(t), map[string]string{}
 	grpcServer := harness.Build(t, "github.com/gctriage/gctriage/e2e/latency/slowgrpc")
-	for _, s := range []scene{
+	scenes := []scene{
 		{"", "http", "gc"}, {"", "http", "gclock"}, {"", "http", "decoy"}, {"", "http", "cpu"}, {"", "http", "fanout"},
-		{"", "https", "workers"}, {"", "h2", "downstream"}, {"", "h2", "syscall"}, {"", "tasks", "sleep"},
+		{"", "https", "workers"}, {"", "http", "backlog"}, {"", "http", "timeout"}, {"", "h2", "downstream"},
+		{"", "h2", "syscall"}, {"", "tasks", "sleep"},
 		{"", "grpc", "lock"}, {"", "grpc", "gc"}, {"", "grpc-workers", "downstream"},
-		{"go1.19", "https", "gclock"}, {"go1.19", "h2", "downstream"}, {"go1.21.13", "http", "lock"},
 		{"go1.22.12", "https", "lock"}, {"go1.22.12", "h2", "gc"}, {"go1.24.9", "http", "downstream"},
-		{"go1.27.3", "h2", "lock"}, {"go1.27.3", "http", "gclock"},
-	} {
+	}
+	if *allReleases {
+		scenes = append(scenes, []scene{
+			{"go1.19", "https", "gclock"}, {"go1.19", "h2", "downstream"}, {"go1.21.13", "http", "lock"},
+			{"go1.22.12", "http", "timeout"}, {"go1.27.3", "h2", "lock"}, {"go1.27.3", "http", "gclock"},
+		}...)
+	}
+	for _, s := range scenes {
 		server := grpcServer
 		if !strings.HasPrefix(s.protocol, "grpc") {
 			if servers[s.release] == "" {

@@ -21,11 +21,13 @@ import (
 	"github.com/gctriage/gctriage/e2e/planted/slow"
 )
 
-// upstream serves for the length of the test, and answers slowly to ?slow.
+// upstream serves for the length of the test, answers slowly to ?slow, and never to ?hung.
 func upstream(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Has("slow") {
 			time.Sleep(slow.Stall)
+		} else if r.URL.Query().Has("hung") {
+			<-r.Context().Done()
 		}
 	}))
 	t.Cleanup(server.Close)

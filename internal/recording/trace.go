@@ -14,7 +14,7 @@ type Trace struct {
 	Start    time.Time
 	Duration time.Duration
 	Releases gc.Releases
-	// Procs is the last GOMAXPROCS, and Capacity its integral over the trace.
+	// Procs is the last GOMAXPROCS, or 0 where the trace does not say, and Capacity its integral over the trace.
 	Procs    int
 	Capacity time.Duration
 	// Running is the processor time in which any goroutine ran, by the wall clock.

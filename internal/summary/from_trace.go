@@ -35,7 +35,9 @@ func traceOffers(t *recording.Trace) (o offers) {
 		return quantity.Exact(part.Seconds()/whole.Seconds(), fromTrace).Capped(1)
 	}
 	forced, cutShort := countForced(t.Cycles), float64(t.Ended-len(t.Cycles))
-	o.at(Procs, quantity.Exact(float64(t.Procs), fromTrace))
+	if t.Procs > 0 {
+		o.at(Procs, quantity.Exact(float64(t.Procs), fromTrace))
+	}
 	o.over(Cycles, quantity.Exact(float64(t.Ended), fromTrace))
 	o.over(ForcedCycles, quantity.Between(forced, forced, forced+cutShort, quantity.Measured, fromTrace))
 	timed(Duration, t.Duration)

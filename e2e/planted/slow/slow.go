@@ -12,6 +12,7 @@ import (
 	"net/http/pprof"
 	"runtime"
 	"runtime/debug"
+	"runtime/trace"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -53,8 +54,10 @@ func New(cause, upstream string) *Server {
 		"decoy":      func(bool) { render(128 << 10); lookUp() },
 		"downstream": call,
 		"fanout":     func(slow bool) { inParallel(call, slow) },
-		"cpu":        func(slow bool) { hash(pick(slow, 12_000_000, 0)) },
+		"cpu":        func(slow bool) { hash(pick(slow, 24_000_000, 0)) },
 		"workers":    func(slow bool) { done := make(chan bool); jobs <- job{slow, done}; <-done },
+		"backlog":    func(slow bool) { done := make(chan bool); backlog <- job{slow, done}; <-done },
+		"timeout":    func(slow bool) { giveUp(upstream, slow) },
 		"sleep":      func(slow bool) { backOff(time.Duration(pick(slow, int(Stall), 0))) },
 		"syscall":    writeOut,
 	}[cause]}
@@ -71,8 +74,10 @@ func New(cause, upstream string) *Server {
 		go refresh(func() { time.Sleep(Stall) })
 	case "workers":
 		for i := 0; i < 8; i++ {
-			go worker(call)
+			go worker(jobs, call)
 		}
+	case "backlog":
+		go worker(backlog, call)
 	}
 	if s.work == nil {
 		log.Fatalf("no cause %q", cause)
@@ -80,21 +85,24 @@ func New(cause, upstream string) *Server {
 	return s
 }
 
-// Handle does one request's work.
-func (s *Server) Handle() {
-	start := time.Now()
+// Handle does one request's work, between two steps of its protocol.
+func (s *Server) Handle(read, answer func()) {
+	start, traced := time.Now(), trace.IsEnabled()
+	read()
 	hash(20_000)
 	s.work(s.served.Add(1)%every == 0)
+	answer()
 	length := time.Since(start)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lengths = append(s.lengths, length)
+	if traced && trace.IsEnabled() {
+		s.lengths = append(s.lengths, length)
+	}
 }
 
 // Admin serves /debug/pprof/trace, and /truth about the last one.
 func (s *Server) Admin(mux *http.ServeMux) {
 	mux.HandleFunc("/debug/pprof/trace", func(w http.ResponseWriter, r *http.Request) {
-		s.take()
 		pprof.Trace(w, r)
 		s.take()
 	})
@@ -113,6 +121,9 @@ func (s *Server) take() {
 		s.truth, s.lengths = Truth{len(all), all[int(math.Ceil(0.99*float64(len(all))))-1].Seconds()}, nil
 	}
 }
+
+// Work is Handle for a protocol that reads and answers by itself.
+func (s *Server) Work() { s.Handle(func() {}, func() {}) }
 
 func pick(slow bool, then, otherwise int) int {
 	if slow {
@@ -134,6 +145,7 @@ var (
 	lookUps int
 	client  = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	jobs    = make(chan job)
+	backlog = make(chan job, 100)
 )
 
 type job struct {
@@ -195,6 +207,19 @@ func fetch(url string, slow bool) {
 	}
 }
 
+// giveUp waits for as long as a long poll would.
+func giveUp(url string, slow bool) {
+	if slow {
+		url += "?hung"
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*Stall)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if reply, err := client.Do(request); err == nil {
+		reply.Body.Close()
+	}
+}
+
 func inParallel(call func(bool), slow bool) {
 	var calls sync.WaitGroup
 	for i := 0; i < 3; i++ {
@@ -207,7 +232,7 @@ func inParallel(call func(bool), slow bool) {
 	calls.Wait()
 }
 
-func worker(call func(bool)) {
+func worker(jobs chan job, call func(bool)) {
 	for j := range jobs {
 		call(j.slow)
 		close(j.done)

@@ -158,6 +158,7 @@ func TestAnotherServerAtTheAddressIsRefused(t *testing.T) {
 }
 
 func TestEveryRunReadsTheWholeInput(t *testing.T) {
+	t.Setenv("GOGC", "off") // only the forced cycles
 	path := filepath.Join(t.TempDir(), "input")
 	if err := os.WriteFile(path, []byte("abc"), 0o600); err != nil {
 		t.Fatal(err)

@@ -68,7 +68,8 @@ func Read(r io.Reader) (*recording.Recording, error) {
 		return nil, fmt.Errorf("a trace from before Go 1.22 must be read whole, and this one is over the limit of %v; record a shorter one", source.limit)
 	case source.used > source.limit:
 		return nil, fmt.Errorf("one second of the trace is over the limit of %v; is it damaged?", source.limit)
-	case a.procs > 0 && a.now > 0:
+	// Go 1.21 gives GOMAXPROCS only when it stops the world.
+	case a.now > 0 && (a.procs > 0 || fault == nil && format < firstStreamed):
 	case format < firstStreamed:
 		return nil, errors.New("the trace is cut short or damaged, and one from before Go 1.22 can only be read whole; record it again")
 	default:

@@ -28,12 +28,19 @@ type goroutine struct {
 	woke time.Duration
 
 	server
-	// worksFor is the request that is its own, or that started or last woke it; 0 for none.
-	worksFor uint64
+	// worksFor is the request that is its own, or that started or last woke it. It may be nil.
+	worksFor *work
+	// timed says that a timer started it, as one does to cancel a context.
+	timed bool
 	// spent is all its time, and locks its waits for mutexes.
 	spent recording.Split
 	locks []recording.Stretch
 }
+
+// A work is one request or task.
+type work struct{ over bool }
+
+func (w *work) goesOn() bool { return w != nil && !w.over }
 
 func (t *Tracker) goroutine(id xtrace.GoID) *goroutine {
 	g := t.goroutines[id]
@@ -98,8 +105,8 @@ func (t *Tracker) Transition(e *xtrace.Event, change *xtrace.StateTransition) {
 }
 
 func (t *Tracker) created(g, creator *goroutine, at *stack) {
-	g.born = true
-	if creator != nil {
+	g.born, g.timed = true, g.entry != "" && at == noStack
+	if creator != nil && !g.timed {
 		t.mark(creator, at)
 		g.worksFor = creator.worksFor
 	}
@@ -202,7 +209,7 @@ func (t *Tracker) record(g *goroutine, s recording.Stretch) {
 	if s.Length <= 0 {
 		return
 	}
-	if s.Use == recording.Running && g.worksFor != 0 {
+	if s.Use == recording.Running && g.worksFor != nil {
 		t.found.Serving += s.Length
 	}
 	if g.state != xtrace.GoWaiting || s.Use.IsGC() && g.use().IsGC() {

@@ -35,7 +35,6 @@ type Tracker struct {
 
 	// scratch is reused by each wait and request.
 	scratch        []recording.Stretch
-	lastRequest    uint64
 	served, tasked timings
 	found          recording.Requests
 }
@@ -81,7 +80,7 @@ const (
 func (t *Tracker) Advance(now time.Duration, l Load) {
 	elapsed := now - t.now
 	t.now = now
-	wouldShow := l.Running > l.Dedicated+l.Idle || t.runnable > 0 && l.Dedicated < l.Procs
+	wouldShow := l.Running > l.Dedicated+l.Idle || t.runnable > 0 && l.Dedicated < max(1, l.Procs)
 	switch {
 	case elapsed >= frozenAfter && wouldShow:
 		t.clocks.frozen += elapsed

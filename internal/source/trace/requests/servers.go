@@ -82,8 +82,7 @@ func (t *Tracker) mark(g *goroutine, at *stack) {
 }
 
 func (t *Tracker) begin(g *goroutine, kind string, at time.Duration) {
-	t.lastRequest++
-	g.worksFor = t.lastRequest
+	g.worksFor = &work{}
 	g.server = server{open: true, kind: kind, queued: min(at, max(g.woke, g.answered)), begun: at, answered: g.answered}
 	// What came before must not be summed up with the request's own time.
 	t.cut(g)
@@ -119,7 +118,8 @@ func (t *Tracker) end(g *goroutine) {
 		}
 		t.count(&t.served, g, g.queued, g.begun)
 	}
-	g.open, g.answered, g.worksFor = false, t.now, 0
+	g.worksFor.over = true
+	g.open, g.answered, g.worksFor = false, t.now, nil
 }
 
 func (t *Tracker) count(into *timings, g *goroutine, queued, begun time.Duration) {
@@ -144,6 +144,7 @@ func (t *Tracker) noteUnfinished(g *goroutine) {
 }
 
 type task struct {
+	*work
 	begun time.Duration
 	by    xtrace.GoID
 }
@@ -160,9 +161,8 @@ func (t *Tracker) BeginTask(e *xtrace.Event) {
 	if t.mark(g, t.stacks.of(e.Stack())); g.open {
 		return
 	}
-	t.lastRequest++
-	g.inTask, g.worksFor = g.inTask+1, t.lastRequest
-	t.tasks[begun.ID] = task{t.now, e.Goroutine()}
+	g.inTask, g.worksFor = g.inTask+1, &work{}
+	t.tasks[begun.ID] = task{g.worksFor, t.now, e.Goroutine()}
 }
 
 // EndTask goes by the stretches of the goroutine that ends the task.
@@ -174,6 +174,7 @@ func (t *Tracker) EndTask(e *xtrace.Event) {
 		return
 	}
 	delete(t.tasks, id)
+	ended.over = true
 	t.cut(g)
 	t.count(&t.tasked, g, ended.begun, ended.begun)
 	if by := t.goroutines[ended.by]; by != nil {

@@ -31,6 +31,8 @@ const (
 	observing                     // pprof's and expvar's own handlers
 	idleWorker                    // one of gRPC's stream workers, between requests
 	inMutex                       // where the goroutine that ends the wait held a lock
+	calling                       // a client of HTTP or gRPC, which waits for its answer on a channel
+	queueing                      // for a connection of a pool, or a semaphore
 	inCollector                   // a wait for one of the collector's own locks
 )
 
@@ -46,6 +48,8 @@ var marksByName = []struct {
 	{"responseWriter).handlerDone", finishing},
 	{"net/http.(*response).FlushError", flushing},
 	{"responseWriter).FlushError", flushing},
+	{"net/http.(*response).Flush", flushing}, // before Go 1.20
+	{"responseWriter).Flush", flushing},
 	{"net/http.(*conn).hijackLocked", streaming},
 	{"grpc.(*Server).processStreamingRPC", streaming},
 	{"expvar.expvarHandler", observing},
@@ -53,6 +57,11 @@ var marksByName = []struct {
 	{"sync.(*Mutex).lockSlow", inMutex},
 	{"sync.(*RWMutex).Lock", inMutex},
 	{"sync.(*RWMutex).RLock", inMutex},
+	{"net/http.(*Transport).roundTrip", calling},
+	{"ClientConn).RoundTrip", calling},
+	{"grpc.(*ClientConn).Invoke", calling},
+	{"database/sql.(*DB).conn", queueing},
+	{"semaphore.(*Weighted).Acquire", queueing},
 	{"runtime.gcStart", inCollector},
 	{"runtime.gcMarkDone", inCollector},
 	{"runtime.gcWaitOnMark", inCollector},

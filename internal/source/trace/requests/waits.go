@@ -25,12 +25,12 @@ func (t *Tracker) wake(g, waker *goroutine, e *xtrace.Event) {
 			g.longestWait = max(g.longestWait, pollLength(g, length))
 		}
 		g.since, g.clocks = t.now, t.clocks
-	case use == recording.Lock && !g.at.marks.has(inMutex):
+		handOver(waker, g)
+	case use == recording.Lock && !g.at.marks.has(inMutex|queueing), use == recording.Sleep:
 		g.longestWait = max(g.longestWait, pollLength(g, length))
-		g.reason = "sleep" // a timer's channel
-		t.cut(g)
-	case use == recording.Sleep:
-		g.longestWait = max(g.longestWait, pollLength(g, length))
+		if g.reason = "sleep"; g.at.marks.has(calling) { // a timer's channel
+			g.reason = "network"
+		}
 		t.cut(g)
 	default:
 		t.cut(g)
@@ -38,26 +38,42 @@ func (t *Tracker) wake(g, waker *goroutine, e *xtrace.Event) {
 	if use != recording.Runnable && !use.IsGC() {
 		g.woke, g.reads = t.now, use == recording.Network
 	}
-	// One that is woken to do something, and is in no request, does it for its waker.
-	if waker != nil && !g.open && g.inTask == 0 && !g.at.marks.has(inMutex) && waker.worksFor != 0 && use == recording.Lock {
-		g.worksFor = waker.worksFor
+}
+
+// handOver follows work through a channel, to a goroutine that has no request of its own.
+func handOver(waker, woken *goroutine) {
+	from, to := waker, woken
+	if woken.reason == "chan send" {
+		from, to = woken, waker
+	}
+	// A goroutine that is at work for one request may well be woken by another's.
+	free := !to.worksFor.goesOn() || from.ownsWork()
+	if free && from.worksFor.goesOn() && !to.ownsWork() && !woken.at.marks.has(inMutex|calling|queueing) {
+		to.worksFor = from.worksFor
 	}
 }
+
+func (g *goroutine) ownsWork() bool { return g.open || g.inTask > 0 }
 
 // explain records a wait as what its waker did meanwhile. It reports whether the wait was
 // for news from an unrelated goroutine, as a long poll's is.
 func (t *Tracker) explain(g, waker *goroutine, released *stack, length time.Duration) (forNews bool) {
-	mutex := g.at.marks.has(inMutex)
-	helps := !mutex && g.worksFor != 0 && waker.worksFor == g.worksFor
+	inTurn := g.at.marks.has(inMutex | queueing)
+	helps := !inTurn && g.worksFor != nil && waker.worksFor == g.worksFor
+	timed := !inTurn && waker.timed
+	serves := !inTurn && !waker.ownsWork()
 	// A client's read loop waits for the network on behalf of all its callers.
-	relays := !mutex && waker.reads && !waker.open
+	relays := serves && waker.reads
+	var busy time.Duration
 	t.scratch = waker.appendRecent(t.scratch[:0], length)
 	for _, did := range t.scratch {
 		s := recording.Stretch{Length: did.Length, Use: recording.Lock, Stack: g.at.index, Other: released.index}
 		switch {
 		case did.Use == recording.Frozen:
 			s.Use, s.Other = did.Use, 0
-		case helps && did.Use != recording.UnknownUse:
+		case timed && did.Use == recording.UnknownUse: // before it began
+			s.Use, s.Other = recording.Sleep, 0
+		case helps || timed, serves && !relays && did.Use == recording.Network:
 			if s.Use, s.Other = did.Use, did.Stack; did.Use == recording.Lock {
 				s.Stack, s.Other = did.Stack, did.Other
 			}
@@ -67,21 +83,38 @@ func (t *Tracker) explain(g, waker *goroutine, released *stack, length time.Dura
 			s.Use, s.Other = did.Use, 0
 		case relays:
 			s.Use, s.Other = recording.Network, 0
-		case helps: // the time before its helper began
-			s.Use, s.Other = recording.UnknownUse, 0
 		}
-		// In a queue for a lock, the one before only passes it on.
-		if mutex && (did.Use == recording.Lock || did.Use == recording.GCHolder) && t.stacks.marks[did.Stack].has(inMutex) {
-			s.Other = did.Other
+		switch {
+		case g.at.marks.has(inMutex):
+			// In a queue for a lock, the one before only passes it on.
+			if (did.Use == recording.Lock || did.Use == recording.GCHolder) && t.stacks.marks[did.Stack].has(inMutex) {
+				s.Other = did.Other
+			}
+		case g.at.marks.has(calling) && isIdle(s.Use): // a call that timed out, or was given up
+			s.Use, s.Stack, s.Other = recording.Network, g.at.index, 0
+		}
+		if !isIdle(did.Use) {
+			busy += did.Length
 		}
 		t.record(g, s)
 	}
-	return !mutex && !helps && !relays
+	// Whoever has news was idle, or has only just come. One that ends a queue was at work all along.
+	if waker.open {
+		busy = t.now - waker.begun
+	}
+	return !inTurn && !helps && !relays && 2*busy < length
+}
+
+func isIdle(use recording.Use) bool {
+	return use == recording.Lock || use == recording.Sleep || use == recording.UnknownUse
 }
 
 // pollLength is the length of a wait that could be a long poll's, or else 0. A poll
 // selects, since it must notice that its client has gone; any other wait counts for less.
 func pollLength(g *goroutine, length time.Duration) time.Duration {
+	if g.at.marks.has(calling) {
+		return 0
+	}
 	switch g.reason {
 	case "select":
 		return length
