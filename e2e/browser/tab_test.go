@@ -49,6 +49,7 @@ func TestPages(t *testing.T) {
 	t.Run("other commands", s.otherCommands)
 	t.Run("fleet", s.fleet)
 	t.Run("heap", s.heap)
+	t.Run("latency", s.latency)
 	t.Run("watch", s.watch)
 }
 
