@@ -35,6 +35,8 @@ type Usage struct {
 	// OOMKills counts the processes of its cgroup that the kernel killed for
 	// memory while it ran.
 	OOMKills *int64 `json:"oom_kills,omitempty"`
+	// Traceback is the message and first stacks that it printed last, if it failed.
+	Traceback string `json:"traceback,omitempty"`
 
 	// GoVersion is read from the executable, such as "go1.26.8"; may be empty.
 	GoVersion string `json:"go_version,omitempty"`

@@ -177,7 +177,8 @@ func (f *findings) addUsages(all []*process) []*process {
 		}
 		switch len(owners) {
 		case 0:
-			all = append(all, &process{Recording: &recording.Recording{Name: part.Name, Usage: part.Usage}, first: i})
+			owners = []*process{{Recording: &recording.Recording{Name: part.Name, Usage: part.Usage}, first: i}}
+			all = append(all, owners[0])
 		case 1:
 			owners[0].Usage = part.Usage
 		default:
@@ -185,6 +186,8 @@ func (f *findings) addUsages(all []*process) []*process {
 				p.Notes = append(p.Notes, fmt.Sprintf("The command ran %d Go processes. Its CPU time and peak RSS cover them all, so they are charged to none.", len(owners)))
 			}
 		}
+		last := owners[len(owners)-1]
+		last.Exits = append(last.Exits, part.Exits...)
 	}
 	return all
 }

@@ -60,7 +60,7 @@ func (f *findings) victims() []*victim {
 	var all []*victim
 	known := map[[2]string]*victim{}
 	for i, part := range f.parts {
-		if part.printedBy != nil {
+		if part.printedBy != nil || part.Usage != nil {
 			continue
 		}
 		for _, e := range part.Exits {

@@ -94,8 +94,9 @@ func (m *monitor) run(args []string) (err error) {
 		return err
 	}
 	var tap *tap
+	var crash crashFilter
 	if !m.record.GoTool && !m.plan.Plain {
-		if tap, err = newTap(os.Stderr, log, m.plan.ShowGC); err != nil {
+		if tap, err = newTap(io.MultiWriter(&crash, os.Stderr), log, m.plan.ShowGC); err != nil {
 			return err
 		}
 		m.cmd.Stderr = tap.input
@@ -126,6 +127,11 @@ func (m *monitor) run(args []string) (err error) {
 		m.sampler.finish(&m.record, tap.output)
 		if lost := tap.finish(); lost > 0 {
 			m.note("Lost %s: the program ended while printing one, or several programs printed at once.", units.Plural(lost, "GC line"))
+		}
+		if m.record.Exit != (Exit{}) && !u.Killed && !m.askedToEnd {
+			tap.mu.Lock() // a process out of reach may still write
+			u.Traceback = string(crash.kept)
+			tap.mu.Unlock()
 		}
 	}
 	if err := log.close(); err != nil {

@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source/paste"
+	"github.com/gctriage/gctriage/internal/source/traceback"
 )
 
 const maxSize = 1 << 20
@@ -32,7 +35,19 @@ func Read(r io.Reader) (*recording.Recording, error) {
 	if !possible(&u) {
 		return nil, errors.New("usage record with impossible figures; capture the command again")
 	}
-	return &recording.Recording{Usage: &u}, nil
+	return &recording.Recording{Usage: &u, Exits: exits(u.Traceback)}, nil
+}
+
+// exits leaves out the traceback's goroutines, since only the first few were kept.
+func exits(text string) []recording.Exit {
+	dump := traceback.Dump.New()
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' }) {
+		dump.Take(paste.Line{Text: []byte(line)})
+	}
+	if rec, _ := dump.End(); rec != nil {
+		return rec.Exits
+	}
+	return nil
 }
 
 func possible(u *recording.Usage) bool {
