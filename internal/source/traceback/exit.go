@@ -66,7 +66,8 @@ type ending struct {
 	// message is the line of the panic, fatal error or signal, and reason one before it.
 	message, reason string
 	signal          bool
-	// confirmed says that a line followed the message which only the runtime prints.
+	// confirmed says that a line followed the message which only the runtime prints, or that a panic's
+	// line is the last.
 	confirmed bool
 	// repanicked says that a deferred call panicked while an earlier panic ran.
 	repanicked bool
@@ -109,7 +110,6 @@ func (e *ending) exit(system, first *printed) *recording.Exit {
 	if first == nil || !slices.Contains(onThread, first.state) || len(first.calls) == 0 {
 		failed = system
 	}
-	stacked := system != nil || first != nil && len(first.calls) > 0
 	exit := &recording.Exit{From: recording.Runtime, Cause: recording.Crash, Message: cmp.Or(e.message, e.reason)}
 	switch {
 	case e.outOfMemory(cmp.Or(system, first)):
@@ -117,7 +117,7 @@ func (e *ending) exit(system, first *printed) *recording.Exit {
 		exit.Asked, exit.InUse = e.sizes(system, failed)
 	case e.message == "" && !cmp.Or(system, first).has(throw):
 		return nil
-	case !stacked && !e.confirmed && !ownFatal.MatchString(e.message):
+	case system == nil && first == nil && !e.confirmed && !ownFatal.MatchString(e.message):
 		return nil
 	case e.reason != "" && e.message != "":
 		exit.Message += " (" + strings.TrimPrefix(e.reason, "runtime: ") + ")"

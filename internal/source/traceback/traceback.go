@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -75,11 +76,13 @@ type dump struct {
 	// backward counts the goroutines whose lines stand in reverse.
 	backward int64
 	begun    bool
+	// bare says that nothing stood before its first line's text.
+	bare bool
 }
 
 func (d *dump) Take(l paste.Line) bool {
 	if !d.begun {
-		d.begun, d.logged = true, l.Time()
+		d.begun, d.logged, d.bare = true, l.Time(), len(l.Prefix) == 0
 	}
 	if !d.take(l, trimIndent(l.Text)) {
 		d.strays++
@@ -202,6 +205,9 @@ func (d *dump) End() (*recording.Recording, error) {
 	dying := d.first
 	if d.ending.printedByProgram(dying) {
 		dying = nil
+	}
+	if d.bare && d.strays == 0 && !d.reading && strings.HasPrefix(d.ending.message, panicStart) {
+		d.ending.confirmed = true
 	}
 	exit := d.ending.exit(d.system, dying)
 	if exit != nil {

@@ -216,6 +216,8 @@ func TestWhatIsNoEvidence(t *testing.T) {
 		fmt.Sprintf("12:00:00 panic: caught\n"+recovered, 5),
 		fmt.Sprintf(strings.Repeat("http: panic serving 10.0.0.1:4: boom\n"+recovered, 2), 5, 6),
 		"panic: only a line of the log\n" + strings.Repeat("served\n", 41) + caller,
+		"recovered from panic: boom\n",
+		"panic: boom\nserved\n",
 		"job.c:1:10: fatal error: job.h: No such file or directory\n",
 		"fatal error: redis is out of memory\n",
 		"got SIGQUIT: quitting\n",
@@ -225,6 +227,14 @@ func TestWhatIsNoEvidence(t *testing.T) {
 	} {
 		if rec, err := read(text); err == nil {
 			t.Errorf("%q: got %+v", text, rec)
+		}
+	}
+}
+
+func TestAPanicThatIsCutShort(t *testing.T) {
+	for _, text := range []string{"served\npanic: boom\n", "12:00:00 panic: boom\n12:00:00 goroutine 1 [running]:\n"} {
+		if rec := mustRead(t, text); len(rec.Exits) != 1 || rec.Exits[0].Cause != recording.Crash {
+			t.Errorf("%q: got %+v, want a crash", text, rec.Exits)
 		}
 	}
 }
