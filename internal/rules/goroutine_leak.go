@@ -17,7 +17,8 @@ var goroutineLeak = Rule{
 		"or by 200 and a tenth between two. Without profiles, their count must rise steadily by 500 and by half. " +
 		"It is critical where memory would run out within an hour. " +
 		"One dump can only suggest it: 50 have waited 10 minutes to send or to lock, " +
-		"100 wait where a known mistake leaves them, or 1,000 wait in one place. " +
+		"100 wait where a known mistake leaves them or in HTTP handlers whose clients have left, " +
+		"or 1,000 wait in one place. " +
 		"A server's clients and a pool of constant size are no leak.",
 	Why: "A goroutine that never ends keeps its stack, and all that the stack refers to. " +
 		"The collector frees none of it, and scans it all in every cycle.",

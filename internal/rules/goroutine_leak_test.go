@@ -59,6 +59,15 @@ const (
 
 func clients(n int64) parked { return parked{count: n, state: "IO wait", stack: onSocket + serve} }
 
+// attended are what net/http runs beside a handler whose client is still there.
+func attended(n int64) parked {
+	return parked{count: n, state: "IO wait", stack: onSocket + "net/http.(*connReader).backgroundRead"}
+}
+
+func handlers(n int64, state string) parked {
+	return parked{count: n, state: state, stack: "main.h" + serve}
+}
+
 // Each case is suspect at its count, and not at one fewer.
 func TestOneDumpSuggestsALeak(t *testing.T) {
 	busy := func(n int64) parked { return parked{count: n, state: "runnable", stack: "main.compute"} }
@@ -72,6 +81,7 @@ func TestOneDumpSuggestsALeak(t *testing.T) {
 		{"a shorter send", "nobody reads", parked{count: 100, state: "chan send", stack: "main.f", minutes: []int{9}}, nil},
 		{"senders beyond the clients", "nobody reads", parked{count: 201, state: "chan send", stack: "main.f"}, []parked{clients(100), busy(900)}},
 		{"handlers at an old lock", "never released", parked{count: 100, state: "semacquire", stack: "sync.(*Mutex).Lock main.f" + serve}, []parked{clients(300)}},
+		{"handlers without clients", "never cancelled", handlers(400, "select"), []parked{attended(300), clients(900)}},
 		{"bodies, with debug=1", "resp.Body.Close", parked{count: 100, stack: readLoop}, []parked{clients(5000)}},
 		{"bodies, beside some being read", "resp.Body.Close", parked{count: 400, state: "select", stack: "runtime.selectgo " + readLoop},
 			[]parked{{count: 300, state: "IO wait", stack: onSocket + "net/http.(*bodyEOFSignal).Read main.f"}}},
@@ -111,7 +121,7 @@ func TestManyGoroutinesThatAreNoLeak(t *testing.T) {
 	for name, groups := range map[string][]parked{
 		"idle clients":        {clients(n)},
 		"websockets":          {{count: n, state: "IO wait", stack: onSocket + "main.read", minutes: old}, helper},
-		"long polls":          {{count: n, state: "select", stack: "main.poll" + serve, minutes: old}, helper},
+		"long polls":          {{count: n, state: "select", stack: "main.poll" + serve, minutes: old}, attended(n), helper},
 		"HTTP/2 streams":      {{count: n, stack: "main.poll golang.org/x/net/http2.(*serverConn).runHandler"}, helper},
 		"gRPC streams":        {{count: n, stack: "main.watch google.golang.org/grpc.(*Server).handleStream"}, helper},
 		"named workers":       {{count: n, stack: "main.worker"}},
@@ -184,6 +194,13 @@ func TestSeveralDumps(t *testing.T) {
 		"a level pool":          {at(1, receiving(9000)), at(2, receiving(9000)), ""},
 		"a level queue":         {at(1, sending(300)), at(2, sending(300)), ""},
 		"level, but stuck":      {at(1, sending(300, 20)), at(2, sending(300, 21)), "for up to 21 min"},
+		"level handlers without clients": {
+			at(1, handlers(300, "chan receive")), at(2, handlers(300, "chan receive")), "300 wait in main.h",
+		},
+		"more long polls": {at(1, clients(5)), at(2, attended(900), handlers(900, "select")), ""},
+		"more stuck handlers": {
+			at(1, clients(5)), at(2, attended(900), handlers(900, "chan receive")), "900 more wait in main.h",
+		},
 		"one moment in two forms": {
 			dumpOf(parked{count: 300, stack: "main.f"}), dumpOf(sending(300)), "It has 300 goroutines. 300 wait in main.f",
 		},

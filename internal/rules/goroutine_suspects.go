@@ -35,6 +35,9 @@ type census struct {
 	roles map[sites.Role]int64
 	// handlers are at work for a server's clients, and connections wait for the network.
 	handlers, connections int64
+	// readers are the connections that may be those of a handler's client. A part of a dump may lack them.
+	readers int64
+	whole   bool
 	// again says that there is an earlier dump, and steady that time has passed since with no rise.
 	again, steady bool
 }
@@ -43,11 +46,15 @@ func (in *input) census() *census {
 	g := in.Goroutines
 	c := &census{all: g.Totals[len(g.Totals)-1], roles: map[sites.Role]int64{}, again: len(g.Totals) > 1}
 	c.steady = in.GoroutineTrend != nil && in.GoroutineTrend.Seconds >= 1 || c.again && in.Window == summary.OfScrapes
+	c.whole = g.All != nil
 	for _, group := range g.Groups {
 		c.roles[group.Role] += group.Count
 		switch {
 		case group.Role == sites.OnNetwork:
 			c.connections += group.Count
+			if !group.OfConnection {
+				c.readers += group.Count
+			}
 		case group.Serving && !blocked(group.Role):
 			c.handlers += group.Count
 		}
@@ -84,6 +91,8 @@ func (c *census) suspect(g *sites.GoroutineGroup) bool {
 		return n >= fewestStuck
 	case blocked(g.Role) && long >= fewestStuck:
 		return true
+	case g.OfConnection && c.whole && (blocked(g.Role) || g.Role == sites.Waiting) && n-c.readers >= fewestSuspect:
+		return true // handlers whose clients have left
 	case c.steady && long < fewestStuck:
 		return false
 	}

@@ -95,7 +95,7 @@ func keySamples(profiles []recording.GoroutineProfile, owner *blame.Owner) (keye
 func newGroup(s keyedSample, profiles int) *GoroutineGroup {
 	g := &GoroutineGroup{
 		Place: s.key.place, Counts: make([]int64, profiles), Waits: map[time.Duration]int64{},
-		Role: s.key.role, Serving: serving(s.Stack),
+		Role: s.key.role, Serving: serving(s.Stack), OfConnection: ofConnection(s.Stack),
 	}
 	if s.key.state != "" {
 		g.State = &s.key.state

@@ -145,3 +145,7 @@ var serverFunction = regexp.MustCompile(`^net/http\.\(\*(conn\)\.serve|connReade
 func serving(stack []*recording.Frame) bool {
 	return slices.ContainsFunc(stack, func(f *recording.Frame) bool { return serverFunction.MatchString(f.Function) })
 }
+
+func ofConnection(stack []*recording.Frame) bool {
+	return slices.ContainsFunc(stack, func(f *recording.Frame) bool { return f.Function == "net/http.(*conn).serve" })
+}

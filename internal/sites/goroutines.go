@@ -39,6 +39,19 @@ type GoroutineGroup struct {
 	Role  Role                    `json:"-"`
 	// Serving says that a server started them, for a connection or a request.
 	Serving bool `json:"-"`
+	// OfConnection says that each is net/http's own for a connection, in which an HTTP/1 handler runs.
+	OfConnection bool `json:"-"`
+}
+
+// WatchesClient knows the goroutine that net/http runs beside a handler until its client leaves.
+func (g *GoroutineGroup) WatchesClient() bool {
+	return g.Caller != nil && g.Caller.Function == "net/http.(*connReader).backgroundRead"
+}
+
+// HandlesWithoutSelect reports whether they are HTTP/1 handlers that wait for one thing alone. A long poll
+// selects on its news and on its client's leaving.
+func (g *GoroutineGroup) HandlesWithoutSelect() bool {
+	return g.OfConnection && g.Role == Waiting && g.State != nil && *g.State != "select"
 }
 
 // Waited counts those that have waited at least so long.

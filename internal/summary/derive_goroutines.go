@@ -68,15 +68,22 @@ const LongWait = 10 * time.Minute
 
 // clientsExplain reports whether the groups only keep step with a server's open connections.
 func clientsExplain(piling []sites.GoroutineGroup) bool {
-	var connections int64
+	var connections, watched int64
 	for _, g := range piling {
 		if g.Serving && g.Role == sites.OnNetwork {
 			connections += *g.Growth
 		}
+		if g.WatchesClient() {
+			watched += *g.Growth
+		}
 	}
 	return !slices.ContainsFunc(piling, func(g sites.GoroutineGroup) bool {
 		ordinary := []sites.Role{sites.Waiting, sites.Busy, sites.OnNetwork, sites.Ticking, sites.Supporting}
-		return !slices.Contains(ordinary, g.Role) || *g.Growth > HelpersPerClient*connections
+		explaining := connections
+		if g.HandlesWithoutSelect() { // a stuck handler's client stays connected too
+			explaining -= watched
+		}
+		return !slices.Contains(ordinary, g.Role) || *g.Growth > HelpersPerClient*explaining
 	})
 }
 
