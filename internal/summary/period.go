@@ -78,11 +78,12 @@ func withinTimes(rec *recording.Recording, opts Options) (*recording.Recording, 
 	if opts.SinceTime.IsZero() && opts.UntilTime.IsZero() {
 		return rec, opts, nil
 	}
-	whole, err := wholePeriod(rec)
+	times, err := allTimes(rec)
 	if err != nil {
 		return nil, opts, fmt.Errorf("%s: %w", rec.Name, err)
 	}
-	since, until := clock.ResolveSpan(opts.SinceTime, opts.UntilTime, whole.From, whole.To)
+	whole := spanning(times)
+	since, until := whole.resolve(opts, times)
 	outside := func(t time.Time) bool {
 		return !t.IsZero() && (!since.IsZero() && clock.Sub(t, since) < 0 || !until.IsZero() && clock.Sub(t, until) > 0)
 	}
@@ -112,8 +113,30 @@ func withinTimes(rec *recording.Recording, opts Options) (*recording.Recording, 
 	return &cut, opts, nil
 }
 
-// wholePeriod is that of all the sources. It fails where they have no times, or the log has none.
-func wholePeriod(rec *recording.Recording) (*Period, error) {
+// resolve places SinceTime and UntilTime. Sources may differ in their zones, so it takes
+// that of whichever time brings them nearest to the period.
+func (p *Period) resolve(opts Options, times []time.Time) (since, until time.Time) {
+	miss := func(t time.Time) time.Duration {
+		if t.IsZero() {
+			return 0
+		}
+		return max(0, clock.Sub(p.From, t), clock.Sub(t, p.To))
+	}
+	since, until = clock.ResolveSpan(opts.SinceTime, opts.UntilTime, p.From, p.To)
+	for _, t := range times {
+		if !clock.Exact(t) || !clock.Exact(p.To) {
+			continue
+		}
+		from, to := clock.ResolveSpan(opts.SinceTime, opts.UntilTime, p.From, p.To.In(t.Location()))
+		if miss(from)+miss(to) < miss(since)+miss(until) {
+			since, until = from, to
+		}
+	}
+	return since, until
+}
+
+// allTimes are those of all the sources. It fails where they have none, or the log has none.
+func allTimes(rec *recording.Recording) ([]time.Time, error) {
 	times := takenTimes(rec)
 	for _, e := range rec.Exits {
 		times = append(times, e.At)
@@ -124,8 +147,8 @@ func wholePeriod(rec *recording.Recording) (*Period, error) {
 	} else if log != nil {
 		times = append(times, log.Started.Add(log.Cycles[0].Start), log.Started.Add(log.Cycles[len(log.Cycles)-1].End()))
 	}
-	if p := spanning(times); p != nil {
-		return p, nil
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) > 0 {
+		return times, nil
 	}
 	return nil, errors.New("no source has the time of day; leave out --since and --until")
 }
