@@ -39,7 +39,7 @@ func newChooser(in *inputs) *chooser {
 		cpuProfile:  cpuProfileOffers(in.CPU),
 		heapProfile: heapProfileOffers(in.profiled),
 		captures:    captureOffers(in.Recording),
-		exits:       exitOffers(in.Exits, in.exits),
+		exits:       exitOffers(in.Exits, in.exits, in.endCut()),
 
 		goroutineProfile: goroutineOffers(in.profiled.Goroutines),
 	}

@@ -52,7 +52,8 @@ func Culprit(e *recording.Exit) *recording.Frame {
 }
 
 // exitOffers is what the records say of the limits, and of the size at this run's end.
-func exitOffers(records []recording.Exit, x Exits) (o offers) {
+// endCut says that the window closes before that end.
+func exitOffers(records []recording.Exit, x Exits, endCut bool) (o offers) {
 	for _, e := range records {
 		exactly(o.at, MemoryBudget, e.Limit, string(e.From))
 		exactly(o.at, CPUQuota, e.CPUQuota, string(e.From))
@@ -62,6 +63,8 @@ func exitOffers(records []recording.Exit, x Exits) (o offers) {
 	}
 	if e := x.Own; e != nil {
 		exactly(o.at, MemoryBudget, e.Limit, string(e.From))
+	}
+	if e := x.Own; e != nil && !endCut {
 		exactly(o.at, PeakRSS, e.RSS, string(e.From))
 		exactly(o.at, FileRSS, e.FileRSS, string(e.From))
 	}

@@ -125,6 +125,11 @@ func prepare(rec *recording.Recording, opts Options) (in *inputs, err error) {
 // cut reports whether --since or --until left a part of the process's life out.
 func (in *inputs) cut() bool { return in.opts.windowed() && in.Log != nil }
 
+// endCut reports whether --until left the last cycles out.
+func (in *inputs) endCut() bool {
+	return in.cut() && in.opts.Until > 0 && in.opts.Until < in.Log.Cycles[len(in.Log.Cycles)-1].Start
+}
+
 func (in *inputs) lengths() map[Window]time.Duration {
 	lengths := map[Window]time.Duration{}
 	if in.Trace != nil {
