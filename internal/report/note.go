@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/gctriage/gctriage/internal/summary"
 )
 
 // A Topic is what a note casts doubt on, which decides where it is shown.
@@ -77,6 +79,9 @@ func InputNotes(processes []Process) (notes []string) {
 		}
 	}
 	for i, p := range processes {
+		if p.Died() {
+			notes = append(notes, p.Name+" crashed or was killed, so its figures may be of only a part of its work.")
+		}
 		for _, note := range p.Notes.On(OnInput) {
 			if holders[note] < len(processes) {
 				notes = append(notes, p.Name+": "+note)
@@ -86,4 +91,9 @@ func InputNotes(processes []Process) (notes []string) {
 		}
 	}
 	return notes
+}
+
+// Died reports whether the run ended in a crash or a kill.
+func (p *Process) Died() bool {
+	return p.Summary != nil && (p.Summary.Ended == summary.Crashed || p.Summary.Ended.ByKill())
 }

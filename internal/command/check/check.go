@@ -65,7 +65,9 @@ func (b Budget) Check(r report.Report) *Result {
 		if i == absentFrom {
 			checked.Checks = append(checked.Checks, absent...)
 		}
-		if len(checked.Checks) == 0 && own.FailOn == "" {
+		if len(onBenchmarks) > 0 && p.Died() {
+			checked.Undecided = "The run crashed or was killed, so some benchmarks may not have run."
+		} else if len(checked.Checks) == 0 && own.FailOn == "" {
 			continue
 		}
 		checked.Passed = len(checked.Findings) == 0 && checked.Undecided == "" &&

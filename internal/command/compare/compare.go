@@ -83,7 +83,7 @@ func Compare(before, after Side) (*Comparison, error) {
 	}
 	runs := slices.Concat(before.Runs, after.Runs)
 	if !c.OfProcesses() {
-		runs = slices.DeleteFunc(runs, func(run report.Process) bool { return len(run.Benchmarks) == 0 })
+		runs = slices.DeleteFunc(runs, func(run report.Process) bool { return len(run.Benchmarks) == 0 && !run.Died() })
 	}
 	c.Notes = append(c.Notes, report.InputNotes(runs)...)
 	return c, nil
