@@ -224,6 +224,9 @@ func addScrapes(g *group, all []*process) []*process {
 			}
 			p.Notes = distinct(append(p.Notes, part.Notes...))
 		}
+		if owner != nil { // a log's runs keep their order
+			p.first = owner.first
+		}
 		if owner = cmp.Or(owner, logFor(logs, lifetime, len(lifetimes) == 1)); owner != nil {
 			owner.Scrapes, owner.Notes, owner.first = lifetime, append(owner.Notes, p.Notes...), min(owner.first, p.first)
 			owner.Files = append(owner.Files, p.Files...)

@@ -37,7 +37,9 @@ func addSamples(g *group, all []*process) []*process {
 			if part.index < p.first && p.Log == nil && p.Usage == nil {
 				p.Name = part.Name
 			}
-			p.first = min(p.first, part.index)
+			if part.printedBy == nil { // a log's runs keep their order
+				p.first = min(p.first, part.index)
+			}
 			p.take(part)
 		}
 	}
