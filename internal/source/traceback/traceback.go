@@ -35,6 +35,8 @@ const (
 )
 
 var (
+	// quotations open a string in source code or Markdown. A logger's msg=" is none of them.
+	quotations  = []string{`("`, `, "`, `= "`, "`"}
 	ellipses    = []string{"...", "…", "[...]", "(...)", "<snip>", "[snip]"}
 	errBackward = errors.New("the goroutine dump has its newest line first; " +
 		"export the log oldest first, or reverse it with tac")
@@ -76,13 +78,14 @@ type dump struct {
 	// backward counts the goroutines whose lines stand in reverse.
 	backward int64
 	begun    bool
-	// bare says that nothing stood before its first line's text.
-	bare bool
+	// bare says that nothing stood before its first line's text, and quoted that a quotation began there.
+	bare, quoted bool
 }
 
 func (d *dump) Take(l paste.Line) bool {
 	if !d.begun {
 		d.begun, d.logged, d.bare = true, l.Time(), len(l.Prefix) == 0
+		d.quoted = slices.ContainsFunc(quotations, func(q string) bool { return bytes.HasSuffix(l.Prefix, []byte(q)) })
 	}
 	if !d.take(l, trimIndent(l.Text)) {
 		d.strays++
@@ -199,6 +202,9 @@ func (d *dump) close() {
 func (d *dump) End() (*recording.Recording, error) {
 	if d.close(); d.tally.err != nil {
 		return nil, d.tally.err
+	}
+	if d.quoted && !d.reading {
+		return nil, nil
 	}
 	rec := &recording.Recording{}
 	// The program's own stack shows no exit. It may yet follow the message of one.
