@@ -228,6 +228,7 @@ func TestOtherUsesOfTheWordsAreNoEvidence(t *testing.T) {
 		"the HeapAlloc 2 hours ago was higher", "HeapAlloc uint64\nNumGC uint32", "max_heap_alloc=1048576",
 		`fmt.Printf("HeapAlloc = %v MiB", m.HeapAlloc)`, "HeapAlloc: 2024-03-01 failed", `{"heap_alloc":true,"sys":3}`,
 		"{1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 true false [{1}]}", "Total Alloc: 15%",
+		"PauseNs: m.PauseNs,\nPauseEnd: m.PauseEnd,",
 	} {
 		if all, err := read(t, []byte(text+"\n")); err == nil {
 			t.Errorf("%q: got %s", text, asJSON(all[0].Scrapes, ""))

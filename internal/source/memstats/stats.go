@@ -61,7 +61,7 @@ func (s *stats) set(name spelling, n number) {
 func (s *stats) isEvidence() bool {
 	telling, sizes := 0, 0
 	for f := range fieldCount {
-		if s.has(f) && f.telling() {
+		if s.has(f) && f.telling() && (!f.isRing() || s.values[f].ring != nil) {
 			telling++
 		}
 		if s.has(f) && f.isSize() {
