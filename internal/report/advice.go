@@ -8,6 +8,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -86,7 +87,9 @@ func (p *Process) recommend(asked model.Goal) {
 	case thin && !urgent:
 		p.Notes.Add(OnAdvice, "A setting should not rest on so few cycles. Record for longer.")
 	default:
-		p.advise(goal, wary == nil && !rising && !s.Ended.ByKill())
+		// A SIGKILL without a reason, of any run, may have been for memory.
+		killed := slices.ContainsFunc(s.Exits.All, func(e recording.Exit) bool { return e.Cause == recording.Killed })
+		p.advise(goal, wary == nil && !rising && !s.Ended.ByKill() && !killed)
 	}
 }
 

@@ -121,7 +121,7 @@ func TestManyGoroutinesThatAreNoLeak(t *testing.T) {
 	for name, groups := range map[string][]parked{
 		"idle clients":        {clients(n)},
 		"websockets":          {{count: n, state: "IO wait", stack: onSocket + "main.read", minutes: old}, helper},
-		"long polls":          {{count: n, state: "select", stack: "main.poll" + serve, minutes: old}, attended(n), helper},
+		"long polls":          {{count: n, state: "select", stack: "main.h" + serve, minutes: old}, attended(n), helper},
 		"HTTP/2 streams":      {{count: n, stack: "main.poll golang.org/x/net/http2.(*serverConn).runHandler"}, helper},
 		"gRPC streams":        {{count: n, stack: "main.watch google.golang.org/grpc.(*Server).handleStream"}, helper},
 		"named workers":       {{count: n, stack: "main.worker"}},

@@ -19,8 +19,12 @@ const hugeBlock, hugeShare = 128 * units.MiB, 0.5
 
 // refusedMemory is the runtime's own fatal error.
 func refusedMemory(in *input, e *recording.Exit) *Finding {
-	f := &Finding{Severity: Critical, Evidence: Evidence{}, Headline: "The process died: the system refused it more memory."}
-	held := in.Get(summary.LiveHeap)
+	f := &Finding{Severity: Critical, Evidence: Evidence{}}
+	held, who := in.Get(summary.LiveHeap), "The process"
+	if e.OtherRun {
+		held, who = nil, "Another run of the process"
+	}
+	f.Headline = who + " died: the system refused it more memory."
 	if e.InUse != nil {
 		held = new(quantity.Exact(float64(*e.InUse), string(e.From)))
 	}
@@ -46,7 +50,7 @@ func refusedMemory(in *input, e *recording.Exit) *Finding {
 		f.Advice, f.WhyNoSetting = cureForFull(in, where != "")
 		return f
 	}
-	f.Headline = fmt.Sprintf("The process died asking for one block of %v.", *e.Asked)
+	f.Headline = fmt.Sprintf("%s died asking for one block of %v.", who, *e.Asked)
 	f.WhyNoSetting = "No setting helps: the runtime must hand out a block of any size at once."
 	if f.Advice = "One huge allocation is not a leak. Bound its size: look for a length that comes from input " +
 		"or from a wrong sum."; slices.ContainsFunc(e.Stack, growsSlice) {

@@ -26,6 +26,7 @@ func (f *findings) addExits(all []*process) []*process {
 			p.Exits = append(p.Exits, part.Exits...)
 		}
 	}
+	recallEarlierEnds(all)
 	victims, known := f.victims(), all
 	runs := runsOfVictims(known, victims)
 	anyEnded := slices.ContainsFunc(victims, func(v *victim) bool { return v.lastEnd() != nil })
@@ -48,6 +49,25 @@ func (f *findings) addExits(all []*process) []*process {
 		}
 	}
 	return all
+}
+
+// recallEarlierEnds tells each run in a log of the last kill, or lack of memory, before it.
+// The young run of a crash loop looks well, and would be advised to use more memory.
+func recallEarlierEnds(all []*process) {
+	latest := map[[2]string]recording.Exit{}
+	for _, p := range all {
+		if p.Log == nil || len(p.Files) == 0 {
+			continue
+		}
+		key := [2]string{p.Files[0], p.service()}
+		own := slices.IndexFunc(p.Exits, func(e recording.Exit) bool { return e.Cause >= recording.Killed })
+		if own >= 0 {
+			latest[key] = p.Exits[own]
+		} else if e, ok := latest[key]; ok {
+			e.OtherRun = true
+			p.Exits = slices.Insert(p.Exits, 0, e)
+		}
+	}
 }
 
 // alone makes a process of a victim, whose last run it stands for.
@@ -184,8 +204,11 @@ func (p *process) pid() int {
 
 // oneService reports whether the processes' names differ only in their ids.
 func oneService(all []*process) bool {
-	service := func(p *process) string { return writerPID.ReplaceAllString(strings.Join(p.writer, " "), "") }
-	return !slices.ContainsFunc(all, func(p *process) bool { return service(p) != service(all[0]) })
+	return !slices.ContainsFunc(all, func(p *process) bool { return p.service() != all[0].service() })
+}
+
+func (p *process) service() string {
+	return writerPID.ReplaceAllString(strings.Join(p.writer, " "), "")
 }
 
 // mayBe reports whether a process that has none of a victim's names may yet be one of its runs.
