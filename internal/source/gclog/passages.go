@@ -28,7 +28,7 @@ type Passage struct {
 	*recording.Recording
 	// Writer has the names that envelopes and the prefix gave, from the widest to the narrowest.
 	Writer []string
-	// Midway says that its writer's cycles went on after it. [Collector.Processes] sets it.
+	// Midway says that its writer's cycles surely went on after it. [Collector.Processes] sets it.
 	Midway bool
 	// row orders the passages of a log.
 	row int64

@@ -68,7 +68,8 @@ func (c *Collector) process(ch *chain) Process {
 			e.extra.apply(log, n)
 			lost.add(e.extra.damage)
 			for _, p := range e.extra.passages {
-				p.Midway, passages = n < len(ch.entries)-1, append(passages, p)
+				// Where cycles were dealt by guesswork, those after a crash may be the next run's.
+				p.Midway, passages = n < len(ch.entries)-1 && !ch.mixed, append(passages, p)
 			}
 			if e.extra.start != nil {
 				starts = append(starts, *e.extra.start)
