@@ -174,3 +174,153 @@ tests:
               description: >-
                 Its heap goal or RSS is 98% of the container's limit.
                 Set GOMEMLIMIT below that limit, or raise the limit. See: gctriage explain oom-risk
+
+  - name: sidecars
+    interval: 1m
+    input_series:
+      # The app is at its own limit, which is a quarter of the proxy's.
+      - series: 'process_resident_memory_bytes{job="api", cluster="us", namespace="shop", pod="full", container="istio-proxy"}'
+        values: 245e6+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="full", container="app", resource="memory"}'
+        values: 25e7+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="full", container="istio-proxy", resource="memory"}'
+        values: 1e9+0x20
+      # It is past the limits of the proxy and of a helper, and far from its own.
+      - series: 'process_resident_memory_bytes{job="api", cluster="us", namespace="shop", pod="roomy", container="istio-proxy"}'
+        values: 3e8+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="roomy", container="app", resource="memory"}'
+        values: 1e9+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="roomy", container="istio-proxy", resource="memory"}'
+        values: 1e8+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="roomy", container="helper", resource="memory"}'
+        values: 2e7+0x20
+      # This sidecar's metrics are its own.
+      - series: 'process_resident_memory_bytes{job="api", cluster="us", namespace="shop", pod="own", container="config-reloader"}'
+        values: 49e6+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="own", container="config-reloader", resource="memory"}'
+        values: 5e7+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="own", container="server", resource="memory"}'
+        values: 4e9+0x20
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: GoOOMRisk
+        exp_alerts:
+          - exp_labels: {severity: critical, job: api, cluster: us, namespace: shop, pod: full, container: istio-proxy}
+            exp_annotations:
+              summary: api in shop/full may be killed for memory
+              description: >-
+                Its heap goal or RSS is 98% of the container's limit.
+                Set GOMEMLIMIT below that limit, or raise the limit. See: gctriage explain oom-risk
+          - exp_labels: {severity: critical, job: api, cluster: us, namespace: shop, pod: own, container: config-reloader}
+            exp_annotations:
+              summary: api in shop/own may be killed for memory
+              description: >-
+                Its heap goal or RSS is 98% of the container's limit.
+                Set GOMEMLIMIT below that limit, or raise the limit. See: gctriage explain oom-risk
+
+  - name: two clusters
+    interval: 1m
+    input_series:
+      - series: 'process_resident_memory_bytes{job="api", cluster="us", namespace="shop", pod="db-0", container="db"}'
+        values: 6e8+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="db-0", container="db", resource="memory"}'
+        values: 2e9+0x20
+      - series: 'process_resident_memory_bytes{job="api", cluster="eu", namespace="shop", pod="db-0", container="db"}'
+        values: 245e6+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="eu", namespace="shop", pod="db-0", container="db", resource="memory"}'
+        values: 25e7+0x20
+      # This one has only cAdvisor.
+      - series: 'process_resident_memory_bytes{job="api", cluster="ap", namespace="shop", pod="db-0", container="db"}'
+        values: 3e8+0x20
+      - series: 'container_spec_memory_limit_bytes{cluster="ap", namespace="shop", pod="db-0", container="db"}'
+        values: 4e8+0x20
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: GoOOMRisk
+        exp_alerts:
+          - exp_labels: {severity: critical, job: api, cluster: eu, namespace: shop, pod: db-0, container: db}
+            exp_annotations:
+              summary: api in shop/db-0 may be killed for memory
+              description: >-
+                Its heap goal or RSS is 98% of the container's limit.
+                Set GOMEMLIMIT below that limit, or raise the limit. See: gctriage explain oom-risk
+
+  - name: a raised limit, mapped files and OpenTelemetry
+    interval: 1m
+    input_series:
+      - series: 'process_resident_memory_bytes{job="api", cluster="us", namespace="shop", pod="raised", container="app"}'
+        values: 245e6+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="raised", container="app", resource="memory", uid="1"}'
+        values: 25e7+0x2
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="raised", container="app", resource="memory", uid="2"}'
+        values: _x3 1e9+0x10
+      - series: 'process_resident_memory_bytes{job="api", cluster="us", namespace="shop", pod="mapped", container="app"}'
+        values: 245e6+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="mapped", container="app", resource="memory"}'
+        values: 25e7+0x20
+      - series: 'container_memory_mapped_file{cluster="us", namespace="shop", pod="mapped", container="app"}'
+        values: 2e8+0x20
+      - series: 'go_memory_used_bytes{job="api", cluster="us", namespace="shop", pod="otel", container="app", go_memory_type="other", otel_scope_name="runtime"}'
+        values: 245e6+0x20
+      - series: 'kube_pod_container_resource_limits{cluster="us", namespace="shop", pod="otel", container="app", resource="memory"}'
+        values: 25e7+0x20
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: GoOOMRisk
+        exp_alerts:
+          - exp_labels: {severity: critical, job: api, cluster: us, namespace: shop, pod: otel, container: app}
+            exp_annotations:
+              summary: api in shop/otel may be killed for memory
+              description: >-
+                Its heap goal or RSS is 98% of the container's limit.
+                Set GOMEMLIMIT below that limit, or raise the limit. See: gctriage explain oom-risk
+
+  - name: kills
+    interval: 1m
+    input_series:
+      - series: 'go_goroutines{job="api", cluster="us", namespace="shop", pod="now", container="app"}'
+        values: 9+0x20
+      - series: 'kube_pod_container_status_restarts_total{cluster="us", namespace="shop", pod="now", container="app"}'
+        values: 3+0x10 4+0x9
+      - series: 'kube_pod_container_status_last_terminated_reason{cluster="us", namespace="shop", pod="now", container="app", reason="OOMKilled"}'
+        values: 1+0x20
+      - series: 'go_goroutines{job="api", cluster="us", namespace="shop", pod="long-ago", container="app"}'
+        values: 9+0x20
+      - series: 'kube_pod_container_status_restarts_total{cluster="us", namespace="shop", pod="long-ago", container="app"}'
+        values: 3+0x20
+      - series: 'kube_pod_container_status_last_terminated_reason{cluster="us", namespace="shop", pod="long-ago", container="app", reason="OOMKilled"}'
+        values: 1+0x20
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: GoOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: us, namespace: shop, pod: now, container: app}
+            exp_annotations:
+              summary: app in shop/now was killed for memory
+              description: "To see why, run gctriage fleet. See: gctriage explain out-of-memory"
+
+  - name: a sawtooth
+    interval: 5m
+    input_series:
+      # Each is started again every three hours.
+      - series: 'go_memstats_next_gc_bytes{job="sawtooth", instance="a"}'
+        values: 1e8+1e7x35 1e8+1e7x35 1e8+1e7x35 1e8+1e7x35 1e8+1e7x35
+      - series: 'go_gc_duration_seconds_count{job="sawtooth", instance="a"}'
+        values: 0+60x35 0+60x35 0+60x35 0+60x35 0+60x35
+      - series: 'go_memstats_next_gc_bytes{job="cache", instance="a"}'
+        values: 1e8+3e7x11 46e7+0x23 1e8+3e7x11 46e7+0x23 1e8+3e7x11 46e7+0x23 1e8+3e7x11 46e7+0x23 1e8+3e7x11 46e7+0x23
+      - series: 'go_gc_duration_seconds_count{job="cache", instance="a"}'
+        values: 0+60x35 0+60x35 0+60x35 0+60x35 0+60x35
+      # The rising half of a daily wave, with restarts that change nothing.
+      - series: 'go_memstats_next_gc_bytes{job="wave", instance="a"}'
+        values: 1e8+2e6x179
+      - series: 'go_gc_duration_seconds_count{job="wave", instance="a"}'
+        values: 0+60x35 0+60x35 0+60x35 0+60x35 0+60x35
+    alert_rule_test:
+      - eval_time: 14h
+        alertname: GoHeapLeak
+        exp_alerts:
+          - exp_labels: {severity: warning, job: sawtooth, instance: a}
+            exp_annotations:
+              summary: sawtooth on a leaks memory
+              description: "To see what holds it, run gctriage heap PID. See: gctriage explain heap-growth"

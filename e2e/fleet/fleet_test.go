@@ -2,12 +2,8 @@
 package fleet_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
-	"net/http"
-	"net/url"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -75,7 +71,9 @@ func TestFleet(t *testing.T) {
 	if !churning.Found("small-heap-churn") || advice == nil {
 		t.Fatalf("churning: got %+v, want small-heap-churn and a setting", churning)
 	}
-	t.Run("dashboard", func(t *testing.T) { checkDashboard(t, prometheus) })
+	t.Run("dashboard", func(t *testing.T) {
+		server.CheckDashboard(t, prometheus, "", func(expr string) bool { return !strings.Contains(expr, "kube_") })
+	})
 
 	// Both fail only for a process that has ended.
 	_ = running["churning"].Process.Kill()
@@ -87,7 +85,7 @@ func TestFleet(t *testing.T) {
 	predicted := advice.Cycles.Value / seconds
 	// Timing from cycle to cycle avoids rounding so few cycles to a window.
 	rise := func(series string) string { return fmt.Sprintf(`(%s{job="churning"} - %[1]s offset 9s)`, series) }
-	measured := query(t, prometheus, rise("go_gc_duration_seconds_count")+"/"+rise("go_memstats_last_gc_time_seconds"))[0]
+	measured := server.Query(t, prometheus, "", rise("go_gc_duration_seconds_count")+"/"+rise("go_memstats_last_gc_time_seconds"))[0]
 	t.Logf("GOGC=%d: %.2f cycles a second before, %.2f predicted, %.2f measured", advice.GOGC, churning.Summary["cycles"].Value/seconds, predicted, measured)
 	if math.Abs(predicted-measured) > 0.25*measured {
 		t.Errorf("predicted %.2f cycles a second, measured %.2f", predicted, measured)
@@ -98,52 +96,7 @@ func TestFleet(t *testing.T) {
 	}
 }
 
-// query returns the values of an instant query, which must have some.
-func query(t *testing.T, prometheus, promQL string) (values []float64) {
-	t.Helper()
-	response, err := http.PostForm(prometheus+"/api/v1/query", url.Values{"query": {promQL}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	var reply struct {
-		Error string
-		Data  struct {
-			Result []struct{ Value [2]json.Number }
-		}
-	}
-	// A NaN or an infinity is no json.Number, and fails here.
-	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil || len(reply.Data.Result) == 0 {
-		t.Fatalf("%s: no finite result: %v %s", promQL, err, reply.Error)
-	}
-	for _, row := range reply.Data.Result {
-		value, _ := row.Value[1].Float64()
-		values = append(values, value)
-	}
-	return values
-}
-
-func checkDashboard(t *testing.T, prometheus string) {
-	text, err := os.ReadFile("../../deploy/dashboard.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var dashboard struct {
-		Panels []struct{ Targets []struct{ Expr string } }
-	}
-	if err := json.Unmarshal(text, &dashboard); err != nil || len(dashboard.Panels) == 0 {
-		t.Fatalf("no panels: %v", err)
-	}
-	variables := strings.NewReplacer("$job", ".*", "$instance", ".*", "$__rate_interval", "30s")
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			if values := query(t, prometheus, variables.Replace(target.Expr)); slices.Max(values) > 1e12 {
-				t.Errorf("%s: got %v, where a switched-off setting should be left out", target.Expr, values)
-			}
-		}
-	}
-}
-
 func TestAlerts(t *testing.T) {
-	harness.Output(t, harness.Require(t, "promtool"), "test", "rules", "../../deploy/alerts_test.yml")
+	harness.Output(t, harness.Require(t, "promtool"), "test", "rules", "../../deploy/alerts_test.yml",
+		"../../deploy/alerts_days_test.yml")
 }

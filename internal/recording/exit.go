@@ -106,6 +106,8 @@ type Witness string
 const (
 	Kernel     Witness = "kernel log"
 	Kubernetes Witness = "Kubernetes"
+	KubeState  Witness = "kube-state-metrics"
+	CAdvisor   Witness = "cAdvisor"
 	Docker     Witness = "Docker"
 	Systemd    Witness = "systemd"
 	OOMD       Witness = "systemd-oomd"

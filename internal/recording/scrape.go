@@ -40,6 +40,8 @@ type Scrape struct {
 	// GCCPU is the sum of its classes for the collector, and AllCPU its Total, from an
 	// exporter that gives no more of it.
 	GCCPU, AllCPU *time.Duration
+	// AssistCPU is the assists' part of GCCPU.
+	AssistCPU *time.Duration
 
 	// LastGC is when the newest cycle ended.
 	LastGC time.Time

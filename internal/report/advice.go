@@ -88,7 +88,7 @@ func (p *Process) recommend(asked model.Goal) {
 		p.Notes.Add(OnAdvice, "A setting should not rest on so few cycles. Record for longer.")
 	default:
 		// A SIGKILL without a reason, of any run, may have been for memory.
-		killed := slices.ContainsFunc(s.Exits.All, func(e recording.Exit) bool { return e.Cause == recording.Killed })
+		killed := slices.ContainsFunc(s.Exits.All, func(e recording.Exit) bool { return e.Cause >= recording.Killed })
 		p.advise(goal, wary == nil && !rising && !s.Ended.ByKill() && !killed)
 	}
 }

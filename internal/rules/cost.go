@@ -48,6 +48,8 @@ const (
 	// Marking that keeps this much of a core busy is 5% of a process that uses five.
 	// Capacity cannot say that it uses more.
 	doubtfulCores = 0.25
+	// A service whose CPU is unknown is taken to use this much.
+	usualCores = 0.25
 	// Sweeping and allocating cost about twice as much again as marking, so a
 	// smaller share matters where this much of a CPU profile is memory work, or
 	// the share of capacity matters too.
@@ -99,6 +101,10 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 		cost.Guessed, cost.Unsure = m.Guessed(), !cost.Matters && cost.Share.High >= usedMatters
 	case lifetime != nil && (lifetime.High > capacityMatters || cycles.Above(1)):
 		return weigh(*lifetime, ofCapacity+" since the process began", capacityMatters, capacitySevere)
+	// OpenTelemetry has no process CPU.
+	case m != nil && s.Window == summary.OfScrapes && cycles.AtLeast(summary.TrendCycles) && duration.Above(0):
+		cost = weigh(m.MarkCPU().Over(*duration).Capped(1), "one processor", usedMatters*usualCores, math.Inf(1))
+		cost.Guessed, cost.Unsure = m.Guessed(), !cost.Matters && cost.Share.High >= usedMatters
 	default:
 		return nil
 	}

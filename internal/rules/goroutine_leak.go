@@ -100,7 +100,7 @@ func goroutinesRise(in *input) *Finding {
 	if in.Has(summary.Goroutines) {
 		f.Message += ", to " + in.Text(summary.Goroutines)
 	}
-	f.Message += "."
+	f.Message += "." + acrossRuns(t)
 	if len(in.Piling) > 0 {
 		f.Message += " " + describeGroups(in.Piling, func(g *sites.GoroutineGroup) string {
 			return units.Count(*g.Growth) + " more wait"

@@ -64,7 +64,7 @@ func checkHeapGrowth(in *input) *Finding {
 	}
 	f := &Finding{
 		Severity: Warning,
-		Message:  describeGrowth(in),
+		Message:  describeGrowth(in) + acrossRuns(in.HeapTrend),
 		Evidence: in.evidence(summary.LiveGrowth, summary.LiveHeap, summary.MemoryBudget),
 		Advice:   "Find the lines that grow: give gctriage the service's pprof URL, or two heap profiles.",
 		Span:     in.whole(),
@@ -122,6 +122,14 @@ func (in *input) heapCommand(purpose string) string {
 		return fmt.Sprintf("Run gctriage heap %d to see %s.", in.PID, purpose)
 	}
 	return "Run gctriage heap PID to see " + purpose + "."
+}
+
+// acrossRuns is empty, or a sentence after a space.
+func acrossRuns(t *summary.Trend) string {
+	if t == nil || t.Runs == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Restarts hide it: %s rose like this before, and each new one began low.", units.Plural(t.Runs, "run"))
 }
 
 func describeGrowth(in *input) string {

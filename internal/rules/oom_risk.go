@@ -14,6 +14,7 @@ var oomRisk = Rule{
 	ID:       "oom-risk",
 	Headline: "The process is close to being killed for lack of memory.",
 	When: "RSS, or the memory that the heap goal needs, reaches 90% of the budget; it is critical from 98%. " +
+		"Mapped files do not count where their size is known, since the kernel drops them first. " +
 		"Memory that a lower GOMEMLIMIT holds in check, with room to spare, is no risk.",
 	Why: "The collector knows nothing of the container. With GOGC=100 it lets the heap reach twice the live size, " +
 		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
@@ -32,6 +33,8 @@ const (
 	guardingLimit = 0.95
 	// A burst of this share of the heap's peak is as large as the live heap at the default GOGC, or nearly.
 	mostlyBurst = 0.4
+	// So much of the budget outside Go is more than the program's own code.
+	mayBeFiles = 0.25
 )
 
 const cureForBurst = "Reuse one block, or drop the old one and call runtime.GC before allocating the next, " +
@@ -49,7 +52,13 @@ func checkOOMRisk(in *input) *Finding {
 				what, units.Bytes(most), units.Percent(most/budget), in.Text(summary.MemoryBudget))
 		}
 	}
-	consider(in.Get(summary.PeakRSS), "RSS reached")
+	considerRSS := func(rss *quantity.Quantity, what string) {
+		if files := in.Get(summary.FileRSS); rss != nil && files.Above(0) {
+			rss, what = &quantity.Quantity{Value: rss.Value - files.Value}, what+", without mapped files,"
+		}
+		consider(rss, what)
+	}
+	considerRSS(in.Get(summary.PeakRSS), "RSS reached")
 	if !in.Get(summary.PeakRSS).Is(quantity.Measured) {
 		consider(in.MostHeld, "Go's own memory reached")
 	}
@@ -66,7 +75,7 @@ func checkOOMRisk(in *input) *Finding {
 			return f
 		}
 		if now.SustainedRSS != nil && most < nearBudget*budget {
-			consider(now.SustainedRSS, "When the heap fills to its goal, the process is predicted to need")
+			considerRSS(now.SustainedRSS, "When the heap fills to its goal, the process is predicted to need")
 			f.Evidence["sustained_rss_bytes"] = *now.SustainedRSS
 		}
 	}
@@ -79,6 +88,11 @@ func checkOOMRisk(in *input) *Finding {
 		f.Message += " That is without GOMEMLIMIT, which these sources do not show: pass --memlimit if one is set."
 	} else if most >= atBudget*budget {
 		f.Severity = Critical
+	}
+	if outside := in.Get(summary.OutsideGo).Or(0); !in.Has(summary.FileRSS) && most-outside < nearBudget*budget &&
+		outside >= mayBeFiles*budget {
+		f.Message += fmt.Sprintf(" But %v of that is not Go's. If it is mapped files, the kernel drops those before it kills; "+
+			"these sources do not say.", units.Bytes(outside))
 	}
 	f.Advice = cureForMemory(in)
 	return f

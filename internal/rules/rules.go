@@ -17,10 +17,10 @@ import (
 // it explains.
 func All() []*Rule {
 	return []*Rule{
-		&outOfMemory, &goroutineLeak, &heapGrowth, &limitThrash, &oomRisk, &largeHeap,
+		&outOfMemory, &goroutineLeak, &heapGrowth, &limitThrash, &oomRisk, &worseRollout, &largeHeap,
 		&otherLatency, &gcLatency,
 		&forcedCycles, &costlyMark, &bigStacks, &allocationHotspot, &smallHeapChurn, &assistPressure, &longPause,
-		&cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention, &oldRuntime,
+		&cpuSpikes, &goalOvershoot, &unexplainedRSS, &cpuContention, &oldRuntime, &spareMemory,
 	}
 }
 

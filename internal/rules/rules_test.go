@@ -120,6 +120,23 @@ func overshootBy(factor float64) func(int, *gc.Cycle) {
 
 var churning = service{Live: fixture.Steady(30), Rate: 55, Price: 33 * ms, Procs: 2}
 
+// inFleet is a service whose heap is level, and whose peak of the week is so many MiB.
+func inFleet(peak float64, edit func(*summary.Service)) func(*summary.Summary) {
+	return func(s *summary.Summary) {
+		s.HeapTrend = &summary.Trend{}
+		s.Service = &summary.Service{Watched: time.Hour, Settled: true, WeekPeak: units.Bytes(peak * mib)}
+		if edit != nil {
+			edit(s.Service)
+		}
+	}
+}
+
+func rolledOut(worse ...summary.Change) func(*summary.Service) {
+	return func(s *summary.Service) { s.Rollout = &summary.Rollout{From: "v1", To: "v2", Worse: worse} }
+}
+
+var roomy = keys{summary.MemoryBudget: 4096 * mib, summary.PeakRSS: 80 * mib}
+
 var cases = map[string]struct {
 	fires  scene
 	says   string
@@ -201,6 +218,21 @@ var cases = map[string]struct {
 	"cpu-contention": {scene{keys: keys{summary.ThrottledShare: 0.8, summary.CPUQuota: 0.5}}, "quota of 0.5 cores", []scene{
 		{keys: keys{summary.ThrottledShare: 0.05, summary.CPUWaitShare: 0.15}},
 	}},
+	"worse-after-rollout": {
+		fires:  scene{Service: churning, known: inFleet(80, rolledOut(summary.Change{Measure: summary.Goroutines, Before: 10, After: 900}))},
+		says:   "goroutines went from 10 to 900",
+		misses: []scene{{Service: churning, known: inFleet(80, rolledOut())}},
+	},
+	"spare-memory": {
+		fires: scene{Service: churning, keys: roomy, known: inFleet(400, nil)},
+		says:  "A limit of 640 MiB is predicted to do, with GOGC=100 GOMEMLIMIT=",
+		misses: []scene{
+			{Service: churning, keys: roomy},
+			{Service: churning, keys: roomy, known: inFleet(0, nil)},
+			{Service: churning, keys: roomy, known: inFleet(400, func(s *summary.Service) { s.Settled = false })},
+			{Service: churning, keys: roomy, known: inFleet(400, func(s *summary.Service) { s.WorkingSet = 3 * units.GiB })},
+		},
+	},
 	"old-runtime": {scene{each: pauseOnce(60 * ms), newest: 12}, "Go 1.14 preempts", []scene{
 		{newest: 12},
 		{each: pauseOnce(60 * ms), newest: 22},
@@ -233,7 +265,8 @@ func TestEachRule(t *testing.T) {
 					t.Errorf("near miss %d fired: %s", i, f.Message)
 				}
 			}
-			if !slices.ContainsFunc(absent.Skipped, func(s Skip) bool { return s.Rule == rule.ID && s.Hint != "" }) {
+			// The rules of fleet alone have nothing to ask of other commands.
+			if len(rule.needs) > 0 && !slices.ContainsFunc(absent.Skipped, func(s Skip) bool { return s.Rule == rule.ID && s.Hint != "" }) {
 				t.Error("without input, it is not skipped with a hint")
 			}
 		})

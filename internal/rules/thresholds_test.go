@@ -91,6 +91,12 @@ func varying(key summary.Key, others ...keys) func(float64) facts {
 	return func(x float64) facts { return given(append(slices.Clone(others), keys{key: x})...) }
 }
 
+func withSpare(budget, peak float64, watched time.Duration) facts {
+	f := given(keys{summary.MemoryBudget: budget, summary.PeakRSS: 40 * mib, summary.LiveHeap: 10 * mib, summary.Cycles: 100})
+	f.known = inFleet(peak, func(s *summary.Service) { s.Watched = watched })
+	return f
+}
+
 // An edge is a value at which a rule changes its mind. One between two counts is n.5.
 type edge struct {
 	what         string
@@ -289,6 +295,7 @@ var edges = map[string][]edge{
 	"oom-risk": {
 		{"RSS", 900 * mib, silent, Warning, varying(summary.PeakRSS, budget)},
 		{"critical RSS", 980 * mib, Warning, Critical, varying(summary.PeakRSS, budget)},
+		{"mapped files", 50 * mib, Warning, silent, varying(summary.FileRSS, budget, keys{summary.PeakRSS: 950 * mib})},
 		{"a limit that guards", 950 * mib, silent, Warning, varying(summary.MemoryLimit, budget, large, keys{summary.PeakRSS: 930 * mib})},
 	},
 	"large-heap": {
@@ -302,6 +309,16 @@ var edges = map[string][]edge{
 		{"RSS over a goal of 200 MiB", 350 * mib, silent, Warning, varying(summary.PeakRSS, keys{summary.HeapGoal: 200 * mib})},
 		{"RSS over a goal of 10 MiB", 74 * mib, silent, Warning, varying(summary.PeakRSS, keys{summary.HeapGoal: 10 * mib})},
 		{"stacks", 50 * mib, Warning, silent, varying(summary.Stacks, keys{summary.HeapGoal: 100 * mib, summary.PeakRSS: 350 * mib})},
+	},
+	"worse-after-rollout": {
+		{"figures that rose", 0.5, silent, Warning, func(n float64) facts {
+			return facts{known: inFleet(0, rolledOut(slices.Repeat([]summary.Change{{Measure: summary.LiveHeap}}, int(math.Round(n)))...))}
+		}},
+	},
+	"spare-memory": {
+		{"twice the smaller limit", 1280 * mib, silent, Info, func(x float64) facts { return withSpare(x, 400, time.Hour) }},
+		{"enough to give back", 384 * mib, silent, Info, func(x float64) facts { return withSpare(x, 50, time.Hour) }},
+		{"time watched", 1800, silent, Info, func(x float64) facts { return withSpare(4096*mib, 400, seconds(x)) }},
 	},
 	"old-runtime": {
 		{"pauses", 13.5, Info, silent, onRelease(keys{summary.PauseMax: 0.05})},

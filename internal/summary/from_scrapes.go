@@ -73,6 +73,10 @@ func offerUndividedCPU(o *offers, w *counterWindow) {
 		return
 	}
 	o.over(MarkCPU, quantity.Between(*spent, *spent/2, *spent, quantity.Estimated, w.from))
+	if assist := riseSeconds(w.first.AssistCPU, w.last.AssistCPU); assist != nil {
+		share := *assist / *spent
+		o.over(AssistShare, quantity.Between(share, share, 2*share, quantity.Estimated, w.from).Capped(1))
+	}
 	if all := riseSeconds(w.first.AllCPU, w.last.AllCPU); all != nil {
 		share := *spent / *all
 		o.over(CapacityShare, quantity.Between(share, leastBusy*share, share, quantity.Estimated, w.from).Capped(1))
@@ -96,7 +100,7 @@ func withoutRepeats(all []recording.Scrape) (kept []recording.Scrape) {
 		s := &all[i]
 		if s.Refresh > 0 {
 			if last != nil && same(s.Allocated, last.Allocated) && same(s.HeapAlloc, last.HeapAlloc) &&
-				same(s.Held, last.Held) {
+				same(s.Held, last.Held) && *cmp.Or(rise(last.Cycles, s.Cycles), new(0.0)) == 0 {
 				continue
 			}
 			last = s

@@ -59,6 +59,8 @@ type Summary struct {
 	Ended    Ending
 	Exits    Exits
 	Captures []recording.Capture
+	// Service is nil unless the process is one of a fleet.
+	Service *Service
 	// Period is nil where no source has the time of day.
 	Period *Period
 	// HeapTrend is the live heap's. GoroutineTrend is that of the Piling groups, or

@@ -16,6 +16,8 @@ type Trend struct {
 	Seconds  float64
 	Readings int
 	From     string
+	// Runs is how many processes in a row rose like this until they ended, where that was seen.
+	Runs int
 }
 
 // A Course is the shape of a trend.

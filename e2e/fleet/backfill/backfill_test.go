@@ -1,23 +1,14 @@
-// Package backfill_test runs fleet against Prometheus with a made-up history,
+// Package backfill_test runs fleet against Prometheus and VictoriaMetrics with a made-up history,
 // whose right answers are known.
 package backfill_test
 
 import (
 	"fmt"
 	"math"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
-	"os/exec"
 	"reflect"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gctriage/gctriage/e2e/fleet/internal/server"
 	"github.com/gctriage/gctriage/e2e/internal/harness"
@@ -30,7 +21,7 @@ func fleetArgs(prometheus string, flags ...string) []string {
 }
 
 func awkwardFleet(t *testing.T) string {
-	h := newHistory(t, 30)
+	h := newHistory(t, hour, 30)
 	add := func(job string, instance int, p process) {
 		p.labels = fmt.Sprintf(`job=%q,instance="%d"`, job, instance) + p.labels
 		h.add(p)
@@ -38,7 +29,7 @@ func awkwardFleet(t *testing.T) string {
 	churn, calm := process{live: 10, rate: 100}, process{live: 50, rate: 1}
 	for i := range 5 {
 		add("plain", i, churn)
-		add("old-client", i, process{live: 10, rate: 100, oldClient: true})
+		add("old-client", i, process{live: 10, rate: 100, exporter: oldClient})
 		add("nan", i, process{live: 10, rate: 100, nanAt: hour - 120*i})
 		add("churned", i, process{live: 10, rate: 100, from: 720*i + 30, until: 720 * (i + 1)})
 		for _, job := range []string{"one-large", "one-spike"} {
@@ -60,7 +51,7 @@ func awkwardFleet(t *testing.T) string {
 	add("retuned", 0, process{live: 10, rate: 100, until: 3000})
 	add("retuned", 0, process{live: 10, rate: 100, from: 3030, gogc: 3200})
 	add("off", 0, process{live: 50, rate: 10, gogc: math.MaxUint64, limit: 512})
-	add("governed", 0, process{live: 10, rate: 100, runtimeOnly: true})
+	add("governed", 0, process{live: 10, rate: 100, exporter: runtimeOnly})
 	add(awkward, 0, calm)
 
 	pod := func(name, container string) string {
@@ -76,16 +67,39 @@ func awkwardFleet(t *testing.T) string {
 	for container, limit := range map[string]float64{"": 500, "POD": 0, "istio-proxy": 128, "log": 20, "server": 300} {
 		h.constant("container_spec_memory_limit_bytes{"+pod("advisor", container)+"}", limit*mib)
 	}
-	return h.store()
+	return h.close()
+}
+
+// onEachServer tries a history on Prometheus, and on a VictoriaMetrics whose limits force every kind of split.
+func onEachServer(t *testing.T, history string, try func(t *testing.T, url string)) {
+	t.Run("Prometheus", func(t *testing.T) { try(t, server.Backfilled(t, history)) })
+	t.Run("VictoriaMetrics", func(t *testing.T) {
+		try(t, server.Victoria(t, history, "-search.maxUniqueTimeseries=30", "-search.maxQueryLen=1500"))
+	})
 }
 
 func TestAwkwardFleet(t *testing.T) {
-	gctriage, data := harness.Gctriage(t), awkwardFleet(t)
-	copied := t.TempDir()
-	if err := os.CopyFS(copied, os.DirFS(data)); err != nil {
-		t.Fatal(err)
-	}
-	prometheus := server.Start(t, "", data)
+	gctriage, history := harness.Gctriage(t), awkwardFleet(t)
+	onEachServer(t, history, func(t *testing.T, url string) { checkAwkwardFleet(t, gctriage, url) })
+	t.Run("sample limit", func(t *testing.T) {
+		report := func(flags ...string) server.Report {
+			url := server.Backfilled(t, history, flags...)
+			return server.Parse(t, harness.Output(t, gctriage, fleetArgs(url, "--memory", "1GiB")...))
+		}
+		whole, parts := report(), report("--query.max-samples=5000")
+		if !strings.Contains(strings.Join(parts.Notes, " "), "in parts") {
+			t.Errorf("got notes %q, want one on the limit", parts.Notes)
+		}
+		for _, want := range whole.Processes {
+			got := parts.Service(t, want.Name)
+			if !reflect.DeepEqual(got.Recommendation, want.Recommendation) || !slices.Equal(got.Risks, want.Risks) {
+				t.Errorf("%q: got %+v under the limit, want %+v", want.Name, got, want)
+			}
+		}
+	})
+}
+
+func checkAwkwardFleet(t *testing.T, gctriage, prometheus string) {
 	report := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, "--memory", "1GiB")...))
 	near := func(name, key string, want float64) {
 		t.Helper()
@@ -157,68 +171,4 @@ func TestAwkwardFleet(t *testing.T) {
 			t.Errorf("got %+v, want the churn and the leak", week.Processes)
 		}
 	})
-
-	t.Run("sample limit", func(t *testing.T) {
-		limited := server.Start(t, "", copied, "--query.max-samples=15000")
-		parts := server.Parse(t, harness.Output(t, gctriage, fleetArgs(limited, "--memory", "1GiB")...))
-		if !strings.Contains(strings.Join(parts.Notes, " "), "in parts") {
-			t.Errorf("got notes %q, want one on the limit", parts.Notes)
-		}
-		for _, want := range report.Processes {
-			if got := parts.Service(t, want.Name); !reflect.DeepEqual(got.Recommendation, want.Recommendation) || !slices.Equal(got.Risks, want.Risks) {
-				t.Errorf("%q: got %+v under the limit, want %+v", want.Name, got, want)
-			}
-		}
-	})
-}
-
-func largeFleet(t *testing.T) string {
-	h := newHistory(t, 120)
-	for service := range 500 {
-		for instance := range 10 {
-			p := process{live: float64(5 + service%40), rate: float64(1 + service%7*30)}
-			p.labels = fmt.Sprintf(`job="service-%d",instance="10.%d.%d.%d:9100"`, service, service/250, service%250, instance)
-			// In every fifth service, three instances are each worth reading.
-			if service%5 == 0 {
-				p.live *= map[int]float64{1: 3}[instance] + 1
-				p.rate *= map[int]float64{2: 3}[instance] + 1
-				p.leak = map[int]float64{3: 0.003}[instance]
-			}
-			h.add(p)
-		}
-	}
-	return h.store()
-}
-
-func TestLargeFleet(t *testing.T) {
-	gctriage := harness.Gctriage(t)
-	prometheus, err := url.Parse(server.Start(t, "", largeFleet(t)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var queries atomic.Int64
-	proxy := httputil.NewSingleHostReverseProxy(prometheus)
-	counting := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		queries.Add(1)
-		proxy.ServeHTTP(w, r)
-	}))
-	defer counting.Close()
-
-	harness.Output(t, gctriage, fleetArgs(counting.URL, "--match", "job=service-1")...)
-	forOne := queries.Swap(0)
-	cmd := exec.Command(gctriage, fleetArgs(counting.URL, "--memory", "1GiB")...)
-	start := time.Now()
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	cpu, rss := cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10
-	t.Logf("%d queries, %v of CPU, %d MiB, %v in all", queries.Load(), cpu, rss/mib, time.Since(start))
-	if got := len(server.Parse(t, output).Processes); got != 500 || queries.Load() != forOne {
-		t.Errorf("got %d services from %d queries, want 500 from the %d that one service takes", got, queries.Load(), forOne)
-	}
-	// CPU time depends on the machine, so it is logged for docs/performance.md.
-	if rss > 200*mib {
-		t.Errorf("took %d MiB, want under 200", rss/mib)
-	}
 }

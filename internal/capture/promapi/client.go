@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/httpclient"
@@ -31,9 +33,9 @@ const (
 	maxWarnings = 10
 )
 
-// ErrTooBig means that a query passed the server's limit on samples or series,
-// or our own on the size of a reply. A narrower one may work.
-var ErrTooBig = errors.New("the query passes the server's sample limit")
+// ErrTooBig means that a query passed a limit of the server's, on samples, series, length
+// or time, or our own on the size of a reply. A narrower one may work.
+var ErrTooBig = errors.New("the query passes a limit of the server's")
 
 // ErrRejected means that the server could not parse or evaluate a query.
 var ErrRejected = errors.New("the server rejected a query")
@@ -77,19 +79,31 @@ func (c *Client) Instant(ctx context.Context, query string, at time.Time) ([]Ser
 	if !at.IsZero() {
 		form.Set("time", Timestamp(at))
 	}
-	return c.query(ctx, "query", form)
+	return rowsOf(c.ask(ctx, "query", form))
 }
 
 // Range evaluates a query at each step from start to end.
 func (c *Client) Range(ctx context.Context, query string, start, end time.Time, step time.Duration) ([]Series, error) {
-	return c.query(ctx, "query_range", url.Values{
+	return rowsOf(c.ask(ctx, "query_range", url.Values{
 		"query": {query}, "start": {Timestamp(start)}, "end": {Timestamp(end)},
-		"step": {strconv.FormatFloat(step.Seconds(), 'f', -1, 64)},
-	})
+		"step":    {strconv.FormatFloat(step.Seconds(), 'f', -1, 64)},
+		"nocache": {"1"}, // or VictoriaMetrics moves the steps, and loses the last
+	}))
 }
 
-// query asks again, with growing pauses, while the server's failure may pass.
-func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Series, error) {
+// LabelValues lists a label's values in all series. It comes from the index, so limits on series do not apply.
+func (c *Client) LabelValues(ctx context.Context, label string, start, end time.Time) (values []string, err error) {
+	data, err := c.ask(ctx, "label/"+url.PathEscape(label)+"/values", url.Values{
+		"start": {Timestamp(start)}, "end": {Timestamp(end)},
+	})
+	for _, value := range data.Array() {
+		values = append(values, value.Str)
+	}
+	return values, err
+}
+
+// ask gives a reply's data. It asks again, with growing pauses, while the server's failure may pass.
+func (c *Client) ask(ctx context.Context, path string, form url.Values) (none gjson.Result, _ error) {
 	request := httpclient.Request{URL: c.base.JoinPath("api", "v1", path), Limit: maxReply, Timeout: c.timeout}
 	if encoded := form.Encode(); len(encoded) > maxGet {
 		request.Form = form
@@ -102,87 +116,96 @@ func (c *Client) query(ctx context.Context, path string, form url.Values) ([]Ser
 		switch {
 		case !errors.As(err, &failed):
 			return c.read(body)
+		case tooBig(failed, request.Form != nil):
+			return none, fmt.Errorf("%w (%s)", ErrTooBig, describe(failed))
 		case !passing(failed):
-			return nil, explain(failed)
+			return none, explain(failed)
 		case attempt == maxAttempts:
-			return nil, fmt.Errorf("%s, %d times in a row; try again later, or ask for less with --match or --window", describe(failed), attempt)
+			return none, fmt.Errorf("%s, %d times in a row; try again later, or ask for less with --match or --window",
+				describe(failed), attempt)
 		}
 		pause := max(firstPause<<(attempt-1), failed.RetryAfter)
 		if waited += pause; waited > patience {
-			return nil, fmt.Errorf("%s; try again in %s", describe(failed), units.Seconds(pause.Seconds()))
+			return none, fmt.Errorf("%s; try again in %s", describe(failed), units.Seconds(pause.Seconds()))
 		}
 		if !c.wait(ctx, pause) {
-			return nil, ctx.Err()
+			return none, ctx.Err()
 		}
 	}
 }
 
 // read decodes a successful exchange, which may still hold the API's own error.
-func (c *Client) read(body []byte) ([]Series, error) {
+func (c *Client) read(body []byte) (none gjson.Result, _ error) {
 	if httpclient.IsHTML(body) {
-		return nil, errors.New("it answered with an HTML page; check the path prefix, and give credentials if that is a login")
+		return none, errors.New("it answered with an HTML page; check the path prefix, and give credentials if that is a login")
 	}
 	reply, err := decode(body)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	if reply.Status != "success" {
-		return nil, refusal(c.http.Redact(reply.Error))
+	if reply.status != "success" {
+		kind := ErrRejected
+		if overLimit.MatchString(reply.failure) {
+			kind = ErrTooBig
+		}
+		return none, fmt.Errorf("%w (%s)", kind, httpclient.Excerpt(c.http.Redact(reply.failure)))
 	}
-	if reply.IsPartial {
-		reply.Warnings = append(reply.Warnings, "partial response")
-	}
-	for _, warning := range reply.Warnings {
+	for _, warning := range reply.warnings {
 		warning = httpclient.Excerpt(c.http.Redact(warning))
 		if len(c.Warnings) < maxWarnings && !slices.Contains(c.Warnings, warning) {
 			c.Warnings = append(c.Warnings, warning)
 		}
 	}
-	return reply.rows()
+	return reply.data, nil
 }
 
-// sampleLimit matches the wording of Prometheus, Thanos, Mimir and VictoriaMetrics.
-var sampleLimit = regexp.MustCompile(`(?i)too many samples|(samples?|series|chunks?) limit|max(imum)?[-_ ]?(number of )?(unique ?)?(time)?(samples|series|chunks)|aggregated chunks size`)
+// overLimit matches the wording of Prometheus, Thanos, Mimir and VictoriaMetrics.
+var overLimit = regexp.MustCompile(`(?i)too many samples|(samples?|series|chunks?) limit|aggregated chunks size|` +
+	`max(imum)?[-_ ]?(number of )?(unique ?)?(time)?(samples|series|chunks)|err-mimir-max-|` +
+	`matching timeseries exceeds|too long query|not enough memory for processing|` +
+	`query timed out|timeout exceeded|maxQueryDuration|context deadline exceeded`)
+
+// tooBig also takes a gateway's word: that the query was too long or too slow, or may not be posted.
+func tooBig(failed *httpclient.Error, posted bool) bool {
+	switch failed.Status {
+	case http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong, http.StatusGatewayTimeout:
+		return true
+	case http.StatusMethodNotAllowed:
+		return posted
+	}
+	return failed.Kind == httpclient.TooLarge || overLimit.MatchString(failed.Body)
+}
 
 // passing reports whether the same request may work a little later.
 func passing(failed *httpclient.Error) bool {
 	switch failed.Status {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return !sampleLimit.MatchString(failed.Body)
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
+		return true
 	}
 	return failed.Kind == httpclient.Broken
 }
 
-// explain sorts a failure into ErrTooBig, ErrRejected or a message with the next step.
+// explain gives ErrRejected with the server's own words, or a message with the next step.
 func explain(failed *httpclient.Error) error {
 	switch {
-	case failed.Kind == httpclient.TooLarge:
-		return fmt.Errorf("%w (%w)", ErrTooBig, failed)
 	case failed.Kind == httpclient.NotFound:
 		return fmt.Errorf("%w: there is no Prometheus API here; add its path prefix to the URL, such as /prometheus", failed)
 	case failed.Kind == httpclient.Denied && strings.Contains(failed.Body, "no org id"):
 		return errors.New("401 Unauthorized: the server wants a tenant; give --tenant")
-	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity, sampleLimit.MatchString(failed.Body):
-		if reply, err := decode([]byte(failed.Body)); err == nil {
-			return refusal(reply.Error)
-		}
-		return refusal(failed.Body)
+	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity:
+		return fmt.Errorf("%w (%s)", ErrRejected, describe(failed))
 	}
 	return errors.New(describe(failed))
 }
 
-func refusal(message string) error {
-	kind := ErrRejected
-	if sampleLimit.MatchString(message) {
-		kind = ErrTooBig
-	}
-	return fmt.Errorf("%w (%s)", kind, httpclient.Excerpt(message))
-}
+// VictoriaMetrics puts the query, and each part of it that failed, before the reason.
+var echoedQuery = regexp.MustCompile(`(?s)^error when executing query=.*["\])]: `)
 
 // describe prefers the API's own message to the JSON around it.
 func describe(failed *httpclient.Error) string {
-	if reply, err := decode([]byte(failed.Body)); err == nil && reply.Error != "" {
-		return fmt.Sprintf("%d %s: %s", failed.Status, http.StatusText(failed.Status), httpclient.Excerpt(reply.Error))
+	if reply, err := decode([]byte(failed.Body)); err == nil && reply.failure != "" {
+		reason := echoedQuery.ReplaceAllString(reply.failure, "")
+		return fmt.Sprintf("%d %s: %s", failed.Status, http.StatusText(failed.Status), httpclient.Excerpt(reason))
 	}
 	return failed.Error()
 }

@@ -48,7 +48,7 @@ func TestReply(t *testing.T) {
 	if got, want := slices.Concat(rows[0].Points, rows[1].Points), (Points{{1500, 2}, {4000, 1 << 64}, {5000, 6}}); !slices.Equal(got, want) {
 		t.Errorf("got points %v, want %v", got, want)
 	}
-	if want := []string{"store down", "partial response"}; !slices.Equal(client.Warnings, want) {
+	if want := []string{"partial response", "store down"}; !slices.Equal(client.Warnings, want) {
 		t.Errorf("got warnings %q, want %q", client.Warnings, want)
 	}
 }
@@ -99,11 +99,19 @@ func TestFailures(t *testing.T) {
 		is      error
 		retries int
 	}{
-		{503, apiError("query timed out"), "503 Service Unavailable: query timed out, 5 times", nil, 4},
+		{503, apiError("starting up"), "503 Service Unavailable: starting up, 5 times", nil, 4},
+		{503, apiError("query timed out in expression evaluation"), "query timed out", ErrTooBig, 0},
+		{504, "<html>", "504 Gateway Timeout", ErrTooBig, 0},
+		{422, apiError(`error when executing query="` + strings.Repeat("x", 500) + `": the number of matching timeseries exceeds 9`),
+			"exceeds 9", ErrTooBig, 0},
+		{422, apiError("too long query; got 20000 bytes"), "too long query", ErrTooBig, 0},
+		{400, apiError("the time range exceeds the limit (err-mimir-max-query-length)"), "time range", ErrTooBig, 0},
+		{422, apiError("too many (err-mimir-max-estimated-chunks-per-query)"), "too many", ErrTooBig, 0},
+		{422, apiError("found duplicate series for the match group"), "duplicate series", ErrRejected, 0},
 		{429, "slow down", "429 Too Many Requests: slow down, 5 times", nil, 4},
-		{422, apiError("query processing would load too many samples into memory in query execution"), "sample limit", ErrTooBig, 0},
-		{422, apiError("the query exceeded the maximum number of series (err-mimir-max-series-per-query)"), "sample limit", ErrTooBig, 0},
-		{503, apiError("cannot select more than -search.maxSamplesPerQuery=10 samples"), "sample limit", ErrTooBig, 0},
+		{422, apiError("query processing would load too many samples into memory in query execution"), "a limit of the server's", ErrTooBig, 0},
+		{422, apiError("the query exceeded the maximum number of series (err-mimir-max-series-per-query)"), "a limit of the server's", ErrTooBig, 0},
+		{503, apiError("cannot select more than -search.maxSamplesPerQuery=10 samples"), "a limit of the server's", ErrTooBig, 0},
 		{400, apiError("parse error"), "parse error", ErrRejected, 0},
 		{200, apiError("no luck"), "no luck", ErrRejected, 0},
 		{401, "no org id", "--tenant", nil, 0},

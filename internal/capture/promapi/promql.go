@@ -104,7 +104,7 @@ func unquote(text string) (string, error) {
 	return text, nil
 }
 
-// Timestamp writes a time as the API and the @ modifier take it.
+// Timestamp writes a time as the API takes it.
 func Timestamp(t time.Time) string {
 	return strconv.FormatFloat(float64(t.UnixMilli())/1000, 'f', -1, 64)
 }

@@ -1,11 +1,13 @@
 package promapi
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -16,7 +18,7 @@ type Series struct {
 	Name string
 	// Labels lack the name. Rows that differ only in name share one map.
 	Labels map[string]string
-	// Points are oldest first, and finite: NaN and infinities are left out.
+	// Points are finite: NaN and infinities are left out.
 	Points Points
 }
 
@@ -29,71 +31,106 @@ type Point struct {
 // Time is when the point was evaluated.
 func (p Point) Time() time.Time { return time.UnixMilli(p.UnixMilli).UTC() }
 
-// Points reads [time, "value"], or a list of those.
+// Points are oldest first.
 type Points []Point
+
+// Last is the newest. There must be one.
+func (p Points) Last() Point { return p[len(p)-1] }
+
+// At is the value at one step.
+func (p Points) At(unixMilli int64) (value float64, ok bool) {
+	i, ok := slices.BinarySearchFunc(p, unixMilli, func(p Point, at int64) int { return cmp.Compare(p.UnixMilli, at) })
+	if ok {
+		value = p[i].Value
+	}
+	return value, ok
+}
 
 var errNotAPI = errors.New("its reply is not that of the Prometheus API; check the URL and its path prefix")
 
-// UnmarshalJSON leaves out values that are not finite.
-func (p *Points) UnmarshalJSON(data []byte) error {
-	pairs := gjson.ParseBytes(data).Array()
-	if len(pairs) > 0 && !pairs[0].IsArray() {
-		pairs = []gjson.Result{gjson.ParseBytes(data)}
-	}
-	*p = make(Points, 0, len(pairs))
-	for _, pair := range pairs {
-		seconds := pair.Get("0")
-		value, err := strconv.ParseFloat(pair.Get("1").Str, 64)
-		if err != nil || seconds.Type != gjson.Number {
-			return errNotAPI
-		}
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			*p = append(*p, Point{int64(math.Round(seconds.Num * 1000)), value})
-		}
-	}
-	return nil
-}
-
-// A reply is the API's envelope around a vector or a matrix.
+// A reply is the API's envelope.
 type reply struct {
-	Status, Error string
-	Warnings      []string
-	IsPartial     bool // VictoriaMetrics' way to warn
-	Data          struct {
-		Result []struct {
-			Metric        json.RawMessage
-			Value, Values Points
-		}
-	}
+	status, failure string
+	warnings        []string
+	data            gjson.Result
 }
 
-func decode(body []byte) (*reply, error) {
-	var r reply
-	if json.Unmarshal(body, &r) != nil || r.Status == "" {
-		return nil, errNotAPI
+func decode(body []byte) (r reply, err error) {
+	if !gjson.ValidBytes(body) {
+		return r, errNotAPI
 	}
-	return &r, nil
+	for key, value := range gjson.ParseBytes(body).ForEach {
+		switch key.Str {
+		case "status":
+			r.status = value.Str
+		case "error":
+			r.failure = value.Str
+		case "data":
+			r.data = value
+		case "warnings":
+			for _, warning := range value.Array() {
+				r.warnings = append(r.warnings, warning.Str)
+			}
+		case "isPartial": // VictoriaMetrics' way to warn
+			if value.Bool() {
+				r.warnings = append(r.warnings, "partial response")
+			}
+		}
+	}
+	if r.status == "" {
+		return r, errNotAPI
+	}
+	return r, nil
 }
 
 var nameLabel = regexp.MustCompile(`^\{"__name__":"[^"]*"`)
 
-// rows drops those that have no finite point.
-func (r *reply) rows() (rows []Series, err error) {
+// rowsOf reads a vector or a matrix, and drops the rows that have no finite point.
+// Its strings are copies, so that they do not keep the reply in memory.
+func rowsOf(data gjson.Result, err error) (rows []Series, _ error) {
+	if err != nil {
+		return nil, err
+	}
 	// An instance has dozens of series, which share its labels where the name comes first.
 	shared := map[string]map[string]string{}
-	for _, row := range r.Data.Result {
-		key := string(row.Metric[len(nameLabel.Find(row.Metric)):])
-		labels := shared[key]
-		if labels == nil {
-			if json.Unmarshal(row.Metric, &labels) != nil {
-				return nil, errNotAPI
+	for _, row := range data.Get("result").ForEach {
+		metric := row.Get("metric")
+		key := metric.Raw[len(nameLabel.FindString(metric.Raw)):]
+		if shared[key] == nil {
+			shared[key] = map[string]string{}
+			for name, value := range metric.ForEach {
+				shared[key][strings.Clone(name.Str)] = strings.Clone(value.Str)
 			}
-			delete(labels, "__name__")
-			shared[key] = labels
+			delete(shared[key], "__name__")
 		}
-		if points := append(row.Values, row.Value...); len(points) > 0 {
-			rows = append(rows, Series{gjson.GetBytes(row.Metric, "__name__").Str, labels, points})
+		points, err := pointsOf(row)
+		if err != nil {
+			return nil, err
+		}
+		if len(points) > 0 {
+			rows = append(rows, Series{strings.Clone(metric.Get("__name__").Str), shared[key], points})
 		}
 	}
 	return rows, nil
+}
+
+// pointsOf reads a row's [time, "value"], or its list of those.
+func pointsOf(row gjson.Result) (Points, error) {
+	pairs := row.Get("values")
+	if !pairs.Exists() {
+		pairs = row.Get("[value]")
+	}
+	points := make(Points, 0, strings.Count(pairs.Raw, `"`)/2)
+	for _, pair := range pairs.ForEach {
+		at, text, _ := strings.Cut(pair.Raw, ",")
+		seconds, atErr := strconv.ParseFloat(strings.TrimSpace(strings.TrimPrefix(at, "[")), 64)
+		value, err := strconv.ParseFloat(strings.Trim(text, "\"] \t\r\n"), 64)
+		if err != nil || atErr != nil {
+			return nil, errNotAPI
+		}
+		if !math.IsNaN(value) && !math.IsInf(value, 0) {
+			points = append(points, Point{int64(math.Round(seconds * 1000)), value})
+		}
+	}
+	return points, nil
 }

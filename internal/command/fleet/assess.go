@@ -3,13 +3,16 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/promapi"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -27,49 +30,156 @@ func risks(p *report.Process) []string {
 	return found
 }
 
-// assess judges one service: it summarises each process that was read, lifts them all
+func (c *collector) nameOf(s *service) string {
+	var names []string
+	for _, label := range c.scope.by {
+		names = append(names, cmp.Or(s.labels[label], "(no "+label+")"))
+	}
+	return strings.Join(names, "/")
+}
+
+// assess judges one service: it weighs its processes against their history, lifts them all
 // to the service's peaks, and reports on the one that says most.
 func (c *collector) assess(s *service, options Options) (Service, error) {
-	out := Service{Labels: map[string]string{}, Instances: s.replicas(), Outliers: []Outlier{}, Risks: []string{}}
-	var names []string
-	for i, label := range options.By {
-		out.Labels[label] = s.values[i]
-		names = append(names, cmp.Or(s.values[i], "(no "+label+")"))
-	}
-	name := strings.Join(names, "/")
-
-	limit, guessed := s.budget()
+	out := Service{Labels: s.labels, Instances: s.replicas(), Outliers: []Outlier{}}
+	limit := c.pods.budget(s)
 	judging := report.Options{Options: summary.Options{Memory: cmp.Or(limit.size, options.Memory)}, Goal: options.Goal}
-	all, err := c.lifetimes(s, name, judging.Options)
-	if err != nil {
-		return out, err
-	}
-	if len(all) == 0 {
-		empty, err := summary.Build(&recording.Recording{Name: name}, judging.Options)
+	if s.unjudged != "" || len(s.lifetimes) == 0 {
+		empty, err := summary.Build(&recording.Recording{Name: c.nameOf(s), Exits: c.pods.exits(s)}, judging.Options)
 		if err != nil {
 			return out, err
 		}
 		out.Process = report.Judge(empty, judging)
-		out.Notes.Add(report.OnInput, "No reading of this service fell on a step of the query. Try a shorter --window.")
+		out.Risks = risks(&out.Process)
+		out.unjudged = cmp.Or(s.unjudged, "No reading of this service fell on a step of the query. Try a shorter --window.")
+		out.Notes.Add(report.OnInput, "%s", out.unjudged)
+		out.NextCommand = out.nextCommand(&instance{})
 		return out, nil
 	}
-	if err := sizeByPeaks(s, all); err != nil {
+
+	r := c.findRollout(s)
+	if r != nil {
+		out.Rollout = &r.Rollout
+	}
+	explained := s.judgeLeaks(out.Rollout, c.data.end)
+	if r != nil {
+		r.BeganLeak = r.BeganLeak && slices.ContainsFunc(r.after, func(l *lifetime) bool { return leaks(l.summary) })
+	}
+	uneven, err := c.fitToBudget(s, limit, out.Rollout)
+	if err != nil {
 		return out, err
 	}
-	if limit.size > 0 {
-		for _, l := range all {
-			l.summary = l.summary.With(summary.MemoryBudget, quantity.Exact(float64(limit.size), limit.from))
-		}
-	}
+	all := s.lifetimes
 	subject, process := chooseSubject(all, judging)
-	out.Process, out.Instance, out.Risks = process, instanceName(subject.instance.labels), risks(&process)
-	if guessed {
-		out.Notes.Add(report.OnInput, "The metrics do not say which container of the pod the process is in, so the budget is that of %s, the smallest that could hold it.", limit.container)
+	out.Process, out.Instance, out.Risks = process, subject.instance.name(), risks(&process)
+	out.Notes.AddAll(report.OnInput, explained)
+	out.describeBudget(limit, uneven)
+	if out.Recommendation != nil && leaks(out.Summary) {
+		out.withhold("No setting cures a leak.")
+	}
+	if !out.Summary.Has(summary.Cycles) && len(out.Findings) == 0 {
+		out.unjudged = "Its series do not show the collector's work. Keep all of go_* and process_* in its scrape."
 	}
 	out.findOutliers(s, all)
 	out.describe(s, subject, all, c.end)
 	out.predictGain(s, c.data.step)
+	out.findSpare()
+	out.NextCommand = out.nextCommand(subject.instance)
 	return out, nil
+}
+
+// fitToBudget gives each process the service's smallest limit and its worst peaks. But where those peaks were
+// reached under a larger limit, and do not fit the smallest, the service is uneven: each keeps its own.
+func (c *collector) fitToBudget(s *service, limit budget, r *summary.Rollout) (uneven bool, err error) {
+	const near = 0.8
+	facts := summary.Service{
+		Watched: c.data.end.Sub(c.data.start()), Rollout: r, WeekPeak: s.weekPeak,
+		Settled: limit.candidates == 1 && limit.largest == limit.size,
+	}
+	if n := len(s.running); n > 0 {
+		facts.Watched = s.running[n-1].Time().Sub(s.running[0].Time())
+	}
+	for _, in := range s.all {
+		if own := c.pods.container(s, in); own != nil {
+			facts.WorkingSet = max(facts.WorkingSet, own.workingSet)
+			facts.Settled = facts.Settled && !own.onceKilled && own.limitAt(c.data.start().Add(c.data.step).UnixMilli()) == limit.size &&
+				own.largestLimit() == limit.size
+			uneven = uneven || limit.container != "" && own.largestLimit() > limit.size && float64(in.size) > near*float64(limit.size)
+		}
+	}
+	if !uneven {
+		err = sizeByPeaks(s, s.lifetimes)
+	}
+	for _, l := range s.lifetimes {
+		size := limit.size
+		if own := c.pods.container(s, l.instance); uneven && own != nil && own.from != "" {
+			if size = own.limit(); !l.running {
+				size = own.largestLimit()
+			}
+		}
+		if l.summary = l.summary.Within(facts); size > 0 {
+			l.summary = l.summary.With(summary.MemoryBudget, quantity.Exact(float64(size), limit.from))
+		}
+	}
+	return uneven, err
+}
+
+func (out *Service) describeBudget(limit budget, uneven bool) {
+	const whose = "the budget is that of container %s"
+	switch {
+	case limit.candidates > 1:
+		out.Notes.Add(report.OnInput, "The metrics do not say which container the process is in, so "+whose+
+			", the smallest that could hold it.", limit.container)
+	case limit.viaProxy != "":
+		out.Notes.Add(report.OnInput, "Its metrics come through %s, so "+whose+".", limit.viaProxy, limit.container)
+	}
+	if uneven && out.Recommendation != nil {
+		out.withhold("No one setting fits all of its pods.")
+	}
+	if uneven {
+		out.Notes.Add(report.OnInput, "Its pods had different limits, and some used more than the smallest, %v, allows. Each is judged "+
+			"by its own. Tell them apart with --by, such as --by cluster,job, or with a shorter --window.", limit.size)
+	}
+}
+
+func (out *Service) withhold(why string) {
+	out.Recommendation = nil
+	out.Notes = slices.DeleteFunc(out.Notes, func(n report.Note) bool { return n.Topic == report.OnAdvice })
+	out.Notes.Add(report.OnAdvice, "%s", why)
+}
+
+func (out *Service) findSpare() {
+	limit, safe := rules.SmallerLimit(out.Summary, out.Model)
+	if safe == nil || out.AtRisk() {
+		return
+	}
+	each := out.Summary.Get(summary.MemoryBudget).Value - float64(limit)
+	out.Spare = &Spare{
+		Limit: limit, Setting: safe.Setting.String(), KubernetesEnv: envOf(safe),
+		Bytes: quantity.Point(each*float64(out.Instances), quantity.Predicted, safe.PeakRSS.From),
+	}
+}
+
+func envOf(p *model.Prediction) string { return strings.Join(p.Setting.Kubernetes(), "\n") + "\n" }
+
+var hostAndPort = regexp.MustCompile(`^[\w.:\[\]-]+:\d+$`)
+
+// nextCommand is empty for a service that needs nothing.
+func (out *Service) nextCommand(in *instance) string {
+	switch {
+	case out.Verdict == report.Healthy:
+		return ""
+	case out.Summary.Growing() && !out.Summary.GoroutineTrend.Is(summary.Rising):
+		return "gctriage heap --duration 1m PID"
+	}
+	command, url := "gctriage analyze ", "URL"
+	if budget := out.Summary.Get(summary.MemoryBudget); budget != nil {
+		command += "--memory " + units.Bytes(budget.Value).Env() + " "
+	}
+	if address := in.labels["instance"]; in.up && !in.behindProxy() && !in.relayed() && hostAndPort.MatchString(address) {
+		url = safetext.Shell("http://" + address)
+	}
+	return command + url
 }
 
 // chooseSubject judges the processes that ran under the service's present setting,
@@ -83,7 +193,7 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 			continue
 		}
 		typical = cmp.Or(typical, l)
-		if l != typical && len(l.scrapes) < 2 {
+		if l != typical && len(l.scrapes) < 2 && !leaks(l.summary) {
 			continue
 		}
 		p := report.Judge(l.summary, options)
@@ -92,8 +202,13 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 			continue
 		}
 		order := cmp.Compare(len(risks(&p)), len(risks(&process)))
-		if order == 0 && 2*l.weight() > typical.weight() {
-			order = cmp.Or(report.WorstFirst(process.Verdict, p.Verdict),
+		// After a rollout, the new version is what runs.
+		if order == 0 && l.running && !subject.running && len(l.scrapes) >= summary.TrendCycles/2 {
+			order = 1
+		} else if order == 0 && 2*l.weight() > typical.weight() && (l.running || !subject.running) {
+			// Budgets differ only in an uneven service, for which the smallest stands.
+			order = cmp.Or(cmp.Compare(subject.summary.Get(summary.MemoryBudget).Or(0), l.summary.Get(summary.MemoryBudget).Or(0)),
+				report.WorstFirst(process.Verdict, p.Verdict),
 				cmp.Compare(l.summary.Get(summary.LiveHeap).Or(0), subject.summary.Get(summary.LiveHeap).Or(0)))
 		}
 		if order > 0 {
@@ -114,14 +229,14 @@ func (out *Service) findOutliers(s *service, all []*lifetime) {
 		if s.seen == 2 {
 			median = 2*median - worst.value // the other one
 		}
-		if median <= 0 || worst.value <= factor*median {
+		if worst.instance == nil || median <= 0 || worst.value <= factor*median {
 			return
 		}
-		o := Outlier{instanceName(worst.labels), measure, worst.value / median}
+		o := Outlier{worst.instance.name(), measure, worst.value / median}
 		out.Outliers = append(out.Outliers, o)
 		out.Notes.Add(report.OnInput, "%v", o)
 	}
-	compare("peak heap goal", s.peaks[goalSeries], s.medianGoal, largerHeap)
+	compare("peak heap goal", s.peaks[goal], s.medianGoal, largerHeap)
 	if slices.ContainsFunc(all, func(l *lifetime) bool {
 		return l.summary.Get(summary.CycleInterval).Below(idleInterval.Seconds())
 	}) {
@@ -171,7 +286,7 @@ func (out *Service) predictGain(s *service, step time.Duration) {
 	if best == nil {
 		return
 	}
-	out.KubernetesEnv = strings.Join(best.Setting.Kubernetes(), "\n") + "\n"
+	out.KubernetesEnv = envOf(best)
 	now := out.Model.Predict(out.Model.Setting()).PeakRSS.Value
 	added := best.PeakRSS
 	added.Value, added.Low, added.High = added.Value-now, added.Low-now, added.High-now

@@ -17,8 +17,6 @@ import (
 const (
 	// steps readings of an instance show a trend, even after a restart half way.
 	steps = 30
-	// fewestSteps is the last resort under a server's sample limit.
-	fewestSteps = 10
 	// The search for data ends after maxZooms queries, or at steps this fine.
 	maxZooms, finestZoom = 4, 2 * time.Second
 )
@@ -33,28 +31,17 @@ type collector struct {
 	data     grid
 	services map[string]*service
 	ordered  []*service
-	// versions are by the identity of an instance, less its versionLabels.
-	versions map[string][]goVersion
-	notes    []string
+	// tooMany says that the server would not even count all instances at once.
+	tooMany bool
+	pods    pods
+	notes   []string
 }
-
-// A grid is the steps of a range query.
-type grid struct {
-	end   time.Time
-	step  time.Duration
-	steps int
-}
-
-// newGrid has whole seconds for steps, and begins no earlier than start.
-func newGrid(start, end time.Time, steps int) grid {
-	step := max(time.Second, (end.Sub(start) / time.Duration(steps)).Round(time.Second))
-	return grid{end, step, int(end.Sub(start) / step)}
-}
-
-func (g grid) start() time.Time { return g.end.Add(-time.Duration(g.steps) * g.step) }
 
 func (c *collector) collect(ctx context.Context) error {
-	for _, stage := range []func(context.Context) error{c.takeCensus, c.findData, c.countRunning, c.read, c.measure, c.findLimits} {
+	for _, stage := range []func(context.Context) error{
+		c.takeCensus, c.findData, c.listInstances, c.measure, c.findLimits, c.findKills, c.read, c.readContainers,
+		c.findWeekPeaks,
+	} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -62,60 +49,122 @@ func (c *collector) collect(ctx context.Context) error {
 	return nil
 }
 
+func (c *collector) start() time.Time { return c.end.Add(-c.scope.window) }
+
+// takeCensus finds the services, and their exporters.
 func (c *collector) takeCensus(ctx context.Context) error {
-	rows, err := c.client.Instant(ctx, c.scope.census(), c.end)
-	if err != nil {
-		return err
-	}
-	if len(rows) == 0 {
-		return c.nothingFound()
-	}
-	// The server's clock decides what "now" is.
-	c.end = cmp.Or(c.end, rows[0].Points[0].Time())
-	for _, row := range rows {
-		values := c.valuesOf(row.Labels)
-		c.services[serviceKey(values)] = &service{
-			values: values, seen: int(row.Points[0].Value), peaks: map[string]extreme{}, instances: map[string]*instance{},
+	for _, e := range append(slices.Clone(exporters), filtered, signsOfGo) {
+		q := c.scope
+		q.exporters = []*exporter{e}
+		rows, err := c.count(ctx, q, nil)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			// The server's clock decides what "now" is.
+			c.end = cmp.Or(c.end, row.Points[0].Time())
+			s := c.services[c.serviceKey(row.Labels)]
+			// Every process has the last two's series as well, so they count only for what they add.
+			if s != nil && (e == filtered || e == signsOfGo) {
+				continue
+			} else if s == nil {
+				s = c.addService(row.Labels)
+			}
+			if s.seen = max(s.seen, int(row.Points[0].Value)); e == signsOfGo {
+				s.unjudged = "It exports too few of Go's series. Keep all of go_* and process_* in its scrape."
+			} else {
+				s.exporters = append(s.exporters, e)
+			}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.services)) {
 		c.ordered = append(c.ordered, c.services[key])
 	}
-	for i, label := range c.scope.by {
-		if !slices.ContainsFunc(c.ordered, func(s *service) bool { return s.values[i] != "" }) {
+	if len(c.ordered) == 0 {
+		return c.nothingFound()
+	}
+	for _, label := range c.scope.by {
+		if !slices.ContainsFunc(c.ordered, func(s *service) bool { return s.labels[label] != "" }) {
 			return fmt.Errorf("no series of %s has the label %q; give --by a label that names the service", c.selector(), label)
 		}
 	}
 	return nil
 }
 
-func (c *collector) selector() string { return strings.TrimSuffix(c.scope.series(cyclesSeries), "{}") }
+// count takes the census of one exporter, among the series that have some of the labels' values. Where
+// the server will not look at so many, it goes by the values of the next label.
+func (c *collector) count(ctx context.Context, q scope, fixed map[string]string) ([]promapi.Series, error) {
+	rows, err := c.atEnd(ctx)(q.census())
+	if !errors.Is(err, promapi.ErrTooBig) {
+		return rows, err
+	}
+	c.tooMany, c.end = true, cmp.Or(c.end, time.Now().Truncate(time.Second))
+	label := q.by[len(fixed)]
+	values, listErr := c.client.LabelValues(ctx, label, c.start(), c.end)
+	if listErr != nil {
+		return nil, err
+	}
+	err = inBatches(c, append(values, ""), func(string) int { return 1 }, func(batch []string) (err error) {
+		part, some := q, []promapi.Series(nil)
+		part.match = q.match.And(promapi.OneOf(label, batch...))
+		if len(batch) == 1 && len(fixed)+1 < len(q.by) {
+			some, err = c.count(ctx, part, with(fixed, label, batch[0]))
+		} else {
+			some, err = c.atEnd(ctx)(part.census())
+		}
+		rows = append(rows, some...)
+		return err
+	}, func(value string, err error) {
+		if labels := with(fixed, label, value); c.services[c.serviceKey(labels)] == nil {
+			c.addService(labels).giveUp(err)
+		}
+	})
+	return rows, err
+}
+
+func with(labels map[string]string, name, value string) map[string]string {
+	more := map[string]string{name: value}
+	maps.Copy(more, labels)
+	return more
+}
+
+func (c *collector) addService(labels map[string]string) *service {
+	s := &service{labels: map[string]string{}, peaks: map[measure]extreme{}, instances: map[string]*instance{}}
+	for _, label := range c.scope.by {
+		s.labels[label] = labels[label]
+	}
+	c.services[c.serviceKey(labels)] = s
+	return s
+}
+
+func (c *collector) serviceKey(labels map[string]string) string {
+	var key strings.Builder
+	for _, label := range c.scope.by {
+		key.WriteString(labels[label] + "\x00")
+	}
+	return key.String()
+}
+
+func (c *collector) selector() string {
+	return strings.TrimSuffix(c.scope.series(exporters[0].names[present][0]), "{}")
+}
 
 func (c *collector) nothingFound() error {
-	next := "are Go services with client_golang scraped there, and is the tenant right?"
+	next := "are Go services with client_golang or OpenTelemetry scraped there, and is the tenant right?"
 	if len(c.scope.match) > 0 {
 		next = "check --match, or try a longer --window"
 	}
 	if warnings := c.client.Warnings; len(warnings) > 0 {
 		next = "the server warned: " + strings.Join(warnings, "; ")
 	}
-	return fmt.Errorf("the selector %s found nothing in the window of %s; %s", c.selector(), units.Seconds(c.scope.window.Seconds()), next)
+	return fmt.Errorf("the selector %s found nothing in the window of %s; %s",
+		c.selector(), units.Seconds(c.scope.window.Seconds()), next)
 }
-
-func (c *collector) valuesOf(labels map[string]string) []string {
-	values := make([]string, len(c.scope.by))
-	for i, label := range c.scope.by {
-		values[i] = labels[label]
-	}
-	return values
-}
-
-func serviceKey(values []string) string { return strings.Join(values, "\xff") }
 
 // findData narrows the steps to the part of the window that has data, so that
 // a young server's few minutes do not fall between two of them.
 func (c *collector) findData(ctx context.Context) error {
-	c.data = newGrid(c.end.Add(-c.scope.window), c.end, steps)
+	c.data = newGrid(c.start(), c.end, steps)
 	for range maxZooms {
 		g := c.data
 		if g.step <= finestZoom {
@@ -123,11 +172,11 @@ func (c *collector) findData(ctx context.Context) error {
 		}
 		// Each point counts the instances seen since the step before it.
 		first, last := g.end.UnixMilli(), g.start().UnixMilli()
-		err := c.each(c.ranged(ctx, g, func(q scope) string {
+		err := c.eachService(c.on(ctx, g), func(q scope) string {
 			q.window = g.step
 			return q.census()
-		}), func(_ *service, row promapi.Series) {
-			first, last = min(first, row.Points[0].UnixMilli), max(last, row.Points[len(row.Points)-1].UnixMilli)
+		}, func(_ *service, row promapi.Series) {
+			first, last = min(first, row.Points[0].UnixMilli), max(last, row.Points.Last().UnixMilli)
 		})
 		covered := time.Duration(last-first)*time.Millisecond + g.step
 		if err != nil || last < first || covered > g.end.Sub(g.start())*2/3 {
@@ -139,85 +188,72 @@ func (c *collector) findData(ctx context.Context) error {
 	return nil
 }
 
-func (c *collector) countRunning(ctx context.Context) error {
-	return c.each(c.ranged(ctx, c.data, scope.running), func(s *service, row promapi.Series) { s.running = row.Points })
-}
-
-// read fetches the chosen instances' readings, falling back on what an old or
-// a tightly limited server can do.
-func (c *collector) read(ctx context.Context) error {
-	choose := true
-	err := c.readOn(ctx, c.data, choose)
-	if errors.Is(err, promapi.ErrRejected) {
-		c.note("All instances were read, because choosing among them needs the @ modifier of Prometheus 2.33: %v.", err)
-		choose = false
-		err = c.readOn(ctx, c.data, choose)
+// listInstances takes one row for each, which is how their pods are known.
+func (c *collector) listInstances(ctx context.Context) error {
+	err := c.eachService(c.atEnd(ctx), scope.roster, func(s *service, row promapi.Series) {
+		s.instance(row.Labels).size = units.Bytes(row.Points[0].Value)
+	})
+	if err == nil {
+		err = c.eachService(c.atEnd(ctx), scope.up, func(s *service, row promapi.Series) { s.instance(row.Labels).up = true })
 	}
-	if errors.Is(err, promapi.ErrTooBig) {
-		c.note("To stay under the server's sample limit, each instance was read only %d times.", fewestSteps+1)
-		err = c.readOn(ctx, newGrid(c.data.start(), c.data.end, fewestSteps), choose)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (c *collector) readOn(ctx context.Context, g grid, choose bool) error {
 	for _, s := range c.ordered {
-		clear(s.instances)
+		s.list()
 	}
-	for _, all := range []func(scope) string{scope.readings, scope.taken} {
-		query := all
-		if choose {
-			query = func(q scope) string { return q.ofChosen(all(q), c.end) }
-		}
-		if err := c.each(c.ranged(ctx, g, query), (*service).addSeries); err != nil {
+	return c.eachService(c.on(ctx, c.data), scope.running, func(s *service, row promapi.Series) { s.running = row.Points })
+}
+
+// measure asks for what is taken over all instances.
+func (c *collector) measure(ctx context.Context) error {
+	type question struct {
+		query func(scope) string
+		keep  func(*service, extreme)
+	}
+	choose := func(s *service, e extreme) { s.choose(e.instance) }
+	questions := []question{
+		{func(q scope) string { return q.worst(join("%s and %s", q.weight(), q.up())) }, choose},
+		{func(q scope) string { return q.worst(join("%s unless %s", q.weight(), q.up())) }, choose},
+		{func(q scope) string { return q.worst(q.rising(q.size)) }, choose},
+		{func(q scope) string {
+			return q.worst(q.rising(func(function string) string { return q.over(function, goroutines) }))
+		}, choose},
+		{func(q scope) string { return q.worst(join("%s > 0", q.over("resets", counter))) }, choose},
+		{func(q scope) string { return q.median(q.peak(goal)) }, func(s *service, e extreme) { s.medianGoal = e.value }},
+		{func(q scope) string { return q.worst(q.pace()) }, func(s *service, e extreme) { s.fastest = e }},
+		{func(q scope) string { return q.median(q.pace()) }, func(s *service, e extreme) { s.medianPace = e.value }},
+		{func(q scope) string { return q.worst(q.pause()) }, func(s *service, e extreme) { s.slowest = e }},
+		{func(q scope) string { return q.median(q.pause()) }, func(s *service, e extreme) { s.medianPause = e.value }},
+		{func(q scope) string { return q.total(allocated) }, func(s *service, e extreme) { s.allocated = e.value }},
+		{func(q scope) string { return q.total(cycles) }, func(s *service, e extreme) { s.cycles = e.value }},
+	}
+	for _, m := range []measure{goal, live, heap, rss} {
+		questions = append(questions, question{func(q scope) string {
+			if m == rss { // programs in other languages have it too
+				return q.worst(join("%s and %s", q.peak(m), q.seen()))
+			}
+			return q.worst(q.peak(m))
+		}, func(s *service, e extreme) { s.peaks[m] = e }})
+	}
+	for _, question := range questions {
+		err := c.eachService(c.atEnd(ctx), question.query, func(s *service, row promapi.Series) {
+			question.keep(s, extreme{s.instances[identity(row.Labels)], row.Points[0].Value})
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// measure asks for what is taken over all instances.
-func (c *collector) measure(ctx context.Context) error {
-	type question struct {
-		about string
-		query func(scope) string
-		keep  func(*service, extreme)
+// optional turns a refusal into a note on what is missing.
+func (c *collector) optional(err error, missing string) error {
+	if !errors.Is(err, promapi.ErrTooBig) && !errors.Is(err, promapi.ErrRejected) {
+		return err
 	}
-	questions := []question{
-		{"the median heap", func(q scope) string { return q.median(q.peak(goalSeries)) }, func(s *service, e extreme) { s.medianGoal = e.value }},
-		{"the fastest pace", func(q scope) string { return q.worst(q.pace()) }, func(s *service, e extreme) { s.fastest = e }},
-		{"the median pace", func(q scope) string { return q.median(q.pace()) }, func(s *service, e extreme) { s.medianPace = e.value }},
-		{"all allocation", func(q scope) string { return q.total(allocatedSeries) }, func(s *service, e extreme) { s.allocated = e.value }},
-		{"all cycles", func(q scope) string { return q.total(cyclesSeries) }, func(s *service, e extreme) { s.cycles = e.value }},
-	}
-	for _, series := range []string{goalSeries, liveSeries, heapSeries, rssSeries} {
-		questions = append(questions, question{
-			"the peak of " + series,
-			func(q scope) string { return q.worst(q.peak(series)) },
-			func(s *service, e extreme) { s.peaks[series] = e },
-		})
-	}
-	// Advice that lacked a peak could be unsafe, so none of these is optional.
-	for _, question := range questions {
-		if err := c.instant(ctx, question.query, question.keep); err != nil {
-			return fmt.Errorf("asking for %s: %w", question.about, err)
-		}
-	}
-	return nil
-}
-
-func (c *collector) findLimits(ctx context.Context) error {
-	for _, source := range budgetSources {
-		err := c.instant(ctx, func(q scope) string { return q.limits(source.series) }, func(s *service, e extreme) {
-			if len(s.limits) == 0 || s.limits[0].from == source.name {
-				s.limits = append(s.limits, containerLimit{e.labels["container"], units.Bytes(e.value), source.name})
-			}
-		})
-		if errors.Is(err, promapi.ErrTooBig) || errors.Is(err, promapi.ErrRejected) {
-			c.note("Memory limits could not be read from %s, so check each setting against its container: %v.", source.name, err)
-		} else if err != nil {
-			return fmt.Errorf("asking for memory limits: %w", err)
-		}
+	if !slices.ContainsFunc(c.notes, func(note string) bool { return strings.HasPrefix(note, missing) }) {
+		c.note("%s: %v.", missing, err)
 	}
 	return nil
 }

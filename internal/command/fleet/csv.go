@@ -63,6 +63,16 @@ func csvRowOf(s *Service) (row csvRow) {
 	for _, key := range []summary.Key{summary.CycleInterval, summary.AllocationRate, summary.PeakRSS, summary.MemoryBudget} {
 		row.number(string(key), s.Summary.Get(key).Or(0), s.Summary.Has(key))
 	}
+	var spare Spare
+	if s.Spare != nil {
+		spare = *s.Spare
+	}
+	row.number("kills", float64(s.kills()), s.kills() > 0)
+	row.number("seconds_to_limit", s.timeLeft().Or(0), s.timeLeft() != nil)
+	row.number("smaller_limit_bytes", float64(spare.Limit), s.Spare != nil)
+	row.text("smaller_limit_setting", spare.Setting)
+	row.text("next_command", s.NextCommand)
+	row.text("not_judged", s.unjudged)
 	return row
 }
 

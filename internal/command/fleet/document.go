@@ -18,18 +18,26 @@ import (
 // Document lays out a survey. Every service at risk is named; otherwise each
 // list stops after top services, unless top is 0.
 func (r Result) Document(top int) (d document.Document) {
-	var atRisk, toTune, others []*Service
+	var atRisk, rolledOut, toTune, spare, others []*Service
 	for i := range r.Services {
-		switch s := &r.Services[i]; {
+		s := &r.Services[i]
+		switch {
 		case s.AtRisk():
 			atRisk = append(atRisk, s)
+		case s.Rollout.MadeItWorse():
+			rolledOut = append(rolledOut, s)
 		case s.ToTune():
-			toTune = append(toTune, s)
-		default:
+		case s.unjudged == "":
 			others = append(others, s)
 		}
+		if s.ToTune() {
+			toTune = append(toTune, s)
+		}
+		if s.Spare != nil {
+			spare = append(spare, s)
+		}
 	}
-	slices.SortStableFunc(atRisk, func(a, b *Service) int { return report.WorstFirst(a.Verdict, b.Verdict) })
+	slices.SortStableFunc(spare, func(a, b *Service) int { return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value) })
 	shown := func(services []*Service) []*Service {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
@@ -45,12 +53,19 @@ func (r Result) Document(top int) (d document.Document) {
 		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
 	}
 	section("At risk: look at these first", riskTable(atRisk), len(atRisk))
+	section("Worse since a rollout", rolloutTable(shown(rolledOut)), len(rolledOut))
 	section("To tune, most to gain first (predicted, over all instances)", tuneTable(shown(toTune)), len(toTune))
+	section(spareHeading, spareTable(shown(spare)), len(spare))
+	if spare != nil {
+		d.Add(document.Paragraph(spareCaveat))
+	}
 	section("No setting to change", othersTable(shown(others)), len(others))
+	section(unjudgedHeading, unjudgedTable(r.Unjudged[:min(len(r.Unjudged), cmp.Or(top, len(r.Unjudged)))]), len(r.Unjudged))
 	d.Add(outlierList(r.Services, top)...)
 	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
 	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *Service) bool { return s.Verdict == report.Healthy })
-	for _, s := range slices.Concat(shown(atRisk), shown(toTune), troubled) {
+	onlyToTune := slices.DeleteFunc(slices.Clone(shown(toTune)), func(s *Service) bool { return slices.Contains(shown(rolledOut), s) })
+	for _, s := range slices.Concat(shown(atRisk), shown(rolledOut), onlyToTune, troubled) {
 		d.Add(serviceDocument(s)...)
 	}
 	return d
@@ -59,8 +74,12 @@ func (r Result) Document(top int) (d document.Document) {
 // headline counts what a survey found.
 func (r Result) headline() string {
 	t := r.Totals
-	return fmt.Sprintf("%s, %s, over %s: %s at risk, %s to tune.", units.Plural(t.Services, "service"), units.Plural(t.Instances, "instance"),
-		units.Seconds(r.WindowSeconds), units.Count(int64(t.AtRisk)), units.Count(int64(t.ToTune)))
+	text := fmt.Sprintf("%s, %s, over %s: %s at risk, %s to tune", units.Plural(t.Services, "service"),
+		units.Plural(t.Instances, "instance"), units.Seconds(r.WindowSeconds), units.Count(int64(t.AtRisk)), units.Count(int64(t.ToTune)))
+	if n := len(r.Unjudged); n > 0 {
+		text += ", " + units.Count(int64(n)) + " not judged"
+	}
+	return text + "."
 }
 
 // gainSentence says what settings are predicted to change; empty without any.
@@ -87,10 +106,15 @@ func gainSentence(cores, memory *quantity.Quantity) string {
 func serviceDocument(s *Service) document.Document {
 	// What a scrape cannot show is the same for every service, and is in the notes.
 	d := layout.Verdict(&s.Process)
+	// The verdict only names the other findings.
+	d = slices.DeleteFunc(d, func(b document.Block) bool { f, ok := b.(document.Field); return ok && f.Label == "Also" })
 	for i, f := range s.Findings {
-		if i > 0 && slices.Contains(s.Risks, f.Rule) {
+		if i > 0 && f.Severity != rules.Info || f.Severity == rules.Info && f.Problem == rules.Memory {
 			d.Add(document.Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
 		}
+	}
+	if s.NextCommand != "" {
+		d.Add(document.Field{Label: "Next", Code: s.NextCommand, Lines: []string{s.whereToRun()}})
 	}
 	if gain := gainSentence(s.CoresSaved, s.MemoryAdded); gain != "" {
 		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
@@ -105,10 +129,60 @@ func serviceDocument(s *Service) document.Document {
 	return d
 }
 
+func (s *Service) whereToRun() string {
+	instance := cmp.Or(s.Instance, "one instance")
+	if strings.HasSuffix(s.NextCommand, "PID") {
+		return "Run it beside " + instance + "; in Kubernetes, through kubectl debug."
+	}
+	return "That asks " + instance + ", and says most where the URL serves pprof."
+}
+
 func riskTable(services []*Service) document.Table {
-	table := document.Table{Header: []string{"Service", "Risk", "Instance", "Peak RSS", "Budget"}, Align: "lllrr"}
+	table := document.Table{Header: []string{"Service", "Risk", "Kills", "Time left", "Peak RSS", "Budget"}, Align: "llrrrr"}
 	for _, s := range services {
-		table.Add(s.Name, strings.Join(s.Risks, ", "), s.Instance, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget))
+		var kills, left string
+		if s.kills() > 0 {
+			kills = units.Count(int64(s.kills()))
+		}
+		if s.timeLeft() != nil {
+			left = "≈" + units.Seconds(s.timeLeft().Value)
+		}
+		table.Add(s.Name, strings.Join(s.Risks, ", "), kills, left, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget))
+	}
+	return table
+}
+
+func rolloutTable(services []*Service) document.Table {
+	table := document.Table{Header: []string{"Service", "From", "To", "What rose"}, Align: "llll"}
+	for _, s := range services {
+		var rose []string
+		for _, c := range s.Rollout.Worse {
+			rose = append(rose, fmt.Sprintf("%s ×%s", c.Measure.Info().Label, units.Number(c.After/c.Before)))
+		}
+		table.Add(s.Name, s.Rollout.From, s.Rollout.To, strings.Join(rose, ", "))
+	}
+	return table
+}
+
+const (
+	spareHeading = "Memory that could be given back (predicted)"
+	spareCaveat  = "Change the limit and the setting together, in place of any other setting in this report. " +
+		"They fit the peaks of the last eight days, as far as the server has those."
+	unjudgedHeading = "Seen, but not judged"
+)
+
+func spareTable(services []*Service) document.Table {
+	table := document.Table{Header: []string{"Service", "Limit", "Would do", "Frees", "With"}, Align: "lrrrl"}
+	for _, s := range services {
+		table.Add(s.Name, s.Summary.Text(summary.MemoryBudget), s.Spare.Limit.String(), units.Bytes(s.Spare.Bytes.Value).String(), s.Spare.Setting)
+	}
+	return table
+}
+
+func unjudgedTable(services []Unjudged) document.Table {
+	table := document.Table{Header: []string{"Service", "Why"}, Align: "ll"}
+	for _, s := range services {
+		table.Add(s.Name, s.Reason)
 	}
 	return table
 }

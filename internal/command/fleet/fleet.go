@@ -4,7 +4,9 @@
 //
 // The server does the heavy work (queries.go), in a number of queries that does not
 // grow with the fleet (collect.go), unless it refuses one as too big (batch.go).
-// Readings are cut at restarts (lifetime.go), and each service is judged (assess.go).
+// Kubernetes' series give the limits and the kills (pods.go). Readings are cut at restarts
+// (lifetime.go), a rise is weighed against a longer history (leak.go), and each service
+// is judged (assess.go).
 package fleet
 
 import (
@@ -12,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -43,11 +46,19 @@ type Result struct {
 	End           time.Time `json:"end"`
 	WindowSeconds float64   `json:"window_seconds"`
 	Totals        Totals    `json:"totals"`
-	// Services come most to gain first.
+	// Services come with those at risk first, and then by their gain.
 	Services []Service `json:"processes"`
+	// Unjudged are among them too.
+	Unjudged []Unjudged `json:"unjudged"`
 	// Warnings are the server's own; Notes include them.
 	Warnings []string `json:"warnings"`
 	Notes    []string `json:"notes"`
+}
+
+// Unjudged is a service that was seen, and no more.
+type Unjudged struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }
 
 // Totals add up the services to tune. Those at risk need another cure first,
@@ -59,6 +70,8 @@ type Totals struct {
 	ToTune      int                `json:"to_tune"`
 	CoresSaved  *quantity.Quantity `json:"cores_saved"`
 	MemoryAdded *quantity.Quantity `json:"memory_added_bytes"`
+	// MemorySpare is of the services that have no other setting to try.
+	MemorySpare *quantity.Quantity `json:"memory_spare_bytes"`
 }
 
 // A Service is the analysis of one instance, sized by the peaks of them all.
@@ -77,6 +90,22 @@ type Service struct {
 	MemoryAdded *quantity.Quantity `json:"memory_added_bytes"`
 	// KubernetesEnv is the recommendation as a container's env; may be empty.
 	KubernetesEnv string `json:"kubernetes_env,omitempty"`
+	// NextCommand looks closer at Instance. It is empty for a healthy service.
+	NextCommand string `json:"next_command"`
+	// Rollout and Spare are nil for most.
+	Rollout *summary.Rollout `json:"rollout"`
+	Spare   *Spare           `json:"spare_memory"`
+
+	unjudged string
+}
+
+// Spare is memory that a smaller container limit would give back, in place of any recommendation.
+type Spare struct {
+	Limit units.Bytes `json:"container_limit_bytes"`
+	// Bytes are over all instances.
+	Bytes         quantity.Quantity `json:"bytes"`
+	Setting       string            `json:"setting"`
+	KubernetesEnv string            `json:"kubernetes_env"`
 }
 
 // An Outlier is an instance that stands out from its service.
@@ -87,7 +116,7 @@ type Outlier struct {
 	TimesMedian float64 `json:"times_median"`
 }
 
-// AtRisk reports whether the service is thrashing, growing or near its limit.
+// AtRisk reports whether the service is being killed, thrashing, leaking or near its limit.
 func (s *Service) AtRisk() bool { return len(s.Risks) > 0 }
 
 // ToTune reports whether a setting is all that the service needs.
@@ -97,34 +126,67 @@ func (s *Service) ToTune() bool { return !s.AtRisk() && s.Recommendation != nil 
 func Survey(ctx context.Context, client *promapi.Client, options Options) (Result, error) {
 	c := &collector{
 		client: client, scope: scope{by: options.By, match: options.Match, window: options.Window}, end: options.End,
-		services: map[string]*service{}, versions: map[string][]goVersion{},
+		services: map[string]*service{}, pods: pods{containers: map[place][]*container{}, strays: map[*service][]stray{}},
 	}
-	if err := c.collect(ctx); errors.Is(err, promapi.ErrTooBig) {
+	err := c.collect(ctx)
+	for _, s := range c.ordered {
+		if err == nil {
+			err = c.summarise(s, summary.Options{Memory: cmp.Or(c.pods.budget(s).size, options.Memory)})
+		}
+	}
+	if err == nil {
+		err = c.readHistories(ctx)
+	}
+	if errors.Is(err, promapi.ErrTooBig) {
 		return Result{}, fmt.Errorf("%s: %w; ask for less with --match or a shorter --window, or raise the limit", client.Name, err)
 	} else if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", client.Name, err)
 	}
 	r := Result{
 		Schema: report.Schema, Server: client.Name, End: c.end.UTC(), WindowSeconds: options.Window.Seconds(),
-		Warnings: append([]string{}, client.Warnings...), Notes: []string{},
+		Warnings: append([]string{}, client.Warnings...), Notes: []string{}, Unjudged: []Unjudged{},
 	}
 	for _, s := range c.ordered {
 		judged, err := c.assess(s, options)
 		if err != nil {
 			return Result{}, err
 		}
-		s.instances = nil // most of the memory
+		*s = service{} // most of the memory
+		if judged.unjudged != "" {
+			r.Unjudged = append(r.Unjudged, Unjudged{judged.Name, judged.unjudged})
+		}
 		if len(r.Warnings) > 0 {
 			judged.Notes.Add(report.OnInput, "The server warned that its answer may be partial, so instances or peaks may be missing.")
 		}
 		r.Services = append(r.Services, judged)
 	}
 	slices.SortStableFunc(r.Services, func(a, b Service) int {
-		return cmp.Or(cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)), report.WorstFirst(a.Verdict, b.Verdict))
+		return cmp.Or(moreAtRisk(&a, &b), cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)), report.WorstFirst(a.Verdict, b.Verdict))
 	})
 	r.total()
 	r.remark(c)
 	return r, nil
+}
+
+// moreAtRisk puts the killed first, then the critical, and of those the ones with the least time left.
+func moreAtRisk(a, b *Service) int {
+	if !a.AtRisk() || !b.AtRisk() {
+		return len(b.Risks) - len(a.Risks)
+	}
+	return cmp.Or(report.WorstFirst(a.Verdict, b.Verdict), b.kills()-a.kills(),
+		cmp.Compare(a.timeLeft().Or(math.Inf(1)), b.timeLeft().Or(math.Inf(1))))
+}
+
+func (s *Service) kills() int { return len(s.Summary.Exits.Kills) }
+
+// timeLeft is until a leak reaches the limit, in seconds; or nil.
+func (s *Service) timeLeft() (least *quantity.Quantity) {
+	for _, f := range s.Findings {
+		if left, ok := f.Evidence["seconds_to_limit"]; ok && !least.AtMost(left.Value) {
+			least = &left
+		}
+	}
+	return least
 }
 
 // gain is what services are ranked by: memory freed for the goal of memory, else cores
@@ -150,6 +212,8 @@ func (r *Result) total() {
 		if s.ToTune() {
 			t.ToTune++
 			t.CoresSaved, t.MemoryAdded = add(t.CoresSaved, s.CoresSaved), add(t.MemoryAdded, s.MemoryAdded)
+		} else if s.Spare != nil {
+			t.MemorySpare = add(t.MemorySpare, &s.Spare.Bytes)
 		}
 	}
 }
@@ -160,7 +224,7 @@ func add(sum, q *quantity.Quantity) *quantity.Quantity {
 	if sum == nil || q == nil {
 		return cmp.Or(sum, q)
 	}
-	return new(quantity.Between(sum.Value+q.Value, sum.Low+q.Low, sum.High+q.High, quantity.Predicted, "the services to tune"))
+	return new(quantity.Between(sum.Value+q.Value, sum.Low+q.Low, sum.High+q.High, quantity.Predicted, "the services"))
 }
 
 // remark adds the notes that hold for the whole survey, so that no service repeats
@@ -176,6 +240,9 @@ func (r *Result) remark(c *collector) {
 	var guessed, unbudgeted int
 	for i := range r.Services {
 		s := r.Services[i].Summary
+		if r.Services[i].unjudged != "" {
+			continue
+		}
 		if s.Has(summary.Cycles) && !s.Get(summary.MarkCPU).Is(quantity.Measured) {
 			guessed++
 		}
@@ -188,7 +255,7 @@ func (r *Result) remark(c *collector) {
 			"Export the runtime's /cpu/classes and /gc/heap/live, or confirm with gctriage analyze on one instance.", units.Plural(guessed, "service")))
 	}
 	if unbudgeted > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("No container memory limit was found for %s, so OOM risk is unchecked there, and any setting assumes some spare memory. "+
+		r.Notes = append(r.Notes, fmt.Sprintf("No container memory limit was found for %s, so kills and OOM risk are unchecked there, and any setting assumes some spare memory. "+
 			"Pass --memory, or scrape kube-state-metrics or cAdvisor.", units.Plural(unbudgeted, "service")))
 	}
 }

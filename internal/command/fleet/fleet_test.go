@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -40,6 +41,9 @@ func (p program) series(age float64) map[string]float64 {
 	}
 }
 
+// listing matches the census, the instances, and the choice of the largest.
+var listing = regexp.MustCompile(`^(count by .*go_gc_duration|\(go_gc_duration|.* or 0 \* |topk .*sum_over_time.* and )`)
+
 // A server answers the queries that a survey cannot do without. What the PromQL
 // means is tested against the real one, in e2e.
 type server struct {
@@ -66,7 +70,9 @@ func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, p := range programs {
 		switch {
 		case strings.Contains(query, "nobody"):
-		case strings.HasPrefix(query, "count by"):
+		case strings.HasPrefix(query, "(timestamp"):
+			add(p, "", func(age float64) float64 { return now - 3700 + age })
+		case listing.MatchString(query):
 			add(p, "", func(float64) float64 { return 1 })
 		case strings.HasPrefix(query, "{"):
 			for name := range p.series(0) {
@@ -101,10 +107,10 @@ func TestRankingAndTotals(t *testing.T) {
 	for _, s := range r.Services {
 		got = append(got, fmt.Sprint(s.Name, s.Risks, s.ToTune()))
 	}
-	if want := "busy[] true," + formula + "[] true,leaking[heap-growth] false,calm[] false"; strings.Join(got, ",") != want {
+	if want := "leaking[heap-growth] false,busy[] true," + formula + "[] true,calm[] false"; strings.Join(got, ",") != want {
 		t.Fatalf("got %q, want %q", got, want)
 	}
-	busy, second := r.Services[0], r.Services[1]
+	busy, second := r.Services[1], r.Services[2]
 	if r.Totals.CoresSaved.Value != busy.CoresSaved.Value+second.CoresSaved.Value || r.Totals.MemoryAdded.Value != busy.MemoryAdded.Value+second.MemoryAdded.Value {
 		t.Errorf("got totals %+v, want the sum of the two services to tune", r.Totals)
 	}
@@ -154,8 +160,8 @@ func TestLimitedServers(t *testing.T) {
 	}
 	for want, s := range map[string]server{
 		"store down": {warning: `"store down"`},
-		"@ modifier": when("parse error", func(q string) bool { return strings.Contains(q, " @ 17") }),
-		"in parts":   when(tooMany, func(q string) bool { return strings.HasPrefix(q, "{") && !strings.Contains(q, "job=~") }),
+		"in parts":   when(tooMany, func(q string) bool { return strings.HasPrefix(q, "{") && strings.Contains(q, "busy|calm") }),
+		"histories":  when("unknown function", func(q string) bool { return strings.HasPrefix(q, "last_over_time") }),
 	} {
 		r, err := survey(t, s, fleet.Options{})
 		if err != nil || r.Totals.ToTune != 2 || !strings.Contains(strings.Join(r.Notes, " "), want) {
@@ -165,6 +171,16 @@ func TestLimitedServers(t *testing.T) {
 	always := when(tooMany, func(q string) bool { return strings.HasPrefix(q, "{") })
 	if _, err := survey(t, always, fleet.Options{}); err == nil || !strings.Contains(err.Error(), "shorter --window") {
 		t.Errorf("got %v, want advice on the sample limit", err)
+	}
+	huge := when(tooMany, func(q string) bool {
+		return strings.HasPrefix(q, "topk") && (strings.Contains(q, "busy") || !strings.Contains(q, "job=~"))
+	})
+	if r, err := survey(t, huge, fleet.Options{}); err != nil || len(r.Unjudged) != 1 || r.Unjudged[0].Name != "busy" || r.Totals.ToTune != 1 {
+		t.Errorf("got %v with %+v, want only busy given up", err, r.Unjudged)
+	}
+	broken := when("found duplicate series", func(q string) bool { return strings.HasPrefix(q, "topk") })
+	if _, err := survey(t, broken, fleet.Options{}); err == nil || !strings.Contains(err.Error(), "found duplicate series") {
+		t.Errorf("got %v, want the server's own words", err)
 	}
 }
 

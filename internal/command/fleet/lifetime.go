@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -22,7 +21,8 @@ type lifetime struct {
 	running bool
 }
 
-func (l *lifetime) end() time.Time { return l.scrapes[len(l.scrapes)-1].Taken }
+func (l *lifetime) start() time.Time { return l.scrapes[0].Taken }
+func (l *lifetime) end() time.Time   { return l.scrapes[len(l.scrapes)-1].Taken }
 
 // weight is how well a process stands for its service: by the readings that it
 // has, and more so if it is still running.
@@ -33,28 +33,72 @@ func (l *lifetime) weight() int {
 	return len(l.scrapes)
 }
 
-// lifetimes splits the service's readings at restarts, weightiest first.
-func (c *collector) lifetimes(s *service, name string, options summary.Options) (all []*lifetime, err error) {
-	for _, key := range slices.Sorted(maps.Keys(s.instances)) {
-		in := s.instances[key]
-		for _, scrapes := range recording.Lifetimes(in.scrapes(c.versions[identity(in.labels, versionLabels...)])) {
-			l := &lifetime{instance: in, scrapes: scrapes}
-			if l.summary, err = summary.Build(&recording.Recording{Name: name, Scrapes: scrapes}, options); err != nil {
-				return nil, err
-			}
-			all = append(all, l)
+func (s *service) splitAtRestarts(step time.Duration) {
+	var all []*lifetime
+	for _, in := range s.chosen {
+		for _, scrapes := range recording.Lifetimes(in.scrapes()) {
+			all = append(all, &lifetime{instance: in, scrapes: scrapes})
 		}
 	}
 	if len(all) == 0 {
-		return nil, nil
+		return
 	}
 	end := slices.MaxFunc(all, func(a, b *lifetime) int { return a.end().Compare(b.end()) }).end()
+	anyUp := slices.ContainsFunc(all, func(l *lifetime) bool { return l.instance.up })
 	for i, l := range all {
 		replaced := i+1 < len(all) && all[i+1].instance == l.instance
-		l.running = !replaced && end.Sub(l.end()) <= max(c.data.step, time.Minute)
+		l.running = !replaced && (l.instance.up || !anyUp && end.Sub(l.end()) <= max(step, time.Minute))
 	}
 	slices.SortStableFunc(all, func(a, b *lifetime) int { return cmp.Compare(b.weight(), a.weight()) })
-	return all, nil
+	s.lifetimes = all
+}
+
+// summarise builds each process's summary, with the service's kills and its own container's mapped files.
+func (c *collector) summarise(s *service, options summary.Options) (err error) {
+	exits := c.pods.exits(s)
+	for _, l := range s.lifetimes {
+		if own := c.pods.container(s, l.instance); own != nil && len(own.mapped) > 0 {
+			for i := range l.scrapes {
+				if scrape := &l.scrapes[i]; scrape.FileRSS == nil && scrape.RSS != nil {
+					step := scrape.Taken.Add(c.data.step / 2).UnixMilli()
+					scrape.FileRSS = new(min(*scrape.RSS, units.Bytes(asOf(own.mapped, step))))
+				}
+			}
+		}
+		if l.summary, err = summary.Build(&recording.Recording{Name: c.nameOf(s), Scrapes: l.scrapes, Exits: exits}, options); err != nil {
+			return err
+		}
+		l.summary = l.summary.WithTrends(l.summary.HeapTrend, summary.FitGoroutines(l.goroutines(), fromMetrics))
+	}
+	return nil
+}
+
+const fromMetrics = string(recording.Prometheus)
+
+func (l *lifetime) goroutines() (counts []summary.Point) {
+	for _, s := range l.scrapes {
+		if s.Goroutines != nil {
+			counts = append(counts, summary.Point{Seconds: float64(s.Taken.UnixMilli()) / 1000, Value: float64(*s.Goroutines)})
+		}
+	}
+	return counts
+}
+
+// height is the heap goal or, without one, the heap.
+func height(s recording.Scrape) units.Bytes {
+	if s.Goal != nil && *s.Goal < gc.NoGoal {
+		return *s.Goal
+	}
+	return *cmp.Or(s.HeapAlloc, new(units.Bytes))
+}
+
+// allocationRate is between the first and the last of some readings; 0 where unknown.
+func allocationRate(scrapes []recording.Scrape) float64 {
+	first, last := scrapes[0], scrapes[len(scrapes)-1]
+	if first.Allocated == nil || last.Allocated == nil || !last.Taken.After(first.Taken) {
+		return 0
+	}
+	return float64(*last.Allocated-*first.Allocated) / last.Taken.Sub(first.Taken).Seconds()
 }
 
 // sameSetting reports whether two processes ran under one GOGC and limit. Where
@@ -78,12 +122,6 @@ func sameSetting(a, b *summary.Summary) bool {
 // instance that was not read; this way the summary works out what they mean
 // under that process's own setting.
 func peakSummary(s *service, all []*lifetime) (*lifetime, *summary.Summary, error) {
-	height := func(c recording.Scrape) units.Bytes {
-		if c.Goal != nil && *c.Goal < gc.NoGoal {
-			return *c.Goal
-		}
-		return *cmp.Or(c.HeapAlloc, new(units.Bytes))
-	}
 	owner, highest := all[0], 0
 	for _, l := range all {
 		for i, scrape := range l.scrapes {
@@ -94,8 +132,8 @@ func peakSummary(s *service, all []*lifetime) (*lifetime, *summary.Summary, erro
 	}
 	scrapes := slices.Clone(owner.scrapes)
 	top := &scrapes[highest]
-	for series, field := range map[string]**units.Bytes{goalSeries: &top.Goal, liveSeries: &top.Marked, heapSeries: &top.HeapAlloc, rssSeries: &top.RSS} {
-		if peak := units.Bytes(s.peaks[series].value); peak > 0 && (*field == nil || peak > **field) {
+	for m, field := range map[measure]**units.Bytes{goal: &top.Goal, live: &top.Marked, heap: &top.HeapAlloc, rss: &top.RSS} {
+		if peak := units.Bytes(s.peaks[m].value); peak > 0 && (*field == nil || peak > **field) {
 			*field = &peak
 		}
 	}

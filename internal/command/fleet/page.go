@@ -30,6 +30,8 @@ type fleetView struct {
 	Ending, Headline, Gain string
 	Columns                []string
 	All, AtRisk, Explained []*serviceView
+	// Lists are of the spare memory, and of the services that were not judged.
+	Lists document.Document
 }
 
 type serviceView struct {
@@ -57,6 +59,16 @@ func WritePage(w io.Writer, r Result) error {
 	for _, column := range fleetColumns {
 		v.Columns = append(v.Columns, column.title)
 	}
+	var spare []*Service
+	for i := range r.Services {
+		if r.Services[i].Spare != nil {
+			spare = append(spare, &r.Services[i])
+		}
+	}
+	if spare != nil {
+		v.Lists = append(document.Section(spareHeading, spareTable(spare)), document.Paragraph(spareCaveat))
+	}
+	v.Lists.Add(document.Section(unjudgedHeading, unjudgedTable(r.Unjudged))...)
 	var savings []*quantity.Quantity
 	for i := range r.Services {
 		savings = append(savings, r.Services[i].CoresSaved)
@@ -70,7 +82,6 @@ func WritePage(w io.Writer, r Result) error {
 			v.Explained = append(v.Explained, s)
 		}
 	}
-	slices.SortStableFunc(v.AtRisk, func(a, b *serviceView) int { return report.WorstFirst(a.Verdict, b.Verdict) })
 	v.Explained = slices.Concat(v.AtRisk, v.Explained)
 	return html.Page{Title: r.Server + ": " + units.Plural(len(r.Services), "service")}.Write(w, pageTemplate, v)
 }
@@ -106,6 +117,9 @@ func viewService(id string, s *Service) *serviceView {
 
 // RiskList names the findings that put the service at risk.
 func (v *serviceView) RiskList() string { return strings.Join(v.Risks, ", ") }
+
+// Outlook is its kills, and the time that it has left.
+func (v *serviceView) Outlook() []string { return riskTable([]*Service{v.Service}).Rows[0][2:4] }
 
 // Text prints a key of the service's summary.
 func (v *serviceView) Text(key summary.Key) string { return v.Summary.Text(key) }

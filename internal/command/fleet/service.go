@@ -2,52 +2,72 @@ package fleet
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/promapi"
-	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/source/metrics"
 )
 
 // A service is what the queries gave for one value of the grouping labels.
 type service struct {
-	values []string
+	labels    map[string]string
+	exporters []*exporter
+	// unjudged, if set, says why nothing more is asked of it.
+	unjudged string
 	// seen counts instances over the whole window; running counts them at each step.
 	seen    int
 	running promapi.Points
 	// allocated and cycles are of all instances together; 0 where unknown.
 	allocated, cycles float64
-	// peaks has the worst instance's peak of some series. medianGoal is the
+	// peaks has the worst instance's peak of some measures. medianGoal is the
 	// median of the instances' peak goals.
-	peaks      map[string]extreme
-	medianGoal float64
-	fastest    extreme
-	medianPace float64
-	limits     []containerLimit
-	instances  map[string]*instance
+	peaks                               map[measure]extreme
+	fastest, slowest                    extreme
+	medianGoal, medianPace, medianPause float64
+
+	// weekPeak is as summary.Service has it.
+	weekPeak units.Bytes
+
+	instances map[string]*instance
+	// all are those in order, and chosen the ones that are read.
+	all, chosen []*instance
+	// lifetimes are the chosen instances' processes, weightiest first.
+	lifetimes []*lifetime
+	// recent and long are histories, which only a service that may leak has.
+	recent, long []*life
 }
 
-// An extreme is the highest value of a measure, and the instance that had it.
+// An extreme is the highest value of a measure, and the instance that had it, which may be nil.
 type extreme struct {
-	labels map[string]string
-	value  float64
+	instance *instance
+	value    float64
 }
 
 // An instance is one scrape target, whose process may have restarted.
 type instance struct {
 	labels map[string]string
+	// place has no pod where that is unknown.
+	place place
+	// up says that it runs at the window's end.
+	up bool
+	// size is the peak of its RSS or else its heap goal; 0 where unknown.
+	size units.Bytes
+	// series are by metrics.Key. They and info are nil unless it is chosen.
 	series map[string]promapi.Points
+	taken  promapi.Points
+	info   []promapi.Series
 }
 
-// identity writes labels as a key, leaving out the quantile and those named.
-func identity(labels map[string]string, without ...string) string {
+// identity writes the labels of a series' instance as a key.
+func identity(labels map[string]string) string {
 	key := make([]byte, 0, 512)
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if name != "quantile" && !slices.Contains(without, name) {
+		if !metrics.IsSeriesLabel(name) {
 			key = append(append(key, name...), 0xff)
 			key = append(append(key, labels[name]...), 0xff)
 		}
@@ -55,27 +75,45 @@ func identity(labels map[string]string, without ...string) string {
 	return string(key)
 }
 
-// instanceName is the label by which a person would look for an instance.
-func instanceName(labels map[string]string) string {
-	return cmp.Or(labels["pod"], labels["kubernetes_pod_name"], labels["pod_name"], labels["instance"])
+// name is the label by which a person would look for an instance.
+func (in *instance) name() string {
+	return cmp.Or(in.place.pod, in.labels["exported_instance"], in.labels["instance"])
 }
 
-func (s *service) addSeries(row promapi.Series) {
-	key := identity(row.Labels)
+func (s *service) instance(labels map[string]string) *instance {
+	key := identity(labels)
 	if s.instances[key] == nil {
-		s.instances[key] = &instance{labels: row.Labels, series: map[string]promapi.Points{}}
-	}
-	s.instances[key].series[row.Name] = row.Points
-}
-
-// container is the container that the service's targets name, if any.
-func (s *service) container() string {
-	for _, key := range slices.Sorted(maps.Keys(s.instances)) {
-		if name := s.instances[key].labels["container"]; name != "" {
-			return name
+		s.instances[key] = &instance{labels: labels}
+		if in := s.instances[key]; !in.relayed() || firstOf(labels, describedPod...) != "" {
+			in.place = placeOf(labels)
 		}
 	}
-	return ""
+	return s.instances[key]
+}
+
+func (s *service) list() {
+	for _, key := range slices.Sorted(maps.Keys(s.instances)) {
+		s.all = append(s.all, s.instances[key])
+	}
+	s.seen = max(s.seen, len(s.all))
+}
+
+// current are the instances that are up, or all of them for a service that has none.
+func (s *service) current() []*instance {
+	if up := slices.DeleteFunc(slices.Clone(s.all), func(in *instance) bool { return !in.up }); len(up) > 0 {
+		return up
+	}
+	return s.all
+}
+
+func (s *service) choose(in *instance) {
+	if in != nil && !slices.Contains(s.chosen, in) {
+		s.chosen = append(s.chosen, in)
+	}
+}
+
+func (s *service) giveUp(err error) {
+	s.unjudged = fmt.Sprintf("Even for this service alone, %v. Ask for less, with --match or a shorter --window.", err)
 }
 
 // replicas is how many instances usually ran at once. The median ignores the
@@ -89,48 +127,4 @@ func (s *service) replicas() int {
 		counts[i] = p.Value
 	}
 	return max(1, min(s.seen, int(math.Ceil(stats.Median(counts)))))
-}
-
-// at is a series' value at one step of the range query.
-func (in *instance) at(series string, step int64) (float64, bool) {
-	points := in.series[series]
-	i, found := slices.BinarySearchFunc(points, step, func(p promapi.Point, step int64) int { return cmp.Compare(p.UnixMilli, step) })
-	if !found {
-		return 0, false
-	}
-	return points[i].Value, true
-}
-
-// scrapes are the instance's readings, oldest first. A step repeats the last
-// reading until the next one comes, and the repeats are dropped.
-func (in *instance) scrapes(versions []goVersion) (scrapes []recording.Scrape) {
-	var previous time.Time
-	for _, step := range in.series[cyclesSeries] {
-		taken := step.Time()
-		if seconds, ok := in.at(takenSeries, step.UnixMilli); ok {
-			taken = time.UnixMilli(int64(math.Round(seconds * 1000))).UTC()
-		}
-		if !taken.After(previous) {
-			continue
-		}
-		scrape := metrics.FromValues(func(series string) (float64, bool) { return in.at(series, step.UnixMilli) })
-		scrape.Taken, previous = taken, taken
-		active, _ := in.at(governorActive, step.UnixMilli)
-		scrape.Governed = active == 1
-		// The series of an old version lingers beside the new one's for a while.
-		var newest int64
-		for _, v := range versions {
-			if v.since <= step.UnixMilli && v.since > newest {
-				scrape.GoVersion, newest = v.name, v.since
-			}
-		}
-		scrapes = append(scrapes, scrape)
-	}
-	return scrapes
-}
-
-// A goVersion is one go_info series, from the step at which it appeared.
-type goVersion struct {
-	name  string
-	since int64
 }

@@ -46,11 +46,7 @@ func (g *grouper) line(line []byte) {
 		return
 	}
 	s, ok := parseSample(string(line))
-	if instrument := instrumentOf(name); instrument != "" && !wanted[name] {
-		if s.name = instrument; instrument == otelUsed || instrument == otelCPU {
-			s.name = classKey(instrument, otelClass(&s))
-		}
-	}
+	s.name = cmp.Or(Key(name, s.label), s.name)
 	switch {
 	case !ok:
 		g.damaged++

@@ -45,6 +45,17 @@ func TestTwoScrapesInOneFile(t *testing.T) {
 	}
 }
 
+func TestVictoriaMetricsClientThroughFederation(t *testing.T) {
+	scrapes := mustRead(t, `go_gc_duration_seconds_count{job="api",version="2.1"} 9
+go_gc_cpu_seconds_total{job="api",version="2.1"} 4
+go_gc_mark_assist_cpu_seconds_total{job="api",version="2.1"} 1
+go_info{job="api",version="2.1",exported_version="go1.24.1"} 1
+`)
+	if s := scrapes[0]; len(scrapes) != 1 || s.GoVersion != "go1.24.1" || *s.GCCPU != 4*time.Second || *s.AssistCPU != time.Second {
+		t.Errorf("got %+v", scrapes)
+	}
+}
+
 func TestOldClientHasNoSettings(t *testing.T) {
 	s := mustRead(t, string(fixture.Capture(t, "prometheus242.metrics.txt")))[0]
 	if *s.Cycles != 4 || s.GoVersion != "go1.19.8" || s.GOGC != nil || s.MemoryLimit != nil || s.Procs != nil {

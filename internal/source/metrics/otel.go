@@ -63,32 +63,32 @@ func instrumentOf(series string) string {
 	return ""
 }
 
-// isOtelLabel reports whether a label says what the series measures, and not of which process.
-func isOtelLabel(name string) bool {
-	return strings.HasPrefix(name, "otel_scope_") ||
+// IsSeriesLabel reports whether a label says what a series measures, and not of which process.
+func IsSeriesLabel(name string) bool {
+	name = undotted(name)
+	return name == "quantile" || name == "le" || strings.HasPrefix(name, "otel_scope_") ||
 		strings.HasPrefix(name, "go_memory_") || strings.HasPrefix(name, "go_cpu_")
 }
 
 // otelClass is the part of memory or of CPU time that a sample is for. A view can ask for the finer classes.
-func otelClass(s *sample) string {
-	return cmp.Or(s.label("go_memory_detailed_type"), s.label("go_cpu_detailed_state"),
-		s.label("go_memory_type"), s.label("go_cpu_state"))
+func otelClass(label func(name string) string) string {
+	return cmp.Or(label("go_memory_detailed_type"), label("go_cpu_detailed_state"),
+		label("go_memory_type"), label("go_cpu_state"))
 }
 
 // otelRefresh is the default of the interval within which the instrumentation repeats its last figures.
 const otelRefresh = 15 * time.Second
 
-// otelScrape takes the newer set, and from the older whatever that lacks.
-func (r *reading) otelScrape() recording.Scrape {
-	get := lookup(r.value)
+// fromOtel takes the newer set, and from the older whatever that lacks.
+func fromOtel(get lookup) recording.Scrape {
 	s := fromOlderOtel(get)
 	s.From, s.Refresh = recording.Prometheus, otelRefresh
 	s.Cycles = cmp.Or(get.count(otelCycles), s.Cycles)
 	s.Goroutines = cmp.Or(get.count(otelGoroutines), s.Goroutines)
 	s.Allocated, s.Mallocs = get.bytes(otelAllocated), get.count(otelAllocations)
 	s.Goal, s.GOGC, s.Procs = get.boundless(gc.NoGoal, otelGoal), get.gogc(otelGOGC), get.procs(otelProcs)
-	r.addOtelMemory(&s)
-	r.addOtelCPU(&s)
+	get.addOtelMemory(&s)
+	get.addOtelCPU(&s)
 	// Without a limit its series is absent. It would stand between these two, so a paste has not lost it.
 	if s.MemoryLimit = get.boundless(gc.NoLimit, otelLimit); s.MemoryLimit == nil && s.Goal != nil && s.Held != nil {
 		s.MemoryLimit = new(gc.NoLimit)
@@ -124,10 +124,10 @@ var (
 func classKey(instrument, class string) string { return instrument + " " + class }
 
 // sumOf gives the sum of an instrument's classes, if all are there.
-func (r *reading) sumOf(instrument string, classes ...string) lookup {
+func (get lookup) sumOf(instrument string, classes ...string) lookup {
 	return func(string) (sum float64, ok bool) {
 		for _, class := range classes {
-			value, ok := r.values[classKey(instrument, class)]
+			value, ok := get(classKey(instrument, class))
 			if !ok {
 				return 0, false
 			}
@@ -137,16 +137,16 @@ func (r *reading) sumOf(instrument string, classes ...string) lookup {
 	}
 }
 
-func (r *reading) addOtelMemory(s *recording.Scrape) {
-	used := func(classes ...string) *units.Bytes { return r.sumOf(otelUsed, classes...).bytes(otelUsed) }
+func (get lookup) addOtelMemory(s *recording.Scrape) {
+	used := func(classes ...string) *units.Bytes { return get.sumOf(otelUsed, classes...).bytes(otelUsed) }
 	s.Held, s.HeapFree = cmp.Or(used(memoryClasses...), used(memoryTypes...)), used("heap/free")
 	s.StackInUse = cmp.Or(used("heap/stacks"), used("stack"))
 	s.HeapAlloc = cmp.Or(used("heap/objects"), s.HeapAlloc)
 	s.HeapInUse = cmp.Or(used("heap/objects", "heap/unused"), s.HeapInUse)
 }
 
-func (r *reading) addOtelCPU(s *recording.Scrape) {
-	spent := func(classes ...string) *time.Duration { return r.sumOf(otelCPU, classes...).seconds(otelCPU) }
+func (get lookup) addOtelCPU(s *recording.Scrape) {
+	spent := func(classes ...string) *time.Duration { return get.sumOf(otelCPU, classes...).seconds(otelCPU) }
 	if total := spent(cpuClasses...); total != nil {
 		s.CPU = classesOf(spent("gc/mark/assist"), spent("gc/mark/dedicated"), spent("gc/mark/idle"), spent("gc/pause"),
 			total, spent("idle"))

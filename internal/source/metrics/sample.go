@@ -31,7 +31,7 @@ func (s *sample) label(name string) string {
 func (s *sample) instance() string {
 	var pairs []string
 	for _, l := range s.labels {
-		ofSeries := l.name == "quantile" || l.name == "le" || l.name == "version" || isOtelLabel(undotted(l.name)) ||
+		ofSeries := IsSeriesLabel(l.name) || l.name == "version" || l.name == "exported_version" ||
 			s.name == "go_build_info" && (l.name == "path" || l.name == "checksum")
 		if !ofSeries && l.value != "" {
 			pairs = append(pairs, l.name+"="+strconv.Quote(l.value))

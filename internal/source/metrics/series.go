@@ -71,7 +71,7 @@ func (r *reading) add(s *sample) {
 		}
 		return
 	case goInfo:
-		r.goVersion = s.label("version")
+		r.goVersion = GoVersion(s.label)
 	case buildInfo:
 		if path := s.label("path"); path != "unknown" {
 			r.mainModule = path
@@ -92,14 +92,42 @@ func isOfGo(s *recording.Scrape) bool {
 
 func (r *reading) onlyOtel() bool { return !isOfGo(new(convert(r.value))) }
 
-// scrape prefers client_golang's series to OpenTelemetry's, which are fewer and may be older.
-func (r *reading) scrape() recording.Scrape {
-	s, histograms := convert(r.value), []string{pauseBuckets, oldPauseBuckets}
+// GoVersion is that of go_info. Prometheus renames its label where the target has a version of its own.
+func GoVersion(label func(name string) string) string {
+	return cmp.Or(label("exported_version"), label("version"))
+}
+
+// Key is the name by which FromValues asks for a series. It is empty for one that is not read.
+func Key(series string, label func(name string) string) string {
+	if wanted[series] {
+		return series
+	}
+	instrument := instrumentOf(undotted(series))
+	if instrument == otelUsed || instrument == otelCPU {
+		return classKey(instrument, otelClass(label))
+	}
+	return instrument
+}
+
+// FromValues makes a scrape from series that are parsed already. For go_gc_duration_seconds, value gives
+// the quantile 1. It prefers client_golang's series to OpenTelemetry's, which are fewer and may be older.
+func FromValues(value func(key string) (float64, bool)) recording.Scrape {
+	s := convert(value)
 	if process := s; !isOfGo(&s) {
-		s, histograms = r.otelScrape(), []string{otelPauses}
+		s = fromOtel(value)
 		s.Started, s.ProcessCPU, s.RSS, s.FileRSS = process.Started, process.ProcessCPU, process.RSS, process.FileRSS
-	} else if otel := r.otelScrape(); s.GOGC == nil {
+		s.Goroutines = cmp.Or(s.Goroutines, process.Goroutines)
+	} else if s.GOGC == nil {
+		otel := fromOtel(value)
 		s.GOGC, s.MemoryLimit, s.Procs = otel.GOGC, cmp.Or(s.MemoryLimit, otel.MemoryLimit), cmp.Or(s.Procs, otel.Procs)
+	}
+	return s
+}
+
+func (r *reading) scrape() recording.Scrape {
+	s, histograms := FromValues(r.value), []string{pauseBuckets, oldPauseBuckets}
+	if r.onlyOtel() {
+		histograms = []string{otelPauses}
 	}
 	s.Taken, s.Instance, s.GoVersion, s.MainModule = cmp.Or(r.at, r.logged), r.instance, r.goVersion, r.mainModule
 	for _, name := range histograms {
@@ -148,6 +176,8 @@ func convert(get lookup) recording.Scrape {
 		Frees:        get.count("go_memstats_frees_total", "go_gc_heap_frees_objects_total"),
 		ProcessCPU:   get.seconds("process_cpu_seconds_total"),
 		CPU:          get.cpuClasses(),
+		GCCPU:        get.seconds("go_gc_cpu_seconds_total"),
+		AssistCPU:    get.seconds("go_gc_mark_assist_cpu_seconds_total"),
 
 		Started:        get.time("process_start_time_seconds"),
 		LastGC:         get.time("go_memstats_last_gc_time_seconds"),
@@ -261,7 +291,3 @@ func sum(a, b *units.Bytes) *units.Bytes {
 	}
 	return new(*a + *b)
 }
-
-// FromValues makes a scrape from series that a Prometheus server has parsed
-// already. For go_gc_duration_seconds, value gives the quantile 1.
-func FromValues(value func(series string) (float64, bool)) recording.Scrape { return convert(value) }

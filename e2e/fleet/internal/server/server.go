@@ -1,13 +1,17 @@
-// Package server runs Prometheus for the tests of fleet, and reads fleet's JSON.
+// Package server runs Prometheus and VictoriaMetrics for the tests of fleet, and reads fleet's JSON.
 package server
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,15 +28,51 @@ func Start(t *testing.T, config, dataDir string, flags ...string) string {
 	address := harness.FreeAddress(t)
 	flags = append(flags, "--config.file="+path, "--storage.tsdb.path="+dataDir, "--web.listen-address="+address)
 	harness.Serve(t, exec.Command(harness.Require(t, "prometheus"), flags...), address)
-	harness.Eventually(t, "ready Prometheus", time.Minute, func() bool {
-		response, err := http.Get("http://" + address + "/-/ready")
+	return whenReady(t, "http://"+address)
+}
+
+func whenReady(t *testing.T, url string) string {
+	harness.Eventually(t, "ready server", time.Minute, func() bool {
+		response, err := http.Get(url + "/api/v1/query?query=1")
 		if err != nil {
 			return false
 		}
 		response.Body.Close()
 		return response.StatusCode == http.StatusOK
 	})
-	return "http://" + address
+	return url
+}
+
+// Backfilled starts Prometheus with a history in OpenMetrics text.
+func Backfilled(t *testing.T, history string, flags ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	harness.Output(t, harness.Require(t, "promtool"), "tsdb", "create-blocks-from", "openmetrics", "--quiet",
+		"--max-block-duration=1000h", history, dir)
+	return Start(t, "", dir, append(flags, "--storage.tsdb.retention.time=50y")...)
+}
+
+// Victoria is Backfilled for VictoriaMetrics.
+func Victoria(t *testing.T, history string, flags ...string) string {
+	t.Helper()
+	address := harness.FreeAddress(t)
+	flags = append(flags, "-storageDataPath="+t.TempDir(), "-retentionPeriod=50y", "-httpListenAddr="+address, "-loggerLevel=ERROR")
+	harness.Serve(t, exec.Command(harness.Require(t, "victoria-metrics"), flags...), address)
+	url := whenReady(t, "http://"+address)
+	text, err := os.ReadFile(history)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := http.Post(url+"/api/v1/import/prometheus", "text/plain", bytes.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	// It answers before it has parsed all of the text.
+	inserted := fmt.Sprintf("vm_rows_added_to_storage_total %d\n", bytes.Count(text, []byte("\n"))-1)
+	harness.Eventually(t, "import", time.Minute, func() bool { return strings.Contains(harness.Get(t, url+"/metrics"), inserted) })
+	harness.Get(t, url+"/internal/force_flush")
+	return url
 }
 
 // A Quantity is a number of the report.
@@ -46,12 +86,17 @@ type Service struct {
 	Name, Verdict, Instance string
 	Instances               int
 	Risks, Notes            []string
-	Findings                []struct{ Rule string }
-	Outliers                []struct{ Instance, Measure string }
-	Summary                 map[string]*Quantity
-	CoresSaved              *Quantity `json:"cores_saved"`
-	KubernetesEnv           string    `json:"kubernetes_env"`
-	Recommendation          *struct {
+	Findings                []Finding
+	NextCommand             string `json:"next_command"`
+	Rollout                 *struct{ From, To string }
+	Spare                   *struct {
+		Limit float64 `json:"container_limit_bytes"`
+	} `json:"spare_memory"`
+	Outliers       []struct{ Instance, Measure string }
+	Summary        map[string]*Quantity
+	CoresSaved     *Quantity `json:"cores_saved"`
+	KubernetesEnv  string    `json:"kubernetes_env"`
+	Recommendation *struct {
 		GOGC    int
 		Limit   int64 `json:"memory_limit_bytes"`
 		Cycles  Quantity
@@ -59,14 +104,30 @@ type Service struct {
 	}
 }
 
-// Found reports whether a rule fired.
-func (s Service) Found(rule string) bool {
-	return slices.ContainsFunc(s.Findings, func(f struct{ Rule string }) bool { return f.Rule == rule })
+// A Finding is a rule that fired.
+type Finding struct {
+	Rule, Message, Advice string
+	Evidence              map[string]Quantity
 }
+
+// Finding is empty for a rule that did not fire.
+func (s Service) Finding(rule string) Finding {
+	if i := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Rule == rule }); i >= 0 {
+		return s.Findings[i]
+	}
+	return Finding{}
+}
+
+// Found reports whether a rule fired.
+func (s Service) Found(rule string) bool { return s.Finding(rule).Rule != "" }
+
+// Value is 0 for a key of the summary that is unknown.
+func (s Service) Value(key string) float64 { return cmp.Or(s.Summary[key], &Quantity{}).Value }
 
 // A Report is fleet's JSON.
 type Report struct {
 	Processes []Service
+	Unjudged  []struct{ Name string }
 	Notes     []string
 }
 
