@@ -31,11 +31,12 @@ type fleetFlags struct {
 func (a *app) fleetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fleet --prometheus URL",
-		Short: "Rank many services by what tuning would gain, from Prometheus",
-		Long: `Fleet finds the Go services that are at risk, and those that would gain most from
-a setting. It needs only client_golang's default metrics, in Prometheus, Thanos,
-Mimir or VictoriaMetrics. Memory budgets come from kube-state-metrics or cAdvisor
-where the server has them, and from --memory for the other services.`,
+		Short: "Find the services at risk, and those worth tuning, from Prometheus",
+		Long: `Fleet finds the Go services that are being killed or will be, and those that would
+gain from a setting or a smaller limit. It needs only client_golang's default metrics
+or OpenTelemetry's, in Prometheus, Thanos, Mimir or VictoriaMetrics. Limits and kills
+come from kube-state-metrics or cAdvisor where the server has them; --memory is the
+budget of the other services.`,
 		Example: `  gctriage fleet --prometheus http://localhost:9090
   gctriage fleet --prometheus http://localhost:9090 --window 1d --by namespace,container
   gctriage fleet --prometheus https://mimir.example/prometheus --tenant shop --match '{env="prod"}' -o fleet.csv`,

@@ -16,7 +16,8 @@ var heapGrowth = Rule{
 	ID:       "heap-growth",
 	Headline: "The live heap keeps growing, as it does in a leak.",
 	When: "The live heap rises steadily and has not levelled off, in a log, in counters or between heap profiles. " +
-		"A fast rise needs twenty seconds, and less where the recording ends at the budget; a slow one needs a minute. " +
+		"A fast rise needs twenty seconds, and less where the recording ends at the budget; a slow one needs a " +
+		"minute. " +
 		"It is critical where more than two readings show that memory would run out within an hour.",
 	Why: "The live heap is what the program still refers to, so no collection can free it. " +
 		"Rising RSS alone proves nothing: it also creeps up while a larger heap goal fills.",
@@ -129,7 +130,8 @@ func acrossRuns(t *summary.Trend) string {
 	if t == nil || t.Runs == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" Restarts hide it: %s rose like this before, and each new one began low.", units.Plural(t.Runs, "run"))
+	return fmt.Sprintf(" Restarts hide it: %s rose like this before, and each new one began low.",
+		units.Plural(t.Runs, "run"))
 }
 
 func describeGrowth(in *input) string {
@@ -139,12 +141,14 @@ func describeGrowth(in *input) string {
 		return fmt.Sprintf("The live heap has risen steadily, by %v a minute, to %s.",
 			units.Bytes(60*growth.Value), in.Text(summary.LiveHeap))
 	case t.Readings > 2:
-		return fmt.Sprintf("The live heap has risen by %v, with each of %d heap profiles.", units.Bytes(t.Last-t.First), t.Readings)
+		return fmt.Sprintf("The live heap has risen by %v, with each of %d heap profiles.", units.Bytes(t.Last-t.First),
+			t.Readings)
 	case growth != nil:
 		return fmt.Sprintf("The live heap rose by %v in %s, or %v a minute. That is one step, so it may yet level off.",
 			units.Bytes(t.Last-t.First), units.Seconds(t.Seconds), units.Bytes(60*growth.Value))
 	}
-	return fmt.Sprintf("The live heap rose by %v between two heap profiles, and may yet level off.", units.Bytes(t.Last-t.First))
+	return fmt.Sprintf("The live heap rose by %v between two heap profiles, and may yet level off.",
+		units.Bytes(t.Last-t.First))
 }
 
 // countDown adds the time until growth, in bytes a second, has filled the room,

@@ -83,7 +83,8 @@ func checkOOMRisk(in *input) *Finding {
 		return nil
 	}
 	f.Severity = Warning
-	if most > seen && in.LimitUnknown() && (in.Setting().GOGC > gc.DefaultGOGC || in.Get(summary.GOGC).Is(quantity.Assumed)) {
+	if most > seen && in.LimitUnknown() && (in.Setting().GOGC > gc.DefaultGOGC ||
+		in.Get(summary.GOGC).Is(quantity.Assumed)) {
 		// Whoever raises GOGC usually sets a limit, which shows only once it binds.
 		f.Message += " That is without GOMEMLIMIT, which these sources do not show: pass --memlimit if one is set."
 	} else if most >= atBudget*budget {
@@ -91,7 +92,8 @@ func checkOOMRisk(in *input) *Finding {
 	}
 	if outside := in.Get(summary.OutsideGo).Or(0); !in.Has(summary.FileRSS) && most-outside < nearBudget*budget &&
 		outside >= mayBeFiles*budget {
-		f.Message += fmt.Sprintf(" But %v of that is not Go's. If it is mapped files, the kernel drops those before it kills; "+
+		f.Message += fmt.Sprintf(" But %v of that is not Go's. If it is mapped files, the kernel drops those "+
+			"before it kills; "+
 			"these sources do not say.", units.Bytes(outside))
 	}
 	f.Advice = cureForMemory(in)
@@ -104,10 +106,12 @@ func cureForMemory(in *input) string {
 	burstShare := quantity.Ratio(in.Get(summary.Burst), in.Get(summary.HeapPeak))
 	switch {
 	case in.leaking():
-		return "Memory was still growing. If that is a leak, a limit would only make the collector thrash before the kill. " +
+		return "Memory was still growing. If that is a leak, a limit would only make the collector thrash before " +
+			"the kill. " +
 			"If it has a bound well within the budget, set GOMEMLIMIT."
 	case budget != nil && in.Setting().Unbounded():
-		return fmt.Sprintf("With GOGC=off and no limit, nothing is collected. Set GOMEMLIMIT, to %v at most, or turn GOGC on.",
+		return fmt.Sprintf("With GOGC=off and no limit, nothing is collected. Set GOMEMLIMIT, to %v at most, or "+
+			"turn GOGC on.",
 			model.UnmeasuredLimit(budget.Value))
 	case budget == nil && in.Timeline.Gives(gc.HasHeap) && burstShare.AtLeast(mostlyBurst):
 		return fmt.Sprintf("About %s lands on the heap at once, which no setting holds back. %s",
@@ -119,7 +123,8 @@ func cureForMemory(in *input) string {
 			return fmt.Sprintf("No setting helps: about %v lands at once on the %v that the last cycle left, "+
 				"before the next can start. %s", burst, live, cureForBurst)
 		}
-		return "No setting can fit " + in.model.Needs(budget.Value) + ". Keep less in memory, or raise the container's limit."
+		return "No setting can fit " + in.model.Needs(budget.Value) +
+			". Keep less in memory, or raise the container's limit."
 	case in.guarded():
 		return "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap and to bursts. " +
 			"Lower it, or raise the container's limit."

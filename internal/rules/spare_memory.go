@@ -15,12 +15,15 @@ import (
 var spareMemory = Rule{
 	ID:       "spare-memory",
 	Headline: "The container's limit is far above what the service needs.",
-	When: "In fleet, a service that is not at risk, and whose heap has been level for half an hour or more, would be safe " +
-		"in half of its limit and 256 MiB less. The smaller limit is half as much again as its peak of the last eight days. " +
+	When: "In fleet, a service that is not at risk, and whose heap has been level for half an hour or more, would " +
+		"be safe " +
+		"in half of its limit and 256 MiB less. The smaller limit is half as much again as its peak of the last " +
+		"eight days. " +
 		"A limit that has just changed, or at which it was once killed, stays. It is only info.",
 	Why: "Where the request equals the limit, the cluster keeps that memory free for nothing. " +
 		"But the collector does not know of a smaller limit unless GOMEMLIMIT tells it.",
-	Cure:   "Lower the limit and the request, and set GOMEMLIMIT with them. First make sure that those days had its busiest hour.",
+	Cure: "Lower the limit and the request, and set GOMEMLIMIT with them. First make sure that those days had " +
+		"its busiest hour.",
 	Traits: Traits{Problem: Memory, ShownBy: Heap},
 	check:  checkSpareMemory,
 }
@@ -41,7 +44,8 @@ func SmallerLimit(s *summary.Summary, m *model.Model) (units.Bytes, *model.Predi
 	service := s.Service
 	if service == nil || m == nil || !service.Settled || service.WeekPeak == 0 || service.Rollout.MadeItWorse() ||
 		service.Watched < leastWatched || s.Governed || s.SelfTuned ||
-		!s.HeapTrend.Is(summary.Level) || s.GoroutineTrend.InDoubt() || service.WorkingSet == 0 && !s.Has(summary.PeakRSS) {
+		!s.HeapTrend.Is(summary.Level) || s.GoroutineTrend.InDoubt() || service.WorkingSet == 0 &&
+		!s.Has(summary.PeakRSS) {
 		return 0, nil
 	}
 	present := units.Bytes(s.Get(summary.MemoryBudget).Or(0))

@@ -11,7 +11,8 @@ import (
 var worseRollout = Rule{
 	ID:       "worse-after-rollout",
 	Headline: "A rollout made it worse.",
-	When: "In fleet, the image or version changed in the window, and with it a leak or kills began, or the live heap, " +
+	When: "In fleet, the image or version changed in the window, and with it a leak or kills began, or the live " +
+		"heap, " +
 		"the goroutines or the allocation rate stepped up by 30% or more.",
 	Why:    "What changed is the shortest way to the cause, and going back is the quickest cure.",
 	Cure:   "Roll back, or compare the two versions under the same load, with gctriage compare.",

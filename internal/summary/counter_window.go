@@ -57,8 +57,9 @@ func chooseCounterWindow(all []recording.Scrape) *counterWindow {
 	origin := &recording.Scrape{
 		Taken: started(all), Cycles: new(int64), ForcedCycles: new(int64), PauseTotal: new(time.Duration),
 		Allocated: new(units.Bytes), ProcessCPU: new(time.Duration), GCCPUFraction: new(float64),
-		Uptime: new(time.Duration), GCCPU: new(time.Duration), AllCPU: new(time.Duration), AssistCPU: new(time.Duration),
-		CPU: &recording.CPUClasses{Total: new(time.Duration), Idle: new(time.Duration)},
+		Uptime: new(time.Duration), GCCPU: new(time.Duration), AllCPU: new(time.Duration),
+		AssistCPU: new(time.Duration),
+		CPU:       &recording.CPUClasses{Total: new(time.Duration), Idle: new(time.Duration)},
 	}
 	if !clock.Exact(single.Taken) {
 		origin.Taken = time.Time{} // a log's clock may be in any zone

@@ -11,7 +11,8 @@ import (
 type Service struct {
 	// Watched is how much of the window has its data.
 	Watched time.Duration
-	// Settled says that the budget is the limit of all its containers: no guess, not new, and never the cause of a kill.
+	// Settled says that the budget is the limit of all its containers: no guess, not new, and never the cause
+	// of a kill.
 	Settled bool
 	// WorkingSet is the most that any of them used, with other processes and tmpfs. WeekPeak is
 	// the most that a process took in the last eight days. Each is 0 where unknown.

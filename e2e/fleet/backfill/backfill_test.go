@@ -63,7 +63,8 @@ func awkwardFleet(t *testing.T) string {
 		h.constant(`kube_pod_container_resource_limits{resource="cpu",`+pod(name, "app")+"}", 2)
 		h.constant(`kube_pod_container_resource_limits{resource="memory",`+pod(name, "log")+"}", 20*mib)
 	}
-	add("advisor", 0, process{live: 10, rate: 100, labels: `,kubernetes_namespace="shop",kubernetes_pod_name="advisor"`})
+	add("advisor", 0, process{live: 10, rate: 100,
+		labels: `,kubernetes_namespace="shop",kubernetes_pod_name="advisor"`})
 	for container, limit := range map[string]float64{"": 500, "POD": 0, "istio-proxy": 128, "log": 20, "server": 300} {
 		h.constant("container_spec_memory_limit_bytes{"+pod("advisor", container)+"}", limit*mib)
 	}
@@ -116,8 +117,10 @@ func checkAwkwardFleet(t *testing.T, gctriage, prometheus string) {
 		near(name, "cycle_interval_seconds", 0.1)
 		near(name, "allocation_bytes_per_second", 100*mib)
 		s, one := report.Service(t, name), single.Value
-		if s.Instances != instances || len(s.Outliers) > 0 || s.CoresSaved == nil || math.Abs(s.CoresSaved.Value/one/float64(instances)-1) > 0.15 {
-			t.Errorf("%s: got %d instances, outliers %v and %+v cores saved; want %d, none and %g each", name, s.Instances, s.Outliers, s.CoresSaved, instances, one)
+		if s.Instances != instances || len(s.Outliers) > 0 || s.CoresSaved == nil ||
+			math.Abs(s.CoresSaved.Value/one/float64(instances)-1) > 0.15 {
+			t.Errorf("%s: got %d instances, outliers %v and %+v cores saved; want %d, none and %g each", name,
+				s.Instances, s.Outliers, s.CoresSaved, instances, one)
 		}
 	}
 	for name, live := range map[string]float64{"one-large": 60 * mib, "leader": 60 * mib, "one-spike": 40 * mib} {
@@ -126,17 +129,20 @@ func checkAwkwardFleet(t *testing.T, gctriage, prometheus string) {
 		if len(s.Outliers) != 1 || s.Outliers[0].Instance != "9" {
 			t.Errorf("%s: got outliers %v, want instance 9", name, s.Outliers)
 		}
-		if r := s.Recommendation; r == nil || r.PeakRSS.High < min(live*(1+float64(r.GOGC)/100), float64(r.Limit)) || r.PeakRSS.High > 1024*mib {
+		if r := s.Recommendation; r == nil || r.PeakRSS.High < min(live*(1+float64(r.GOGC)/100), float64(r.Limit)) ||
+			r.PeakRSS.High > 1024*mib {
 			t.Errorf("%s: got %+v, want a setting sized for a live heap of %g", name, r, live)
 		}
 	}
 	risks := map[string][]string{"one-leak": {"heap-growth"}, "one-thrash": {"limit-thrash"}, "tight": {"oom-risk"}}
 	for _, s := range report.Processes {
-		if !slices.Equal(s.Risks, risks[s.Name]) || strings.HasPrefix(s.Name, "one-") && len(s.Risks) > 0 && s.Instance != "9" {
+		if !slices.Equal(s.Risks, risks[s.Name]) || strings.HasPrefix(s.Name, "one-") && len(s.Risks) > 0 &&
+			s.Instance != "9" {
 			t.Errorf("%s: got risks %q on instance %s, want %q", s.Name, s.Risks, s.Instance, risks[s.Name])
 		}
 	}
-	for name, budget := range map[string]float64{"state": 400, "tight": 34, "advisor": 300, "governed": 768, "plain": 1024} {
+	for name, budget := range map[string]float64{"state": 400, "tight": 34, "advisor": 300, "governed": 768,
+		"plain": 1024} {
 		near(name, "memory_budget_bytes", budget*mib)
 	}
 	if s := report.Service(t, "one-slow"); !s.Found("long-pause") || s.Instance != "9" {
@@ -159,14 +165,16 @@ func checkAwkwardFleet(t *testing.T, gctriage, prometheus string) {
 			"advisor":   {"--match", "job=~advisor|state", "--match", "container!=app"},
 			"state/app": {"--match", "job=state", "--by", "pod,container"},
 		} {
-			if got := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, flags...)...)).Processes; len(got) != 1 || got[0].Name != want {
+			if got := server.Parse(t, harness.Output(t, gctriage,
+				fleetArgs(prometheus, flags...)...)).Processes; len(got) != 1 || got[0].Name != want {
 				t.Errorf("%q: got %+v, want only %q", flags, got, want)
 			}
 		}
 	})
 
 	t.Run("an hour of data in a week", func(t *testing.T) {
-		week := server.Parse(t, harness.Output(t, gctriage, fleetArgs(prometheus, "--window", "7d", "--at", fmt.Sprint(end+hour))...))
+		week := server.Parse(t, harness.Output(t, gctriage,
+			fleetArgs(prometheus, "--window", "7d", "--at", fmt.Sprint(end+hour))...))
 		if !week.Service(t, "plain").Found("small-heap-churn") || !week.Service(t, "one-leak").Found("heap-growth") {
 			t.Errorf("got %+v, want the churn and the leak", week.Processes)
 		}

@@ -39,7 +39,8 @@ func (c cluster) target(job string, p pod, container string) string {
 }
 
 func (c cluster) limit(of string, from, until int, size float64) {
-	c.between(fmt.Sprintf(`kube_pod_container_resource_limits{resource="memory",uid="%d",%s}`, from, of), from, until, size*mib)
+	c.between(fmt.Sprintf(`kube_pod_container_resource_limits{resource="memory",uid="%d",%s}`, from, of), from, until,
+		size*mib)
 }
 
 // run adds a service of one pod with one container, and gives that container's labels.
@@ -66,7 +67,8 @@ func (c cluster) ends(of string, timed bool, times []int, reasons ...string) {
 			until = times[i+1] - 1
 		}
 		c.between(status+"restarts_total{"+of+"}", from, until, float64(i+1))
-		c.between(fmt.Sprintf(`%slast_terminated_reason{reason=%q,%s}`, status, reasons[min(i, len(reasons)-1)], of), from, until, 1)
+		c.between(fmt.Sprintf(`%slast_terminated_reason{reason=%q,%s}`, status, reasons[min(i, len(reasons)-1)], of),
+			from, until, 1)
 		if timed {
 			c.between(status+"last_terminated_timestamp{"+of+"}", from, until, float64(end-hour+at))
 		}
@@ -106,9 +108,11 @@ func anHourOfPods(t *testing.T) string {
 	}
 	meshed := inPod("meshed", "istio-proxy", churning, map[string]float64{"app": 256, "istio-proxy": 1024})
 	us.ends(meshed.container("istio-proxy"), true, []int{900}, "OOMKilled")
-	inPod("unsure", "kube-rbac-proxy", churning, map[string]float64{"a": 2048, "b": 512, "tiny": 16, "kube-rbac-proxy": 64})
+	inPod("unsure", "kube-rbac-proxy", churning,
+		map[string]float64{"a": 2048, "b": 512, "tiny": 16, "kube-rbac-proxy": 64})
 	inPod("unlimited", "istio-proxy", churning, map[string]float64{"istio-proxy": 1024})
-	inPod("reloader", "config-reloader", process{live: 4, rate: 40}, map[string]float64{"server": 4096, "config-reloader": 64})
+	inPod("reloader", "config-reloader", process{live: 4, rate: 40},
+		map[string]float64{"server": 4096, "config-reloader": 64})
 
 	us.run("db", 2048, process{live: 300, rate: 20})
 	eu.run("db", 256, churning)
@@ -127,7 +131,8 @@ func anHourOfPods(t *testing.T) string {
 		us.limit(at.container("app"), 0, 1740, sizes[0])
 		us.limit(at.container("app"), 1800, 0, sizes[2])
 	}
-	h.constant("container_memory_mapped_file{"+us.run("mapped", 256, process{live: 10, rate: 1, files: 220})+"}", 220*mib)
+	h.constant("container_memory_mapped_file{"+us.run("mapped", 256, process{live: 10, rate: 1, files: 220})+"}",
+		220*mib)
 	us.run("maybe-mapped", 256, process{live: 10, rate: 1, files: 220})
 
 	us.run("otel", 512, process{live: 10, rate: 80, exporter: otel})
@@ -147,12 +152,15 @@ func anHourOfPods(t *testing.T) string {
 	us.ends(us.run("crash-loop", 256, lives...), true, restarts, "OOMKilled")
 
 	us.run("piling", 1024, process{live: 50, rate: 100, goroutines: func(at, _ float64) float64 { return 100 + at }})
-	us.run("pool", 1024, process{live: 50, rate: 1, goroutines: func(at, _ float64) float64 { return 100 + min(at, 2000) }})
-	us.run("filling", 1024, process{live: 100, rate: 5, heapShape: func(at, _ float64) float64 { return 1 + min(at, 2000)/2000 }})
+	us.run("pool", 1024, process{live: 50, rate: 1,
+		goroutines: func(at, _ float64) float64 { return 100 + min(at, 2000) }})
+	us.run("filling", 1024, process{live: 100, rate: 5,
+		heapShape: func(at, _ float64) float64 { return 1 + min(at, 2000)/2000 }})
 	us.run("roomy", 8192, calm)
 
 	for job, after := range map[string]process{
-		"fatter": {live: 120, rate: 1}, "same": calm, "new-leak": {live: 50, rate: 1, leak: 0.03}, "retuned": {live: 50, rate: 1, gogc: 300},
+		"fatter": {live: 120, rate: 1}, "same": calm, "new-leak": {live: 50, rate: 1, leak: 0.03},
+		"retuned": {live: 50, rate: 1, gogc: 300},
 	} {
 		after.from = 1800
 		for image, p := range map[string]process{"v1": {live: 50, rate: 1, until: 1830}, "v2": after} {
@@ -160,11 +168,13 @@ func anHourOfPods(t *testing.T) string {
 			p.labels = us.target(job, at, "app")
 			h.add(p)
 			us.limit(at.container("app"), p.from, p.until, 1024)
-			h.between(fmt.Sprintf(`kube_pod_container_info{image="example.com/shop/%s:%s",%s}`, job, image, at.container("app")),
+			h.between(fmt.Sprintf(`kube_pod_container_info{image="example.com/shop/%s:%s",%s}`, job, image,
+				at.container("app")),
 				p.from, p.until, 1)
 		}
 	}
-	for version, p := range map[string]process{"1.4": {live: 50, rate: 10, until: 1770}, "1.5": {live: 50, rate: 30, from: 1800}} {
+	for version, p := range map[string]process{"1.4": {live: 50, rate: 10, until: 1770},
+		"1.5": {live: 50, rate: 30, from: 1800}} {
 		p.labels = fmt.Sprintf(`%s,version=%q`, us.target("hungrier", us.pod("hungrier-0"), "app"), version)
 		h.add(p)
 	}
@@ -192,13 +202,16 @@ func expectRisks(t *testing.T, report server.Report, risks map[string]string) {
 		if got := strings.Join(s.Risks, " "); got != risks[s.Name] {
 			t.Errorf("%s: got risks %q, want %q: %+v %q", s.Name, got, risks[s.Name], s.Findings, s.Notes)
 		}
-		if len(s.Risks) > 0 && (i > 0 && len(report.Processes[i-1].Risks) == 0 || s.NextCommand == "" || s.Spare != nil) {
-			t.Errorf("%s is at risk, in place %d, with the command %q and spare memory %v", s.Name, i, s.NextCommand, s.Spare)
+		if len(s.Risks) > 0 && (i > 0 && len(report.Processes[i-1].Risks) == 0 || s.NextCommand == "" ||
+			s.Spare != nil) {
+			t.Errorf("%s is at risk, in place %d, with the command %q and spare memory %v", s.Name, i, s.NextCommand,
+				s.Spare)
 		}
 		if (s.Found("heap-growth") || s.Found("goroutine-leak")) && s.Recommendation != nil {
 			t.Errorf("%s leaks, and is advised %+v", s.Name, s.Recommendation)
 		}
-		if budget := s.Summary["memory_budget_bytes"]; budget != nil && s.Recommendation != nil && float64(s.Recommendation.Limit) > budget.Value {
+		if budget := s.Summary["memory_budget_bytes"]; budget != nil && s.Recommendation != nil &&
+			float64(s.Recommendation.Limit) > budget.Value {
 			t.Errorf("%s is advised %+v, under a budget of %v", s.Name, s.Recommendation, budget.Value)
 		}
 	}
@@ -214,7 +227,8 @@ func TestAnHourOfPods(t *testing.T) {
 			"us/piling": "goroutine-leak", "us/maybe-mapped": "oom-risk",
 		})
 		for name, want := range map[string]float64{
-			"us/meshed": 256, "us/unsure": 512, "us/unlimited": 0, "us/reloader": 64, "us/db": 2048, "eu/db": 256, "ap/db": 384,
+			"us/meshed": 256, "us/unsure": 512, "us/unlimited": 0, "us/reloader": 64, "us/db": 2048, "eu/db": 256,
+			"ap/db":     384,
 			"us/raised": 1024, "us/lowered": 256, "us/otel": 512, "us/older-otel": 512,
 		} {
 			if got := report.Service(t, name).Value("memory_budget_bytes"); got != want*mib {
@@ -222,8 +236,10 @@ func TestAnHourOfPods(t *testing.T) {
 			}
 		}
 		for name, want := range map[string]string{
-			"us/unsure": "the smallest that could hold it", "us/maybe-mapped": "If it is mapped files", "us/crash-loop": "There were 7 such kills",
-			"us/never-scraped": "There were 3 such kills", "us/fatter": "from fatter:v1 to fatter:v2", "us/new-leak": "the leak began",
+			"us/unsure": "the smallest that could hold it", "us/maybe-mapped": "If it is mapped files",
+			"us/crash-loop":    "There were 7 such kills",
+			"us/never-scraped": "There were 3 such kills", "us/fatter": "from fatter:v1 to fatter:v2",
+			"us/new-leak": "the leak began",
 			"us/hungrier": "allocation rate went from 10 MiB/s to 30 MiB/s", "us/roomy": "GOMEMLIMIT=",
 		} {
 			if s := report.Service(t, name); !strings.Contains(fmt.Sprint(s.Findings, s.Notes), want) {
@@ -231,8 +247,10 @@ func TestAnHourOfPods(t *testing.T) {
 			}
 		}
 		for name, perSecond := range map[string]float64{"us/otel": 8, "us/older-otel": 4, "us/twice": 8} {
-			if s := report.Service(t, name); math.Abs(s.Value("cycle_interval_seconds")*perSecond-1) > 0.1 || s.Instances != 1 {
-				t.Errorf("%s: got %d instances, with a cycle every %v s", name, s.Instances, s.Value("cycle_interval_seconds"))
+			if s := report.Service(t, name); math.Abs(s.Value("cycle_interval_seconds")*perSecond-1) > 0.1 ||
+				s.Instances != 1 {
+				t.Errorf("%s: got %d instances, with a cycle every %v s", name, s.Instances,
+					s.Value("cycle_interval_seconds"))
 			}
 		}
 		for _, name := range []string{"us/otel", "us/older-otel"} {
@@ -255,12 +273,14 @@ func TestAnHourOfPods(t *testing.T) {
 			t.Errorf("roomy: got %s with %+v", s.Verdict, s.Spare)
 		}
 		if strings.HasSuffix(t.Name(), "Prometheus") {
-			server.CheckDashboard(t, url, fmt.Sprint(end-90), func(expr string) bool { return strings.Contains(expr, "kube_") })
+			server.CheckDashboard(t, url, fmt.Sprint(end-90),
+				func(expr string) bool { return strings.Contains(expr, "kube_") })
 		}
 		if got := fmt.Sprint(report.Unjudged); got != "[{us/bare} {us/filtered}]" {
 			t.Errorf("got %s not judged", got)
 		}
-		if s := survey(t, gctriage, url, "--match", "job=db").Service(t, "db"); s.Value("memory_budget_bytes") != 256*mib ||
+		if s := survey(t, gctriage, url, "--match", "job=db").Service(t,
+			"db"); s.Value("memory_budget_bytes") != 256*mib ||
 			len(s.Risks) > 0 || s.Recommendation != nil {
 			t.Errorf("db in all clusters: got %+v", s)
 		}
@@ -273,7 +293,8 @@ func wave(at, _ float64) float64 { return 1 + 0.6*math.Sin(2*math.Pi*(at-hour)/d
 func daysOfPods(t *testing.T) string {
 	h, serial := newHistory(t, 3*day, 300), 0
 	us := cluster{h, "us", &serial}
-	for job, exporter := range map[string]exporter{"sawtooth": clientGolang, "otel-sawtooth": otel, "older-otel-sawtooth": olderOtel} {
+	for job, exporter := range map[string]exporter{"sawtooth": clientGolang, "otel-sawtooth": otel,
+		"older-otel-sawtooth": olderOtel} {
 		lives, restarts := us.repeated(process{live: 40, rate: 10, leak: 0.018, exporter: exporter}, 3*hour, 600)
 		us.ends(us.run(job, 512, lives...), true, restarts, "OOMKilled")
 	}
@@ -285,7 +306,8 @@ func daysOfPods(t *testing.T) string {
 	}
 	fixed := slices.Clone(lives[:len(lives)-8])
 	us.run("fixed", 512, append(fixed, process{live: 40, rate: 10, from: lives[len(fixed)].from})...)
-	lives, _ = us.repeated(process{live: 40, rate: 1, goroutines: func(_, age float64) float64 { return 50 + age/2 }}, 3*hour, 600)
+	lives, _ = us.repeated(process{live: 40, rate: 1, goroutines: func(_, age float64) float64 { return 50 + age/2 }},
+		3*hour, 600)
 	us.run("goroutine-sawtooth", 512, lives...)
 
 	connections := func(at, age float64) float64 { return 5000 * wave(at, age) }
@@ -300,13 +322,17 @@ func daysOfPods(t *testing.T) string {
 		return wave(at, age) + 0.5*(at+3*day)/day
 	}})
 
-	cache := process{live: 40, rate: 10, heapShape: func(_, age float64) float64 { return 1 + 3*min(age, 1.5*hour)/(1.5*hour) }}
+	cache := process{live: 40, rate: 10, heapShape: func(_, age float64) float64 {
+		return 1 +
+			3*min(age, 1.5*hour)/(1.5*hour)
+	}}
 	lives, _ = us.repeated(cache, 6*hour, 2700)
 	us.run("cache", 1024, lives...)
 	cache.heapShape = func(_, age float64) float64 { return 4 - 3*math.Exp(-age/hour) }
 	lives, _ = us.repeated(cache, 5*hour, 2700)
 	us.run("easing-cache", 1024, lives...)
-	us.run("new-leak", 1024, process{live: 100, rate: 10, heapShape: func(at, _ float64) float64 { return 1 + max(0, at+20*hour)/day }})
+	us.run("new-leak", 1024, process{live: 100, rate: 10,
+		heapShape: func(at, _ float64) float64 { return 1 + max(0, at+20*hour)/day }})
 	return h.close()
 }
 
@@ -318,8 +344,10 @@ func TestDaysOfPods(t *testing.T) {
 				const killed = "out-of-memory heap-growth"
 				report := survey(t, gctriage, url, "--window", window)
 				expectRisks(t, report, map[string]string{
-					"sawtooth": killed, "otel-sawtooth": killed, "older-otel-sawtooth": killed, "goroutine-sawtooth": "goroutine-leak",
-					"restarted-in-time": "heap-growth", "replaced": "heap-growth", "leak-under-wave": "heap-growth", "new-leak": "heap-growth",
+					"sawtooth": killed, "otel-sawtooth": killed, "older-otel-sawtooth": killed,
+					"goroutine-sawtooth": "goroutine-leak",
+					"restarted-in-time":  "heap-growth", "replaced": "heap-growth", "leak-under-wave": "heap-growth",
+					"new-leak": "heap-growth",
 				})
 				// At its daily peak it takes 345 MiB.
 				if spare := report.Service(t, "wave-of-heap").Spare; spare == nil || spare.Limit < 1.5*345*mib {

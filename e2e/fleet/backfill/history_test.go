@@ -147,7 +147,8 @@ func (p process) setClient(m moment, set func(name, labels string, value float64
 	}
 	if p.exporter == runtimeOnly {
 		maps.Copy(values, map[string]float64{
-			"go_gc_heap_allocs_bytes_total": m.allocated, "go_gc_heap_goal_bytes": m.goal, "go_gc_heap_live_bytes": m.live,
+			"go_gc_heap_allocs_bytes_total": m.allocated, "go_gc_heap_goal_bytes": m.goal,
+			"go_gc_heap_live_bytes":    m.live,
 			"gctriage_governor_active": 1, "gctriage_governor_budget_bytes": 768 * mib,
 		})
 	} else {
@@ -169,7 +170,8 @@ func (p process) setOtel(m moment, set func(name, labels string, value float64))
 		// Readings fall anywhere between two cycles.
 		heap := m.live + (m.goal-m.live)*math.Mod(m.uptime*math.Phi/7, 1)
 		for name, value := range map[string]float64{
-			"gc_count_total": math.Floor(m.cycles), "gc_pause_total_ns_total": m.cycles * 1e5, "goroutines": m.goroutines,
+			"gc_count_total": math.Floor(m.cycles), "gc_pause_total_ns_total": m.cycles * 1e5,
+			"goroutines":           m.goroutines,
 			"mem_heap_alloc_bytes": heap, "mem_heap_inuse_bytes": heap, "mem_heap_idle_bytes": m.goal - heap,
 			"mem_heap_released_bytes": 0, "mem_heap_objects": heap / 256,
 		} {

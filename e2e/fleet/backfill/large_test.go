@@ -24,8 +24,10 @@ func largeFleet(t *testing.T) string {
 	for service := range *services {
 		for instance := range 10 {
 			p := process{live: float64(5 + service%40), rate: float64(1 + service%7*30)}
-			pod := fmt.Sprintf(`namespace="team-%d",pod="service-%d-5c9d-0000%d",container="app"`, service/10, service, instance)
-			p.labels = fmt.Sprintf(`job="service-%d",instance="10.%d.%d.%d:9100",%s`, service, service/250, service%250, instance, pod)
+			pod := fmt.Sprintf(`namespace="team-%d",pod="service-%d-5c9d-0000%d",container="app"`, service/10, service,
+				instance)
+			p.labels = fmt.Sprintf(`job="service-%d",instance="10.%d.%d.%d:9100",%s`, service, service/250, service%250,
+				instance, pod)
 			// In every fifth service, three instances are each worth reading, and one of them leaks.
 			if service%5 == 0 {
 				p.live *= map[int]float64{1: 3}[instance] + 1
@@ -62,11 +64,13 @@ func TestLargeFleet(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		cpu, rss := cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10
+		cpu, rss := cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(),
+			cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10
 		// CPU time depends on the machine, so it is logged for docs/performance.md.
 		t.Logf("%d queries, %v of CPU, %d MiB, %v in all", queries.Load(), cpu, rss/mib, time.Since(start))
 		if got := len(server.Parse(t, output).Processes); got != *services || queries.Load() != forOne {
-			t.Errorf("got %d services from %d queries, want %d from the %d that one service takes", got, queries.Load(), *services, forOne)
+			t.Errorf("got %d services from %d queries, want %d from the %d that one service takes", got, queries.Load(),
+				*services, forOne)
 		}
 		if most := int64(200 * mib * *services / 500); rss > most {
 			t.Errorf("took %d MiB, want under %d", rss/mib, most/mib)

@@ -137,7 +137,8 @@ func (c *Client) ask(ctx context.Context, path string, form url.Values) (none gj
 // read decodes a successful exchange, which may still hold the API's own error.
 func (c *Client) read(body []byte) (none gjson.Result, _ error) {
 	if httpclient.IsHTML(body) {
-		return none, errors.New("it answered with an HTML page; check the path prefix, and give credentials if that is a login")
+		return none, errors.New("it answered with an HTML page; check the path prefix, and give credentials if " +
+			"that is a login")
 	}
 	reply, err := decode(body)
 	if err != nil {
@@ -189,7 +190,8 @@ func passing(failed *httpclient.Error) bool {
 func explain(failed *httpclient.Error) error {
 	switch {
 	case failed.Kind == httpclient.NotFound:
-		return fmt.Errorf("%w: there is no Prometheus API here; add its path prefix to the URL, such as /prometheus", failed)
+		return fmt.Errorf("%w: there is no Prometheus API here; add its path prefix to the URL, such as /prometheus",
+			failed)
 	case failed.Kind == httpclient.Denied && strings.Contains(failed.Body, "no org id"):
 		return errors.New("401 Unauthorized: the server wants a tenant; give --tenant")
 	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity:

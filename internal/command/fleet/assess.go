@@ -8,11 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/safetext"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/promapi"
-	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -51,7 +49,7 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 		}
 		out.Process = report.Judge(empty, judging)
 		out.Risks = risks(&out.Process)
-		out.unjudged = cmp.Or(s.unjudged, "No reading of this service fell on a step of the query. Try a shorter --window.")
+		out.unjudged = cmp.Or(s.unjudged, "None of its readings fell on a step of the query. Try a shorter --window.")
 		out.Notes.Add(report.OnInput, "%s", out.unjudged)
 		out.NextCommand = out.nextCommand(&instance{})
 		return out, nil
@@ -88,79 +86,11 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 	return out, nil
 }
 
-// fitToBudget gives each process the service's smallest limit and its worst peaks. But where those peaks were
-// reached under a larger limit, and do not fit the smallest, the service is uneven: each keeps its own.
-func (c *collector) fitToBudget(s *service, limit budget, r *summary.Rollout) (uneven bool, err error) {
-	const near = 0.8
-	facts := summary.Service{
-		Watched: c.data.end.Sub(c.data.start()), Rollout: r, WeekPeak: s.weekPeak,
-		Settled: limit.candidates == 1 && limit.largest == limit.size,
-	}
-	if n := len(s.running); n > 0 {
-		facts.Watched = s.running[n-1].Time().Sub(s.running[0].Time())
-	}
-	for _, in := range s.all {
-		if own := c.pods.container(s, in); own != nil {
-			facts.WorkingSet = max(facts.WorkingSet, own.workingSet)
-			facts.Settled = facts.Settled && !own.onceKilled && own.limitAt(c.data.start().Add(c.data.step).UnixMilli()) == limit.size &&
-				own.largestLimit() == limit.size
-			uneven = uneven || limit.container != "" && own.largestLimit() > limit.size && float64(in.size) > near*float64(limit.size)
-		}
-	}
-	if !uneven {
-		err = sizeByPeaks(s, s.lifetimes)
-	}
-	for _, l := range s.lifetimes {
-		size := limit.size
-		if own := c.pods.container(s, l.instance); uneven && own != nil && own.from != "" {
-			if size = own.limit(); !l.running {
-				size = own.largestLimit()
-			}
-		}
-		if l.summary = l.summary.Within(facts); size > 0 {
-			l.summary = l.summary.With(summary.MemoryBudget, quantity.Exact(float64(size), limit.from))
-		}
-	}
-	return uneven, err
-}
-
-func (out *Service) describeBudget(limit budget, uneven bool) {
-	const whose = "the budget is that of container %s"
-	switch {
-	case limit.candidates > 1:
-		out.Notes.Add(report.OnInput, "The metrics do not say which container the process is in, so "+whose+
-			", the smallest that could hold it.", limit.container)
-	case limit.viaProxy != "":
-		out.Notes.Add(report.OnInput, "Its metrics come through %s, so "+whose+".", limit.viaProxy, limit.container)
-	}
-	if uneven && out.Recommendation != nil {
-		out.withhold("No one setting fits all of its pods.")
-	}
-	if uneven {
-		out.Notes.Add(report.OnInput, "Its pods had different limits, and some used more than the smallest, %v, allows. Each is judged "+
-			"by its own. Tell them apart with --by, such as --by cluster,job, or with a shorter --window.", limit.size)
-	}
-}
-
 func (out *Service) withhold(why string) {
 	out.Recommendation = nil
 	out.Notes = slices.DeleteFunc(out.Notes, func(n report.Note) bool { return n.Topic == report.OnAdvice })
 	out.Notes.Add(report.OnAdvice, "%s", why)
 }
-
-func (out *Service) findSpare() {
-	limit, safe := rules.SmallerLimit(out.Summary, out.Model)
-	if safe == nil || out.AtRisk() {
-		return
-	}
-	each := out.Summary.Get(summary.MemoryBudget).Value - float64(limit)
-	out.Spare = &Spare{
-		Limit: limit, Setting: safe.Setting.String(), KubernetesEnv: envOf(safe),
-		Bytes: quantity.Point(each*float64(out.Instances), quantity.Predicted, safe.PeakRSS.From),
-	}
-}
-
-func envOf(p *model.Prediction) string { return strings.Join(p.Setting.Kubernetes(), "\n") + "\n" }
 
 var hostAndPort = regexp.MustCompile(`^[\w.:\[\]-]+:\d+$`)
 
@@ -176,7 +106,8 @@ func (out *Service) nextCommand(in *instance) string {
 	if budget := out.Summary.Get(summary.MemoryBudget); budget != nil {
 		command += "--memory " + units.Bytes(budget.Value).Env() + " "
 	}
-	if address := in.labels["instance"]; in.up && !in.behindProxy() && !in.relayed() && hostAndPort.MatchString(address) {
+	if address := in.labels["instance"]; in.up && !in.behindProxy() && !in.relayed() &&
+		hostAndPort.MatchString(address) {
 		url = safetext.Shell("http://" + address)
 	}
 	return command + url
@@ -207,9 +138,10 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 			order = 1
 		} else if order == 0 && 2*l.weight() > typical.weight() && (l.running || !subject.running) {
 			// Budgets differ only in an uneven service, for which the smallest stands.
-			order = cmp.Or(cmp.Compare(subject.summary.Get(summary.MemoryBudget).Or(0), l.summary.Get(summary.MemoryBudget).Or(0)),
-				report.WorstFirst(process.Verdict, p.Verdict),
-				cmp.Compare(l.summary.Get(summary.LiveHeap).Or(0), subject.summary.Get(summary.LiveHeap).Or(0)))
+			by := func(key summary.Key) int {
+				return cmp.Compare(l.summary.Get(key).Or(0), subject.summary.Get(key).Or(0))
+			}
+			order = cmp.Or(-by(summary.MemoryBudget), report.WorstFirst(process.Verdict, p.Verdict), by(summary.LiveHeap))
 		}
 		if order > 0 {
 			subject, process = l, p
@@ -246,7 +178,8 @@ func (out *Service) findOutliers(s *service, all []*lifetime) {
 
 // String is a sentence.
 func (o Outlier) String() string {
-	return fmt.Sprintf("Instance %s stands out: its %s is %s times the service's median.", o.Instance, o.Measure, units.Number(o.TimesMedian))
+	return fmt.Sprintf("Instance %s stands out: its %s is %s times the service's median.", o.Instance, o.Measure,
+		units.Number(o.TimesMedian))
 }
 
 // lookback is how long Prometheus takes a series to be current.
@@ -255,7 +188,8 @@ const lookback = 5 * time.Minute
 // describe says what the summary stands for.
 func (out *Service) describe(s *service, subject *lifetime, all []*lifetime, end time.Time) {
 	if s.seen > 1 {
-		out.Notes.Add(report.OnInput, "Rates are those of instance %s; peaks are the worst of the %d instances seen.", out.Instance, s.seen)
+		out.Notes.Add(report.OnInput, "Rates are those of instance %s; peaks are the worst of the %d instances seen.",
+			out.Instance, s.seen)
 	}
 	restarts := -1
 	for _, l := range all {
@@ -264,58 +198,20 @@ func (out *Service) describe(s *service, subject *lifetime, all []*lifetime, end
 		}
 	}
 	if restarts > 0 {
-		out.Notes.Add(report.OnInput, "The instance had %s in the window, and the figures are of one process's life.", units.Plural(restarts, "restart"))
+		out.Notes.Add(report.OnInput, "The instance had %s in the window, and the figures are of one process's life.",
+			units.Plural(restarts, "restart"))
 	}
 	if ago := end.Sub(subject.end()); !subject.running || ago > lookback {
-		out.Notes.Add(report.OnInput, "That process was last read %s before the window's end.", units.Seconds(ago.Seconds()))
+		out.Notes.Add(report.OnInput, "That process was last read %s before the window's end.",
+			units.Seconds(ago.Seconds()))
 	}
 	if slices.ContainsFunc(all, func(l *lifetime) bool { return !sameSetting(l.summary, subject.summary) }) {
-		out.Notes.Add(report.OnInput, "Other processes of this service ran under another GOGC or memory limit in the window.")
+		out.Notes.Add(report.OnInput, "Other processes in the window ran under another GOGC or memory limit.")
 	}
 	if slices.ContainsFunc(all, func(l *lifetime) bool {
-		return slices.ContainsFunc(l.instance.series[governorThrashing], func(p promapi.Point) bool { return p.Value == 1 })
+		return slices.ContainsFunc(l.instance.series[governorThrashing],
+			func(p promapi.Point) bool { return p.Value == 1 })
 	}) {
 		out.Notes.Add(report.OnInput, "The governor reported thrashing in the window.")
 	}
-}
-
-// predictGain scales the subject's gain to the service. Memory is provisioned
-// for each instance alike, while CPU follows each one's share of the work.
-func (out *Service) predictGain(s *service, step time.Duration) {
-	best, observed := out.Recommendation, out.Summary
-	if best == nil {
-		return
-	}
-	out.KubernetesEnv = envOf(best)
-	now := out.Model.Predict(out.Model.Setting()).PeakRSS.Value
-	added := best.PeakRSS
-	added.Value, added.Low, added.High = added.Value-now, added.Low-now, added.High-now
-	out.MemoryAdded = new(added.Times(float64(out.Instances)))
-
-	duration, mark := observed.Get(summary.Duration), out.Model.MarkCPU()
-	if !duration.Above(0) || mark.Value <= 0 {
-		return
-	}
-	// A cycle's price is as unsure before as after, so the doubt is in the price
-	// and in the count of cycles, not in two unrelated totals.
-	share := 1 - best.MarkCPU.Value/mark.Value
-	least, most := share, share
-	if cycles := best.Cycles; cycles.Value > 0 {
-		least, most = 1-(1-share)*cycles.High/cycles.Value, 1-(1-share)*cycles.Low/cycles.Value
-	}
-	saved := quantity.Between(share*mark.Value, min(least*mark.Low, least*mark.High), max(most*mark.Low, most*mark.High), quantity.Predicted, best.MarkCPU.From)
-	out.CoresSaved = new(saved.Times(s.workers(observed, step) / duration.Value))
-}
-
-// workers is how many instances like the one observed would do the service's
-// work. It is fewer than there are where that one is the busiest.
-func (s *service) workers(observed *summary.Summary, step time.Duration) float64 {
-	workers := float64(s.replicas())
-	serviceSeconds := float64(max(1, len(s.running)-1)) * step.Seconds()
-	for key, total := range map[summary.Key]float64{summary.Allocated: s.allocated, summary.Cycles: s.cycles} {
-		if own := quantity.Ratio(observed.Get(key), observed.Get(summary.Duration)); own.Above(0) && total > 0 {
-			workers = min(workers, total/serviceSeconds/own.Value)
-		}
-	}
-	return max(1, workers)
 }

@@ -2,140 +2,30 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
-	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/summary"
 )
-
-// limitSources are in order of trust.
-var limitSources = []struct {
-	name   string
-	series promapi.Selector
-}{
-	{"kube-state-metrics", named("kube_pod_container_resource_limits(_memory_bytes)?", promapi.OneOf("resource", "memory", ""))},
-	{"cAdvisor", named("container_spec_memory_limit_bytes", promapi.Matcher{Label: "container", Op: "!="})},
-}
-
-// cAdvisor writes 0 or a huge number for no limit.
-const isLimit = " > 0 < 1e18"
-
-// findLimits takes each pod's limits from the first source that has any.
-func (c *collector) findLimits(ctx context.Context) error {
-	places := c.places()
-	c.pods.targetsName = slices.ContainsFunc(places, func(at place) bool { return at.cluster != "" })
-	rest := slices.Clone(places)
-	for _, source := range limitSources {
-		limited := func(at place, other bool) bool {
-			return slices.ContainsFunc(c.pods.in(at), func(of *container) bool {
-				return of.from != "" && (!other || of.from != source.name && of.cluster == at.cluster)
-			})
-		}
-		var changed []place
-		q := podQuery{
-			missing: "Some memory limits could not be read from " + source.name + ", so check each setting against its container",
-			series:  source.series, format: "last_over_time(%s" + inSeconds(c.scope.window) + ")" + isLimit,
-			keep: func(of *container, row promapi.Series) {
-				if limited(of.place, true) {
-					return
-				}
-				if len(of.limits) > 0 && of.limits[0][0].Value != row.Points[0].Value {
-					changed = append(changed, of.place)
-				}
-				of.limits, of.from = append(of.limits, row.Points), source.name
-			},
-		}
-		if err := c.askPods(ctx, rest, q); err != nil {
-			return err
-		}
-		// A pod that is made anew under its old name has two series, and only their history says which is newer.
-		histories := map[*container][]promapi.Points{}
-		q.grid, q.format = &c.data, "last_over_time(%s"+inSeconds(c.data.step)+")"+isLimit
-		q.keep = func(of *container, row promapi.Series) { histories[of] = append(histories[of], row.Points) }
-		if err := c.askPods(ctx, changed, q); err != nil {
-			return err
-		}
-		for of, history := range histories {
-			if of.from == source.name {
-				of.limits = history
-			}
-		}
-		rest = slices.DeleteFunc(rest, func(at place) bool { return limited(at, false) })
-	}
-	return c.askPods(ctx, places, podQuery{
-		missing: "Some working sets could not be read from cAdvisor",
-		series:  named("container_memory_working_set_bytes", promapi.Matcher{Label: "container", Op: "!="}),
-		format:  "max_over_time(%s" + inSeconds(c.scope.window) + ")",
-		keep: func(of *container, row promapi.Series) {
-			of.workingSet = max(of.workingSet, units.Bytes(row.Points[0].Value))
-		},
-	})
-}
-
-// findWeekPeaks is for the services that seem to have memory to spare. The window may be a quiet hour.
-func (c *collector) findWeekPeaks(ctx context.Context) error {
-	const missing = "The last days' peaks could not be read, so some spare memory goes unreported"
-	roomy := slices.DeleteFunc(slices.Clone(c.ordered), func(s *service) bool {
-		return c.pods.budget(s).largest <= 2*units.Bytes(max(s.peaks[rss].value, s.peaks[goal].value))
-	})
-	return c.optional(c.ofServices(roomy, c.atEnd(ctx), func(q scope) string {
-		q.window = max(q.window, longHistory)
-		return q.aggregate("max", either(q.peak(rss), q.size("max_over_time")))
-	}, func(s *service, row promapi.Series) {
-		s.weekPeak = units.Bytes(row.Points[0].Value)
-	}, func(_ *service, err error) { _ = c.optional(err, missing) }), missing)
-}
-
-// limitAt is the newest limit by some time, or 0 for none. Of several that held side by side, it is the smallest.
-func (c *container) limitAt(unixMilli int64) units.Bytes {
-	var newest promapi.Points
-	for _, series := range c.limits {
-		if n := slices.IndexFunc(series, func(p promapi.Point) bool { return p.UnixMilli > unixMilli }); n >= 0 {
-			series = series[:n]
-		}
-		switch {
-		case len(series) == 0:
-		case newest == nil || follows(series, newest):
-			newest = series
-		case !follows(newest, series) && series.Last().Value < newest.Last().Value:
-			newest = series
-		}
-	}
-	if newest == nil {
-		return c.largestLimit()
-	}
-	return units.Bytes(newest.Last().Value)
-}
-
-// follows reports whether one series outlasts another, or begins at the other's last step.
-func follows(a, b promapi.Points) bool {
-	return a.Last().UnixMilli > b.Last().UnixMilli || len(b) > 1 && a[0].UnixMilli == b.Last().UnixMilli
-}
-
-func (c *container) limit() units.Bytes { return c.limitAt(1 << 62) }
-
-func (c *container) largestLimit() (most units.Bytes) {
-	for _, series := range c.limits {
-		for _, p := range series {
-			most = max(most, units.Bytes(p.Value))
-		}
-	}
-	return most
-}
 
 var (
 	// A proxy serves another container's metrics, and any other sidecar its own.
-	proxy   = regexp.MustCompile(`^(istio-proxy|linkerd-proxy|envoy(-sidecar)?|kube-rbac-proxy.*|oauth2?-proxy|consul-dataplane)$`)
-	sidecar = regexp.MustCompile(`^(istio-\w+|linkerd-\w+|vault-agent|cloud-?sql-proxy|config-reloader|fluent-?(bit|d))$`)
+	proxy = regexp.MustCompile(`^(istio-proxy|linkerd-proxy|envoy(-sidecar)?|kube-rbac-proxy.*|` +
+		`oauth2?-proxy|consul-dataplane)$`)
+	sidecar = regexp.MustCompile(`^(istio-\w+|linkerd-\w+|vault-agent|cloud-?sql-proxy|` +
+		`config-reloader|fluent-?(bit|d))$`)
 )
 
 func (in *instance) behindProxy() bool { return proxy.MatchString(containerOf(in.labels)) }
 
-// candidates are the containers of a pod that an instance's process may be in, by rising limit. Those with none come last.
+// candidates are the containers of a pod that an instance's process may be in, by rising limit. Those with none
+// come last.
 func (p *pods) candidates(s *service, in *instance, at place) []*container {
 	all := p.in(at)
 	only := func(keep func(*container) bool) []*container {
@@ -153,16 +43,19 @@ func (p *pods) candidates(s *service, in *instance, at place) []*container {
 		// What Go holds is a little more than is resident.
 		least := units.Bytes(0.9 * float64(s.leastHeld()))
 		all = only(func(c *container) bool {
-			return !proxy.MatchString(c.name) && !sidecar.MatchString(c.name) && (c.from == "" || c.largestLimit() >= least)
+			return !proxy.MatchString(c.name) && !sidecar.MatchString(c.name) &&
+				(c.from == "" || c.largestLimit() >= least)
 		})
 	}
+	room := func(c *container) units.Bytes { return cmp.Or(c.limit(), math.MaxInt64) }
 	slices.SortFunc(all, func(a, b *container) int {
-		return cmp.Or(cmp.Compare(uint64(a.limit()-1), uint64(b.limit()-1)), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(room(a), room(b)), cmp.Compare(a.name, b.name))
 	})
 	return all
 }
 
-// container is the likeliest one of an instance, or nil. Too small a guess costs some gain, while too large a one costs a kill.
+// container is the likeliest one of an instance, or nil. Too small a guess costs some gain, while too large a
+// one costs a kill.
 func (p *pods) container(s *service, in *instance) *container {
 	if candidates := p.candidates(s, in, in.place); len(candidates) > 0 {
 		return candidates[0]
@@ -263,4 +156,61 @@ func (p *pods) telling(s *service) []*instance {
 		return []*instance{killed}
 	}
 	return []*instance{killed, fullest, tightest}
+}
+
+// fitToBudget gives each process the service's smallest limit and its worst peaks. But where those peaks were
+// reached under a larger limit, and do not fit the smallest, the service is uneven: each keeps its own.
+func (c *collector) fitToBudget(s *service, limit budget, r *summary.Rollout) (uneven bool, err error) {
+	const near = 0.8
+	facts := summary.Service{
+		Watched: c.data.end.Sub(c.data.start()), Rollout: r, WeekPeak: s.weekPeak,
+		Settled: limit.candidates == 1 && limit.largest == limit.size,
+	}
+	if n := len(s.running); n > 0 {
+		facts.Watched = s.running[n-1].Time().Sub(s.running[0].Time())
+	}
+	for _, in := range s.all {
+		if own := c.pods.container(s, in); own != nil {
+			facts.WorkingSet = max(facts.WorkingSet, own.workingSet)
+			facts.Settled = facts.Settled && !own.onceKilled &&
+				own.limitAt(c.data.start().Add(c.data.step).UnixMilli()) == limit.size &&
+				own.largestLimit() == limit.size
+			uneven = uneven || limit.container != "" && own.largestLimit() > limit.size &&
+				float64(in.size) > near*float64(limit.size)
+		}
+	}
+	if !uneven {
+		err = sizeByPeaks(s, s.lifetimes)
+	}
+	for _, l := range s.lifetimes {
+		size := limit.size
+		if own := c.pods.container(s, l.instance); uneven && own != nil && own.from != "" {
+			if size = own.limit(); !l.running {
+				size = own.largestLimit()
+			}
+		}
+		if l.summary = l.summary.Within(facts); size > 0 {
+			l.summary = l.summary.With(summary.MemoryBudget, quantity.Exact(float64(size), limit.from))
+		}
+	}
+	return uneven, err
+}
+
+func (out *Service) describeBudget(limit budget, uneven bool) {
+	const whose = "the budget is that of container %s"
+	switch {
+	case limit.candidates > 1:
+		out.Notes.Add(report.OnInput, "The metrics do not say which container the process is in, so "+whose+
+			", the smallest that could hold it.", limit.container)
+	case limit.viaProxy != "":
+		out.Notes.Add(report.OnInput, "Its metrics come through %s, so "+whose+".", limit.viaProxy, limit.container)
+	}
+	if uneven && out.Recommendation != nil {
+		out.withhold("No one setting fits all of its pods.")
+	}
+	if uneven {
+		out.Notes.Add(report.OnInput, "Its pods had different limits, and some used more than the smallest, %v, "+
+			"allows. Each is judged by its own. Tell them apart with --by, such as --by cluster,job, "+
+			"or with a shorter --window.", limit.size)
+	}
 }

@@ -85,7 +85,8 @@ func (c *collector) takeCensus(ctx context.Context) error {
 	}
 	for _, label := range c.scope.by {
 		if !slices.ContainsFunc(c.ordered, func(s *service) bool { return s.labels[label] != "" }) {
-			return fmt.Errorf("no series of %s has the label %q; give --by a label that names the service", c.selector(), label)
+			return fmt.Errorf("no series of %s has the label %q; give --by a label that names the service",
+				c.selector(), label)
 		}
 	}
 	return nil
@@ -105,7 +106,8 @@ func (c *collector) count(ctx context.Context, q scope, fixed map[string]string)
 		return nil, err
 	}
 	err = inBatches(c, append(values, ""), func(string) int { return 1 }, func(batch []string) (err error) {
-		part, some := q, []promapi.Series(nil)
+		var some []promapi.Series
+		part := q
 		part.match = q.match.And(promapi.OneOf(label, batch...))
 		if len(batch) == 1 && len(fixed)+1 < len(q.by) {
 			some, err = c.count(ctx, part, with(fixed, label, batch[0]))
@@ -194,7 +196,8 @@ func (c *collector) listInstances(ctx context.Context) error {
 		s.instance(row.Labels).size = units.Bytes(row.Points[0].Value)
 	})
 	if err == nil {
-		err = c.eachService(c.atEnd(ctx), scope.up, func(s *service, row promapi.Series) { s.instance(row.Labels).up = true })
+		err = c.eachService(c.atEnd(ctx), scope.up,
+			func(s *service, row promapi.Series) { s.instance(row.Labels).up = true })
 	}
 	if err != nil {
 		return err
@@ -202,7 +205,8 @@ func (c *collector) listInstances(ctx context.Context) error {
 	for _, s := range c.ordered {
 		s.list()
 	}
-	return c.eachService(c.on(ctx, c.data), scope.running, func(s *service, row promapi.Series) { s.running = row.Points })
+	return c.eachService(c.on(ctx, c.data), scope.running,
+		func(s *service, row promapi.Series) { s.running = row.Points })
 }
 
 // measure asks for what is taken over all instances.
@@ -220,7 +224,8 @@ func (c *collector) measure(ctx context.Context) error {
 			return q.worst(q.rising(func(function string) string { return q.over(function, goroutines) }))
 		}, choose},
 		{func(q scope) string { return q.worst(join("%s > 0", q.over("resets", counter))) }, choose},
-		{func(q scope) string { return q.median(q.peak(goal)) }, func(s *service, e extreme) { s.medianGoal = e.value }},
+		{func(q scope) string { return q.median(q.peak(goal)) },
+			func(s *service, e extreme) { s.medianGoal = e.value }},
 		{func(q scope) string { return q.worst(q.pace()) }, func(s *service, e extreme) { s.fastest = e }},
 		{func(q scope) string { return q.median(q.pace()) }, func(s *service, e extreme) { s.medianPace = e.value }},
 		{func(q scope) string { return q.worst(q.pause()) }, func(s *service, e extreme) { s.slowest = e }},

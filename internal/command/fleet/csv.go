@@ -39,7 +39,8 @@ func csvRowOf(s *Service) (row csvRow) {
 	}
 	var gogc, limit string
 	if best := s.Recommendation; best != nil {
-		gogc, limit = summary.GOGC.Format(float64(best.Setting.GOGC)), strings.TrimPrefix(best.Setting.Env()[1], "GOMEMLIMIT=")
+		gogc, limit = summary.GOGC.Format(float64(best.Setting.GOGC)),
+			strings.TrimPrefix(best.Setting.Env()[1], "GOMEMLIMIT=")
 	}
 	var cost *quantity.Quantity
 	var costOf string
@@ -60,7 +61,8 @@ func csvRowOf(s *Service) (row csvRow) {
 	row.ranged("gc_share", cost)
 	row.text("gc_share_of", costOf)
 	row.ranged(string(summary.LivePeak), s.Summary.Get(summary.LivePeak))
-	for _, key := range []summary.Key{summary.CycleInterval, summary.AllocationRate, summary.PeakRSS, summary.MemoryBudget} {
+	for _, key := range []summary.Key{summary.CycleInterval, summary.AllocationRate, summary.PeakRSS,
+		summary.MemoryBudget} {
 		row.number(string(key), s.Summary.Get(key).Or(0), s.Summary.Has(key))
 	}
 	var spare Spare

@@ -37,7 +37,10 @@ func (r Result) Document(top int) (d document.Document) {
 			spare = append(spare, s)
 		}
 	}
-	slices.SortStableFunc(spare, func(a, b *Service) int { return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value) })
+	slices.SortStableFunc(spare, func(a, b *Service) int {
+		return cmp.Compare(b.Spare.Bytes.Value,
+			a.Spare.Bytes.Value)
+	})
 	shown := func(services []*Service) []*Service {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
@@ -60,11 +63,14 @@ func (r Result) Document(top int) (d document.Document) {
 		d.Add(document.Paragraph(spareCaveat))
 	}
 	section("No setting to change", othersTable(shown(others)), len(others))
-	section(unjudgedHeading, unjudgedTable(r.Unjudged[:min(len(r.Unjudged), cmp.Or(top, len(r.Unjudged)))]), len(r.Unjudged))
+	section(unjudgedHeading, unjudgedTable(r.Unjudged[:min(len(r.Unjudged), cmp.Or(top, len(r.Unjudged)))]),
+		len(r.Unjudged))
 	d.Add(outlierList(r.Services, top)...)
 	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
-	troubled := slices.DeleteFunc(slices.Clone(shown(others)), func(s *Service) bool { return s.Verdict == report.Healthy })
-	onlyToTune := slices.DeleteFunc(slices.Clone(shown(toTune)), func(s *Service) bool { return slices.Contains(shown(rolledOut), s) })
+	troubled := slices.DeleteFunc(slices.Clone(shown(others)),
+		func(s *Service) bool { return s.Verdict == report.Healthy })
+	onlyToTune := slices.DeleteFunc(slices.Clone(shown(toTune)),
+		func(s *Service) bool { return slices.Contains(shown(rolledOut), s) })
 	for _, s := range slices.Concat(shown(atRisk), shown(rolledOut), onlyToTune, troubled) {
 		d.Add(serviceDocument(s)...)
 	}
@@ -75,7 +81,8 @@ func (r Result) Document(top int) (d document.Document) {
 func (r Result) headline() string {
 	t := r.Totals
 	text := fmt.Sprintf("%s, %s, over %s: %s at risk, %s to tune", units.Plural(t.Services, "service"),
-		units.Plural(t.Instances, "instance"), units.Seconds(r.WindowSeconds), units.Count(int64(t.AtRisk)), units.Count(int64(t.ToTune)))
+		units.Plural(t.Instances, "instance"), units.Seconds(r.WindowSeconds), units.Count(int64(t.AtRisk)),
+		units.Count(int64(t.ToTune)))
 	if n := len(r.Unjudged); n > 0 {
 		text += ", " + units.Count(int64(n)) + " not judged"
 	}
@@ -91,7 +98,8 @@ func gainSentence(cores, memory *quantity.Quantity) string {
 		case q.Value >= 0:
 			parts = append(parts, fmt.Sprintf(rising, q.WithRange(key)))
 		default:
-			parts = append(parts, fmt.Sprintf(falling, quantity.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low}.WithRange(key)))
+			parts = append(parts, fmt.Sprintf(falling,
+				quantity.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low}.WithRange(key)))
 		}
 	}
 	say(cores, summary.CPUQuota, "saves %s cores", "costs %s cores")
@@ -107,7 +115,10 @@ func serviceDocument(s *Service) document.Document {
 	// What a scrape cannot show is the same for every service, and is in the notes.
 	d := layout.Verdict(&s.Process)
 	// The verdict only names the other findings.
-	d = slices.DeleteFunc(d, func(b document.Block) bool { f, ok := b.(document.Field); return ok && f.Label == "Also" })
+	d = slices.DeleteFunc(d, func(b document.Block) bool {
+		f, ok := b.(document.Field)
+		return ok && f.Label == "Also"
+	})
 	for i, f := range s.Findings {
 		if i > 0 && f.Severity != rules.Info || f.Severity == rules.Info && f.Problem == rules.Memory {
 			d.Add(document.Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
@@ -138,7 +149,8 @@ func (s *Service) whereToRun() string {
 }
 
 func riskTable(services []*Service) document.Table {
-	table := document.Table{Header: []string{"Service", "Risk", "Kills", "Time left", "Peak RSS", "Budget"}, Align: "llrrrr"}
+	table := document.Table{Header: []string{"Service", "Risk", "Kills", "Time left", "Peak RSS", "Budget"},
+		Align: "llrrrr"}
 	for _, s := range services {
 		var kills, left string
 		if s.kills() > 0 {
@@ -147,7 +159,8 @@ func riskTable(services []*Service) document.Table {
 		if s.timeLeft() != nil {
 			left = "≈" + units.Seconds(s.timeLeft().Value)
 		}
-		table.Add(s.Name, strings.Join(s.Risks, ", "), kills, left, s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget))
+		table.Add(s.Name, strings.Join(s.Risks, ", "), kills, left, s.Summary.Text(summary.PeakRSS),
+			s.Summary.Text(summary.MemoryBudget))
 	}
 	return table
 }
@@ -174,7 +187,8 @@ const (
 func spareTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Limit", "Would do", "Frees", "With"}, Align: "lrrrl"}
 	for _, s := range services {
-		table.Add(s.Name, s.Summary.Text(summary.MemoryBudget), s.Spare.Limit.String(), units.Bytes(s.Spare.Bytes.Value).String(), s.Spare.Setting)
+		table.Add(s.Name, s.Summary.Text(summary.MemoryBudget), s.Spare.Limit.String(),
+			units.Bytes(s.Spare.Bytes.Value).String(), s.Spare.Setting)
 	}
 	return table
 }
@@ -200,9 +214,11 @@ func tuneTable(services []*Service) document.Table {
 }
 
 func othersTable(services []*Service) document.Table {
-	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"}, Align: "llrrr"}
+	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"},
+		Align: "llrrr"}
 	for _, s := range services {
-		table.Add(s.Name, string(s.Verdict), units.Count(int64(s.Instances)), paceText(s.Summary), s.Summary.Text(summary.LiveHeap))
+		table.Add(s.Name, string(s.Verdict), units.Count(int64(s.Instances)), paceText(s.Summary),
+			s.Summary.Text(summary.LiveHeap))
 	}
 	return table
 }

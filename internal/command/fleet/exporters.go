@@ -75,8 +75,8 @@ var exporters = []*exporter{
 			cycles: {"process.runtime.go.gc.count(_total)?"}, heap: {"process.runtime.go.mem.heap_alloc(_bytes)?"},
 			rss: {rssSeries}, goroutines: {"process.runtime.go.goroutines"},
 		},
-		read: []string{"process.runtime.go.(gc.(count|pause(_total)?_ns)|goroutines|mem.heap_[a-z]+)(_bytes)?(_total)?|" +
-			"runtime.uptime(_milliseconds)?(_total)?"},
+		read: []string{"process.runtime.go.(gc.(count|pause(_total)?_ns)|goroutines|mem.heap_[a-z]+)" +
+			"(_bytes)?(_total)?|runtime.uptime(_milliseconds)?(_total)?"},
 	},
 }
 
@@ -96,7 +96,8 @@ var signsOfGo = &exporter{names: map[measure][]string{
 }}
 
 // readOfAll is what any process may have beside its exporter's series.
-const readOfAll = "process_(cpu_seconds_total|start_time_seconds|resident_memory(_file)?_bytes)|(go|go_build|target)_info"
+const readOfAll = "process_(cpu_seconds_total|start_time_seconds|resident_memory(_file)?_bytes)|" +
+	"(go|go_build|target)_info"
 
 // OpenTelemetry's exporter adds these to each series.
 const scopeLabels = "otel_scope_name,otel_scope_version,otel_scope_schema_url"

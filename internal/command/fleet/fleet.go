@@ -126,7 +126,8 @@ func (s *Service) ToTune() bool { return !s.AtRisk() && s.Recommendation != nil 
 func Survey(ctx context.Context, client *promapi.Client, options Options) (Result, error) {
 	c := &collector{
 		client: client, scope: scope{by: options.By, match: options.Match, window: options.Window}, end: options.End,
-		services: map[string]*service{}, pods: pods{containers: map[place][]*container{}, strays: map[*service][]stray{}},
+		services: map[string]*service{}, pods: pods{containers: map[place][]*container{},
+			strays: map[*service][]stray{}},
 	}
 	err := c.collect(ctx)
 	for _, s := range c.ordered {
@@ -138,7 +139,8 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 		err = c.readHistories(ctx)
 	}
 	if errors.Is(err, promapi.ErrTooBig) {
-		return Result{}, fmt.Errorf("%s: %w; ask for less with --match or a shorter --window, or raise the limit", client.Name, err)
+		return Result{}, fmt.Errorf("%s: %w; ask for less with --match or a shorter --window, or raise the limit",
+			client.Name, err)
 	} else if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", client.Name, err)
 	}
@@ -156,12 +158,14 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 			r.Unjudged = append(r.Unjudged, Unjudged{judged.Name, judged.unjudged})
 		}
 		if len(r.Warnings) > 0 {
-			judged.Notes.Add(report.OnInput, "The server warned that its answer may be partial, so instances or peaks may be missing.")
+			judged.Notes.Add(report.OnInput, "The server warned that its answer may be partial, so instances or "+
+				"peaks may be missing.")
 		}
 		r.Services = append(r.Services, judged)
 	}
 	slices.SortStableFunc(r.Services, func(a, b Service) int {
-		return cmp.Or(moreAtRisk(&a, &b), cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)), report.WorstFirst(a.Verdict, b.Verdict))
+		return cmp.Or(moreAtRisk(&a, &b), cmp.Compare(b.gain(options.Goal), a.gain(options.Goal)),
+			report.WorstFirst(a.Verdict, b.Verdict))
 	})
 	r.total()
 	r.remark(c)
@@ -235,7 +239,8 @@ func (r *Result) remark(c *collector) {
 	}
 	r.Notes = append(r.Notes, c.notes...)
 	if covered := c.data.end.Sub(c.data.start()); covered < c.scope.window*3/4 {
-		r.Notes = append(r.Notes, fmt.Sprintf("The server has data for no more than %s of the window.", units.Seconds(covered.Seconds())))
+		r.Notes = append(r.Notes, fmt.Sprintf("The server has data for no more than %s of the window.",
+			units.Seconds(covered.Seconds())))
 	}
 	var guessed, unbudgeted int
 	for i := range r.Services {
@@ -251,11 +256,14 @@ func (r *Result) remark(c *collector) {
 		}
 	}
 	if guessed > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("GC CPU is estimated for %s, since client_golang's default metrics have none; the live heap is estimated from the heap goal. "+
-			"Export the runtime's /cpu/classes and /gc/heap/live, or confirm with gctriage analyze on one instance.", units.Plural(guessed, "service")))
+		r.Notes = append(r.Notes, fmt.Sprintf("GC CPU is estimated for %s, since client_golang's default metrics "+
+			"have none; the live heap is estimated from the heap goal. "+
+			"Export the runtime's /cpu/classes and /gc/heap/live, or confirm with gctriage analyze on one instance.",
+			units.Plural(guessed, "service")))
 	}
 	if unbudgeted > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("No container memory limit was found for %s, so kills and OOM risk are unchecked there, and any setting assumes some spare memory. "+
+		r.Notes = append(r.Notes, fmt.Sprintf("No container memory limit was found for %s, so kills and OOM risk "+
+			"are unchecked there, and any setting assumes some spare memory. "+
 			"Pass --memory, or scrape kube-state-metrics or cAdvisor.", units.Plural(unbudgeted, "service")))
 	}
 }

@@ -36,8 +36,10 @@ func (p program) series(age float64) map[string]float64 {
 	live := (p.live + p.leak*age) * mib
 	return map[string]float64{
 		"go_gc_duration_seconds_count": age * p.rate / p.live, "go_memstats_alloc_bytes_total": age * p.rate * mib,
-		"go_memstats_next_gc_bytes": 2 * live, "go_memstats_heap_alloc_bytes": 1.5 * live, "go_memstats_heap_objects": live / 128,
-		"process_cpu_seconds_total": age * p.rate / 500, "process_resident_memory_bytes": 2*live + 10*mib, "go_gc_gogc_percent": 100,
+		"go_memstats_next_gc_bytes": 2 * live, "go_memstats_heap_alloc_bytes": 1.5 * live,
+		"go_memstats_heap_objects":  live / 128,
+		"process_cpu_seconds_total": age * p.rate / 500, "process_resident_memory_bytes": 2*live + 10*mib,
+		"go_gc_gogc_percent": 100,
 	}
 }
 
@@ -107,18 +109,21 @@ func TestRankingAndTotals(t *testing.T) {
 	for _, s := range r.Services {
 		got = append(got, fmt.Sprint(s.Name, s.Risks, s.ToTune()))
 	}
-	if want := "leaking[heap-growth] false,busy[] true," + formula + "[] true,calm[] false"; strings.Join(got, ",") != want {
+	if want := "leaking[heap-growth] false,busy[] true," + formula +
+		"[] true,calm[] false"; strings.Join(got, ",") != want {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 	busy, second := r.Services[1], r.Services[2]
-	if r.Totals.CoresSaved.Value != busy.CoresSaved.Value+second.CoresSaved.Value || r.Totals.MemoryAdded.Value != busy.MemoryAdded.Value+second.MemoryAdded.Value {
+	if r.Totals.CoresSaved.Value != busy.CoresSaved.Value+second.CoresSaved.Value ||
+		r.Totals.MemoryAdded.Value != busy.MemoryAdded.Value+second.MemoryAdded.Value {
 		t.Errorf("got totals %+v, want the sum of the two services to tune", r.Totals)
 	}
 	// The process uses 0.6 cores in all.
 	if q := busy.CoresSaved; q.Low <= 0 || q.Low >= q.Value || q.High <= q.Value || q.High > 0.6 {
 		t.Errorf("got %+v cores saved, want a range within what the process uses", q)
 	}
-	if want := fmt.Sprintf("- name: GOGC\n    value: \"%d\"\n", busy.Recommendation.Setting.GOGC); !strings.Contains(busy.KubernetesEnv, want) {
+	if want := fmt.Sprintf("- name: GOGC\n    value: \"%d\"\n",
+		busy.Recommendation.Setting.GOGC); !strings.Contains(busy.KubernetesEnv, want) {
 		t.Errorf("got snippet %q, want %q in it", busy.KubernetesEnv, want)
 	}
 }
@@ -129,12 +134,14 @@ func TestLabelsStayText(t *testing.T) {
 		t.Fatal(err)
 	}
 	var text, markdown, table bytes.Buffer
-	for _, err := range []error{r.Document(0).Text(&text, false), r.Document(0).Markdown(&markdown), fleet.WriteCSV(&table, r)} {
+	for _, err := range []error{r.Document(0).Text(&text, false), r.Document(0).Markdown(&markdown),
+		fleet.WriteCSV(&table, r)} {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	if strings.Contains(text.String()+markdown.String()+table.String(), "\x1b") || strings.Contains(markdown.String(), "<b>") {
+	if strings.Contains(text.String()+markdown.String()+table.String(), "\x1b") ||
+		strings.Contains(markdown.String(), "<b>") {
 		t.Errorf("a label was not escaped:\n%s\n%s", &text, &markdown)
 	}
 	if got := strings.Count(text.String(), "name: GOMEMLIMIT"); got != 2 {
@@ -160,8 +167,11 @@ func TestLimitedServers(t *testing.T) {
 	}
 	for want, s := range map[string]server{
 		"store down": {warning: `"store down"`},
-		"in parts":   when(tooMany, func(q string) bool { return strings.HasPrefix(q, "{") && strings.Contains(q, "busy|calm") }),
-		"histories":  when("unknown function", func(q string) bool { return strings.HasPrefix(q, "last_over_time") }),
+		"in parts": when(tooMany, func(q string) bool {
+			return strings.HasPrefix(q, "{") &&
+				strings.Contains(q, "busy|calm")
+		}),
+		"histories": when("unknown function", func(q string) bool { return strings.HasPrefix(q, "last_over_time") }),
 	} {
 		r, err := survey(t, s, fleet.Options{})
 		if err != nil || r.Totals.ToTune != 2 || !strings.Contains(strings.Join(r.Notes, " "), want) {
@@ -175,18 +185,21 @@ func TestLimitedServers(t *testing.T) {
 	huge := when(tooMany, func(q string) bool {
 		return strings.HasPrefix(q, "topk") && (strings.Contains(q, "busy") || !strings.Contains(q, "job=~"))
 	})
-	if r, err := survey(t, huge, fleet.Options{}); err != nil || len(r.Unjudged) != 1 || r.Unjudged[0].Name != "busy" || r.Totals.ToTune != 1 {
+	if r, err := survey(t, huge, fleet.Options{}); err != nil || len(r.Unjudged) != 1 || r.Unjudged[0].Name != "busy" ||
+		r.Totals.ToTune != 1 {
 		t.Errorf("got %v with %+v, want only busy given up", err, r.Unjudged)
 	}
 	broken := when("found duplicate series", func(q string) bool { return strings.HasPrefix(q, "topk") })
-	if _, err := survey(t, broken, fleet.Options{}); err == nil || !strings.Contains(err.Error(), "found duplicate series") {
+	if _, err := survey(t, broken, fleet.Options{}); err == nil ||
+		!strings.Contains(err.Error(), "found duplicate series") {
 		t.Errorf("got %v, want the server's own words", err)
 	}
 }
 
 func TestNothingFound(t *testing.T) {
 	for want, options := range map[string]fleet.Options{
-		`go_gc_duration_seconds_count{job="nobody"} found nothing`: {Match: promapi.Selector{{Label: "job", Op: "=", Value: "nobody"}}},
+		`go_gc_duration_seconds_count{job="nobody"} found nothing`: {Match: promapi.Selector{{Label: "job", Op: "=",
+			Value: "nobody"}}},
 		`has the label "app"`: {By: []string{"app"}},
 	} {
 		if _, err := survey(t, server{}, options); err == nil || !strings.Contains(err.Error(), want) {

@@ -97,7 +97,8 @@ func mean(values []float64) (sum float64) {
 }
 
 func (c *collector) readHistories(ctx context.Context) error {
-	suspects := slices.DeleteFunc(slices.Clone(c.ordered), func(s *service) bool { return s.unjudged != "" || !s.mayLeak() })
+	suspects := slices.DeleteFunc(slices.Clone(c.ordered),
+		func(s *service) bool { return s.unjudged != "" || !s.mayLeak() })
 	end := c.data.end
 	recent := newGrid(end.Add(-min(day, end.Sub(c.data.start()))), end, recentSteps)
 	err := c.readHistory(ctx, suspects, recent, func(s *service, l *life) { s.recent = append(s.recent, l) })
@@ -174,7 +175,8 @@ func (s *service) heapMeasure() (measure, float64) {
 	setting, last := l.summary.Setting(), &l.scrapes[len(l.scrapes)-1]
 	// A goal that a limit holds says nothing of the live heap.
 	const nearLimit = 0.8
-	held := setting.GOGC == gc.Off || setting.Limit != gc.NoLimit && s.peaks[goal].value > nearLimit*float64(setting.Limit)
+	held := setting.GOGC == gc.Off || setting.Limit != gc.NoLimit &&
+		s.peaks[goal].value > nearLimit*float64(setting.Limit)
 	switch {
 	case last.Marked != nil:
 		return live, 1
@@ -201,7 +203,8 @@ func (t *track) lives() (all []*life) {
 		for _, p := range points {
 			n, _ := slices.BinarySearch(restarts, p.UnixMilli+1)
 			if p.Value < float64(gc.NoGoal) {
-				level := summary.Point{Seconds: float64(p.UnixMilli) / 1000, Value: [gauges]float64{share, 1}[g] * p.Value}
+				level := summary.Point{Seconds: float64(p.UnixMilli) / 1000,
+					Value: [gauges]float64{share, 1}[g] * p.Value}
 				all[n].levels[g] = append(all[n].levels[g], level)
 			}
 		}

@@ -43,8 +43,9 @@ func (c *collector) findKills(ctx context.Context) error {
 	g, rows := newGrid(c.start(), c.end, killSteps), map[*container][]promapi.Series{}
 	err = c.askPods(ctx, marked, podQuery{
 		missing: missing, grid: &g, format: "last_over_time(%s" + inSeconds(g.step) + ")",
-		series: named(statusSeries + "((last_)?terminated_reason|last_terminated_timestamp|restarts_total)|" + oomEvents),
-		keep:   func(of *container, row promapi.Series) { rows[of] = append(rows[of], row) },
+		series: named(statusSeries + "((last_)?terminated_reason|last_terminated_timestamp|restarts_total)|" +
+			oomEvents),
+		keep: func(of *container, row promapi.Series) { rows[of] = append(rows[of], row) },
 	})
 	for of, series := range rows {
 		of.kills = killsIn(series, c.start())
@@ -115,7 +116,8 @@ func (s *status) kills(start time.Time) (kills []kill) {
 		}
 		if ended, timed := s.ended.At(now); timed {
 			earlier, seen := s.ended.At(before)
-			if at, n = time.Unix(int64(ended), 0).UTC(), max(1, n); at.Before(start) || i > 0 && seen && earlier == ended {
+			if at, n = time.Unix(int64(ended), 0).UTC(), max(1, n); at.Before(start) || i > 0 && seen &&
+				earlier == ended {
 				continue
 			}
 		}
@@ -154,7 +156,10 @@ func killsOfEvents(runs []promapi.Points) (kills []kill) {
 
 // findStrays gives a service the pods that died too soon to be scraped, as those of a bad rollout may.
 func (c *collector) findStrays() {
-	if slices.ContainsFunc(c.scope.match, func(m promapi.Matcher) bool { return m.Label == "pod" || m.Label == "instance" }) {
+	if slices.ContainsFunc(c.scope.match, func(m promapi.Matcher) bool {
+		return m.Label == "pod" ||
+			m.Label == "instance"
+	}) {
 		return // the others were left out on purpose
 	}
 	type owner struct {
@@ -216,6 +221,9 @@ func (p *pods) exits(s *service) (exits []recording.Exit) {
 			seen[of] = true
 		}
 	}
-	slices.SortFunc(exits, func(a, b recording.Exit) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Title(), b.Title())) })
+	slices.SortFunc(exits, func(a, b recording.Exit) int {
+		return cmp.Or(a.At.Compare(b.At),
+			cmp.Compare(a.Title(), b.Title()))
+	})
 	return exits
 }

@@ -73,7 +73,10 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 			break
 		}
 	}
-	if i := slices.IndexFunc(j.long, func(other *life) bool { return other.instance == instance && other.running }); i >= 0 {
+	if i := slices.IndexFunc(j.long, func(other *life) bool {
+		return other.instance == instance &&
+			other.running
+	}); i >= 0 {
 		if daily := j.dayOnDay(j.long[i].levels[j.gauge]); daily != nil {
 			return daily, ""
 		}
@@ -129,7 +132,8 @@ func (j leakJudge) recurring(lives []*life) *summary.Trend {
 	for i, r := range all {
 		// So few readings are never sure by themselves.
 		few := len(r.levels[j.gauge]) < summary.TrendCycles
-		if (r.Is(summary.Rising) || r.Is(summary.Unsure) && few) && (r.running || j.risesToTheEnd(r) && j.startsLowAfter(r, all[i+1:])) {
+		if (r.Is(summary.Rising) || r.Is(summary.Unsure) && few) &&
+			(r.running || j.risesToTheEnd(r) && j.startsLowAfter(r, all[i+1:])) {
 			rising, lengths = append(rising, r), append(lengths, r.ended-r.began)
 		}
 	}
@@ -138,7 +142,10 @@ func (j leakJudge) recurring(lives []*life) *summary.Trend {
 	}
 	// A life of half the usual length would have shown the rise.
 	usual, rose := stats.Median(lengths), func(r rise) bool { return slices.Contains(rising, r) }
-	telling := slices.DeleteFunc(all, func(r rise) bool { return !rose(r) && (r.Trend == nil || r.ended-r.began < usual/2) })
+	telling := slices.DeleteFunc(all, func(r rise) bool {
+		return !rose(r) &&
+			(r.Trend == nil || r.ended-r.began < usual/2)
+	})
 	// A young cache rises too, so the lives that have ended must agree among themselves.
 	ended := slices.DeleteFunc(slices.Clone(telling), func(r rise) bool { return r.running })
 	ended, telling = ended[max(0, len(ended)-lately):], telling[max(0, len(telling)-lately):]
@@ -189,7 +196,8 @@ func (j leakJudge) startsLowAfter(r rise, later []rise) bool {
 	var next *rise
 	for i := range later {
 		// A new pod may start a little before the old one ends.
-		if l := &later[i]; l.began > (r.began+r.ended)/2 && (next == nil || math.Abs(l.began-r.ended) < math.Abs(next.began-r.ended)) {
+		if l := &later[i]; l.began > (r.began+r.ended)/2 &&
+			(next == nil || math.Abs(l.began-r.ended) < math.Abs(next.began-r.ended)) {
 			next = l
 		}
 	}
@@ -224,11 +232,13 @@ func (j leakJudge) dayOnDay(points []summary.Point) *summary.Trend {
 	}
 	usual, late := stats.Median(gains), stats.Median(gains[len(gains)*7/8:])
 	least := [gauges]float64{float64(4 * units.MiB), 200}[j.gauge]
-	if usual < max(least, leastGain*last.Value) || min(late, slices.Sorted(slices.Values(gains))[len(gains)/10]) < steady*usual {
+	if usual < max(least, leastGain*last.Value) ||
+		min(late, slices.Sorted(slices.Values(gains))[len(gains)/10]) < steady*usual {
 		return nil
 	}
 	return &summary.Trend{
-		Course: summary.Rising, First: last.Value - usual, Last: last.Value, Seconds: aDay, Readings: len(points), From: fromMetrics,
+		Course: summary.Rising, First: last.Value - usual, Last: last.Value, Seconds: aDay, Readings: len(points),
+		From: fromMetrics,
 	}
 }
 

@@ -39,9 +39,10 @@ func TestASawtoothAmongNoise(t *testing.T) {
 		level       func(now, age float64) float64
 		least, most int
 	}{
-		"a leak":                {3, func(_, age float64) float64 { return 50 + 60*age }, seeds, seeds},
-		"a quick leak":          {0.5, func(_, age float64) float64 { return 50 + 400*age }, seeds, seeds},
-		"a leak with the load":  {4, func(now, age float64) float64 { return 50 + wave(now)/4*age }, seeds * 9 / 10, seeds},
+		"a leak":       {3, func(_, age float64) float64 { return 50 + 60*age }, seeds, seeds},
+		"a quick leak": {0.5, func(_, age float64) float64 { return 50 + 400*age }, seeds, seeds},
+		"a leak with the load": {4, func(now, age float64) float64 { return 50 + wave(now)/4*age }, seeds * 9 / 10,
+			seeds},
 		"steady":                {3, func(_, _ float64) float64 { return 100 }, 0, 0},
 		"a cache":               {4, func(_, age float64) float64 { return 50 + 100*min(age, 2) }, 0, 0},
 		"a cache that eases in": {4, func(_, age float64) float64 { return 250 - 200*math.Exp(-age) }, 0, 0},
@@ -76,7 +77,8 @@ func TestOneLongLifeAmongNoise(t *testing.T) {
 				t.Errorf("%s, at hour %d: day on day gives %v", name, seed, got)
 			}
 			level := c.level(48+float64(seed), 0) * (1 << 20)
-			if rise := (&summary.Trend{First: 0.85 * level, Last: level, Seconds: hours}); c.explains && j.precedent(rise) == 0 {
+			if rise := (&summary.Trend{First: 0.85 * level, Last: level, Seconds: hours}); c.explains &&
+				j.precedent(rise) == 0 {
 				t.Errorf("%s, at hour %d: a rise has no precedent", name, seed)
 			}
 		}

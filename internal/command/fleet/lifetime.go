@@ -65,7 +65,8 @@ func (c *collector) summarise(s *service, options summary.Options) (err error) {
 				}
 			}
 		}
-		if l.summary, err = summary.Build(&recording.Recording{Name: c.nameOf(s), Scrapes: l.scrapes, Exits: exits}, options); err != nil {
+		if l.summary, err = summary.Build(&recording.Recording{Name: c.nameOf(s), Scrapes: l.scrapes, Exits: exits},
+			options); err != nil {
 			return err
 		}
 		l.summary = l.summary.WithTrends(l.summary.HeapTrend, summary.FitGoroutines(l.goroutines(), fromMetrics))
@@ -78,7 +79,8 @@ const fromMetrics = string(recording.Prometheus)
 func (l *lifetime) goroutines() (counts []summary.Point) {
 	for _, s := range l.scrapes {
 		if s.Goroutines != nil {
-			counts = append(counts, summary.Point{Seconds: float64(s.Taken.UnixMilli()) / 1000, Value: float64(*s.Goroutines)})
+			counts = append(counts, summary.Point{Seconds: float64(s.Taken.UnixMilli()) / 1000,
+				Value: float64(*s.Goroutines)})
 		}
 	}
 	return counts
@@ -132,7 +134,8 @@ func peakSummary(s *service, all []*lifetime) (*lifetime, *summary.Summary, erro
 	}
 	scrapes := slices.Clone(owner.scrapes)
 	top := &scrapes[highest]
-	for m, field := range map[measure]**units.Bytes{goal: &top.Goal, live: &top.Marked, heap: &top.HeapAlloc, rss: &top.RSS} {
+	for m, field := range map[measure]**units.Bytes{goal: &top.Goal, live: &top.Marked, heap: &top.HeapAlloc,
+		rss: &top.RSS} {
 		if peak := units.Bytes(s.peaks[m].value); peak > 0 && (*field == nil || peak > **field) {
 			*field = &peak
 		}

@@ -48,12 +48,14 @@ type serviceView struct {
 var fleetColumns = []struct {
 	title string
 	key   summary.Key
-}{{"Cycle every", summary.CycleInterval}, {"Live heap", summary.LiveHeap}, {"Peak RSS", summary.PeakRSS}, {"Budget", summary.MemoryBudget}}
+}{{"Cycle every", summary.CycleInterval}, {"Live heap", summary.LiveHeap}, {"Peak RSS", summary.PeakRSS},
+	{"Budget", summary.MemoryBudget}}
 
 // WritePage writes the page, which lists every service.
 func WritePage(w io.Writer, r Result) error {
 	v := fleetView{
-		Result: r, Ending: r.End.Format(time.DateTime) + " UTC", Headline: r.headline(), Gain: gainSentence(r.Totals.CoresSaved, r.Totals.MemoryAdded),
+		Result: r, Ending: r.End.Format(time.DateTime) + " UTC", Headline: r.headline(),
+		Gain:    gainSentence(r.Totals.CoresSaved, r.Totals.MemoryAdded),
 		Columns: []string{"Cores saved", "Memory added", "Instances"},
 	}
 	for _, column := range fleetColumns {

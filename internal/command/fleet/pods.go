@@ -29,7 +29,8 @@ func firstOf(labels map[string]string, names ...string) string {
 func placeOf(labels map[string]string) place {
 	return place{
 		firstOf(labels, "cluster", "k8s_cluster_name", "k8s.cluster.name", "k8s_cluster", "kubernetes_cluster"),
-		firstOf(labels, "exported_namespace", "k8s_namespace_name", "k8s.namespace.name", "namespace", "kubernetes_namespace"),
+		firstOf(labels, "exported_namespace", "k8s_namespace_name", "k8s.namespace.name", "namespace",
+			"kubernetes_namespace"),
 		cmp.Or(firstOf(labels, describedPod...), firstOf(labels, "pod", "kubernetes_pod_name", "pod_name")),
 	}
 }
@@ -146,26 +147,29 @@ func (c *collector) askPods(ctx context.Context, places []place, q podQuery) err
 		weights[at.pod]++
 	}
 	delete(weights, "")
-	err := inBatches(c, slices.Sorted(maps.Keys(weights)), func(name string) int { return weights[name] }, func(batch []string) error {
-		pattern := "(" + promapi.OneOf("pod", batch...).Value + ")" + suffix
-		if q.grid == nil && len(batch) == len(weights) && len(batch) > manyWorkloads {
-			pattern = ".+"
-		}
-		direct := q.series.And(promapi.Matcher{Label: "pod", Op: "=~", Value: pattern}, promapi.Matcher{Label: "exported_pod", Op: "="})
-		exported := q.series.And(promapi.Matcher{Label: "exported_pod", Op: "=~", Value: pattern})
-		rows, err := ask("max by (" + podLabels + ") " + either(join(q.format, direct.String()), join(q.format, exported.String())))
-		for _, row := range rows {
-			// The name of one workload may begin that of another, in another batch.
-			pod := placeOf(row.Labels)
-			if _, own := slices.BinarySearch(batch, pod.workload().pod); !own && q.grid == nil {
-				continue
+	err := inBatches(c, slices.Sorted(maps.Keys(weights)), func(name string) int { return weights[name] },
+		func(batch []string) error {
+			pattern := "(" + promapi.OneOf("pod", batch...).Value + ")" + suffix
+			if q.grid == nil && len(batch) == len(weights) && len(batch) > manyWorkloads {
+				pattern = ".+"
 			}
-			if of := c.pods.containerFor(row); of != nil {
-				q.keep(of, row)
+			direct := q.series.And(promapi.Matcher{Label: "pod", Op: "=~", Value: pattern},
+				promapi.Matcher{Label: "exported_pod", Op: "="})
+			exported := q.series.And(promapi.Matcher{Label: "exported_pod", Op: "=~", Value: pattern})
+			rows, err := ask("max by (" + podLabels + ") " +
+				either(join(q.format, direct.String()), join(q.format, exported.String())))
+			for _, row := range rows {
+				// The name of one workload may begin that of another, in another batch.
+				pod := placeOf(row.Labels)
+				if _, own := slices.BinarySearch(batch, pod.workload().pod); !own && q.grid == nil {
+					continue
+				}
+				if of := c.pods.containerFor(row); of != nil {
+					q.keep(of, row)
+				}
 			}
-		}
-		return err
-	}, func(_ string, err error) { _ = c.optional(err, q.missing) })
+			return err
+		}, func(_ string, err error) { _ = c.optional(err, q.missing) })
 	return c.optional(err, q.missing)
 }
 
@@ -204,7 +208,10 @@ func (c *collector) readContainers(ctx context.Context) error {
 				return
 			}
 			of.mapped = append(of.mapped, row.Points...)
-			slices.SortStableFunc(of.mapped, func(a, b promapi.Point) int { return cmp.Compare(a.UnixMilli, b.UnixMilli) })
+			slices.SortStableFunc(of.mapped, func(a,
+				b promapi.Point) int {
+				return cmp.Compare(a.UnixMilli, b.UnixMilli)
+			})
 		},
 	})
 }

@@ -86,7 +86,8 @@ func (c *collector) read(ctx context.Context) error {
 	// Where even one instance's series are too many, they come a few at a time.
 	for _, names := range c.scope.of(c.ordered).readNames() {
 		if err == nil {
-			err = c.ofInstances(refused, c.on(ctx, c.data), func(q scope) string { return q.readings(names) }, keep, tooBig)
+			err = c.ofInstances(refused, c.on(ctx, c.data), func(q scope) string { return q.readings(names) }, keep,
+				tooBig)
 		}
 	}
 	if err != nil {
@@ -105,7 +106,8 @@ func (c *collector) read(ctx context.Context) error {
 
 // targetOf finds the instance of an info series, whose own labels hide its identity.
 func targetOf(labels map[string]string) string {
-	return strings.Join([]string{labels["cluster"], labels["job"], labels["instance"], labels["exported_instance"]}, "\xff")
+	return strings.Join([]string{labels["cluster"], labels["job"], labels["instance"], labels["exported_instance"]},
+		"\xff")
 }
 
 // labelsOf also finds a label that has kept OpenTelemetry's dots.
@@ -155,7 +157,8 @@ func (in *instance) scrapes() (scrapes []recording.Scrape) {
 		}
 		scrape.Taken, previous = taken, taken
 		scrape.GoVersion = metrics.GoVersion(labelsOf(newest(in.info, "go_info", step.UnixMilli)))
-		if v := labelsOf(newest(in.info, "target_info", step.UnixMilli))("process_runtime_version"); strings.HasPrefix(v, "go") {
+		if v := labelsOf(newest(in.info, "target_info",
+			step.UnixMilli))("process_runtime_version"); strings.HasPrefix(v, "go") {
 			scrape.GoVersion = cmp.Or(scrape.GoVersion, v)
 		}
 		scrapes = append(scrapes, scrape)

@@ -12,7 +12,8 @@ import (
 )
 
 func (in *instance) versionLabel() string {
-	return firstOf(in.labels, "version", "app_kubernetes_io_version", "service_version", "service.version", "app_version")
+	return firstOf(in.labels, "version", "app_kubernetes_io_version", "service_version", "service.version",
+		"app_version")
 }
 
 // versions are what several sources call a process's version, the most telling first. Each may be empty.

@@ -27,7 +27,8 @@ const (
 // wanted is every series that is read. Collecting the names from a dry run of
 // convert keeps each of them in one place.
 var wanted = func() map[string]bool {
-	names := map[string]bool{pauseBuckets: true, oldPauseBuckets: true, waitBuckets: true, goInfo: true, buildInfo: true}
+	names := map[string]bool{pauseBuckets: true, oldPauseBuckets: true, waitBuckets: true, goInfo: true,
+		buildInfo: true}
 	convert(func(name string) (float64, bool) {
 		names[name] = true
 		return 0, false
@@ -185,7 +186,8 @@ func convert(get lookup) recording.Scrape {
 		LockWait:       get.seconds("go_sync_mutex_wait_total_seconds_total", "go_mutex_wait_seconds_total"),
 		LimiterCycle:   get.count("go_gc_limiter_last_enabled_gc_cycle"),
 
-		HeapAlloc:   get.bytes("go_memstats_heap_alloc_bytes", "go_memstats_alloc_bytes", "go_memory_classes_heap_objects_bytes"),
+		HeapAlloc: get.bytes("go_memstats_heap_alloc_bytes", "go_memstats_alloc_bytes",
+			"go_memory_classes_heap_objects_bytes"),
 		HeapObjects: get.count("go_memstats_heap_objects", "go_gc_heap_objects_objects"),
 		Goal:        get.boundless(gc.NoGoal, "go_memstats_next_gc_bytes", "go_gc_heap_goal_bytes"),
 		Marked:      get.bytes("go_gc_heap_live_bytes"),
@@ -233,7 +235,8 @@ func classesOf(assist, background, idleMark, pause, total, idle *time.Duration) 
 	if assist == nil || background == nil || idleMark == nil || pause == nil {
 		return nil
 	}
-	return &recording.CPUClasses{Assist: *assist, Background: *background, IdleMark: *idleMark, Pause: *pause, Total: total, Idle: idle}
+	return &recording.CPUClasses{Assist: *assist, Background: *background, IdleMark: *idleMark, Pause: *pause,
+		Total: total, Idle: idle}
 }
 
 // first is the first of the series to have a value that T can hold, scaled.

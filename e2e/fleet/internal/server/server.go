@@ -56,8 +56,11 @@ func Backfilled(t *testing.T, history string, flags ...string) string {
 func Victoria(t *testing.T, history string, flags ...string) string {
 	t.Helper()
 	address := harness.FreeAddress(t)
-	flags = append(flags, "-storageDataPath="+t.TempDir(), "-retentionPeriod=50y", "-httpListenAddr="+address, "-loggerLevel=ERROR")
-	harness.Serve(t, exec.Command(harness.Require(t, "victoria-metrics"), flags...), address)
+	flags = append(flags, "-storageDataPath="+t.TempDir(), "-retentionPeriod=50y", "-httpListenAddr="+address,
+		"-loggerLevel=ERROR")
+	cmd := exec.Command(harness.Require(t, "victoria-metrics"), flags...)
+	cmd.Env = []string{"GOMAXPROCS=1"} // workers that meet a new series at once each make one, which the limits count
+	harness.Serve(t, cmd, address)
 	url := whenReady(t, "http://"+address)
 	text, err := os.ReadFile(history)
 	if err != nil {
@@ -70,7 +73,8 @@ func Victoria(t *testing.T, history string, flags ...string) string {
 	response.Body.Close()
 	// It answers before it has parsed all of the text.
 	inserted := fmt.Sprintf("vm_rows_added_to_storage_total %d\n", bytes.Count(text, []byte("\n"))-1)
-	harness.Eventually(t, "import", time.Minute, func() bool { return strings.Contains(harness.Get(t, url+"/metrics"), inserted) })
+	harness.Eventually(t, "import", time.Minute,
+		func() bool { return strings.Contains(harness.Get(t, url+"/metrics"), inserted) })
 	harness.Get(t, url+"/internal/force_flush")
 	return url
 }
