@@ -18,7 +18,7 @@ import (
 // Document lays out a survey. Every service at risk is named; otherwise each
 // list stops after top services, unless top is 0.
 func (r Result) Document(top int) (d document.Document) {
-	var atRisk, rolledOut, toTune, spare, others []*Service
+	var atRisk, rolledOut, toTune, others []*Service
 	for i := range r.Services {
 		s := &r.Services[i]
 		switch {
@@ -33,14 +33,8 @@ func (r Result) Document(top int) (d document.Document) {
 		if s.ToTune() {
 			toTune = append(toTune, s)
 		}
-		if s.Spare != nil {
-			spare = append(spare, s)
-		}
 	}
-	slices.SortStableFunc(spare, func(a, b *Service) int {
-		return cmp.Compare(b.Spare.Bytes.Value,
-			a.Spare.Bytes.Value)
-	})
+	spare := r.withSpare()
 	shown := func(services []*Service) []*Service {
 		return services[:min(len(services), cmp.Or(top, len(services)))]
 	}
@@ -183,6 +177,17 @@ const (
 		"They fit the peaks of the last eight days, as far as the server has those."
 	unjudgedHeading = "Seen, but not judged"
 )
+
+// withSpare has the most first.
+func (r Result) withSpare() (spare []*Service) {
+	for i := range r.Services {
+		if r.Services[i].Spare != nil {
+			spare = append(spare, &r.Services[i])
+		}
+	}
+	slices.SortStableFunc(spare, func(a, b *Service) int { return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value) })
+	return spare
+}
 
 func spareTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Limit", "Would do", "Frees", "With"}, Align: "lrrrl"}

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/stats"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -95,12 +96,12 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 		what, format = "The count of goroutines", func(v float64) string { return units.Count(int64(v)) }
 	}
 	explained := *t
-	if level := j.precedent(t); level > 0 {
+	if level := j.precedent(t); level > 0 && (j.gauge != heapGauge || hasRoom(l.summary, level)) {
 		if explained.Course = summary.Level; j.gauge == heapGauge && l.summary.Get(summary.LivePeak).Below(level) {
 			l.summary = l.summary.With(summary.LivePeak, quantity.Point(level, quantity.Estimated, "earlier metrics"))
 		}
 		return &explained, fmt.Sprintf("%s rose to %s, but it has reached %s before and stopped there. "+
-			"That is load, or a cache that fills, and no leak.", what, format(t.Last), format(level))
+			"So it is taken for load, or a cache that fills.", what, format(t.Last), format(level))
 	}
 	if t.Runs == 0 && followsLoad(l, t) {
 		explained.Course = summary.Unsure
@@ -143,8 +144,7 @@ func (j leakJudge) recurring(lives []*life) *summary.Trend {
 	// A life of half the usual length would have shown the rise.
 	usual, rose := stats.Median(lengths), func(r rise) bool { return slices.Contains(rising, r) }
 	telling := slices.DeleteFunc(all, func(r rise) bool {
-		return !rose(r) &&
-			(r.Trend == nil || r.ended-r.began < usual/2)
+		return !rose(r) && (r.Trend == nil || r.ended-r.began < usual/2)
 	})
 	// A young cache rises too, so the lives that have ended must agree among themselves.
 	ended := slices.DeleteFunc(slices.Clone(telling), func(r rise) bool { return r.running })
@@ -272,6 +272,13 @@ func (j leakJudge) precedent(t *summary.Trend) (level float64) {
 		}
 	}
 	return level
+}
+
+// hasRoom reports whether a live heap is clear of the limits. A leak stops at one too, while the collector thrashes.
+func hasRoom(s *summary.Summary, live float64) bool {
+	const most = 0.7
+	limit := s.Setting().Limit
+	return (limit == gc.NoLimit || live < most*float64(limit)) && !s.Get(summary.MemoryBudget).Below(live/most)
 }
 
 // followsLoad reports whether the allocation rate rose at least a third as much as a level did. A rise that

@@ -61,13 +61,7 @@ func WritePage(w io.Writer, r Result) error {
 	for _, column := range fleetColumns {
 		v.Columns = append(v.Columns, column.title)
 	}
-	var spare []*Service
-	for i := range r.Services {
-		if r.Services[i].Spare != nil {
-			spare = append(spare, &r.Services[i])
-		}
-	}
-	if spare != nil {
+	if spare := r.withSpare(); spare != nil {
 		v.Lists = append(document.Section(spareHeading, spareTable(spare)), document.Paragraph(spareCaveat))
 	}
 	v.Lists.Add(document.Section(unjudgedHeading, unjudgedTable(r.Unjudged))...)
