@@ -331,6 +331,11 @@ func daysOfPods(t *testing.T) string {
 	cache.heapShape = func(_, age float64) float64 { return 4 - 3*math.Exp(-age/hour) }
 	lives, _ = us.repeated(cache, 5*hour, 2700)
 	us.run("easing-cache", 1024, lives...)
+	// Each run leaks up to GOMEMLIMIT, and stays there.
+	lives, _ = us.repeated(process{live: 40, rate: 10, limit: 450, heapShape: func(_, age float64) float64 {
+		return 1 + min(age, 9*hour)/hour
+	}}, day, 3*hour)
+	us.run("up-to-its-limit", 1024, lives...)
 	us.run("new-leak", 1024, process{live: 100, rate: 10,
 		heapShape: func(at, _ float64) float64 { return 1 + max(0, at+20*hour)/day }})
 	return h.close()
@@ -342,10 +347,15 @@ func TestDaysOfPods(t *testing.T) {
 		for _, window := range []string{"1h", "6h", "1d", "3d"} {
 			t.Run(window, func(t *testing.T) {
 				const killed = "out-of-memory heap-growth"
+				atLimit := "heap-growth"
+				if window == "3d" { // the present run has two readings
+					atLimit = "limit-thrash"
+				}
 				report := survey(t, gctriage, url, "--window", window)
 				expectRisks(t, report, map[string]string{
 					"sawtooth": killed, "otel-sawtooth": killed, "older-otel-sawtooth": killed,
 					"goroutine-sawtooth": "goroutine-leak",
+					"up-to-its-limit":    atLimit,
 					"restarted-in-time":  "heap-growth", "replaced": "heap-growth", "leak-under-wave": "heap-growth",
 					"new-leak": "heap-growth",
 				})

@@ -96,7 +96,7 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 		what, format = "The count of goroutines", func(v float64) string { return units.Count(int64(v)) }
 	}
 	explained := *t
-	if level := j.precedent(t); level > 0 && (j.gauge != heapGauge || hasRoom(l.summary, level)) {
+	if level := j.precedent(t); level > 0 && (j.gauge != heapGauge || j.hasRoom(l.summary, level)) {
 		if explained.Course = summary.Level; j.gauge == heapGauge && l.summary.Get(summary.LivePeak).Below(level) {
 			l.summary = l.summary.With(summary.LivePeak, quantity.Point(level, quantity.Estimated, "earlier metrics"))
 		}
@@ -275,10 +275,11 @@ func (j leakJudge) precedent(t *summary.Trend) (level float64) {
 }
 
 // hasRoom reports whether a live heap is clear of the limits. A leak stops at one too, while the collector thrashes.
-func hasRoom(s *summary.Summary, live float64) bool {
+func (j leakJudge) hasRoom(s *summary.Summary, live float64) bool {
 	const most = 0.7
 	limit := s.Setting().Limit
-	return (limit == gc.NoLimit || live < most*float64(limit)) && !s.Get(summary.MemoryBudget).Below(live/most)
+	_, share := j.heapMeasure() // a goal stops at the limit sooner
+	return (limit == gc.NoLimit || live/share < most*float64(limit)) && !s.Get(summary.MemoryBudget).Below(live/most)
 }
 
 // followsLoad reports whether the allocation rate rose at least a third as much as a level did. A rise that
