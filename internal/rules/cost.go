@@ -108,7 +108,11 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 	default:
 		return nil
 	}
-	if idle(s) || m != nil && duration.Above((m.MarkCPU().Value+s.Get(summary.PauseTotal).Or(0))/negligibleCores) {
+	marking := s.Get(summary.MarkCPU)
+	if m != nil {
+		marking = new(m.MarkCPU())
+	}
+	if idle(s) || marking != nil && duration.Above((marking.Value+s.Get(summary.PauseTotal).Or(0))/negligibleCores) {
 		cost.Negligible, cost.Matters, cost.Unsure, cost.severe = cost.Matters || cost.Unsure, false, false, false
 	}
 	// Idle hours must not average away the minutes in which the service worked.

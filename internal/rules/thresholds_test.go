@@ -117,6 +117,16 @@ var (
 )
 
 // marked adds a time of marking, in 100 s on so many processors.
+func TestOneCycleInAQuietTraceCostsNothing(t *testing.T) {
+	f := given(costly, marked(0.1, 2), keys{summary.Cycles: 1})
+	f.known = func(s *summary.Summary) {
+		if cost := assess(s, nil); cost.Matters || !cost.Negligible {
+			t.Errorf("got %+v, want a negligible cost", cost)
+		}
+	}
+	f.severity("small-heap-churn")
+}
+
 func marked(cpu, procs float64) keys {
 	return keys{summary.MarkCPU: cpu, summary.Duration: 100, summary.Procs: procs}
 }
