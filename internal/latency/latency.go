@@ -4,6 +4,7 @@ package latency
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -27,7 +28,7 @@ type Latency struct {
 
 	// Length is the trace's.
 	Length time.Duration `json:"-"`
-	// Stuck is the requests that still waited for a lock at the end; nil without any.
+	// Stuck is the requests that had long been waiting at the end; nil without any, or with too few to matter.
 	Stuck *Stuck `json:"-"`
 	// Throttled is the least share of CPU periods that were throttled; nil where nothing shows a quota.
 	Throttled *quantity.Quantity `json:"-"`
@@ -37,6 +38,8 @@ type Latency struct {
 	ClosedLoop bool `json:"-"`
 	// LongPolls, Streams and Tasks count what was left out.
 	LongPolls, Streams, Tasks int `json:"-"`
+	// PollsAt is the line at which the long polls mostly waited. It may be nil.
+	PollsAt *string `json:"-"`
 }
 
 // A Timing is the requests' lengths. Its quantities are nil without requests.
@@ -48,7 +51,7 @@ type Timing struct {
 	// Tail splits the time of the Slow slowest, largest first.
 	Tail []Row `json:"tail"`
 	Slow int   `json:"slow_requests"`
-	// Agreeing is the share of those whose own main cause is that of all.
+	// Agreeing is the share of those whose own main cause leads to the same verdict as that of all.
 	Agreeing float64 `json:"-"`
 	// Bars have all the requests, by rising length.
 	Bars    []Bar     `json:"-"`
@@ -114,18 +117,39 @@ func Measure(t *recording.Trace, throttled *quantity.Quantity, modules ...string
 	if l.Requests == nil || float64(r.Serving) < leastServing*float64(r.Running-r.Collecting) {
 		l.Groups = s.groups(r.Groups)
 	}
-	if len(r.Unfinished) > 0 {
-		l.Stuck = &Stuck{Count: len(r.Unfinished), Row: s.rows(stretchesOf(r.Unfinished))[0]}
-		for _, request := range r.Unfinished {
-			l.Stuck.Longest = max(l.Stuck.Longest, request.Length)
+	l.PollsAt, l.Stuck = mostOf(r.PollWaits, s.where), s.stuck(r.Unfinished, count(r.Handler.Lengths))
+	return l
+}
+
+// stuck gives the unfinished requests of the main cause. One at a lock is a fault, but a few slow
+// calls are usual: those count only where they would have been the tail.
+func (s *splitter) stuck(unfinished []recording.Request, finished int) *Stuck {
+	if len(unfinished) < tailOf(finished) {
+		unfinished = slices.DeleteFunc(slices.Clone(unfinished), func(r recording.Request) bool {
+			return r.Stretches[0].Use != recording.Lock
+		})
+	}
+	if len(unfinished) == 0 {
+		return nil
+	}
+	stuck := &Stuck{Row: s.rows(stretchesOf(unfinished))[0]}
+	for _, request := range unfinished {
+		if s.cause(request.Stretches[0].Use) == stuck.Cause {
+			stuck.Count, stuck.Longest = stuck.Count+1, max(stuck.Longest, request.Length)
 		}
 	}
-	return l
+	return stuck
 }
 
 // Accepting, reading and answering are outside a request. Around a handler that does
 // almost nothing, they take up to nine tenths of a server's time.
 const leastServing = 0.05
+
+// HidesP99 reports whether the true p99 is among the stuck requests, and so above that of the rest.
+func (l *Latency) HidesP99() bool {
+	return l.Stuck != nil && l.Requests.AtMost(float64(l.Stuck.Count)/tailShare) &&
+		l.P99.Below(l.Stuck.Longest.Seconds()/2)
+}
 
 // Withhold takes the predictions back.
 func (l *Latency) Withhold() {
@@ -142,9 +166,10 @@ const (
 	predictionError = 0.25
 )
 
+func tailOf(requests int) int { return max(leastTail, int(math.Ceil(tailShare*float64(requests)))) }
+
 func (s *splitter) timing(t recording.Timing) Timing {
-	n := count(t.Lengths)
-	tail := t.Slowest[:min(len(t.Slowest), max(leastTail, int(math.Ceil(tailShare*float64(n)))))]
+	tail := t.Slowest[:min(len(t.Slowest), tailOf(count(t.Lengths)))]
 	p99, without := percentile(t.Lengths, 0.99), percentile(t.WithoutGC, 0.99)
 	without, doubt := min(without, p99), predictionError*p99
 	timing := Timing{
@@ -153,7 +178,7 @@ func (s *splitter) timing(t recording.Timing) Timing {
 		Tail:         s.rows(stretchesOf(tail)), Slow: len(tail),
 	}
 	for _, request := range tail {
-		if own := s.rows(request.Stretches); len(own) > 0 && own[0].Cause == timing.Tail[0].Cause {
+		if own := s.rows(request.Stretches); len(own) > 0 && s.agrees(own[0].Cause, timing.Tail) {
 			timing.Agreeing += 1 / float64(len(tail))
 		}
 	}
@@ -164,6 +189,14 @@ func (s *splitter) timing(t recording.Timing) Timing {
 		timing.Slowest = append(timing.Slowest, Request{request.Start, request.Length, s.steps(request.Stretches), s.markingIn(request)})
 	}
 	return timing
+}
+
+// agrees allows for two causes at once, neither the collector. Under a quota, all ways of wanting a CPU are one.
+func (s *splitter) agrees(own Cause, tail []Row) bool {
+	wantsCPU := func(c Cause) bool { return c == Throttled || c == Scheduler || c == GC }
+	main := tail[0].Cause
+	return own == main || own != GC && main != GC && own == tail[1].Cause ||
+		s.throttled && wantsCPU(own) && wantsCPU(main)
 }
 
 func stretchesOf(requests []recording.Request) (all []recording.Stretch) {

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/fixture"
+	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sites/blame"
 	"github.com/gctriage/gctriage/internal/source/trace"
 )
 
@@ -102,4 +105,42 @@ func FuzzDamagedRequests(f *testing.F) {
 			t.Errorf("got p50 %v, p99 %v and the tail %+v", l.P50, l.P99, l.Tail)
 		}
 	})
+}
+
+func TestWhichSlowRequestsAgree(t *testing.T) {
+	for _, c := range []struct {
+		own, main, second Cause
+		throttled, want   bool
+	}{
+		{Network, Lock, Network, false, true},
+		{Sleep, Lock, Network, false, false},
+		{GC, Lock, GC, false, false},
+		{Lock, GC, Lock, false, false},
+		{Throttled, GC, Throttled, true, true},
+	} {
+		s := splitter{throttled: c.throttled}
+		if got := s.agrees(c.own, []Row{{Cause: c.main}, {Cause: c.second}}); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestAFewSlowCallsAreNotStuck(t *testing.T) {
+	s := splitter{stacks: make([][]*recording.Frame, 1), owner: blame.NewOwner(nil)}
+	stuck := func(n int, use recording.Use) bool {
+		waiting := recording.Request{Length: time.Second, Stretches: []recording.Stretch{{Length: time.Second, Use: use}}}
+		return s.stuck(slices.Repeat([]recording.Request{waiting}, n), 1000) != nil
+	}
+	if stuck(9, recording.Network) || !stuck(10, recording.Network) || !stuck(1, recording.Lock) {
+		t.Error("of 1,000 requests, want ten at a call to be stuck, or one at a lock")
+	}
+}
+
+func TestStuckRequestsHideP99(t *testing.T) {
+	l := measure(t, "grpc-lock", nil)
+	for count, want := range map[int]bool{1: false, 10: true} {
+		if l.Stuck = (&Stuck{Count: count, Longest: time.Second}); l.HidesP99() != want {
+			t.Errorf("with %d stuck beside %v requests: want %v", count, l.Requests, want)
+		}
+	}
 }

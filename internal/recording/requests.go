@@ -10,7 +10,9 @@ type Requests struct {
 	Handler, Whole Timing
 	// LongPolls and Streams were left out, and Tasks too where the servers had more requests.
 	LongPolls, Streams, Tasks int
-	// Unfinished are those that were still waiting for a lock at the end, after a second or more.
+	// PollWaits sums up where the long polls waited.
+	PollWaits []Stretch
+	// Unfinished are the others that were still in one wait at the end, after a second or more.
 	Unfinished []Request
 	// BackToBack counts those that came as soon as their connection's last was answered.
 	BackToBack int

@@ -83,8 +83,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "Nothing shows why: see its output, and the kernel's log."
 	case s.PID != 0 && !s.Has(summary.Cycles):
 		return "Its memory could not be read, and /proc alone does not show the collector: see the notes."
-	case rules.TailUnjudged(s):
-		return "Some requests were slow, but the trace has too few to say why."
+	case rules.TailDoubt(s) != "":
+		return rules.TailDoubt(s)
 	case s.HeapTrend.InDoubt():
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.OnlyBenchmarks():

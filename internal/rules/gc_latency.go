@@ -11,8 +11,9 @@ import (
 var gcLatency = Rule{
 	ID:       "gc-latency",
 	Headline: "The slow requests are the collector's fault.",
-	When: "In a trace of 250 requests or more, p99 is 10 ms or more, and the collector has half of the slowest " +
-		"requests' time; or a CPU quota has, and the collector spent the quota. It is critical from 1 s.",
+	When: "In a trace of 250 requests or more (10 where p50 is 250 ms), p99 is 10 ms or more, and the collector " +
+		"has half of the slowest requests' time; or a CPU quota has, and the collector spent the quota. " +
+		"It is critical from 1 s.",
 	Why: "While the collector marks, it takes a quarter of the processors, and a goroutine that allocates must help it. " +
 		"If that goroutine holds a lock, all who want the lock wait too.",
 	Cure:   "Make collections rarer, with a higher GOGC under a GOMEMLIMIT, and allocate less at the line that is named.",
@@ -37,7 +38,7 @@ func checkGCLatency(in *input) *Finding {
 	f := t.finding()
 	f.Message += " " + t.split()
 	f.Advice = "Make collections rarer, and allocate less in those requests."
-	if t.ofQuota() {
+	if t.ofQuota() && t.all.Collecting >= spendsQuota {
 		f.Headline = "The slow requests wait for the CPU quota, which the collector spends."
 		f.Message += fmt.Sprintf(" The collector spent the quota: it had %s of all running time.", units.Percent(t.all.Collecting))
 		f.Advice = "Make collections rarer, or raise the CPU limit."

@@ -15,7 +15,7 @@ var otherLatency = Rule{
 	Headline: "The slow requests are not the collector's fault.",
 	When: "As for gc-latency, but something else has most of the slowest requests' time. It is only info where they " +
 		"work or wait for the network, and p99 is under 50 ms and three times p50. It also fires where requests " +
-		"are stuck at a lock or, with none found, goroutines wait for locks for twice the trace's length.",
+		"are stuck in one wait or, with none found, goroutines wait for locks for twice the trace's length.",
 	Why:  "Slow requests are often put down to the collector because its pauses are easy to see. The trace shows what they really waited for.",
 	Cure: "Change what the finding names: the lock, the call, the work or the CPU limit. No GC setting helps.",
 	Traits: Traits{
@@ -33,6 +33,10 @@ const (
 	unevenTail, slowAnywaySeconds = 3.0, 0.050
 	// So many goroutines wait for a lock at any time, on average.
 	manyWaiting = 2.0
+	// A request that has waited less than this many times p99 is just the next of the slow ones.
+	stuckFactor = 2.0
+	// From this share of the tail, the collector is not cleared.
+	collectorAdds = 0.25
 )
 
 // notCollector has, for each cause, the end of the headline and the cure.
@@ -50,10 +54,10 @@ var notCollector = map[latency.Cause]struct{ headline, cure string }{
 }
 
 func checkOtherLatency(in *input) *Finding {
-	t := slowRequests(in.Summary)
+	t, stuck := slowRequests(in.Summary), in.Latency.Stuck
 	switch {
-	case in.Latency.Stuck != nil:
-		return stuckRequests(in.Latency.Stuck)
+	case stuck != nil && !(t.sure() && t.P99.AtLeast(stuck.Longest.Seconds()/stuckFactor)):
+		return stuckRequests(stuck)
 	case t == nil:
 		return waitingGroup(in)
 	case !t.long() || !t.sure() || t.ofCollector():
@@ -68,6 +72,9 @@ func checkOtherLatency(in *input) *Finding {
 	f.Headline = "The slow requests " + notCollector[cause].headline + ". The collector is not the cause."
 	f.Message += " " + t.split() + " The collector had " + units.Percent(latency.ShareOf(t.Tail, latency.GC)) + "."
 	f.Advice = notCollector[cause].cure
+	if latency.ShareOf(t.Tail, latency.GC) >= collectorAdds {
+		f.Headline = "The slow requests " + notCollector[cause].headline + ". The collector is only part of the cause."
+	}
 	switch cause {
 	case latency.Throttled:
 		f.Message += fmt.Sprintf(" The program spent the quota itself: the collector had %s of all running time.",
@@ -84,13 +91,18 @@ func checkOtherLatency(in *input) *Finding {
 }
 
 func stuckRequests(stuck *latency.Stuck) *Finding {
-	return &Finding{
+	f := &Finding{
 		Severity: Critical, Headline: "Requests are stuck at a lock. The collector is not the cause.",
 		Evidence: Evidence{}.with("longest_wait_seconds", stuck.Longest.Seconds(), quantity.Measured, "trace"),
 		Message: fmt.Sprintf("As the trace ended, %s had been %s, for up to %s.", units.Plural(stuck.Count, "request"),
 			describeRow(stuck.Row), units.Seconds(stuck.Longest.Seconds())),
 		Advice: "Find who holds it: /debug/pprof/goroutine?debug=2 shows where every goroutine is.",
 	}
+	if stuck.Cause != latency.Lock {
+		f.Headline = "Requests are stuck, " + spentOn[stuck.Cause] + ". The collector is not the cause."
+		f.Advice = notCollector[stuck.Cause].cure
+	}
+	return f
 }
 
 // waitingGroup stands in for the tail where no requests were found.
@@ -102,7 +114,7 @@ func waitingGroup(in *input) *Finding {
 			return &Finding{
 				Severity: Warning, Headline: "Goroutines wait for a lock. The collector is not the cause.",
 				Evidence: Evidence{}.with("lock_wait_seconds", waited, quantity.Measured, "trace"),
-				Message: fmt.Sprintf("No requests were found. In %s, the goroutines of %s spent %s in all %s.",
+				Message: fmt.Sprintf("No requests were timed. In %s, the goroutines of %s spent %s in all %s.",
 					units.Seconds(length), blame.ShortName(g.Function), units.Seconds(waited), describeRow(row)),
 				Advice: notCollector[latency.Lock].cure,
 			}

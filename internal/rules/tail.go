@@ -20,6 +20,8 @@ const (
 	// With fewer requests, p99 is one of the slowest two. With ampleRequests, the slow ones need not agree.
 	fewestRequests, ampleRequests = 250, 2000
 	leastAgreeing                 = 0.6
+	// Where the median is this slow, p99 need not be exact, and the server may never answer more in a trace.
+	allSlowSeconds, fewestAllSlow = 0.25, 10
 	// From this share, the tail is the collector's.
 	collectorsTail = 0.5
 	// Under a quota, the collector ran for 84% or more of the time where it was the cause, and up to 55% where not.
@@ -57,7 +59,12 @@ func (t *tail) long() bool { return t != nil && t.P99.AtLeast(longTailSeconds) }
 
 // sure reports whether there are enough requests to name a cause.
 func (t *tail) sure() bool {
-	return t != nil && (t.all.Requests.AtLeast(ampleRequests) || t.all.Requests.AtLeast(fewestRequests) && t.Agreeing >= leastAgreeing)
+	if t == nil {
+		return false
+	}
+	n := t.all.Requests
+	enough := n.AtLeast(fewestRequests) || n.AtLeast(fewestAllSlow) && t.P50.AtLeast(allSlowSeconds)
+	return n.AtLeast(ampleRequests) || enough && t.Agreeing >= leastAgreeing
 }
 
 // ofQuota reports whether a CPU quota made the tail. Requests that pile up in a frozen
@@ -127,7 +134,7 @@ func (t *tail) split() string {
 func onRequests(in *input) string {
 	const longer = "Trace for longer: gctriage analyze 'http://HOST/debug/pprof/trace?seconds=30'."
 	switch t := slowRequests(in.Summary); {
-	case t == nil, t.sure():
+	case t == nil, t.sure(), mostlyPolls(in.Latency):
 		return ""
 	case t.all.Requests.Below(fewestRequests):
 		return fmt.Sprintf("The trace has only %s, too few to say what makes the slow ones slow. %s",
@@ -138,16 +145,29 @@ func onRequests(in *input) string {
 	return ""
 }
 
-// TailUnjudged reports whether some requests were slow, and too few for a finding.
-func TailUnjudged(s *summary.Summary) bool {
-	t := slowRequests(s)
-	return t.long() && !t.sure()
+// mostlyPolls reports whether so many requests were left out that the rest cannot stand for the server.
+// A trace cannot tell a long poll from a request that waits in vain at a channel.
+func mostlyPolls(l *latency.Latency) bool {
+	return l != nil && l.LongPolls >= fewestAllSlow && !l.Requests.Above(float64(l.LongPolls))
+}
+
+// TailDoubt says why requests that gave no finding do not show a healthy server; otherwise it is empty.
+func TailDoubt(s *summary.Summary) string {
+	switch t := slowRequests(s); {
+	case mostlyPolls(s.Latency):
+		wait := describeRow(latency.Row{Cause: latency.Lock, Where: s.Latency.PollsAt})
+		return "Most requests spent a long time " + wait + ". Unless they are long polls, that is the problem."
+	case t.long() && !t.sure():
+		return "Some requests were slow, but the trace has too few to say why."
+	}
+	return ""
 }
 
 // TailIsShort reports whether enough requests were seen, and the slow ones were quick too.
 func TailIsShort(s *summary.Summary) bool {
 	t := slowRequests(s)
-	return t != nil && !t.long() && t.all.Requests.AtLeast(fewestRequests)
+	return t != nil && !t.long() && t.all.Requests.AtLeast(fewestRequests) && s.Latency.Stuck == nil &&
+		!mostlyPolls(s.Latency)
 }
 
 // JudgesQueue reports whether the wait before the handler is so long that it counts as part of the tail.

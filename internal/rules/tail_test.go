@@ -69,6 +69,16 @@ var otherLatencyEdges = []edge{
 	tailEdge("p99", latency.Lock, 0.010, silent, Warning, setP99),
 	tailEdge("the collector's share", latency.GC, 0.5, Warning, silent, sharedWith(latency.Lock)),
 	tailEdge("p99 beside p50", latency.Network, 0.030, Info, Warning, func(l *latency.Latency, x float64) { l.P50.Value, l.P99.Value = 0.010, x }),
+	tailEdge("p50 of few requests", latency.Lock, 0.25, silent, Warning, func(l *latency.Latency, x float64) {
+		l.Requests.Value, l.P50.Value, l.P99.Value = 50, x, 0.5
+	}),
+	tailEdge("requests that are all slow", latency.Lock, 10, silent, Warning, func(l *latency.Latency, x float64) {
+		l.Requests.Value, l.P50.Value, l.P99.Value = x, 0.5, 0.5
+	}),
+	tailEdge("a stuck request beside p99", latency.Lock, 1.2, Warning, Critical, func(l *latency.Latency, x float64) {
+		l.P99.Value = 0.6
+		l.Stuck = &latency.Stuck{Count: 1, Longest: time.Duration(x*float64(time.Second)) + 1e3, Row: l.Tail[0]}
+	}),
 	tailEdge("an even p99", latency.Network, 0.050, Info, Warning, func(l *latency.Latency, x float64) { l.P50.Value, l.P99.Value = x, x }),
 	tailEdge("goroutines at a lock", latency.Lock, 2, silent, Warning, func(l *latency.Latency, x float64) {
 		l.Requests, l.Length, l.Groups = nil, time.Second, []latency.Group{{Seconds: x, Split: l.Tail}}
@@ -79,6 +89,26 @@ func TestWhatSlowsRequestsComesBeforeWhatCostsCPU(t *testing.T) {
 	r := scene{Service: service{Live: churning.Live, Rate: 500, Price: 33 * ms, Procs: 2}, known: traced(latency.Lock, nil)}.evaluate(t)
 	if len(r.Findings) < 2 || r.Findings[0].Rule != "other-latency" || Worst(r.Findings) != Warning {
 		t.Errorf("got %+v, want the lock first, and nothing worse after it", r.Findings)
+	}
+}
+
+func TestAServerOfLongPollsIsInDoubt(t *testing.T) {
+	for polls, want := range map[int]bool{999: false, 1000: true} {
+		var s summary.Summary
+		traced(latency.Running, func(l *latency.Latency) { l.LongPolls, l.P99.Value = polls, 0.001 })(&s)
+		if doubt := TailDoubt(&s); (doubt != "") != want || TailIsShort(&s) == want {
+			t.Errorf("%d long polls beside 1,000 requests: got the doubt %q", polls, doubt)
+		}
+	}
+}
+
+func TestTheCollectorIsNotClearedOfALargeShare(t *testing.T) {
+	for share, want := range map[float64]string{0.24: "not the cause", 0.26: "part of the cause"} {
+		edit := func(l *latency.Latency) { sharedWith(latency.Lock)(l, share) }
+		r := scene{known: traced(latency.GC, edit)}.evaluate(t)
+		if len(r.Findings) == 0 || !strings.Contains(r.Findings[0].Headline, want) {
+			t.Errorf("with %v of the tail: got %+v, want %q", share, r.Findings, want)
+		}
 	}
 }
 

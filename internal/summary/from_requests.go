@@ -28,7 +28,7 @@ func requestOffers(l *latency.Latency) (o offers) {
 	if l.Requests != nil {
 		o.over(P50, *l.P50)
 	}
-	if l.Requests.AtLeast(fewestForP99) {
+	if l.Requests.AtLeast(fewestForP99) && !l.HidesP99() {
 		o.over(P99, *l.P99)
 	}
 	return o
@@ -69,11 +69,16 @@ func (n *noter) onRequests() {
 		n.when(n.Trace != nil, "Requests can be found only in traces from Go 1.19 or later.")
 		return
 	}
-	n.when(l.Requests == nil, "No requests of net/http or gRPC were found in the trace, so its time is split by "+
-		"goroutine. To time other requests, wrap each in a runtime/trace task.")
+	n.when(l.Requests == nil && l.LongPolls == 0 && l.Stuck == nil,
+		"No requests of net/http or gRPC were found in the trace, so its time is split by "+
+			"goroutine. To time other requests, wrap each in a runtime/trace task.")
 	n.when(l.Requests != nil && len(l.Groups) > 0, "The requests that were found are little of the process's work, "+
 		"so there may be others. All its time is split by goroutine too.")
-	n.when(l.LongPolls > 0, "Left out %s: requests that waited half a second or more for an event.", units.Plural(l.LongPolls, "long poll"))
+	polls := units.Plural(l.LongPolls, "long poll")
+	if l.PollsAt != nil {
+		polls += " at " + *l.PollsAt
+	}
+	n.when(l.LongPolls > 0, "Left out %s: requests that wait for an event, for half a second or more.", polls)
 	n.when(l.Streams > 0, "Left out %s, which last as long as their clients like.", units.Plural(l.Streams, "stream"))
 	n.when(l.Tasks > 0, "Left out %s outside the server's requests.", units.Plural(l.Tasks, "trace task"))
 	const worthPredicting = 0.25

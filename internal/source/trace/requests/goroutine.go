@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"slices"
 	"time"
 
 	xtrace "golang.org/x/exp/trace"
@@ -32,13 +33,23 @@ type goroutine struct {
 	worksFor *work
 	// timed says that a timer started it, as one does to cancel a context.
 	timed bool
+	turns turns
 	// spent is all its time, and locks its waits for mutexes.
 	spent recording.Split
 	locks []recording.Stretch
 }
 
 // A work is one request or task.
-type work struct{ over bool }
+type work struct {
+	begun time.Duration
+	over  bool
+	// delegate runs its handler for http.TimeoutHandler. It is nil once that has returned.
+	delegate *goroutine
+	// helpers are the first few goroutines that were held up on its behalf. They may have moved on.
+	helpers []*goroutine
+}
+
+const maxHelpers = 8
 
 func (w *work) goesOn() bool { return w != nil && !w.over }
 
@@ -82,6 +93,10 @@ func (t *Tracker) Transition(e *xtrace.Event, change *xtrace.StateTransition) {
 		}
 		t.cut(g)
 		g.at, g.reason = at, change.Reason
+		if w := g.worksFor; at.marks.has(heldUp) && w.goesOn() && !g.ownsWork() &&
+			len(w.helpers) < maxHelpers && !slices.Contains(w.helpers, g) {
+			w.helpers = append(w.helpers, g)
+		}
 		t.mark(g, at)
 	default:
 		t.cut(g)
@@ -98,6 +113,9 @@ func (t *Tracker) Transition(e *xtrace.Event, change *xtrace.StateTransition) {
 		t.running(g)
 	case xtrace.GoNotExist:
 		t.end(g)
+		if g.isDelegate() {
+			g.worksFor.delegate = nil
+		}
 		t.retire(g)
 		delete(t.goroutines, id)
 		t.spare = append(t.spare, g)
@@ -108,8 +126,29 @@ func (t *Tracker) created(g, creator *goroutine, at *stack) {
 	g.born, g.timed = true, g.entry != "" && at == noStack
 	if creator != nil && !g.timed {
 		t.mark(creator, at)
-		g.worksFor = creator.worksFor
+		if g.worksFor = creator.worksFor; creator.open && at.marks.has(delegating) {
+			g.worksFor.delegate = g
+		}
 	}
+}
+
+func (g *goroutine) isDelegate() bool { return g.worksFor != nil && g.worksFor.delegate == g }
+
+// awaited is the goroutine that g's request is waiting for, where no waker says so; or else g itself.
+func (g *goroutine) awaited() *goroutine {
+	w := g.worksFor
+	if !w.goesOn() || !g.at.marks.has(onChannel) || g.at.marks.has(heldUp) {
+		return g
+	}
+	for _, h := range w.helpers {
+		if h.worksFor == w && h.state == xtrace.GoWaiting && h.at.marks.has(heldUp) {
+			return h
+		}
+	}
+	if w.delegate != nil && g.at.marks.has(delegating) {
+		return w.delegate
+	}
+	return g
 }
 
 // BeginGCWork is for a goroutine that begins to assist or sweep.
@@ -178,6 +217,8 @@ func (g *goroutine) use() recording.Use {
 		return recording.Running
 	case g.state == xtrace.GoRunnable:
 		return recording.Runnable
+	case g.state == xtrace.GoSyscall && g.at.marks.has(onSocket):
+		return recording.Network
 	case g.state == xtrace.GoSyscall:
 		return recording.Syscall
 	case g.at.marks.has(inCollector):

@@ -4,8 +4,8 @@
 //
 // Every goroutine keeps its last few stretches of time (goroutine.go). When one ends
 // another's wait, those stretches say what the wait was really for (waits.go). A request is
-// its goroutine's stretches between two marks (servers.go), and only sums and the slowest
-// are kept (timing.go).
+// its goroutine's stretches between two marks (servers.go), unless it is a long poll
+// (polls.go), and only sums and the slowest are kept (timing.go).
 package requests
 
 import (
@@ -32,6 +32,10 @@ type Tracker struct {
 	spare      []*goroutine
 	groups     map[string]*group
 	tasks      map[xtrace.TaskID]task
+
+	// pollSites are by stack, and held counts their early requests.
+	pollSites map[int32]*pollSite
+	held      int
 
 	// scratch is reused by each wait and request.
 	scratch        []recording.Stretch
@@ -65,7 +69,7 @@ type stall struct {
 func New() *Tracker {
 	return &Tracker{
 		stacks: newStacks(), goroutines: map[xtrace.GoID]*goroutine{}, groups: map[string]*group{},
-		tasks: map[xtrace.TaskID]task{},
+		tasks: map[xtrace.TaskID]task{}, pollSites: map[int32]*pollSite{},
 	}
 }
 
@@ -114,11 +118,14 @@ func (t *Tracker) NewGeneration() { clear(t.stacks.byEvent) }
 
 // Finish gives what was found.
 func (t *Tracker) Finish() *recording.Requests {
-	for _, id := range slices.Sorted(maps.Keys(t.goroutines)) {
-		g := t.goroutines[id]
-		t.cut(g)
-		t.noteUnfinished(g)
-		t.retire(g)
+	ids := slices.Sorted(maps.Keys(t.goroutines))
+	for _, id := range ids {
+		t.noteUnfinished(t.goroutines[id])
+	}
+	t.settlePolls()
+	for _, id := range ids {
+		t.cut(t.goroutines[id])
+		t.retire(t.goroutines[id])
 	}
 	chosen := &t.served
 	if t.tasked.count > t.served.count {

@@ -33,9 +33,12 @@ type server struct {
 	queued, begun time.Duration
 	seen          marks
 	flushes       int
+	firstFlush    time.Duration
 	// longestWait is as pollLength gives it.
 	longestWait time.Duration
-	inTask      int
+	// newsAt is the stack at which it got news, however soon; 0 if it got none.
+	newsAt int32
+	inTask int
 }
 
 // running is for a goroutine that has just got a processor.
@@ -66,6 +69,7 @@ func (t *Tracker) mark(g *goroutine, at *stack) {
 	case m.has(reading | idleWorker):
 		t.end(g)
 		g.ready, g.readUntil = true, t.now
+	case m.has(starting) && g.open && g.seen == starting: // the same step again, after a preemption
 	case m.has(starting):
 		t.end(g)
 		t.begin(g, http1Server, t.now)
@@ -77,12 +81,14 @@ func (t *Tracker) mark(g *goroutine, at *stack) {
 	if at.marks.has(finishing) {
 		t.end(g)
 	} else if at.marks.has(flushing) && g.state == xtrace.GoRunning {
-		g.flushes++
+		if g.flushes++; g.flushes == 1 {
+			g.firstFlush = t.now
+		}
 	}
 }
 
 func (t *Tracker) begin(g *goroutine, kind string, at time.Duration) {
-	g.worksFor = &work{}
+	g.worksFor = &work{begun: at}
 	g.server = server{open: true, kind: kind, queued: min(at, max(g.woke, g.answered)), begun: at, answered: g.answered}
 	// What came before must not be summed up with the request's own time.
 	t.cut(g)
@@ -93,6 +99,8 @@ func (t *Tracker) begin(g *goroutine, kind string, at time.Duration) {
 const (
 	// A request that waits this long for news, and not for work, was meant to.
 	longPoll = 500 * time.Millisecond
+	// A shorter wait for news cannot make a tail.
+	leastNews = 2 * time.Millisecond
 	// A response that is sent in so many parts, over so long, is a stream.
 	streamFlushes, streamLength = 3, 250 * time.Millisecond
 )
@@ -103,12 +111,13 @@ func (t *Tracker) end(g *goroutine) {
 		return
 	}
 	t.cut(g)
-	switch length := t.now - g.begun; {
+	switch {
 	case g.seen.has(observing):
-	case g.seen.has(streaming), g.flushes >= streamFlushes && length >= streamLength:
+	case g.seen.has(streaming), g.flushes >= streamFlushes && t.now-g.firstFlush >= streamLength:
 		t.found.Streams++
 	case g.longestWait >= longPoll:
-		t.found.LongPolls++
+		t.scratch = g.appendRecent(t.scratch[:0], t.now-g.begun)
+		t.notePoll(slices.MaxFunc(t.scratch, byLength))
 	default:
 		if !slices.Contains(t.found.Servers, g.kind) {
 			t.found.Servers = append(t.found.Servers, g.kind)
@@ -116,37 +125,54 @@ func (t *Tracker) end(g *goroutine) {
 		if g.answered > 0 && g.queued-g.answered < t.now-g.queued {
 			t.found.BackToBack++
 		}
-		t.count(&t.served, g, g.queued, g.begun)
+		if r := t.timed(g, g.queued, g.begun); g.newsAt != 0 && t.held < maxHeld {
+			t.hold(g.newsAt, r)
+		} else {
+			t.served.add(r)
+		}
 	}
-	g.worksFor.over = true
+	*g.worksFor = work{over: true}
 	g.open, g.answered, g.worksFor = false, t.now, nil
 }
 
-func (t *Tracker) count(into *timings, g *goroutine, queued, begun time.Duration) {
-	into.count++
+// timed is a request that ends now. Its stretches are in scratch.
+func (t *Tracker) timed(g *goroutine, queued, begun time.Duration) timed {
 	t.scratch = g.appendRecent(t.scratch[:0], t.now-begun)
-	into.handler.add(begun, t.scratch)
-	t.scratch = g.appendRecent(t.scratch[:0], t.now-queued)
-	into.whole.add(queued, t.scratch)
+	n := len(t.scratch)
+	t.scratch = g.appendRecent(t.scratch, t.now-queued)
+	return timed{queued: queued, begun: begun, handler: t.scratch[:n], whole: t.scratch[n:]}
 }
 
-// noteUnfinished keeps a request that is stuck at the end of the trace. It may have begun before it.
+// noteUnfinished is for a request that has long been waiting at the end of the trace. Of one that
+// began before the trace only the stack is known, and it may be a stream.
 func (t *Tracker) noteUnfinished(g *goroutine) {
-	const stuck, most = time.Second, 1000
-	n := len(g.history)
-	if n == 0 || !g.open && !g.at.marks.has(handling) || !g.at.marks.has(inMutex) || g.state != xtrace.GoWaiting {
-		return
+	const stuck, most, fewRequests = time.Second, 1000, 100
+	h := g.awaited()
+	m, wait := h.at.marks, recording.Stretch{Length: t.now - h.since, Use: h.use(), Stack: h.at.index}
+	if m.has(calling) && !m.has(inMutex) {
+		wait.Use = recording.Network
+	} else if m.has(queueing) {
+		wait.Use = recording.Lock
+	} else if h.reason == "sync" && m.has(onChannel) { // a WaitGroup
+		wait.Use = recording.UnknownUse
 	}
-	if last := g.history[n-1]; last.Length >= stuck && len(t.found.Unfinished) < most {
-		t.found.Unfinished = append(t.found.Unfinished,
-			recording.Request{Start: t.now - last.Length, Length: last.Length, Stretches: []recording.Stretch{last}})
+	switch {
+	case h.state != xtrace.GoWaiting, wait.Length < stuck, wait.Use.IsGC():
+	case !g.open && !g.at.marks.has(handling), (g.seen | m).has(observing):
+	case !m.has(inMutex) && (g.seen.has(streaming|flushing) || m.has(streaming)):
+	case m.has(heldUp), g.open && pollLength(h, wait.Length) == 0:
+		if len(t.found.Unfinished) < most {
+			t.found.Unfinished = append(t.found.Unfinished,
+				recording.Request{Start: h.since, Length: wait.Length, Stretches: []recording.Stretch{wait}})
+		}
+	case g.open, m.has(onChannel) && t.served.count+t.held < fewRequests: // the old ones would outnumber any traffic
+		t.notePoll(wait)
 	}
 }
 
 type task struct {
 	*work
-	begun time.Duration
-	by    xtrace.GoID
+	by xtrace.GoID
 }
 
 // maxTasks bounds those that a program begins and never ends.
@@ -161,8 +187,8 @@ func (t *Tracker) BeginTask(e *xtrace.Event) {
 	if t.mark(g, t.stacks.of(e.Stack())); g.open {
 		return
 	}
-	g.inTask, g.worksFor = g.inTask+1, &work{}
-	t.tasks[begun.ID] = task{g.worksFor, t.now, e.Goroutine()}
+	g.inTask, g.worksFor = g.inTask+1, &work{begun: t.now}
+	t.tasks[begun.ID] = task{g.worksFor, e.Goroutine()}
 }
 
 // EndTask goes by the stretches of the goroutine that ends the task.
@@ -176,7 +202,7 @@ func (t *Tracker) EndTask(e *xtrace.Event) {
 	delete(t.tasks, id)
 	ended.over = true
 	t.cut(g)
-	t.count(&t.tasked, g, ended.begun, ended.begun)
+	t.tasked.add(t.timed(g, ended.begun, ended.begun))
 	if by := t.goroutines[ended.by]; by != nil {
 		by.inTask--
 	}

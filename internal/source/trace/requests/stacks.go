@@ -31,10 +31,16 @@ const (
 	observing                     // pprof's and expvar's own handlers
 	idleWorker                    // one of gRPC's stream workers, between requests
 	inMutex                       // where the goroutine that ends the wait held a lock
-	calling                       // a client of HTTP or gRPC, which waits for its answer on a channel
-	queueing                      // for a connection of a pool, or a semaphore
+	calling                       // a client of HTTP, gRPC or SQL, which may wait for its answer on a channel
+	queueing                      // for a connection of a pool, a semaphore or a rate limiter
 	inCollector                   // a wait for one of the collector's own locks
+	delegating                    // http.TimeoutHandler, which runs the handler in a goroutine of its own
+	onSocket                      // a read or write of a connection
+	onChannel                     // a wait at a channel, a Cond or a WaitGroup
 )
+
+// heldUp are the waits that are never for news.
+const heldUp = inMutex | calling | queueing
 
 func (m marks) has(some marks) bool { return m&some != 0 }
 
@@ -60,8 +66,20 @@ var marksByName = []struct {
 	{"net/http.(*Transport).roundTrip", calling},
 	{"ClientConn).RoundTrip", calling},
 	{"grpc.(*ClientConn).Invoke", calling},
+	{"database/sql.withLock", calling},
 	{"database/sql.(*DB).conn", queueing},
 	{"semaphore.(*Weighted).Acquire", queueing},
+	{"rate.(*Limiter).WaitN", queueing},
+	{"net/http.(*timeoutHandler).ServeHTTP", delegating},
+	{"net.(*netFD).Read", onSocket},
+	{"net.(*netFD).Write", onSocket},
+	{"net.(*netFD).writeBuffers", onSocket},
+	{"runtime.selectgo", onChannel},
+	{"runtime.chansend1", onChannel},
+	{"runtime.chanrecv1", onChannel},
+	{"runtime.chanrecv2", onChannel},
+	{"sync.(*Cond).Wait", onChannel},
+	{"sync.(*WaitGroup).Wait", onChannel},
 	{"runtime.gcStart", inCollector},
 	{"runtime.gcMarkDone", inCollector},
 	{"runtime.gcWaitOnMark", inCollector},
@@ -70,6 +88,8 @@ var marksByName = []struct {
 const (
 	http1Entry      = "net/http.(*conn).serve"
 	grpcWorkerEntry = "google.golang.org/grpc.(*Server).serverWorker"
+	// hangUpEntry waits beside an HTTP/1 handler, to cancel it when the client goes.
+	hangUpEntry = "net/http.(*connReader).backgroundRead"
 )
 
 // marksOfCall is for the function that a goroutine's entry calls.

@@ -15,6 +15,18 @@ type timings struct {
 	handler, whole timing
 }
 
+// timed is one request, with and without the wait before its handler.
+type timed struct {
+	queued, begun  time.Duration
+	handler, whole []recording.Stretch
+}
+
+func (t *timings) add(r timed) {
+	t.count++
+	t.handler.add(r.begun, r.handler)
+	t.whole.add(r.queued, r.whole)
+}
+
 // A timing sums requests up. Its zero value has none.
 type timing struct {
 	lengths, withoutGC histogram
@@ -93,10 +105,12 @@ func summed(stretches []recording.Stretch, most int) (sums []recording.Stretch) 
 	if len(sums) <= most {
 		return sums
 	}
-	slices.SortStableFunc(sums, func(a, b recording.Stretch) int { return cmp.Compare(b.Length, a.Length) })
+	slices.SortStableFunc(sums, func(a, b recording.Stretch) int { return byLength(b, a) })
 	named := most - int(recording.Uses)
 	return append(sums[:named], byUse(recording.SplitOf(sums[named:]))...)
 }
+
+func byLength(a, b recording.Stretch) int { return cmp.Compare(a.Length, b.Length) }
 
 func byUse(split recording.Split) (stretches []recording.Stretch) {
 	for use, length := range split {
