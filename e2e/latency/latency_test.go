@@ -92,7 +92,8 @@ func build(t *testing.T, release string) string {
 
 func (s scene) run(t *testing.T, gctriage, server string, env ...string) (p process, truth slow.Truth) {
 	address, admin := harness.FreeAddress(t), harness.FreeAddress(t)
-	cmd := exec.Command(server, "-address", address, "-admin", admin, "-protocol", s.protocol, "-cause", s.cause, "-upstream", upstream(t))
+	cmd := exec.Command(server, "-address", address, "-admin", admin, "-protocol", s.protocol, "-cause", s.cause,
+		"-upstream", upstream(t))
 	cmd.Env = env
 	harness.Serve(t, cmd, admin)
 	send(t, 200, clientFor(t, s.protocol, address))
@@ -155,7 +156,8 @@ func TestThePlantedCauseHoldsTheTail(t *testing.T) {
 			if math.Abs(count/float64(truth.Requests)-1) > 0.05 || math.Abs(p99/truth.P99-1) > 0.1 {
 				t.Errorf("%v requests with a p99 of %v; the server counted %+v", count, p99, truth)
 			}
-			if got.Share < want.Share || !strings.Contains(got.Where, want.Where) || !strings.Contains(got.ReleasedAt, want.ReleasedAt) {
+			if got.Share < want.Share || !strings.Contains(got.Where, want.Where) ||
+				!strings.Contains(got.ReleasedAt, want.ReleasedAt) {
 				t.Errorf("the tail is %+v, want %+v", p.Latency.Tail, want)
 			}
 			if want.Cause == "gc" {
@@ -184,7 +186,8 @@ func TestTheSavingIsPredicted(t *testing.T) {
 
 func TestAnUnknownProtocolIsSplitByGoroutine(t *testing.T) {
 	p, _ := scene{"", "lines", "lock"}.run(t, harness.Gctriage(t), build(t, ""))
-	if l := p.Latency; l.Requests != nil || len(l.Groups) == 0 || !strings.Contains(l.Groups[0].Split[0].ReleasedAt, "slow.refresh") {
+	if l := p.Latency; l.Requests != nil || len(l.Groups) == 0 ||
+		!strings.Contains(l.Groups[0].Split[0].ReleasedAt, "slow.refresh") {
 		t.Errorf("got %+v, want no requests, and the lock at the head of the first group", l)
 	}
 }
@@ -192,7 +195,8 @@ func TestAnUnknownProtocolIsSplitByGoroutine(t *testing.T) {
 func TestCaddyInFrontOfASlowUpstream(t *testing.T) {
 	gctriage, dir, site, admin := harness.Gctriage(t), t.TempDir(), harness.FreeAddress(t), harness.FreeAddress(t)
 	config := filepath.Join(dir, "Caddyfile")
-	text := fmt.Sprintf("{\nadmin %s\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nreverse_proxy %s\n}\n", admin, site, upstream(t))
+	text := fmt.Sprintf("{\nadmin %s\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nreverse_proxy %s\n}\n", admin,
+		site, upstream(t))
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -204,23 +208,27 @@ func TestCaddyInFrontOfASlowUpstream(t *testing.T) {
 		do(ctx, "http://"+site+map[bool]string{true: "?slow"}[n%20 == 0], "")
 	})
 	p := analyze(t, gctriage, admin, 3)
-	if p.lead() != "other-latency" || p.row("network").Share < 0.8 || math.Abs(p.Latency.P99.Value/slow.Stall.Seconds()-1) > 0.1 {
+	if p.lead() != "other-latency" || p.row("network").Share < 0.8 ||
+		math.Abs(p.Latency.P99.Value/slow.Stall.Seconds()-1) > 0.1 {
 		t.Errorf("got %q with %+v, want the network", p.Headline, p.Latency)
 	}
 }
 
 func TestUnderACPUQuota(t *testing.T) {
 	gctriage, image := harness.Gctriage(t), harness.Image(t, build(t, ""))
-	for cause, want := range map[string]string{"cpu": "The program spent the quota", "gc": "The collector spent the quota"} {
+	for cause, want := range map[string]string{"cpu": "The program spent the quota",
+		"gc": "The collector spent the quota"} {
 		t.Run(cause, func(t *testing.T) {
 			address, admin := harness.FreeAddress(t), harness.FreeAddress(t)
-			id := strings.TrimSpace(string(harness.Output(t, "docker", "run", "--detach", "--network=host", "--cpus=0.2", image,
+			id := strings.TrimSpace(string(harness.Output(t, "docker", "run", "--detach", "--network=host",
+				"--cpus=0.2", image,
 				"/slowhttp", "-address", address, "-admin", admin, "-cause", cause)))
 			t.Cleanup(func() { harness.Output(t, "docker", "rm", "--force", id) })
 			harness.Eventually(t, "server", time.Minute, func() bool { return harness.Listens(admin) })
 			send(t, 75, clientFor(t, "http", address))
 			p := analyze(t, gctriage, admin, 5)
-			if p.row("throttled").Share == 0 || p.lead() == "" || !strings.Contains(p.Findings[0].Message, want) || p.Latency.WithoutGC != nil {
+			if p.row("throttled").Share == 0 || p.lead() == "" || !strings.Contains(p.Findings[0].Message, want) ||
+				p.Latency.WithoutGC != nil {
 				t.Errorf("got %+v with %+v, want %q and no prediction", p.Findings, p.Latency, want)
 			}
 		})

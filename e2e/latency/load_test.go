@@ -86,7 +86,8 @@ func clientFor(t *testing.T, protocol, address string) func(context.Context, int
 
 func httpClient(h2 bool) func(ctx context.Context, url, body string) {
 	// The server's certificate is httptest's.
-	transport := &http.Transport{MaxIdleConnsPerHost: 300, ForceAttemptHTTP2: h2, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := &http.Transport{MaxIdleConnsPerHost: 300, ForceAttemptHTTP2: h2,
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	return func(ctx context.Context, url, body string) {
 		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 		if reply, err := transport.RoundTrip(request); err == nil {

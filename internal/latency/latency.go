@@ -172,10 +172,10 @@ func (s *splitter) timing(t recording.Timing) Timing {
 	tail := t.Slowest[:min(len(t.Slowest), tailOf(count(t.Lengths)))]
 	p99, without := percentile(t.Lengths, 0.99), percentile(t.WithoutGC, 0.99)
 	without, doubt := min(without, p99), predictionError*p99
+	predicted := quantity.Between(without, max(0, without-doubt), min(p99, without+doubt), quantity.Predicted, from)
 	timing := Timing{
 		P50: new(quantity.Exact(percentile(t.Lengths, 0.5), from)), P99: new(quantity.Exact(p99, from)),
-		P99WithoutGC: new(quantity.Between(without, max(0, without-doubt), min(p99, without+doubt), quantity.Predicted, from)),
-		Tail:         s.rows(stretchesOf(tail)), Slow: len(tail),
+		P99WithoutGC: &predicted, Tail: s.rows(stretchesOf(tail)), Slow: len(tail),
 	}
 	for _, request := range tail {
 		if own := s.rows(request.Stretches); len(own) > 0 && s.agrees(own[0].Cause, timing.Tail) {
@@ -186,7 +186,8 @@ func (s *splitter) timing(t recording.Timing) Timing {
 		timing.Bars = append(timing.Bars, Bar{meanSeconds(b), b.Count, s.shares(&b.Spent)})
 	}
 	for _, request := range t.Slowest[:min(len(t.Slowest), shownSlowest)] {
-		timing.Slowest = append(timing.Slowest, Request{request.Start, request.Length, s.steps(request.Stretches), s.markingIn(request)})
+		timing.Slowest = append(timing.Slowest,
+			Request{request.Start, request.Length, s.steps(request.Stretches), s.markingIn(request)})
 	}
 	return timing
 }

@@ -57,7 +57,8 @@ func TestThePlantedCauseLeadsTheTail(t *testing.T) {
 				t.Fatalf("got %v requests of %q", l.Requests, l.Servers)
 			}
 			got := l.Tail[0]
-			if got.Cause != c.cause || got.Share < 0.9 || !names(got.Where, c.where) || !names(got.ReleasedAt, c.releasedAt) {
+			if got.Cause != c.cause || got.Share < 0.9 || !names(got.Where, c.where) ||
+				!names(got.ReleasedAt, c.releasedAt) {
 				t.Errorf("the tail is %+v", l.Tail)
 			}
 			if c.stall > 0 && math.Abs(l.P99.Value/c.stall-1) > 0.05 {
@@ -77,7 +78,8 @@ func TestFreezesAreAQuotasUnlessTheKernelCountedNone(t *testing.T) {
 	if l := measure(t, "quota-cpu", nil); l.Throttled == nil || ShareOf(l.Tail, Throttled) < 0.5 || l.Collecting > 0.1 {
 		t.Errorf("got throttling %v, the tail %+v and the collector at %v", l.Throttled, l.Tail, l.Collecting)
 	}
-	if l := measure(t, "quota-cpu", new(quantity.Exact(0, "cgroup"))); l.Throttled != nil || ShareOf(l.Tail, Throttled) > 0 {
+	if l := measure(t, "quota-cpu", new(quantity.Exact(0, "cgroup"))); l.Throttled != nil ||
+		ShareOf(l.Tail, Throttled) > 0 {
 		t.Errorf("with none counted: got throttling %v and the tail %+v", l.Throttled, l.Tail)
 	}
 }
@@ -128,7 +130,8 @@ func TestWhichSlowRequestsAgree(t *testing.T) {
 func TestAFewSlowCallsAreNotStuck(t *testing.T) {
 	s := splitter{stacks: make([][]*recording.Frame, 1), owner: blame.NewOwner(nil)}
 	stuck := func(n int, use recording.Use) bool {
-		waiting := recording.Request{Length: time.Second, Stretches: []recording.Stretch{{Length: time.Second, Use: use}}}
+		waiting := recording.Request{Length: time.Second,
+			Stretches: []recording.Stretch{{Length: time.Second, Use: use}}}
 		return s.stuck(slices.Repeat([]recording.Request{waiting}, n), 1000) != nil
 	}
 	if stuck(9, recording.Network) || !stuck(10, recording.Network) || !stuck(1, recording.Lock) {

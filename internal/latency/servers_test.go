@@ -143,7 +143,8 @@ func TestSlowRequestsAreNotLeftOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := served(t, 1500*ms, time.Minute, c.handler)
 			if !l.Requests.AtLeast(sent-2) || !l.P99.AtLeast(0.4) || l.Tail[0].Cause != c.cause {
-				t.Errorf("got %v requests, %d long polls and the tail %+v, want %s", l.Requests, l.LongPolls, l.Tail, c.cause)
+				t.Errorf("got %v requests, %d long polls and the tail %+v, want %s", l.Requests, l.LongPolls, l.Tail,
+					c.cause)
 			}
 		})
 	}
@@ -162,7 +163,8 @@ func TestLongPollsAreLeftOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := served(t, 1200*ms, c.patience, c.handler)
 			if l.Requests != nil || l.Stuck != nil || l.LongPolls < sent-2 || l.PollsAt == nil {
-				t.Errorf("got %v requests, %+v stuck, and %d long polls at %v", l.Requests, l.Stuck, l.LongPolls, l.PollsAt)
+				t.Errorf("got %v requests, %+v stuck, and %d long polls at %v", l.Requests, l.Stuck, l.LongPolls,
+					l.PollsAt)
 			}
 		})
 	}

@@ -116,7 +116,9 @@ func (s *splitter) rows(stretches []recording.Stretch) []Row {
 			continue
 		}
 		row := Row{Cause: cause, Share: min(1, shares[cause])}
-		own := slices.DeleteFunc(slices.Clone(stretches), func(x recording.Stretch) bool { return s.cause(x.Use) != cause })
+		own := slices.DeleteFunc(slices.Clone(stretches), func(x recording.Stretch) bool {
+			return s.cause(x.Use) != cause
+		})
 		if row.Where = mostOf(own, s.where); row.Where != nil {
 			own = slices.DeleteFunc(own, func(x recording.Stretch) bool { return s.where(x) != *row.Where })
 			row.ReleasedAt = mostOf(own, s.releasedAt)
@@ -145,7 +147,9 @@ func mostOf(stretches []recording.Stretch, lineOf func(recording.Stretch) string
 	if delete(byLine, ""); len(byLine) == 0 {
 		return nil
 	}
-	most := slices.MaxFunc(slices.Sorted(maps.Keys(byLine)), func(a, b string) int { return cmp.Compare(byLine[a], byLine[b]) })
+	most := slices.MaxFunc(slices.Sorted(maps.Keys(byLine)), func(a, b string) int {
+		return cmp.Compare(byLine[a], byLine[b])
+	})
 	if least*byLine[most] < all {
 		return nil
 	}
@@ -160,7 +164,8 @@ func isLockWait(x recording.Stretch) bool {
 // helper's stack, and by the waiter's where that has none of the user's code.
 func (s *splitter) where(x recording.Stretch) string {
 	switch {
-	case x.Use == recording.Runnable, x.Use == recording.Frozen, x.Use == recording.GCPause, x.Use == recording.GCProcessors:
+	case x.Use == recording.Runnable, x.Use == recording.Frozen, x.Use == recording.GCPause,
+		x.Use == recording.GCProcessors:
 		return "" // any line would have waited
 	case x.Other != 0 && !isLockWait(x) && slices.ContainsFunc(s.stacks[x.Other], s.owner.Own):
 		return s.line(x.Other)
@@ -221,8 +226,10 @@ func (s *splitter) groups(all []recording.GroupTime) []Group {
 	groups := []Group{}
 	for _, g := range all {
 		split := recording.SplitOf(g.Stretches)
-		if split.Total() > 0 && !strings.HasPrefix(g.Function, "runtime.") && !strings.HasPrefix(g.Function, "runtime/") {
-			groups = append(groups, Group{cmp.Or(g.Function, "(unknown)"), g.Goroutines, split.Total().Seconds(), s.rows(g.Stretches)})
+		if split.Total() > 0 && !strings.HasPrefix(g.Function, "runtime.") &&
+			!strings.HasPrefix(g.Function, "runtime/") {
+			groups = append(groups, Group{cmp.Or(g.Function, "(unknown)"), g.Goroutines, split.Total().Seconds(),
+				s.rows(g.Stretches)})
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(b.Seconds, a.Seconds) })

@@ -14,9 +14,10 @@ var gcLatency = Rule{
 	When: "In a trace of 250 requests or more (10 where p50 is 250 ms), p99 is 10 ms or more, and the collector " +
 		"has half of the slowest requests' time; or a CPU quota has, and the collector spent the quota. " +
 		"It is critical from 1 s.",
-	Why: "While the collector marks, it takes a quarter of the processors, and a goroutine that allocates must help it. " +
-		"If that goroutine holds a lock, all who want the lock wait too.",
-	Cure:   "Make collections rarer, with a higher GOGC under a GOMEMLIMIT, and allocate less at the line that is named.",
+	Why: "While the collector marks, it takes a quarter of the processors, and a goroutine that allocates " +
+		"must help it. If that goroutine holds a lock, all who want the lock wait too.",
+	Cure: "Make collections rarer, with a higher GOGC under a GOMEMLIMIT, and allocate less at the line " +
+		"that is named.",
 	Traits: Traits{Problem: Latency, ShownBy: Requests, Setting: Helps, Leads: true},
 	needs:  []need{needsRequests},
 	check:  checkGCLatency,
@@ -40,14 +41,16 @@ func checkGCLatency(in *input) *Finding {
 	f.Advice = "Make collections rarer, and allocate less in those requests."
 	if t.ofQuota() && t.all.Collecting >= spendsQuota {
 		f.Headline = "The slow requests wait for the CPU quota, which the collector spends."
-		f.Message += fmt.Sprintf(" The collector spent the quota: it had %s of all running time.", units.Percent(t.all.Collecting))
+		f.Message += fmt.Sprintf(" The collector spent the quota: it had %s of all running time.",
+			units.Percent(t.all.Collecting))
 		f.Advice = "Make collections rarer, or raise the CPU limit."
 		return f
 	}
 	row := t.Tail[slices.IndexFunc(t.Tail, func(r latency.Row) bool { return r.Cause == latency.GC })]
 	f.Message += " " + collectorTook[row.Parts[0].Part]
 	if row.Parts[0].Part == latency.LockHolder && row.ReleasedAt != nil {
-		f.Advice = "Do not allocate under the lock that is released at " + *row.ReleasedAt + ", and make collections rarer."
+		f.Advice = "Do not allocate under the lock that is released at " + *row.ReleasedAt +
+			", and make collections rarer."
 	}
 	if without := t.P99WithoutGC; without != nil {
 		f.Evidence["p99_without_gc_seconds"] = *without

@@ -16,11 +16,13 @@ var otherLatency = Rule{
 	When: "As for gc-latency, but something else has most of the slowest requests' time. It is only info where they " +
 		"work or wait for the network, and p99 is under 50 ms and three times p50. It also fires where requests " +
 		"are stuck in one wait or, with none found, goroutines wait for locks for twice the trace's length.",
-	Why:  "Slow requests are often put down to the collector because its pauses are easy to see. The trace shows what they really waited for.",
+	Why: "Slow requests are often put down to the collector because its pauses are easy to see. The trace " +
+		"shows what they really waited for.",
 	Cure: "Change what the finding names: the lock, the call, the work or the CPU limit. No GC setting helps.",
 	Traits: Traits{
 		Problem: Latency, ShownBy: Requests, Leads: true, Setting: OnRequest,
-		WhyNoSetting: "No GOGC or GOMEMLIMIT will speed these requests up. To tune GC's CPU all the same, pass --goal cpu.",
+		WhyNoSetting: "No GOGC or GOMEMLIMIT will speed these requests up. To tune GC's CPU all the same, " +
+			"pass --goal cpu.",
 	},
 	needs:     []need{needsRequests},
 	capsCost:  Warning,
@@ -44,9 +46,11 @@ var notCollector = map[latency.Cause]struct{ headline, cure string }{
 	latency.Running: {"compute for a long time", "Do less work at that line. A CPU profile shows what it calls."},
 	latency.Scheduler: {"wait for a CPU",
 		"More is ready to run than there are processors. Add CPUs, or limit how much work runs at once."},
-	latency.Throttled: {"wait for the container's CPU quota", "Raise the CPU limit, or use less CPU: a CPU profile shows where it goes."},
+	latency.Throttled: {"wait for the container's CPU quota",
+		"Raise the CPU limit, or use less CPU: a CPU profile shows where it goes."},
 	latency.Lock: {"wait for a lock",
-		"Hold the lock for less time: move slow calls out from under it, or split it. For a channel or a pool, add workers."},
+		"Hold the lock for less time: move slow calls out from under it, or split it. For a channel or a " +
+			"pool, add workers."},
 	latency.Network: {"wait for the network", "Look at the service, or the client, at the other end of that call."},
 	latency.Syscall: {"are in system calls", "Look at the disk, or the C code, behind that call."},
 	latency.Sleep:   {"sleep", "Look for a retry, a rate limit or a timeout at that line."},
@@ -110,7 +114,8 @@ func waitingGroup(in *input) *Finding {
 	length := in.Latency.Length.Seconds()
 	for _, g := range in.Latency.Groups {
 		row := g.Split[0]
-		if waited := row.Share * g.Seconds; row.Cause == latency.Lock && row.Share >= collectorsTail && waited >= manyWaiting*length {
+		if waited := row.Share * g.Seconds; row.Cause == latency.Lock && row.Share >= collectorsTail &&
+			waited >= manyWaiting*length {
 			return &Finding{
 				Severity: Warning, Headline: "Goroutines wait for a lock. The collector is not the cause.",
 				Evidence: Evidence{}.with("lock_wait_seconds", waited, quantity.Measured, "trace"),

@@ -90,7 +90,8 @@ func (t *tail) finding() *Finding {
 	f.Message = fmt.Sprintf("Of %s requests, p99 is %s and p50 %s", units.Count(int64(t.all.Requests.Value)),
 		units.Seconds(t.P99.Value), units.Seconds(t.P50.Value))
 	if t.queued {
-		f.Message += fmt.Sprintf(", with the wait before the handler; the handler's own p99 is %s", units.Seconds(t.all.P99.Value))
+		f.Message += fmt.Sprintf(", with the wait before the handler; the handler's own p99 is %s",
+			units.Seconds(t.all.P99.Value))
 	}
 	f.Message += "."
 	return f

@@ -25,7 +25,8 @@ func traced(cause latency.Cause, edit func(*latency.Latency)) func(*summary.Summ
 	}
 }
 
-func tailEdge(what string, cause latency.Cause, at float64, below, above Severity, edit func(*latency.Latency, float64)) edge {
+func tailEdge(what string, cause latency.Cause, at float64, below, above Severity,
+	edit func(*latency.Latency, float64)) edge {
 	return edge{what, at, below, above, func(x float64) facts {
 		return facts{known: traced(cause, func(l *latency.Latency) { edit(l, x) })}
 	}}
@@ -49,15 +50,20 @@ var gcLatencyEdges = []edge{
 	tailEdge("p99", latency.GC, 0.010, silent, Warning, setP99),
 	tailEdge("a long p99", latency.GC, 1, Warning, Critical, setP99),
 	tailEdge("its share", latency.GC, 0.5, silent, Warning, sharedWith(latency.Lock)),
-	tailEdge("requests", latency.GC, 250, silent, Warning, func(l *latency.Latency, x float64) { l.Requests.Value = x }),
+	tailEdge("requests", latency.GC, 250, silent, Warning, func(l *latency.Latency, x float64) {
+		l.Requests.Value = x
+	}),
 	tailEdge("agreement", latency.GC, 0.6, silent, Warning, func(l *latency.Latency, x float64) { l.Agreeing = x }),
 	tailEdge("requests that disagree", latency.GC, 2000, silent, Warning,
 		func(l *latency.Latency, x float64) { l.Requests.Value, l.Agreeing = x, 0 }),
-	tailEdge("its part of a quota", latency.Throttled, 0.65, silent, Warning, func(l *latency.Latency, x float64) { l.Collecting = x }),
-	tailEdge("throttling among waits for a CPU", latency.Throttled, 0.25, silent, Warning, func(l *latency.Latency, x float64) {
-		l.Collecting = 1
-		sharedWith(latency.Scheduler)(l, x)
+	tailEdge("its part of a quota", latency.Throttled, 0.65, silent, Warning, func(l *latency.Latency, x float64) {
+		l.Collecting = x
 	}),
+	tailEdge("throttling among waits for a CPU", latency.Throttled, 0.25, silent, Warning,
+		func(l *latency.Latency, x float64) {
+			l.Collecting = 1
+			sharedWith(latency.Scheduler)(l, x)
+		}),
 	tailEdge("p99 with the queue", latency.GC, 0.016, silent, Warning, func(l *latency.Latency, x float64) {
 		queued := l.Timing
 		queued.P99, l.P99.Value = new(quantity.Exact(x, "test")), 0.008
@@ -68,7 +74,9 @@ var gcLatencyEdges = []edge{
 var otherLatencyEdges = []edge{
 	tailEdge("p99", latency.Lock, 0.010, silent, Warning, setP99),
 	tailEdge("the collector's share", latency.GC, 0.5, Warning, silent, sharedWith(latency.Lock)),
-	tailEdge("p99 beside p50", latency.Network, 0.030, Info, Warning, func(l *latency.Latency, x float64) { l.P50.Value, l.P99.Value = 0.010, x }),
+	tailEdge("p99 beside p50", latency.Network, 0.030, Info, Warning, func(l *latency.Latency, x float64) {
+		l.P50.Value, l.P99.Value = 0.010, x
+	}),
 	tailEdge("p50 of few requests", latency.Lock, 0.25, silent, Warning, func(l *latency.Latency, x float64) {
 		l.Requests.Value, l.P50.Value, l.P99.Value = 50, x, 0.5
 	}),
@@ -79,14 +87,17 @@ var otherLatencyEdges = []edge{
 		l.P99.Value = 0.6
 		l.Stuck = &latency.Stuck{Count: 1, Longest: time.Duration(x*float64(time.Second)) + 1e3, Row: l.Tail[0]}
 	}),
-	tailEdge("an even p99", latency.Network, 0.050, Info, Warning, func(l *latency.Latency, x float64) { l.P50.Value, l.P99.Value = x, x }),
+	tailEdge("an even p99", latency.Network, 0.050, Info, Warning, func(l *latency.Latency, x float64) {
+		l.P50.Value, l.P99.Value = x, x
+	}),
 	tailEdge("goroutines at a lock", latency.Lock, 2, silent, Warning, func(l *latency.Latency, x float64) {
 		l.Requests, l.Length, l.Groups = nil, time.Second, []latency.Group{{Seconds: x, Split: l.Tail}}
 	}),
 }
 
 func TestWhatSlowsRequestsComesBeforeWhatCostsCPU(t *testing.T) {
-	r := scene{Service: service{Live: churning.Live, Rate: 500, Price: 33 * ms, Procs: 2}, known: traced(latency.Lock, nil)}.evaluate(t)
+	r := scene{Service: service{Live: churning.Live, Rate: 500, Price: 33 * ms, Procs: 2},
+		known: traced(latency.Lock, nil)}.evaluate(t)
 	if len(r.Findings) < 2 || r.Findings[0].Rule != "other-latency" || Worst(r.Findings) != Warning {
 		t.Errorf("got %+v, want the lock first, and nothing worse after it", r.Findings)
 	}

@@ -143,7 +143,8 @@ func join(captures []*recording.Recording) *recording.Recording {
 	whole.Captures = slices.CompactFunc(whole.Captures, func(a, b recording.Capture) bool {
 		return a.Taken.Equal(b.Taken) && slices.Equal(a.Reasons, b.Reasons)
 	})
-	whole.Scrapes, whole.Heaps, whole.Goroutines = eachOnce(whole.Scrapes), evenly(whole.Heaps), evenly(whole.Goroutines)
+	whole.Scrapes = eachOnce(whole.Scrapes)
+	whole.Heaps, whole.Goroutines = evenly(whole.Heaps), evenly(whole.Goroutines)
 	whole.Notes = sharedNotes(captures)
 	if traced != nil {
 		whole.Trace, whole.CPU = traced.Trace, cmp.Or(traced.CPU, whole.CPU)

@@ -106,7 +106,8 @@ func TestRotationLosesAndRepeatsNothing(t *testing.T) {
 
 func TestTailRefusesWhatCannotGrow(t *testing.T) {
 	for _, name := range []string{"caddy126.cpu.pb.gz", "lab126.trace.gz"} {
-		if _, err := OpenTail(fixture.Path(t, name)); err == nil || !strings.Contains(err.Error(), "use gctriage analyze") {
+		if _, err := OpenTail(fixture.Path(t, name)); err == nil ||
+			!strings.Contains(err.Error(), "use gctriage analyze") {
 			t.Errorf("%s: error %v", name, err)
 		}
 	}

@@ -55,7 +55,8 @@ const liveDetail = chart.FullDetail / 5
 
 // Write writes the page.
 func (v Snapshot) Write(w io.Writer) error {
-	view := watchView{Snapshot: v, Tone: map[State]document.Tone{Live: document.Good, Stale: document.Doubtful, Ended: document.Doubtful}[v.State]}
+	tones := map[State]document.Tone{Live: document.Good, Stale: document.Doubtful, Ended: document.Doubtful}
+	view := watchView{Snapshot: v, Tone: tones[v.State]}
 	view.Events = slices.Clone(v.Events)
 	slices.Reverse(view.Events)
 	for _, p := range v.Processes {
@@ -64,7 +65,8 @@ func (v Snapshot) Write(w io.Writer) error {
 	title := fmt.Sprintf("%s: %s", v.Source, v.State)
 	if v.Shown != nil {
 		id := fmt.Sprintf("p%d", v.Shown.ID)
-		view.Process = html.ViewProcess(id, v.Shown.Process, v.WhatIf, html.ViewTimeline(id+"-time", chart.NewTimeline(v.Shown.Summary, liveDetail)))
+		view.Process = html.ViewProcess(id, v.Shown.Process, v.WhatIf,
+			html.ViewTimeline(id+"-time", chart.NewTimeline(v.Shown.Summary, liveDetail)))
 		title += ", " + string(v.Shown.Verdict)
 	}
 	return html.Page{Title: title, Live: true}.Write(w, pageTemplate, view)

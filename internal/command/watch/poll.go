@@ -50,7 +50,8 @@ func Dial(ctx context.Context, options endpoint.Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{Name: poller.Name, Interval: time.Second, StopsTheWorld: poller.StopsTheWorld, options: options, poller: poller}
+	s := &Service{Name: poller.Name, Interval: time.Second, StopsTheWorld: poller.StopsTheWorld, options: options,
+		poller: poller}
 	first, err := decodeReading(ctx, item)
 	if err != nil {
 		poller.Close()
@@ -192,7 +193,8 @@ func decode(ctx context.Context, item evidence.Item) (*recording.Recording, erro
 		return nil, err
 	}
 	if len(recordings) > 1 {
-		return nil, fmt.Errorf("%s holds the metrics of %d processes; give one service's own URL, or use gctriage fleet", item.Name, len(recordings))
+		return nil, fmt.Errorf("%s holds the metrics of %d processes; give one service's own URL, or use "+
+			"gctriage fleet", item.Name, len(recordings))
 	}
 	return recordings[0], nil
 }

@@ -50,7 +50,8 @@ func Listen(address string) (*Server, error) {
 	}
 	name, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, fmt.Errorf("--listen %s is not an address; write it like 127.0.0.1:7070, or give a port alone", address)
+		return nil, fmt.Errorf("--listen %s is not an address; write it like 127.0.0.1:7070, or give a port alone",
+			address)
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -103,7 +104,9 @@ func (s *Server) handler() http.Handler {
 	mux.HandleFunc("GET /{$}", s.page)
 	mux.HandleFunc("GET /bundle.zip", s.bundle)
 	mux.HandleFunc("GET /report.html", s.report("text/html; charset=utf-8", analyze.WritePage))
-	mux.HandleFunc("GET /report.json", s.report("application/json", func(w io.Writer, r report.Report) error { return json.NewEncoder(w).Encode(r) }))
+	mux.HandleFunc("GET /report.json", s.report("application/json", func(w io.Writer, r report.Report) error {
+		return json.NewEncoder(w).Encode(r)
+	}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Cache-Control", "no-store")
@@ -111,7 +114,8 @@ func (s *Server) handler() http.Handler {
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 		if !s.answersTo(r.Host) {
-			http.Error(w, "gctriage watch does not answer to this host name; use its IP address, or give the name to --listen", http.StatusForbidden)
+			http.Error(w, "gctriage watch does not answer to this host name; use its IP address, or give the "+
+				"name to --listen", http.StatusForbidden)
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -160,10 +164,12 @@ func (s *Server) report(contentType string, write func(io.Writer, report.Report)
 func (s *Server) bundle(w http.ResponseWriter, _ *http.Request) {
 	set := s.watcher.Evidence()
 	if len(set.Items) == 0 {
-		http.Error(w, "nothing has been recorded yet; try again after the first collection", http.StatusServiceUnavailable)
+		http.Error(w, "nothing has been recorded yet; try again after the first collection",
+			http.StatusServiceUnavailable)
 		return
 	}
-	w.Header().Set("Content-Disposition", `attachment; filename="gctriage-`+time.Now().Format("20060102-150405")+`.zip"`)
+	name := "gctriage-" + time.Now().Format("20060102-150405") + ".zip"
+	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
 	s.send(w, "application/zip", func(to io.Writer) error { return bundle.Write(to, set) })
 }
 

@@ -27,15 +27,18 @@ func TestHostHeader(t *testing.T) {
 	r := newRig()
 	r.write("", 1, 10)
 	r.Refresh()
-	local, exposed := &Server{name: "127.0.0.1", watcher: r.Watcher}, &Server{name: "box.test", Exposed: true, watcher: r.Watcher}
+	local, exposed := &Server{name: "127.0.0.1", watcher: r.Watcher},
+		&Server{name: "box.test", Exposed: true, watcher: r.Watcher}
 	for host, want := range map[string][2]bool{
-		"127.0.0.1:7070": {true, true}, "LOCALHOST:9": {true, true}, "[::1]:7070": {true, true}, "localhost": {true, true}, "[::1]": {true, true},
+		"127.0.0.1:7070": {true, true}, "LOCALHOST:9": {true, true}, "[::1]:7070": {true, true},
+		"localhost": {true, true}, "[::1]": {true, true},
 		"192.0.2.7:7070": {false, true}, "box.test:7070": {false, true},
 		"other.test": {}, "localhost.other.test:7070": {}, "127.0.0.1.other.test": {}, "": {},
 	} {
 		for i, s := range []*Server{local, exposed} {
 			for _, path := range []string{"/bundle.zip", "/report.json"} {
-				if code := ask(s, http.MethodGet, host, path).Code; code != map[bool]int{true: 200, false: 403}[want[i]] {
+				if code := ask(s, http.MethodGet, host, path).Code; code != map[bool]int{true: 200,
+					false: 403}[want[i]] {
 					t.Errorf("Host %q, exposed %v, %s: status %d", host, s.Exposed, path, code)
 				}
 			}
@@ -48,7 +51,8 @@ func TestRoutes(t *testing.T) {
 	s := &Server{watcher: r.Watcher}
 	check := func(method, path string, code int, want string) {
 		t.Helper()
-		if reply := ask(s, method, "localhost", path); reply.Code != code || !strings.Contains(reply.Body.String(), want) {
+		if reply := ask(s, method, "localhost", path); reply.Code != code ||
+			!strings.Contains(reply.Body.String(), want) {
 			t.Errorf("%s %s: status %d, want %d with %q in\n%.300s", method, path, reply.Code, code, want, reply.Body)
 		}
 	}

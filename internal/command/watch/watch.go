@@ -190,7 +190,8 @@ func (w *Watcher) Report() (report.Report, error) {
 	case len(w.processes) > 0:
 		return r, errors.New("no cycle came within --since and --until; watch for longer, or leave them out")
 	}
-	return r, fmt.Errorf("%s: no GC cycle came; run the program with GODEBUG=gctrace=1 and give watch its stderr", w.Name)
+	return r, fmt.Errorf("%s: no GC cycle came; run the program with GODEBUG=gctrace=1 and give watch its stderr",
+		w.Name)
 }
 
 // Evidence is all that is kept, as it came.

@@ -40,7 +40,8 @@ func newRig() *rig {
 
 // cycle is a line of a healthy log, but for its first pause.
 func cycle(number int, seconds, pauseMilliseconds float64) string {
-	return fmt.Sprintf("gc %d @%.3fs 0%%: %g+1.5+0.02 ms clock, 0.04+0.1/1.4/0+0.08 ms cpu, 98->99->50 MB, 100 MB goal, 0 MB stacks, 0 MB globals, 4 P\n",
+	return fmt.Sprintf("gc %d @%.3fs 0%%: %g+1.5+0.02 ms clock, 0.04+0.1/1.4/0+0.08 ms cpu, 98->99->50 MB, "+
+		"100 MB goal, 0 MB stacks, 0 MB globals, 4 P\n",
 		number, seconds, pauseMilliseconds)
 }
 
@@ -100,7 +101,8 @@ func TestNewsOfALog(t *testing.T) {
 	if got, want := r.cycles(t), []string{"app: 23", "app (run 2): 5"}; !slices.Equal(got, want) {
 		t.Errorf("cycles %q, want %q", got, want)
 	}
-	if newest, chosen := r.view(0), r.view(1); newest.Shown.ID != 2 || newest.Pinned || chosen.Shown.ID != 1 || !chosen.Pinned {
+	if newest, chosen := r.view(0), r.view(1); newest.Shown.ID != 2 || newest.Pinned || chosen.Shown.ID != 1 ||
+		!chosen.Pinned {
 		t.Errorf("the page shows process %d, and %d when asked for the first", newest.Shown.ID, chosen.Shown.ID)
 	}
 }
@@ -111,7 +113,8 @@ func TestPodsInOneStream(t *testing.T) {
 		r.write("[pod/web-1/app] ", n, n)
 		r.write("[pod/web-2/app] ", 100+n, 100+n)
 	}
-	if got := r.cycles(t); len(got) != 2 || !strings.Contains(got[0], "web-1") || !strings.HasSuffix(got[0], ": 6") || !strings.HasSuffix(got[1], ": 6") {
+	if got := r.cycles(t); len(got) != 2 || !strings.Contains(got[0], "web-1") || !strings.HasSuffix(got[0], ": 6") ||
+		!strings.HasSuffix(got[1], ": 6") {
 		t.Errorf("cycles %q, want 6 for each pod", got)
 	}
 }
@@ -123,8 +126,10 @@ func TestCrashLoopIsBounded(t *testing.T) {
 		r.Refresh()
 	}
 	final, _ := r.Report()
-	if len(final.Processes) != maxProcesses || len(r.events) != maxEvents || !strings.Contains(strings.Join(final.Processes[0].Notes.Remarks(), ""), "128 other processes") {
-		t.Errorf("%d processes and %d events, with notes %q", len(final.Processes), len(r.events), final.Processes[0].Notes.Remarks())
+	if len(final.Processes) != maxProcesses || len(r.events) != maxEvents ||
+		!strings.Contains(strings.Join(final.Processes[0].Notes.Remarks(), ""), "128 other processes") {
+		t.Errorf("%d processes and %d events, with notes %q", len(final.Processes), len(r.events),
+			final.Processes[0].Notes.Remarks())
 	}
 }
 
@@ -134,8 +139,10 @@ func TestWindowMovesOn(t *testing.T) {
 	fmt.Fprint(r.log, cycle(1, 2, 300))
 	r.write("", 2, 100)
 	final, _ := r.Report()
-	if p := final.Processes[0]; p.Verdict != report.Healthy || !slices.Contains(p.Notes.Remarks(), "This covers the last 31 cycles, since watch forgets what is older.") {
-		t.Errorf("%s, with notes %q; want the early pause forgotten, and a note that says so", p.Verdict, p.Notes.Remarks())
+	if p := final.Processes[0]; p.Verdict != report.Healthy ||
+		!slices.Contains(p.Notes.Remarks(), "This covers the last 31 cycles, since watch forgets what is older.") {
+		t.Errorf("%s, with notes %q; want the early pause forgotten, and a note that says so", p.Verdict,
+			p.Notes.Remarks())
 	}
 }
 
@@ -178,13 +185,15 @@ func TestBundleGivesTheSameReport(t *testing.T) {
 		if err := bundle.Write(&zip, r.Evidence()); err != nil {
 			t.Fatal(err)
 		}
-		recordings, err := source.Read(t.Context(), evidence.Set{Items: []evidence.Item{evidence.Bytes("saved.zip", zip.Bytes())}})
+		recordings, err := source.Read(t.Context(),
+			evidence.Set{Items: []evidence.Item{evidence.Bytes("saved.zip", zip.Bytes())}})
 		if err != nil {
 			t.Fatal(err)
 		}
 		before, _ := r.Report()
 		after, _ := report.Analyze(recordings, r.Options)
-		if analyze.Document(before).Text(&live, false) != nil || analyze.Document(after).Text(&saved, false) != nil || live.String() != saved.String() {
+		if analyze.Document(before).Text(&live, false) != nil || analyze.Document(after).Text(&saved, false) != nil ||
+			live.String() != saved.String() {
 			t.Errorf("live:\n%s\nfrom the bundle:\n%s", &live, &saved)
 		}
 	}
@@ -250,8 +259,10 @@ func TestMemoryStaysFlatOverADayOfReadings(t *testing.T) {
 		}
 	})
 	final, _ := r.Report()
-	if s := final.Processes[0].Summary; s.Get(summary.Cycles).Value != 86401 || s.Get(summary.PeakRSS).Value != 900<<20 || len(s.Readings.Scrapes) != maxReadings {
-		t.Errorf("%s cycles and a peak of %s in %d readings; thinning must lose neither", s.Text(summary.Cycles), s.Text(summary.PeakRSS), len(s.Readings.Scrapes))
+	if s := final.Processes[0].Summary; s.Get(summary.Cycles).Value != 86401 ||
+		s.Get(summary.PeakRSS).Value != 900<<20 || len(s.Readings.Scrapes) != maxReadings {
+		t.Errorf("%s cycles and a peak of %s in %d readings; thinning must lose neither", s.Text(summary.Cycles),
+			s.Text(summary.PeakRSS), len(s.Readings.Scrapes))
 	}
 }
 

@@ -46,7 +46,8 @@ func LatencyTables(p *report.Process) (d document.Document) {
 	}
 	within := ", in " + p.Summary.Describe(summary.OfTrace) + " (measured)"
 	if l.Requests != nil && !rules.TailIsShort(p.Summary) {
-		d.Add(document.Section(fmt.Sprintf("Where the %d slowest requests' time went", l.Slow)+within, causeTable(l.Tail))...)
+		d.Add(document.Section(fmt.Sprintf("Where the %d slowest requests' time went", l.Slow)+within,
+			causeTable(l.Tail))...)
 		d.Add(document.Paragraph(fmt.Sprintf("That is time in the handler (%s), whose p99 is %s. "+
 			"With the wait before it, p99 is %s. Time before the process woke for a request does not show.",
 			strings.Join(l.Servers, ", "), units.Seconds(l.P99.Value), units.Seconds(l.WithQueue.P99.Value))))
@@ -59,7 +60,8 @@ func LatencyTables(p *report.Process) (d document.Document) {
 		groups.Add(units.Seconds(g.Seconds), units.Count(int64(g.Goroutines)), blame.ShortName(g.Function))
 		for _, row := range g.Split[:min(3, len(g.Split))] {
 			if row.Share >= shownShare {
-				groups.Add("", "", strings.TrimSuffix(units.Percent(row.Share)+" "+CauseLabels[row.Cause]+": "+rowDetail(row), ": "))
+				text := units.Percent(row.Share) + " " + CauseLabels[row.Cause] + ": " + rowDetail(row)
+				groups.Add("", "", strings.TrimSuffix(text, ": "))
 			}
 		}
 	}

@@ -101,7 +101,8 @@ func marksOfCall(entry, callee string) marks {
 		return 0
 	case callee == "net/http.(*connReader).startBackgroundRead":
 		return starting
-	case callee == "net/http.(*conn).readRequest", callee == "bufio.(*Reader).Peek", strings.HasPrefix(callee, "crypto/tls."):
+	case callee == "net/http.(*conn).readRequest", callee == "bufio.(*Reader).Peek",
+		strings.HasPrefix(callee, "crypto/tls."):
 		return reading
 	}
 	return 0
@@ -112,7 +113,8 @@ func isGRPCStream(calls []xtrace.StackFrame) bool {
 	has := func(part string) bool {
 		return slices.ContainsFunc(calls, func(f xtrace.StackFrame) bool { return strings.Contains(f.Func, part) })
 	}
-	return has("grpc.(*Server).processRPC") && !has(".wrapUnaryHandler.") && (has("grpc.(*serverStream).") || has("_Handler"))
+	return has("grpc.(*Server).processRPC") && !has(".wrapUnaryHandler.") &&
+		(has("grpc.(*serverStream).") || has("_Handler"))
 }
 
 // stacks keeps each distinct stack once.
@@ -162,7 +164,9 @@ func (s *stacks) of(event xtrace.Stack) *stack {
 
 func (s *stacks) add(calls []xtrace.StackFrame) *stack {
 	made, whole := &stack{}, len(calls) < depth
-	calls = slices.DeleteFunc(calls, func(f xtrace.StackFrame) bool { return f.Func == "runtime.goexit" || f.Func == "runtime.main" })
+	calls = slices.DeleteFunc(calls, func(f xtrace.StackFrame) bool {
+		return f.Func == "runtime.goexit" || f.Func == "runtime.main"
+	})
 	if n := len(calls); n > 0 && whole {
 		made.entry = calls[n-1].Func
 		made.marks = marksOfCall(made.entry, calls[max(0, n-2)].Func)

@@ -46,7 +46,8 @@ func (t *timing) add(start time.Duration, stretches []recording.Stretch) {
 	copy(rest[:recording.GCPause], split[:])
 	t.withoutGC.add(length-split.GC(), &rest)
 	if length > t.floor {
-		t.slowest = append(t.slowest, recording.Request{Start: start, Length: length, Stretches: slices.Clone(stretches)})
+		t.slowest = append(t.slowest, recording.Request{Start: start, Length: length,
+			Stretches: slices.Clone(stretches)})
 	}
 	if len(t.slowest) == 2*keptSlowest {
 		t.trim()
@@ -145,7 +146,8 @@ func (t *Tracker) retire(g *goroutine) {
 func (t *Tracker) groupTimes() (all []recording.GroupTime) {
 	for _, entry := range slices.Sorted(maps.Keys(t.groups)) {
 		g := t.groups[entry]
-		all = append(all, recording.GroupTime{Function: entry, Goroutines: g.goroutines, Stretches: append(byUse(g.spent), g.locks...)})
+		all = append(all, recording.GroupTime{Function: entry, Goroutines: g.goroutines,
+			Stretches: append(byUse(g.spent), g.locks...)})
 	}
 	return all
 }
