@@ -85,6 +85,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "Its memory could not be read, and /proc alone does not show the collector: see the notes."
 	case rules.TailDoubt(s) != "":
 		return rules.TailDoubt(s)
+	case summary.Stalled(s.Captures):
+		return "It stalled while it was watched, and the captures do not show why."
 	case s.HeapTrend.InDoubt():
 		return "The heap is rising, and these sources cannot tell whether it leaks."
 	case p.OnlyBenchmarks():

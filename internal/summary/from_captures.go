@@ -19,6 +19,16 @@ func captureOffers(rec *recording.Recording) (o offers) {
 	return o
 }
 
+// Stalled reports whether a capture was taken for a jump in pauses, or in the waits for a CPU or for locks.
+func Stalled(captures []recording.Capture) bool {
+	return slices.ContainsFunc(captures, func(c recording.Capture) bool {
+		return slices.ContainsFunc(c.Reasons, func(r recording.Reason) bool {
+			return r.Trigger == recording.OnPauses || r.Trigger == recording.OnScheduling ||
+				r.Trigger == recording.OnLocks
+		})
+	})
+}
+
 // LastSeen is why the newest capture was taken, if that says that the process was gone; or else empty.
 func LastSeen(captures []recording.Capture) recording.Trigger {
 	if len(captures) > 0 {

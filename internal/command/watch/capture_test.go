@@ -283,3 +283,15 @@ func TestTheLastCaptureHoldsTheKill(t *testing.T) {
 		t.Errorf("got %+v", processes[0].Findings)
 	}
 }
+
+func TestAStallThatNothingExplainsIsNotHealthy(t *testing.T) {
+	r := newCapturingRig(t, 0)
+	r.write("", 1, 20)
+	r.saves(t)
+	r.processes[0].triggers.see(r.clock, stall, 1, recording.Reason{Trigger: recording.OnLocks})
+	r.saves(t, "locks-first")
+	if _, all := story(t, r.Captures); all[0].Verdict != report.Unknown ||
+		!strings.Contains(all[0].Headline, "stalled") {
+		t.Errorf("got %s: %s", all[0].Verdict, all[0].Headline)
+	}
+}
