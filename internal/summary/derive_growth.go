@@ -84,14 +84,26 @@ func endsAtBudget(c *chooser) bool {
 	return budget.AtLeast(float64(last.HeapEnd)) && budget.AtMost(gc.LimitForGoal(next, float64(last.Stacks)))
 }
 
+// goneNearBudget reports whether a watched process ended, or fell silent, with little of its budget
+// left. That is all that a URL shows of a kill.
+func goneNearBudget(c *chooser) bool {
+	const near = 0.8 // the last reading may be seconds before the end
+	return LastSeen(c.Captures) != "" &&
+		quantity.Ratio(cmp.Or(c.get(PeakRSS), c.get(RuntimeMemory)), c.get(MemoryBudget)).AtLeast(near)
+}
+
 func trendOfScrapes(c *chooser) *Trend {
 	r := c.live()
 	if len(r.sizes) == 0 {
 		return trendOfHeapSizes(c)
 	}
-	if c.ending().ByKill() {
-		t := fitGrowth(len(r.sizes), r.at, shortestToKill, r.last.From)
-		if t.InDoubt() && t.Seconds >= shortestToKill {
+	if killed := c.ending().ByKill(); killed || goneNearBudget(c) {
+		shortest := float64(shortestToBudget)
+		if killed {
+			shortest = shortestToKill
+		}
+		t := fitGrowth(len(r.sizes), r.at, shortest, r.last.From)
+		if t.InDoubt() && t.Seconds >= shortest {
 			t.Course = Rising
 		}
 		return t

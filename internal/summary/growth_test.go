@@ -231,6 +231,24 @@ func TestAShortCaptureLeavesGrowthInDoubt(t *testing.T) {
 	}
 }
 
+func TestAShortRiseIsALeakWhereTheProcessWentSilentNearItsBudget(t *testing.T) {
+	for budget, want := range map[units.Bytes]bool{120 * units.MiB: true, 130 * units.MiB: false} {
+		rec := &recording.Recording{Captures: []recording.Capture{
+			{Reasons: []recording.Reason{{Trigger: recording.OnSilence}}},
+		}}
+		for second := range 9 {
+			live := units.Bytes(4+10*second) * units.MiB
+			rec.Scrapes = append(rec.Scrapes, recording.Scrape{
+				From: recording.Expvar, Taken: processStart.Add(time.Duration(second) * time.Second),
+				Cycles: new(int64(3 * second)), Goal: new(2 * live), RSS: new(live + 16*units.MiB),
+			})
+		}
+		if s := summarise(t, rec, Options{Memory: budget}); s.Growing() != want {
+			t.Errorf("with 100 MiB of %v: got %+v", budget, s.HeapTrend)
+		}
+	}
+}
+
 func TestABriefRiseIsADoubt(t *testing.T) {
 	for seconds, doubt := range map[time.Duration]bool{3 * time.Second: false, 8 * time.Second: true} {
 		rec := fixture.Service{Live: func(s float64) float64 { return 8 + 10*s }, Rate: 300, From: 0.01, Cycles: 99}.Recording()
