@@ -295,3 +295,16 @@ func TestAStallThatNothingExplainsIsNotHealthy(t *testing.T) {
 		t.Errorf("got %s: %s", all[0].Verdict, all[0].Headline)
 	}
 }
+
+func TestTheCaptureOfASilenceIsTheLast(t *testing.T) {
+	r := newCapturingRig(t, 0)
+	r.write("", 1, 20)
+	r.saves(t)
+	r.processes[0].triggers.ownUntil = r.clock.Add(time.Hour) // which holds findings back
+	fmt.Fprint(r.log, cycle(21, 42, 40))
+	r.saves(t)
+	r.clock = r.clock.Add(mostPatience + time.Second)
+	r.saves(t, "silent-last")
+	r.clock = r.clock.Add(time.Hour)
+	r.saves(t, "silent-last")
+}

@@ -50,7 +50,10 @@ func (w *Watcher) reviewCaptures() []Event {
 			continue
 		}
 		w.reviewCycles(p)
-		p.triggers.seeFindings(w.now(), p.result.Findings)
+		// A capture after that of its silence would have nothing new, and would read as a sign of life.
+		if p.captured != p.heard {
+			p.triggers.seeFindings(w.now(), p.result.Findings)
+		}
 		w.reviewSilence(p)
 		if w.feed.ended {
 			w.end(p, "The log has ended, and the process may have too.")
