@@ -73,10 +73,10 @@ func clientFor(t *testing.T, protocol, address string) func(context.Context, int
 	}
 	do := httpClient(protocol == "h2")
 	return func(ctx context.Context, n int) {
-		switch {
-		case n%extraEvery == 1:
+		switch n % extraEvery {
+		case 1:
 			do(ctx, base+"/poll", "")
-		case n%extraEvery == 3:
+		case 3:
 			do(ctx, base+"/stream", "")
 		default:
 			do(ctx, base+"/work", strings.Repeat("x", n%2*100))

@@ -142,7 +142,7 @@ var (
 	page    atomic.Pointer[[]byte]
 	digest  atomic.Uint64
 	table   sync.Mutex
-	lookUps int
+	lookUps atomic.Int64
 	client  = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	jobs    = make(chan job)
 	backlog = make(chan job, 100)
@@ -184,7 +184,7 @@ func hash(rounds int) {
 
 func lookUp() {
 	table.Lock()
-	lookUps++
+	lookUps.Add(1)
 	table.Unlock()
 }
 

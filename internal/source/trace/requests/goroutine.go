@@ -76,17 +76,17 @@ func (t *Tracker) Transition(e *xtrace.Event, change *xtrace.StateTransition) {
 	if g.entry == "" {
 		g.entry = at.entry
 	}
-	switch {
-	case from == to, from == xtrace.GoUndetermined: // each generation restates every state
+	switch from {
+	case to, xtrace.GoUndetermined: // each generation restates every state
 		if g.at == noStack && to == xtrace.GoWaiting {
 			g.at = at
 		}
 		t.mark(g, at)
-	case from == xtrace.GoNotExist:
+	case xtrace.GoNotExist:
 		t.created(g, t.goroutines[e.Goroutine()], t.stacks.of(e.Stack()))
-	case from == xtrace.GoWaiting:
+	case xtrace.GoWaiting:
 		t.wake(g, t.goroutines[e.Goroutine()], e)
-	case from == xtrace.GoRunning:
+	case xtrace.GoRunning:
 		// Only a preemption shows where it computed. Any other event is where it stopped.
 		if g.at = noStack; to == xtrace.GoRunnable {
 			g.at = at
