@@ -166,6 +166,13 @@ func (w *counterWindow) keptGoal() bool {
 	return w != nil && w.cycles() > 0 && w.first.Goal != nil && goalOr(w.last, 0) <= (1+gc.Overshoot)*goalOr(w.first, 0)
 }
 
+// outgrewGoals reports whether each cycle raised the goal by much, as no limit lets it. Such cycles
+// free little because the heap grows, and not for lack of room. w may be nil.
+func (w *counterWindow) outgrewGoals() bool {
+	return w != nil && w.cycles() > 0 && goalOr(w.first, 0) > 0 &&
+		goalOr(w.last, 0) > goalOr(w.first, 0)*math.Pow(1+gc.Overshoot, w.cycles())
+}
+
 // perCycle is what a cycle freed on average, where enough
 // cycles ran, and it was the heap's growth that started them. w may be nil.
 func (w *counterWindow) perCycle() (float64, bool) {
@@ -176,7 +183,8 @@ func (w *counterWindow) perCycle() (float64, bool) {
 	}
 	forced := rise(w.first.ForcedCycles, w.last.ForcedCycles)
 	timer := !w.first.LastGC.IsZero() && w.last.LastGC.Sub(w.first.LastGC).Seconds() > nearTimer*w.cycles()
-	return w.freed() / w.cycles(), !timer && (forced == nil || *forced < w.cycles()/enough)
+	return w.freed() / w.cycles(), !timer && !w.outgrewGoals() &&
+		(forced == nil || *forced < w.cycles()/enough)
 }
 
 // classes is the rise in the runtime's own account of its processors. It is nil

@@ -352,3 +352,18 @@ func TestMemoryOutsideGo(t *testing.T) {
 		t.Errorf("of a child: got %+v", q)
 	}
 }
+
+func TestAGoalThatDoublesIsNoLimit(t *testing.T) {
+	reading := func(second, cycles int64, heap, goal units.Bytes) recording.Scrape {
+		return recording.Scrape{
+			From: recording.Expvar, Taken: time.Unix(1e9+second, 0), Cycles: &cycles,
+			Allocated: new(heap + units.MiB), HeapAlloc: &heap, Goal: &goal,
+		}
+	}
+	s, err := Build(&recording.Recording{Scrapes: []recording.Scrape{
+		reading(0, 1, 3*units.MiB, 5*units.MiB), reading(20, 6, 155*units.MiB, 161*units.MiB),
+	}}, Options{})
+	if err != nil || s.Has(MemoryLimit) || s.Setting().GOGC != gc.DefaultGOGC {
+		t.Errorf("got %v, with the setting %v", err, s.Setting())
+	}
+}

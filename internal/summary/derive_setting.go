@@ -130,7 +130,7 @@ func guessSetting(c *chooser) (o offers, doubt string) {
 	gogc := 100 * (goal - live) / (live + rootsAtMost(s)/2)
 	o.at(GOGC, quantity.Point(gc.DefaultGOGC, quantity.Assumed, "the default"))
 	switch {
-	case gogc >= likeDefaultFrom && gogc <= likeDefaultTo:
+	case gogc >= likeDefaultFrom && gogc <= likeDefaultTo, gogc < likeLimitBelow && w.outgrewGoals():
 		return o, "These counters do not give GOGC. They are consistent with the default of 100, which is assumed; " +
 			"pass --gogc if it is another."
 	case gogc < likeLimitBelow && !c.runtime.Before(gc.FirstWithLimit):
