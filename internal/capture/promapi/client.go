@@ -194,7 +194,8 @@ func explain(failed *httpclient.Error) error {
 			failed)
 	case failed.Kind == httpclient.Denied && strings.Contains(failed.Body, "no org id"):
 		return errors.New("401 Unauthorized: the server wants a tenant; give --tenant")
-	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity:
+	case failed.Status == http.StatusBadRequest, failed.Status == http.StatusUnprocessableEntity,
+		failed.Status == http.StatusInternalServerError:
 		return fmt.Errorf("%w (%s)", ErrRejected, describe(failed))
 	}
 	return errors.New(describe(failed))

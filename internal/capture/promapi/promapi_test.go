@@ -108,6 +108,7 @@ func TestFailures(t *testing.T) {
 		{400, apiError("the time range exceeds the limit (err-mimir-max-query-length)"), "time range", ErrTooBig, 0},
 		{422, apiError("too many (err-mimir-max-estimated-chunks-per-query)"), "too many", ErrTooBig, 0},
 		{422, apiError("found duplicate series for the match group"), "duplicate series", ErrRejected, 0},
+		{500, apiError("expanding series: store unavailable"), "store unavailable", ErrRejected, 0},
 		{429, "slow down", "429 Too Many Requests: slow down, 5 times", nil, 4},
 		{422, apiError("query processing would load too many samples into memory in query execution"), "a limit of the server's", ErrTooBig, 0},
 		{422, apiError("the query exceeded the maximum number of series (err-mimir-max-series-per-query)"), "a limit of the server's", ErrTooBig, 0},
