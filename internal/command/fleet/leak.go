@@ -67,6 +67,16 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 		}
 		return t, ""
 	}
+	// The window's few readings miss a rise that is late or noisy, and the bend of one that is ending.
+	if fine := j.runningIn(j.recent, instance); len(fine) >= 2*summary.TrendCycles {
+		if closer := j.fit(fine); closer.Is(summary.Rising) && (!t.Is(summary.Rising) || closer.Seconds < t.Seconds/2) {
+			t = closer
+		}
+		if t.Is(summary.Rising) && !j.killed && levelsOff(fine, t) && j.clearOfLimits(l.summary, t.Last) {
+			ended := *t
+			ended.Course, t = summary.Level, &ended
+		}
+	}
 	for _, lives := range [][]*life{j.recent, j.long} {
 		own := slices.DeleteFunc(slices.Clone(lives), func(other *life) bool { return other.instance != instance })
 		if again := cmp.Or(j.recurring(own), j.recurring(lives)); again != nil {
@@ -74,17 +84,16 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 			break
 		}
 	}
-	if i := slices.IndexFunc(j.long, func(other *life) bool {
-		return other.instance == instance &&
-			other.running
-	}); i >= 0 {
-		if daily := j.dayOnDay(j.long[i].levels[j.gauge]); daily != nil {
+	// No daily wave rises for so long.
+	const longRise = 13 * 3600
+	lasted := false
+	if long := j.runningIn(j.long, instance); long != nil {
+		if daily := j.dayOnDay(long); daily != nil {
 			return daily, ""
 		}
-		// No daily wave rises for so long.
-		const longRise = 13 * 3600
-		slow := j.fit(j.long[i].levels[j.gauge])
-		if slow.Is(summary.Rising) && slow.Seconds > longRise && !t.Is(summary.Rising) && creeps(j.levelsIn(l)) {
+		slow := j.fit(long)
+		if lasted = slow.Is(summary.Rising) && slow.Seconds > longRise; lasted && !t.Is(summary.Rising) &&
+			creeps(j.levelsIn(l)) {
 			t = slow
 		}
 	}
@@ -96,18 +105,30 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 		what, format = "The count of goroutines", func(v float64) string { return units.Count(int64(v)) }
 	}
 	explained := *t
-	if level := j.precedent(t); level > 0 && (j.gauge != heapGauge || j.hasRoom(l.summary, level)) {
+	// Noise can pass for a pause in a long, slow rise, so that is no precedent for itself.
+	earlier := slices.DeleteFunc(slices.Clone(j.long), func(other *life) bool { return lasted && other.running })
+	if level := j.precedent(t, earlier); level > 0 && j.clearOfLimits(l.summary, level) {
 		if explained.Course = summary.Level; j.gauge == heapGauge && l.summary.Get(summary.LivePeak).Below(level) {
 			l.summary = l.summary.With(summary.LivePeak, quantity.Point(level, quantity.Estimated, "earlier metrics"))
 		}
 		return &explained, fmt.Sprintf("%s rose to %s, but it has reached %s before and stopped there. "+
 			"So it is taken for load, or a cache that fills.", what, format(t.Last), format(level))
 	}
-	if t.Runs == 0 && followsLoad(l, t) {
+	if t.Runs == 0 && !lasted && j.followsLoad(l, t) {
 		explained.Course = summary.Unsure
 		return &explained, what + " rose with the load, and the server's history does not show whether it falls again."
 	}
 	return t, ""
+}
+
+// runningIn gives the levels of an instance's present process in a history, or nil.
+func (j leakJudge) runningIn(lives []*life, instance string) []summary.Point {
+	for _, l := range lives {
+		if l.instance == instance && l.running {
+			return l.levels[j.gauge]
+		}
+	}
+	return nil
 }
 
 // A rise is one life with its trend, which may be nil.
@@ -134,7 +155,7 @@ func (j leakJudge) recurring(lives []*life) *summary.Trend {
 		// So few readings are never sure by themselves.
 		few := len(r.levels[j.gauge]) < summary.TrendCycles
 		if (r.Is(summary.Rising) || r.Is(summary.Unsure) && few) &&
-			(r.running || j.risesToTheEnd(r) && j.startsLowAfter(r, all[i+1:])) {
+			(r.running || risesToTheEnd(r.levels[j.gauge]) && j.startsLowAfter(r, all[i+1:])) {
 			rising, lengths = append(rising, r), append(lengths, r.ended-r.began)
 		}
 	}
@@ -180,15 +201,25 @@ func (j leakJudge) recurring(lives []*life) *summary.Trend {
 }
 
 // risesToTheEnd tells a leak from a cache, which fills ever more slowly.
-func (j leakJudge) risesToTheEnd(r rise) bool {
+func risesToTheEnd(points []summary.Point) bool {
 	const keptSlope = 0.45
-	points := r.levels[j.gauge]
 	n, sixth := len(points), max(1, len(points)/6)
 	slope := func(from, to int) float64 {
 		gain := stats.Median(values(points[to:to+sixth])) - stats.Median(values(points[from:from+sixth]))
 		return gain / (points[to].Seconds - points[from].Seconds)
 	}
 	return slope(min(n/2, n-sixth-1), n-sixth) >= keptSlope*slope(0, n-sixth)
+}
+
+// levelsOff reports whether a trend has slowed as a cache does, both over the whole life and over its own part of it.
+func levelsOff(points []summary.Point, t *summary.Trend) bool {
+	const keptGain = 0.3
+	since := points[len(points)-1].Seconds - t.Seconds
+	from := sort.Search(len(points), func(i int) bool { return points[i].Seconds >= since })
+	own := values(points[from:])
+	quarter := func(i int) float64 { return mean(own[i*len(own)/4 : (i+1)*len(own)/4]) }
+	return len(own) >= summary.TrendCycles && !risesToTheEnd(points) &&
+		quarter(3)-quarter(2) < keptGain*(quarter(1)-quarter(0))
 }
 
 // startsLowAfter reports whether a restart undid a rise. A process under more load begins where the last one ended.
@@ -243,7 +274,7 @@ func (j leakJudge) dayOnDay(points []summary.Point) *summary.Trend {
 }
 
 // precedent is a level as high as a rise has come, at which some process stopped rising and lived on; or 0.
-func (j leakJudge) precedent(t *summary.Trend) (level float64) {
+func (j leakJudge) precedent(t *summary.Trend, lives []*life) (level float64) {
 	const (
 		asHigh = 0.93
 		// It stopped if it then gained under this share of what the present rise would, for some hours.
@@ -251,7 +282,7 @@ func (j leakJudge) precedent(t *summary.Trend) (level float64) {
 	)
 	span := min(max(t.Seconds, leastStop), mostStop)
 	slope := (t.Last - t.First) / max(t.Seconds, 1)
-	for _, l := range j.long {
+	for _, l := range lives {
 		points, top := l.levels[j.gauge], -1
 		// The median of three ignores a spike.
 		at := func(i int) float64 { return stats.Median(values(points[max(0, i-1):min(i+2, len(points))])) }
@@ -274,17 +305,20 @@ func (j leakJudge) precedent(t *summary.Trend) (level float64) {
 	return level
 }
 
-// hasRoom reports whether a live heap is clear of the limits. A leak stops at one too, while the collector thrashes.
-func (j leakJudge) hasRoom(s *summary.Summary, live float64) bool {
+// clearOfLimits is for a level at which a rise stops. A leak stops at a limit too, while the collector thrashes.
+func (j leakJudge) clearOfLimits(s *summary.Summary, live float64) bool {
 	const most = 0.7
+	if j.gauge != heapGauge {
+		return true
+	}
 	limit := s.Setting().Limit
 	_, share := j.heapMeasure() // a goal stops at the limit sooner
 	return (limit == gc.NoLimit || live/share < most*float64(limit)) && !s.Get(summary.MemoryBudget).Below(live/most)
 }
 
-// followsLoad reports whether the allocation rate rose at least a third as much as a level did. A rise that
+// followsLoad reports whether the allocation rate rose at least a third as much as a level did. A heap that
 // would fill the budget as soon as it took is a risk whatever its cause.
-func followsLoad(l *lifetime, t *summary.Trend) bool {
+func (g gauge) followsLoad(l *lifetime, t *summary.Trend) bool {
 	const leastRise = 0.05
 	third := max(2, len(l.scrapes)/3)
 	if len(l.scrapes) <= third || t.First <= 0 {
@@ -292,6 +326,6 @@ func followsLoad(l *lifetime, t *summary.Trend) bool {
 	}
 	early, late := allocationRate(l.scrapes[:third]), allocationRate(l.scrapes[len(l.scrapes)-third:])
 	peak := l.summary.Get(summary.PeakRSS).Or(l.summary.Get(summary.RuntimeMemory).Or(0))
-	full := l.summary.Get(summary.MemoryBudget).Below(peak * min(2, t.Last/t.First))
+	full := g == heapGauge && l.summary.Get(summary.MemoryBudget).Below(peak*min(2, t.Last/t.First))
 	return early > 0 && !full && late/early-1 >= max(leastRise, (t.Last/t.First-1)/3)
 }

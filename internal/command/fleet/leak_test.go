@@ -72,13 +72,13 @@ func TestOneLongLifeAmongNoise(t *testing.T) {
 	} {
 		for seed := range uint64(24) {
 			lives := livesOf(seed, 1e6, c.level)
-			j, points := leakJudge{service: &service{long: lives}}, lives[0].levels[heapGauge]
+			j, points := leakJudge{}, lives[0].levels[heapGauge]
 			if got := j.dayOnDay(points) != nil; got != c.daily {
 				t.Errorf("%s, at hour %d: day on day gives %v", name, seed, got)
 			}
 			level := c.level(48+float64(seed), 0) * (1 << 20)
 			if rise := (&summary.Trend{First: 0.85 * level, Last: level, Seconds: hours}); c.explains &&
-				j.precedent(rise) == 0 {
+				j.precedent(rise, lives) == 0 {
 				t.Errorf("%s, at hour %d: a rise has no precedent", name, seed)
 			}
 		}

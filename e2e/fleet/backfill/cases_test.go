@@ -1,0 +1,38 @@
+package backfill_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gctriage/gctriage/e2e/fleet/internal/server"
+	"github.com/gctriage/gctriage/e2e/internal/harness"
+)
+
+// noisy varies a shape by 3% from one reading to the next.
+func noisy(s shape) shape {
+	random := rand.New(rand.NewPCG(1, 2))
+	return func(at, age float64) float64 { return s(at, age) * (1 + 0.03*random.NormFloat64()) }
+}
+
+// surveyOf makes some days of a cluster, and checks the report on each window.
+func surveyOf(t *testing.T, days int, fill func(cluster), check func(*testing.T, server.Report), windows ...string) {
+	gctriage, h := harness.Gctriage(t), newHistory(t, days*day, 120)
+	fill(cluster{h, "us", new(int)})
+	onEachServer(t, h.close(), func(t *testing.T, url string) {
+		for _, window := range windows {
+			t.Run(window, func(t *testing.T) { check(t, survey(t, gctriage, url, "--window", window)) })
+		}
+	})
+}
+
+func TestOneRun(t *testing.T) {
+	surveyOf(t, 1, func(us cluster) {
+		us.run("first-cache", 2048, process{live: 30, rate: 10, from: -4 * hour,
+			heapShape: noisy(func(_, age float64) float64 { return 5 - 4*math.Exp(-age/hour) })})
+		rising := func(at, _ float64) float64 { return 2 + at/day }
+		us.run("leak-with-load", 4096, process{live: 100, rate: 10, heapShape: rising, rateShape: rising})
+	}, func(t *testing.T, report server.Report) {
+		expectRisks(t, report, map[string]string{"leak-with-load": "heap-growth"})
+	}, "6h", "12h")
+}
