@@ -3,6 +3,7 @@ package backfill_test
 import (
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 
 	"github.com/gctriage/gctriage/e2e/fleet/internal/server"
@@ -35,4 +36,32 @@ func TestOneRun(t *testing.T) {
 	}, func(t *testing.T, report server.Report) {
 		expectRisks(t, report, map[string]string{"leak-with-load": "heap-growth"})
 	}, "6h", "12h")
+}
+
+func TestLeaksThatTheWindowHides(t *testing.T) {
+	surveyOf(t, 3, func(us cluster) {
+		slow := func(at, _ float64) float64 { return 2 + 0.2*at/day }
+		us.run("slow", 8192, process{live: 100, rate: 10, heapShape: noisy(slow)})
+		us.run("late", 8192, process{live: 100, rate: 10,
+			heapShape: func(at, _ float64) float64 { return 1 + max(0, at+2*hour)/hour }})
+		for _, ago := range []int{600, 3000, 9000} {
+			lives, _ := us.repeated(process{live: 40, rate: 10, leak: 0.018}, 3*hour, ago)
+			p := us.pod("out-of-phase-" + strconv.Itoa(ago))
+			labels := us.target("out-of-phase", p, "app")
+			for _, life := range lives {
+				life.labels = labels
+				us.add(life)
+			}
+			us.limit(p.container("app"), 0, 0, 512)
+		}
+	}, func(t *testing.T, report server.Report) {
+		for _, name := range []string{"slow", "late", "out-of-phase"} {
+			if s := report.Service(t, name); !s.Found("heap-growth") || s.Spare != nil {
+				t.Errorf("%s: got %+v and %q, want a leak", name, s.Findings, s.Notes)
+			}
+		}
+		if got := report.Service(t, "out-of-phase").Instance; got != "out-of-phase-9000" {
+			t.Errorf("got instance %s, want the one that is killed next", got)
+		}
+	}, "1h", "3d")
 }

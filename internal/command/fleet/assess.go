@@ -132,7 +132,8 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 			subject, process = l, p
 			continue
 		}
-		order := cmp.Compare(len(risks(&p)), len(risks(&process)))
+		// All share the service's peaks, but only the one that leaks shows why, and the fullest how soon.
+		order := cmp.Or(cmp.Compare(leaked(l), leaked(subject)), cmp.Compare(len(risks(&p)), len(risks(&process))))
 		// After a rollout, the new version is what runs.
 		if order == 0 && l.running && !subject.running && len(l.scrapes) >= summary.TrendCycles/2 {
 			order = 1
@@ -148,6 +149,18 @@ func chooseSubject(all []*lifetime, options report.Options) (subject *lifetime, 
 		}
 	}
 	return subject, process
+}
+
+// leaked is the share of its budget that a process with a growing heap has filled, or its live heap without one.
+// It is 0 where only goroutines leak, and -1 where nothing does.
+func leaked(l *lifetime) float64 {
+	switch s := l.summary; {
+	case s.Growing():
+		return s.Get(summary.LiveHeap).Or(0) / s.Get(summary.MemoryBudget).Or(1)
+	case leaks(s):
+		return 0
+	}
+	return -1
 }
 
 // An instance that collects less often than this is idle, and a multiple of

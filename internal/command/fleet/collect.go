@@ -39,8 +39,8 @@ type collector struct {
 
 func (c *collector) collect(ctx context.Context) error {
 	for _, stage := range []func(context.Context) error{
-		c.takeCensus, c.findData, c.listInstances, c.measure, c.findLimits, c.findKills, c.read, c.readContainers,
-		c.findWeekPeaks,
+		c.takeCensus, c.findData, c.listInstances, c.measure, c.findSlowRises, c.findLimits, c.findKills, c.read,
+		c.readContainers, c.findWeekPeaks,
 	} {
 		if err := stage(ctx); err != nil {
 			return err
@@ -223,7 +223,13 @@ func (c *collector) measure(ctx context.Context) error {
 		{func(q scope) string {
 			return q.worst(q.rising(func(function string) string { return q.over(function, goroutines) }))
 		}, choose},
-		{func(q scope) string { return q.worst(join("%s > 0", q.over("resets", counter))) }, choose},
+		{func(q scope) string { return join("%s > 0", q.over("resets", counter)) }, func(s *service, e extreme) {
+			if e.instance != nil {
+				e.instance.restarts = e.value
+			}
+		}},
+		{func(q scope) string { return q.worst(join("%s and %s", q.size("last_over_time"), q.up())) },
+			func(s *service, e extreme) { s.fullest = e.instance }},
 		{func(q scope) string { return q.median(q.peak(goal)) },
 			func(s *service, e extreme) { s.medianGoal = e.value }},
 		{func(q scope) string { return q.worst(q.pace()) }, func(s *service, e extreme) { s.fastest = e }},

@@ -3,11 +3,13 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
+	"github.com/gctriage/gctriage/internal/base/stats"
 	"github.com/gctriage/gctriage/internal/capture/promapi"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -41,6 +43,26 @@ const (
 	gauges
 )
 
+const noHistory = "Some histories could not be read, so a daily wave may pass for a leak, and restarts may hide one"
+
+// findSlowRises is for leaks that the window's noise hides. Such a service would be advised a smaller limit.
+func (c *collector) findSlowRises(ctx context.Context) error {
+	for _, level := range []func(scope) string{
+		func(q scope) string { return q.size("avg_over_time") },
+		func(q scope) string { return q.over("avg_over_time", goroutines) },
+	} {
+		err := c.ofServices(c.ordered, c.atEnd(ctx), func(q scope) string { return q.worst(q.gainsDaily(level)) },
+			func(s *service, row promapi.Series) {
+				s.gainsDaily = true
+				s.choose(s.instances[identity(row.Labels)])
+			}, func(_ *service, err error) { _ = c.optional(err, noHistory) })
+		if err := c.optional(err, noHistory); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // mayLeak picks the services whose history is worth its cost to the server.
 func (s *service) mayLeak() bool {
 	// A level that restarts cut down moves by swing, and one that leaks for a day by gain.
@@ -55,12 +77,13 @@ func (s *service) mayLeak() bool {
 			daily := l.end().Sub(l.start()) > day*9/10 &&
 				(levels[n-1] > gain*levels[0] || mean(levels[n/2:]) > gain*mean(levels[:n/2]))
 			cut := len(s.lifetimes) > 1 && top > swing*slices.Min(levels)
-			if trend.Is(summary.Rising) || trend.InDoubt() || creeps(levels) || daily || cut {
+			late := levels[n-1] > swing*stats.Median(levels)
+			if trend.Is(summary.Rising) || trend.InDoubt() || creeps(levels) || daily || cut || late {
 				return true
 			}
 		}
 	}
-	return len(s.lifetimes) > 0 && len(s.lifetimes[0].summary.Exits.Kills) > 0
+	return len(s.lifetimes) > 0 && (s.gainsDaily || len(s.lifetimes[0].summary.Exits.Kills) > 0)
 }
 
 // levelsIn are in proportion to the gauge.
@@ -76,9 +99,18 @@ func (g gauge) levelsIn(l *lifetime) (levels []float64) {
 
 // creeps reports a rise that is clear of the noise, though perhaps too slow to count within the window.
 func creeps(levels []float64) bool {
-	const least = 1.003
+	const least, standardErrors = 1.003, 3
 	third := len(levels) / 3
-	return third >= lately && slices.Min(levels[len(levels)-third:]) > least*slices.Max(levels[:third])
+	if third < lately {
+		return false
+	}
+	var moves []float64
+	for i := 1; i < len(levels); i++ {
+		moves = append(moves, math.Abs(levels[i]-levels[i-1]))
+	}
+	// The usual move is about one standard deviation.
+	noise := standardErrors * stats.Median(moves) * math.Sqrt(2/float64(third))
+	return stats.Median(levels[len(levels)-third:]) > least*stats.Median(levels[:third])+noise
 }
 
 func values(points []summary.Point) []float64 {
@@ -117,7 +149,6 @@ type track struct {
 }
 
 func (c *collector) readHistory(ctx context.Context, suspects []*service, g grid, keep func(*service, *life)) error {
-	const missing = "Some histories could not be read, so a daily wave may pass for a leak, and restarts may hide one"
 	var instances []*instance
 	tracks, measures := map[string]*track{}, []measure{counter, goroutines}
 	add := func(s *service, in *instance) {
@@ -126,7 +157,7 @@ func (c *collector) readHistory(ctx context.Context, suspects []*service, g grid
 		}
 	}
 	for _, s := range suspects {
-		if m, _ := s.heapMeasure(); !slices.Contains(measures, m) {
+		if m, _ := s.heapMeasure(); m != heap && !slices.Contains(measures, m) {
 			measures = append(measures, m)
 		}
 		for _, in := range s.chosen {
@@ -139,8 +170,8 @@ func (c *collector) readHistory(ctx context.Context, suspects []*service, g grid
 		return either(q.aggregate("topk", others+q.seen()), q.aggregate("topk", others+lastSeen+" unless "+q.up()))
 	}, func(s *service, row promapi.Series) {
 		add(s, &instance{labels: row.Labels, up: s.instances[identity(row.Labels)].isUp()})
-	}, func(_ *service, err error) { _ = c.optional(err, missing) })
-	if err := c.optional(err, missing); err != nil {
+	}, func(_ *service, err error) { _ = c.optional(err, noHistory) })
+	if err := c.optional(err, noHistory); err != nil {
 		return err
 	}
 
@@ -157,14 +188,29 @@ func (c *collector) readHistory(ctx context.Context, suspects []*service, g grid
 				t.points[m] = row.Points
 			}
 		}
-	}, func(_ *instance, err error) { _ = c.optional(err, missing) })
+	}, func(_ *instance, err error) { _ = c.optional(err, noHistory) })
+	// One reading of the heap may be half garbage. The least of a step has almost none.
+	byHeap := slices.DeleteFunc(slices.Clone(instances), func(in *instance) bool {
+		m, _ := tracks[identity(in.labels)].of.heapMeasure()
+		return m != heap
+	})
+	if err == nil {
+		err = c.ofInstances(byHeap, c.on(ctx, g), func(q scope) string {
+			q.window = g.step
+			return q.over("min_over_time", heap)
+		}, func(row promapi.Series) {
+			if t := tracks[identity(row.Labels)]; t != nil {
+				t.points[heap] = row.Points
+			}
+		}, func(_ *instance, err error) { _ = c.optional(err, noHistory) })
+	}
 	for _, in := range instances {
 		t := tracks[identity(in.labels)]
 		for _, l := range t.lives() {
 			keep(t.of, l)
 		}
 	}
-	return c.optional(err, missing)
+	return c.optional(err, noHistory)
 }
 
 func (in *instance) isUp() bool { return in != nil && in.up }

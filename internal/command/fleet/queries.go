@@ -14,6 +14,8 @@ type scope struct {
 	by     []string
 	match  promapi.Selector
 	window time.Duration
+	// offset is empty, or moves the window of over back.
+	offset string
 	// exporters are those of the services.
 	exporters []*exporter
 }
@@ -69,7 +71,7 @@ func inSeconds(d time.Duration) string { return fmt.Sprintf("[%ds]", int64(d.Sec
 // over applies a function to a measure across the window. The comparison drops
 // NaN, which would spread through a sum, and the goal of GOGC=off.
 func (q scope) over(function string, m measure) string {
-	return q.each(function+"(%s"+inSeconds(q.window)+") < 1e18", m)
+	return q.each(function+"(%s"+inSeconds(q.window)+q.offset+") < 1e18", m)
 }
 
 // join puts queries into a format. It is empty if one of them is.
@@ -146,6 +148,16 @@ func (q scope) pause() string {
 func (q scope) rising(level func(function string) string) string {
 	return join("(%s * %s / %s > 0.1) * %s and %s",
 		level("deriv"), fmt.Sprint(int64(q.window.Seconds())), level("avg_over_time"), q.seen(), q.up())
+}
+
+// gainsDaily has the instances whose level was above that of the same hour a day before, twice in a row.
+func (q scope) gainsDaily(level func(scope) string) string {
+	var days []string
+	for _, offset := range []string{"", " offset 1d", " offset 2d"} {
+		q.window, q.offset = time.Hour, offset
+		days = append(days, level(q))
+	}
+	return join("%s / (1.03 * (%s > 1.03 * %s)) > 1", days...)
 }
 
 // readNames are those of every series that the summary uses.

@@ -26,6 +26,17 @@ const (
 
 // chooseOutliers adds to the instances that the server chose. Most services have none of these.
 func (c *collector) chooseOutliers(s *service) {
+	var restarted *instance
+	for _, in := range s.all {
+		if in.restarts > 0 && (restarted == nil || in.restarts > restarted.restarts) {
+			restarted = in
+		}
+	}
+	// Replicas that leak are out of phase, and the fullest is killed next.
+	if restarted != nil {
+		s.choose(restarted)
+		s.choose(s.fullest)
+	}
 	large := s.peaks[goal].value > largerHeap*s.medianGoal
 	// After a rollout, the largest may be the first of the new version.
 	if large || s.seen > s.replicas() {

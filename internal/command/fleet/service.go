@@ -29,6 +29,10 @@ type service struct {
 	peaks                               map[measure]extreme
 	fastest, slowest                    extreme
 	medianGoal, medianPace, medianPause float64
+	// fullest has the most heap at the window's end; it may be nil.
+	fullest *instance
+	// gainsDaily says that a running instance is higher than yesterday, and was so then too.
+	gainsDaily bool
 
 	// weekPeak is as summary.Service has it.
 	weekPeak units.Bytes
@@ -55,6 +59,8 @@ type instance struct {
 	place place
 	// up says that it runs at the window's end.
 	up bool
+	// restarts are those in the window, by every sample of its counter.
+	restarts float64
 	// size is the peak of its RSS or else its heap goal; 0 where unknown.
 	size units.Bytes
 	// series are by metrics.Key. They and info are nil unless it is chosen.
