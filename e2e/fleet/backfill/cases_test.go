@@ -65,3 +65,22 @@ func TestLeaksThatTheWindowHides(t *testing.T) {
 		}
 	}, "1h", "3d")
 }
+
+func TestWhoseKill(t *testing.T) {
+	surveyOf(t, 1, func(us cluster) {
+		meshed, p := us.pod("meshed-0"), calm
+		p.labels = us.target("meshed", meshed, "istio-proxy")
+		us.add(p)
+		us.limit(meshed.container("app"), 0, 0, 512)
+		us.limit(meshed.container("logs"), 0, 0, 256)
+		us.ends(meshed.container("logs"), true, []int{1800}, "OOMKilled")
+
+		login := us.pod("oauth2-proxy-0")
+		p.labels = us.target("login", login, "oauth2-proxy")
+		us.add(p)
+		us.limit(login.container("oauth2-proxy"), 0, 0, 512)
+		us.ends(login.container("oauth2-proxy"), true, []int{1800}, "OOMKilled")
+	}, func(t *testing.T, report server.Report) {
+		expectRisks(t, report, map[string]string{"login": "out-of-memory"})
+	}, "1h")
+}

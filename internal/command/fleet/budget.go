@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -22,7 +23,11 @@ var (
 		`config-reloader|fluent-?(bit|d))$`)
 )
 
-func (in *instance) behindProxy() bool { return proxy.MatchString(containerOf(in.labels)) }
+// behindProxy is false for a proxy that is the workload itself, whose pods are named after it.
+func (in *instance) behindProxy() bool {
+	name := containerOf(in.labels)
+	return proxy.MatchString(name) && !strings.Contains(in.place.pod, name)
+}
 
 // candidates are the containers of a pod that an instance's process may be in, by rising limit. Those with none
 // come last.

@@ -198,14 +198,34 @@ func (c *collector) findStrays() {
 	}
 }
 
+// outlived names the containers whose kill a process of their pod ran on through, so that it is not in them.
+func (p *pods) outlived(s *service) map[string]bool {
+	names := map[string]bool{}
+	for _, l := range s.lifetimes {
+		for _, of := range p.in(l.instance.place) {
+			if l.instance.restarts == 0 && slices.ContainsFunc(of.kills, func(k kill) bool {
+				return k.at.Sub(l.start()) > lookback && l.end().Sub(k.at) > time.Minute
+			}) {
+				names[of.name] = true
+			}
+		}
+	}
+	return names
+}
+
 // exits are a service's kills, oldest first. Those of its sidecars are not its own.
 func (p *pods) exits(s *service) (exits []recording.Exit) {
 	all, seen := slices.Clone(p.strays[s]), map[*container]bool{}
 	for _, in := range s.all {
 		all = append(all, stray{in.place, in})
 	}
+	others := p.outlived(s)
 	for _, pod := range all {
-		for _, of := range p.candidates(s, pod.like, pod.place) {
+		candidates := p.candidates(s, pod.like, pod.place)
+		for _, of := range candidates {
+			if len(candidates) > 1 && others[of.name] {
+				continue
+			}
 			for _, k := range of.kills {
 				e := recording.Exit{
 					Cause: recording.OOMKilled, From: k.from, OtherRun: true, At: k.at,
