@@ -84,3 +84,25 @@ func TestWhoseKill(t *testing.T) {
 		expectRisks(t, report, map[string]string{"login": "out-of-memory"})
 	}, "1h")
 }
+
+func TestRolloutsThatChangeNothing(t *testing.T) {
+	const deployed = -4 * hour
+	daily := func(at, _ float64) float64 { return 1 + 0.6*math.Sin(2*math.Pi*(at+2*hour)/day) }
+	surveyOf(t, 2, func(us cluster) {
+		for job, p := range map[string]process{
+			"wave":     {live: 100, rate: 20, heapShape: daily, rateShape: daily},
+			"old-leak": {live: 50, rate: 10, leak: 0.002},
+		} {
+			p.labels, p.until = us.target(job, us.pod(job+"-0"), "app")+`,version="1"`, deployed-120
+			us.add(p)
+			p.labels, p.from, p.until = us.target(job, us.pod(job+"-0"), "app")+`,version="2"`, deployed, 0
+			us.add(p)
+		}
+	}, func(t *testing.T, report server.Report) {
+		for _, s := range report.Processes {
+			if s.Rollout == nil || s.Found("worse-after-rollout") {
+				t.Errorf("%s: got the rollout %+v, with %+v", s.Name, s.Rollout, s.Findings)
+			}
+		}
+	}, "6h", "12h", "1d")
+}

@@ -347,15 +347,11 @@ func TestDaysOfPods(t *testing.T) {
 		for _, window := range []string{"1h", "6h", "1d", "3d"} {
 			t.Run(window, func(t *testing.T) {
 				const killed = "out-of-memory heap-growth"
-				atLimit := "heap-growth"
-				if window == "3d" { // the present run has two readings
-					atLimit = "limit-thrash"
-				}
 				report := survey(t, gctriage, url, "--window", window)
 				expectRisks(t, report, map[string]string{
 					"sawtooth": killed, "otel-sawtooth": killed, "older-otel-sawtooth": killed,
 					"goroutine-sawtooth": "goroutine-leak",
-					"up-to-its-limit":    atLimit,
+					"up-to-its-limit":    "heap-growth",
 					"restarted-in-time":  "heap-growth", "replaced": "heap-growth", "leak-under-wave": "heap-growth",
 					"new-leak": "heap-growth",
 				})

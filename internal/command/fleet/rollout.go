@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -85,26 +86,52 @@ func (r *rollout) compare(s *service) {
 		key    summary.Key
 		least  float64
 		levels func(*service, *lifetime) []float64
+		// usual is the most that a slow rise may reach without being news.
+		usual float64
 	}{
-		{summary.LiveHeap, float64(16 * units.MiB), liveLevels},
-		{summary.Goroutines, 200, func(_ *service, l *lifetime) []float64 { return values(l.goroutines()) }},
-		{summary.AllocationRate, float64(4 * units.MiB), allocationLevels},
+		{summary.LiveHeap, float64(16 * units.MiB), liveLevels, r.usual(s, heapGauge)},
+		{summary.Goroutines, 200, func(_ *service, l *lifetime) []float64 { return values(l.goroutines()) },
+			r.usual(s, goroutineGauge)},
+		{summary.AllocationRate, float64(4 * units.MiB), allocationLevels, math.Inf(1)},
 	} {
-		if was, is, ok := stepUp(figure.levels(s, before), figure.levels(s, after)); ok && is-was >= figure.least {
+		was, is, ok := stepUp(figure.levels(s, before), figure.levels(s, after), figure.usual)
+		if ok && is-was >= figure.least {
 			r.Worse = append(r.Worse, summary.Change{Measure: figure.key, Before: was, After: is})
 		}
 	}
 	r.BeganLeak = !slices.ContainsFunc(r.before, func(l *lifetime) bool { return leaks(l.summary) }) &&
 		before.summary.HeapTrend.Is(summary.Level)
+	// An old leak that had come far looks level, but the new version is still below it.
+	for g := range gauges {
+		was, is := g.levelsIn(before), g.levelsIn(after)
+		if g.trendIn(after.summary).Is(summary.Rising) && len(was) > 0 && stats.Median(was) > slices.Max(is) {
+			r.BeganLeak = false
+		}
+	}
 	kills := after.summary.Exits.Kills
 	r.BeganKills = len(kills) > 0 && kills[0].At.After(r.At)
+}
+
+// usual is the highest level in the history before the change. It has no bound where the load has risen since.
+func (r *rollout) usual(s *service, g gauge) (highest float64) {
+	was, is := allocationLevels(s, r.before[0]), allocationLevels(s, r.after[0])
+	if _, _, stepped := stepUp(was, is, math.Inf(1)); !stepped && len(was) > 0 && len(is) > 0 &&
+		stats.Median(is) > worseBy*stats.Median(was) {
+		return math.Inf(1)
+	}
+	for _, l := range s.long {
+		if points := l.levels[g]; len(points) > 0 && points[0].Seconds < float64(r.At.Unix()) {
+			highest = max(highest, slices.Max(values(points)))
+		}
+	}
+	return highest
 }
 
 func leaks(s *summary.Summary) bool { return s.Growing() || s.GoroutineTrend.Is(summary.Rising) }
 
 // stepUp reports a rise that came with the change, and lasted. A daily wave moves as much
 // from one reading to the next on either side of it.
-func stepUp(before, after []float64) (was, is float64, ok bool) {
+func stepUp(before, after []float64, usual float64) (was, is float64, ok bool) {
 	const few, beyondAll = 3, 1.5
 	if len(before) < few || len(after) < few {
 		return 0, 0, false
@@ -114,10 +141,14 @@ func stepUp(before, after []float64) (was, is float64, ok bool) {
 	was, is = stats.Median(late), stats.Median(after)
 	drift := max(slices.Max(late)-slices.Min(late), slices.Max(early)-slices.Min(early))
 	jump := stats.Median(early) - was
-	sudden := jump > 2*drift && stats.Median(early) >= worseBy*was && is >= worseBy*stats.Median(before)
+	// The two medians are up to six readings apart, over which the slope on either side goes on.
+	ramp := 1.5 * max(0, late[few-1]-late[0]+early[len(early)-1]-early[0])
+	distinct := jump > 2*drift || slices.Min(early)-ramp >= beyondAll*slices.Max(late)
+	sudden := distinct && stats.Median(early)-ramp >= worseBy*was && is >= worseBy*stats.Median(before)
 	// A cache takes a while to fill, but then stays above all that came before.
 	settled := after[len(after)/2:]
-	slow := slices.Min(settled) >= beyondAll*slices.Max(before) && slices.Max(before) < worseBy*slices.Min(before)
+	slow := slices.Min(settled) >= beyondAll*slices.Max(before) && slices.Max(before) < worseBy*slices.Min(before) &&
+		stats.Median(settled) > worseBy*usual
 	return was, is, sudden || slow
 }
 
