@@ -125,15 +125,30 @@ groups:
             Set GOMEMLIMIT below that limit, or raise the limit. See: gctriage explain oom-risk
 
       # The reason stays until the container's next end, so only a restart shows that the kill is new.
-      - alert: GoOOMKilled
+      - record: namespace_pod_container:gctriage_oom_restarts:increase30m
         expr: |
           max by (cluster, namespace, pod, container) (
               increase(kube_pod_container_status_restarts_total{container!~"istio-proxy|linkerd-proxy|envoy(-sidecar)?|kube-rbac-proxy.*|oauth2?-proxy|consul-dataplane"}[30m]) > 0
             and ignoring (reason)
               kube_pod_container_status_last_terminated_reason{reason="OOMKilled"} == 1
           )
-          and on (cluster, namespace, pod)
-          (last_over_time(instance:gctriage_heap_goal_bytes[1h]) or last_over_time(go_goroutines[1h]))
+
+      # A sidecar's kill is not the Go process's. But a proxy's target, or one with no container, may stand for any.
+      - alert: GoOOMKilled
+        expr: |
+          namespace_pod_container:gctriage_oom_restarts:increase30m
+          and on (cluster, namespace, pod, container)
+            (last_over_time(instance:gctriage_heap_goal_bytes[1h]) or last_over_time(go_goroutines[1h]))
+          or
+          namespace_pod_container:gctriage_oom_restarts:increase30m
+          and on (cluster, namespace, pod) (
+            last_over_time(instance:gctriage_heap_goal_bytes{
+              container=~"|istio-proxy|linkerd-proxy|envoy(-sidecar)?|kube-rbac-proxy.*|oauth2?-proxy|consul-dataplane"
+            }[1h])
+            or last_over_time(go_goroutines{
+              container=~"|istio-proxy|linkerd-proxy|envoy(-sidecar)?|kube-rbac-proxy.*|oauth2?-proxy|consul-dataplane"
+            }[1h])
+          )
         labels:
           severity: critical
         annotations:
@@ -145,16 +160,30 @@ groups:
     rules:
       # First a sawtooth: restarts, between which the heap rises most of the time. A cache that fills does so only
       # at first. Then a process whose lowest point of the day has risen twice in a row, as a daily wave's does not.
+      # The rise is taken over three spans: the shortest fits in a run of 20 minutes, and the longest clears the noise.
       - alert: GoHeapLeak
         expr: |
           (
-              avg_over_time(
-                (instance:gctriage_heap_goal_bytes > bool 1.01 * instance:gctriage_heap_goal_bytes offset 10m)[12h:5m]
-              ) > 0.7
+              (
+                avg_over_time(
+                  (instance:gctriage_heap_goal_bytes > bool 1.01 * instance:gctriage_heap_goal_bytes offset 10m)[12h:5m]
+                ) > 0.7
+              or
+                avg_over_time(
+                  (instance:gctriage_heap_goal_bytes > bool 1.05 * instance:gctriage_heap_goal_bytes offset 3m)[12h:5m]
+                ) > 0.7
+              or
+                avg_over_time((
+                  avg_over_time(instance:gctriage_heap_goal_bytes[30m])
+                    > bool 1.02 * avg_over_time(instance:gctriage_heap_goal_bytes[30m] offset 30m)
+                )[1d:10m]) > 0.75
+              )
             and
               (
-                resets(go_gc_duration_seconds_count[12h])
-                or max without (otel_scope_name, otel_scope_version, otel_scope_schema_url) (resets(go_memory_allocated_bytes_total[12h]))
+                resets(go_gc_duration_seconds_count[18h])
+                or max without (otel_scope_name, otel_scope_version, otel_scope_schema_url) (
+                  resets(go_memory_allocated_bytes_total[18h])
+                )
               ) >= 2
             and
               min_over_time(instance:gctriage_heap_goal_bytes[6h]) < 0.6 * max_over_time(instance:gctriage_heap_goal_bytes[6h] offset 6h)

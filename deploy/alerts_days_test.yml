@@ -3,6 +3,32 @@ rule_files:
 evaluation_interval: 5m
 
 tests:
+  - name: a quick sawtooth
+    interval: 1m
+    input_series:
+      - series: 'go_memstats_next_gc_bytes{job="quick", instance="a"}'
+        values: >-
+          1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19
+          1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19
+          1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19
+          1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19
+          1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19 1e8+2e7x19
+      - series: 'go_gc_duration_seconds_count{job="quick", instance="a"}'
+        values: >-
+          0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19
+          0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19
+          0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19
+          0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19
+          0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19 0+60x19
+    alert_rule_test:
+      - eval_time: 13h
+        alertname: GoHeapLeak
+        exp_alerts:
+          - exp_labels: {severity: warning, job: quick, instance: a}
+            exp_annotations:
+              summary: quick on a leaks memory
+              description: "To see what holds it, run gctriage heap PID. See: gctriage explain heap-growth"
+
   - name: a leak under a daily wave
     interval: 5m
     input_series:

@@ -284,6 +284,13 @@ tests:
         values: 3+0x10 4+0x9
       - series: 'kube_pod_container_status_last_terminated_reason{cluster="us", namespace="shop", pod="now", container="app", reason="OOMKilled"}'
         values: 1+0x20
+      - series: >-
+          kube_pod_container_status_restarts_total{cluster="us", namespace="shop", pod="now", container="logs"}
+        values: 3+0x10 4+0x9
+      - series: >-
+          kube_pod_container_status_last_terminated_reason{cluster="us", namespace="shop", pod="now", container="logs",
+          reason="OOMKilled"}
+        values: 1+0x20
       - series: 'go_goroutines{job="api", cluster="us", namespace="shop", pod="long-ago", container="app"}'
         values: 9+0x20
       - series: 'kube_pod_container_status_restarts_total{cluster="us", namespace="shop", pod="long-ago", container="app"}'
