@@ -70,6 +70,7 @@ func compare(t *testing.T, text []byte, series map[string]model.Samples) recordi
 		want.Taken = cycles.Timestamp.Time().UTC()
 	}
 	want.Instance, want.MainModule, want.PauseBuckets, want.Requests = got.Instance, got.MainModule, got.PauseBuckets, got.Requests
+	want.SchedulingBuckets = got.SchedulingBuckets
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v\nwant %+v\nfrom:\n%s", got, want, text)
 	}
@@ -77,15 +78,21 @@ func compare(t *testing.T, text []byte, series map[string]model.Samples) recordi
 	if buckets == nil {
 		buckets = series["go_gc_pauses_seconds_bucket"]
 	}
-	if len(got.PauseBuckets) != len(buckets) {
-		t.Fatalf("got %d pause buckets, want %d", len(got.PauseBuckets), len(buckets))
+	compareBuckets(t, got.PauseBuckets, buckets)
+	compareBuckets(t, got.SchedulingBuckets, series["go_sched_latencies_seconds_bucket"])
+	return got
+}
+
+func compareBuckets(t *testing.T, got []recording.PauseBucket, want []*model.Sample) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("got %d buckets, want %d", len(got), len(want))
 	}
-	for i, bucket := range buckets {
-		if got.PauseBuckets[i].Count != int64(bucket.Value) {
-			t.Errorf("bucket %d: got %+v, want %v", i, got.PauseBuckets[i], bucket)
+	for i, bucket := range want {
+		if got[i].Count != int64(bucket.Value) {
+			t.Errorf("bucket %d: got %+v, want %v", i, got[i], bucket)
 		}
 	}
-	return got
 }
 
 func TestRealServers(t *testing.T) {

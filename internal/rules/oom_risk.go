@@ -74,7 +74,10 @@ func checkOOMRisk(in *input) *Finding {
 			f.Advice = "Set GOMEMLIMIT below the container's limit."
 			return f
 		}
-		if now.SustainedRSS != nil && most < nearBudget*budget {
+		// Over many cycles, the counters have seen RSS with a full heap.
+		filled := in.Window == summary.OfScrapes && in.paced() >= summary.TrendCycles &&
+			in.Get(summary.PeakRSS).Is(quantity.Measured)
+		if now.SustainedRSS != nil && most < nearBudget*budget && !filled {
 			considerRSS(now.SustainedRSS, "When the heap fills to its goal, the process is predicted to need")
 			f.Evidence["sustained_rss_bytes"] = *now.SustainedRSS
 		}

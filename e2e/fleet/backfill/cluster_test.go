@@ -313,6 +313,7 @@ func daysOfPods(t *testing.T) string {
 	connections := func(at, age float64) float64 { return 5000 * wave(at, age) }
 	daily := process{live: 100, rate: 10, heapShape: wave, rateShape: wave, goroutines: connections}
 	us.run("wave", 1024, daily)
+	us.run("wave-to-two-thirds", 500, daily)
 	us.run("wave-of-heap", 2048, process{live: 100, rate: 10, heapShape: wave})
 	lives, _ = us.repeated(daily, 7*hour, 2*hour)
 	us.run("wave-with-restarts", 1024, lives...)

@@ -1,4 +1,4 @@
-package latency
+package latency_test
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/latency"
 	source "github.com/gctriage/gctriage/internal/source/trace"
 )
 
@@ -20,14 +21,14 @@ const (
 	sent = 12
 )
 
-// A scene is a server in this process. Whatever waits for over does so until after the trace.
-type scene struct {
+// A stage is a server in this process. Whatever waits for over does so until after the trace.
+type stage struct {
 	over context.Context
 	// hung is the URL of a server that never answers. It streams, so that it has no requests itself.
 	hung string
 }
 
-func (s scene) call() { get(s.over, s.hung) }
+func (s stage) call() { get(s.over, s.hung) }
 
 func get(ctx context.Context, url string) {
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
@@ -38,7 +39,7 @@ func get(ctx context.Context, url string) {
 }
 
 // served traces a handler for some time, with clients that give up after patience.
-func served(t *testing.T, length, patience time.Duration, handler func(scene) http.HandlerFunc) *Latency {
+func served(t *testing.T, length, patience time.Duration, handler func(stage) http.HandlerFunc) *latency.Latency {
 	t.Helper()
 	over, end := context.WithCancel(t.Context())
 	hung := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -47,7 +48,7 @@ func served(t *testing.T, length, patience time.Duration, handler func(scene) ht
 		}
 	}))
 	defer hung.Close()
-	server := httptest.NewServer(handler(scene{over, hung.URL}))
+	server := httptest.NewServer(handler(stage{over, hung.URL}))
 	defer server.Close()
 	var clients sync.WaitGroup
 	defer clients.Wait()
@@ -55,7 +56,7 @@ func served(t *testing.T, length, patience time.Duration, handler func(scene) ht
 
 	var data bytes.Buffer
 	if err := trace.Start(&data); err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	for range sent {
 		time.Sleep(10 * ms)
@@ -71,7 +72,7 @@ func served(t *testing.T, length, patience time.Duration, handler func(scene) ht
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Measure(rec.Trace, nil)
+	return latency.Measure(rec.Trace, nil)
 }
 
 func within(limit time.Duration, handler http.HandlerFunc) http.HandlerFunc {
@@ -96,16 +97,16 @@ func newsAfter(d time.Duration) <-chan struct{} {
 
 func TestSlowRequestsAreNotLeftOut(t *testing.T) {
 	for name, c := range map[string]struct {
-		cause   Cause
-		handler func(scene) http.HandlerFunc
+		cause   latency.Cause
+		handler func(stage) http.HandlerFunc
 	}{
-		"a long sleep": {Sleep, func(scene) http.HandlerFunc {
+		"a long sleep": {latency.Sleep, func(stage) http.HandlerFunc {
 			return func(http.ResponseWriter, *http.Request) { time.Sleep(1050 * ms) }
 		}},
-		"TimeoutHandler": {Network, func(s scene) http.HandlerFunc {
+		"TimeoutHandler": {latency.Network, func(s stage) http.HandlerFunc {
 			return within(600*ms, func(http.ResponseWriter, *http.Request) { s.call() })
 		}},
-		"a call that is given up": {Network, func(s scene) http.HandlerFunc {
+		"a call that is given up": {latency.Network, func(s stage) http.HandlerFunc {
 			return func(http.ResponseWriter, *http.Request) {
 				done := make(chan bool, 1)
 				go func() { s.call(); done <- true }()
@@ -115,7 +116,7 @@ func TestSlowRequestsAreNotLeftOut(t *testing.T) {
 				}
 			}
 		}},
-		"a worker's backlog": {Lock, func(s scene) http.HandlerFunc {
+		"a worker's backlog": {latency.Lock, func(s stage) http.HandlerFunc {
 			jobs := make(chan chan struct{}, sent)
 			go func() {
 				for range sent {
@@ -130,7 +131,7 @@ func TestSlowRequestsAreNotLeftOut(t *testing.T) {
 				poll(done)(w, r)
 			}
 		}},
-		"a late answer in parts": {Sleep, func(scene) http.HandlerFunc {
+		"a late answer in parts": {latency.Sleep, func(stage) http.HandlerFunc {
 			return func(w http.ResponseWriter, _ *http.Request) {
 				time.Sleep(400 * ms)
 				for range 4 {
@@ -153,12 +154,12 @@ func TestSlowRequestsAreNotLeftOut(t *testing.T) {
 func TestLongPollsAreLeftOut(t *testing.T) {
 	for name, c := range map[string]struct {
 		patience time.Duration
-		handler  func(scene) http.HandlerFunc
+		handler  func(stage) http.HandlerFunc
 	}{
-		"whose clients go":      {700 * ms, func(scene) http.HandlerFunc { return poll(nil) }},
-		"that outlast it":       {time.Minute, func(scene) http.HandlerFunc { return poll(nil) }},
-		"some with early news":  {time.Minute, func(scene) http.HandlerFunc { return poll(newsAfter(600 * ms)) }},
-		"behind TimeoutHandler": {time.Minute, func(scene) http.HandlerFunc { return within(700*ms, poll(nil)) }},
+		"whose clients go":      {700 * ms, func(stage) http.HandlerFunc { return poll(nil) }},
+		"that outlast it":       {time.Minute, func(stage) http.HandlerFunc { return poll(nil) }},
+		"some with early news":  {time.Minute, func(stage) http.HandlerFunc { return poll(newsAfter(600 * ms)) }},
+		"behind TimeoutHandler": {time.Minute, func(stage) http.HandlerFunc { return within(700*ms, poll(nil)) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := served(t, 1200*ms, c.patience, c.handler)
@@ -171,14 +172,14 @@ func TestLongPollsAreLeftOut(t *testing.T) {
 }
 
 func TestRequestsAtAHungServiceAreStuck(t *testing.T) {
-	l := served(t, 1200*ms, time.Minute, func(s scene) http.HandlerFunc {
+	l := served(t, 1200*ms, time.Minute, func(s stage) http.HandlerFunc {
 		return func(http.ResponseWriter, *http.Request) {
 			var calls sync.WaitGroup
 			calls.Go(s.call)
 			calls.Wait()
 		}
 	})
-	if l.Stuck == nil || l.Stuck.Cause != Network {
+	if l.Stuck == nil || l.Stuck.Cause != latency.Network {
 		t.Errorf("got %+v, want the network", l.Stuck)
 	}
 }
