@@ -69,7 +69,8 @@ func benchmark(t *testing.T) (outcomes []outcome) {
 	}
 	dir := t.TempDir()
 	// It is run and not imported, since its module has requirements of its own.
-	cmd := exec.Command("go", "run", "./safety", "-workloads", workloads, "-dir", dir, "-repeats=2", "-parallel=2")
+	// One at a time: beside another, a workload marks for longer, and its count of cycles changes.
+	cmd := exec.Command("go", "run", "./safety", "-workloads", workloads, "-dir", dir, "-repeats=2", "-parallel=1")
 	cmd.Dir = filepath.Join(harness.Root(t), "bench")
 	// It fails on a kill too, which the outcomes tell more of.
 	printed, runErr := cmd.CombinedOutput()

@@ -75,11 +75,19 @@ func (m *Model) mostOfTheGain(now Prediction, knee *Prediction, candidates []Pre
 		p := &candidates[i]
 		// Once the limit holds the peak, a higher GOGC takes no more memory.
 		free := m.fullest(p.Setting) <= m.fullest(best.Setting) && p.Cycles.Value <= fewerForFree*best.Cycles.Value
-		if (free || saved(best) < enoughGain*most) && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
+		surelySaved := now.Cycles.Value - max(best.Cycles.Value, m.cyclesWithoutGarbage(best.Setting))
+		if (free || surelySaved < enoughGain*most) && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
 			best = p
 		}
 	}
 	return best
+}
+
+// cyclesWithoutGarbage is their count by GOGC if they mark only what is live. What is allocated during
+// marking raises the next goal too, but a run with rarer cycles may have far less of that than the recording.
+func (m *Model) cyclesWithoutGarbage(s gc.Setting) float64 {
+	goal := gc.Setting{GOGC: s.GOGC, Limit: gc.NoLimit}.Goal(m.livePeak, m.work.peakRoots, m.stacks)
+	return m.summary.Get(summary.Allocated).Or(0) / (goal - m.livePeak)
 }
 
 // caveats say what a recommended setting rests on.
