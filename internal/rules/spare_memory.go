@@ -76,7 +76,7 @@ func checkSpareMemory(in *input) *Finding {
 	if safe == nil || slices.ContainsFunc(in.fired, func(r *Rule) bool { return r.Problem == Outage }) {
 		return nil
 	}
-	return &Finding{
+	f := &Finding{
 		Severity: Info,
 		Evidence: in.evidence(summary.MemoryBudget, summary.PeakRSS).
 			with("smaller_limit_bytes", float64(limit), quantity.Predicted, safe.PeakRSS.From),
@@ -84,4 +84,9 @@ func checkSpareMemory(in *input) *Finding {
 			in.Text(summary.MemoryBudget), mostUsed(in.Summary)),
 		Advice: fmt.Sprintf("A limit of %v is predicted to do, with %v and no other setting.", limit, safe.Setting),
 	}
+	if in.Service.Watched < 24*time.Hour && !in.Get(summary.PeakRSS).Below(float64(in.Service.WeekPeak)) {
+		f.Advice += fmt.Sprintf(" But that peak is of the last %s, which may be all that the server has: "+
+			"first make sure that it covers the busiest hour.", units.Seconds(in.Service.Watched.Seconds()))
+	}
+	return f
 }

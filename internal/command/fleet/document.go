@@ -174,7 +174,8 @@ func rolloutTable(services []*Service) document.Table {
 const (
 	spareHeading = "Memory that could be given back (predicted)"
 	spareCaveat  = "Change the limit and the setting together, in place of any other setting in this report. " +
-		"They fit the peaks of the last eight days, as far as the server has those."
+		"They fit the peaks of the last eight days, as far as the server has those: make sure that it has the " +
+		"busiest hour."
 	unjudgedHeading = "Seen, but not judged"
 )
 
@@ -185,7 +186,10 @@ func (r Result) withSpare() (spare []*Service) {
 			spare = append(spare, &r.Services[i])
 		}
 	}
-	slices.SortStableFunc(spare, func(a, b *Service) int { return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value) })
+	slices.SortStableFunc(spare, func(a, b *Service) int {
+		return cmp.Compare(b.Spare.Bytes.Value,
+			a.Spare.Bytes.Value)
+	})
 	return spare
 }
 
