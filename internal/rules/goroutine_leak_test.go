@@ -192,8 +192,12 @@ func TestSeveralDumps(t *testing.T) {
 		"more than the clients": {at(1, clients(5)), at(2, clients(905), receiving(1801)), "1,801 more wait in main.g"},
 		"senders with clients":  {at(1, clients(5)), at(2, clients(905), sending(900)), "900 more wait in main.f"},
 		"a level pool":          {at(1, receiving(9000)), at(2, receiving(9000)), ""},
-		"a level queue":         {at(1, sending(300)), at(2, sending(300)), ""},
-		"level, but stuck":      {at(1, sending(300, 20)), at(2, sending(300, 21)), "for up to 21 min"},
+		"parked on purpose": {
+			at(1, parked{count: 300, state: "select (no cases)", stack: "main.park"}),
+			at(2, parked{count: 300, state: "select (no cases)", stack: "main.park"}), "",
+		},
+		"a level queue":    {at(1, sending(300)), at(2, sending(300)), ""},
+		"level, but stuck": {at(1, sending(300, 20)), at(2, sending(300, 21)), "for up to 21 min"},
 		"level handlers without clients": {
 			at(1, handlers(300, "chan receive")), at(2, handlers(300, "chan receive")), "300 wait in main.h",
 		},

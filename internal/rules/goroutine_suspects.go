@@ -88,7 +88,8 @@ func (c *census) suspect(g *sites.GoroutineGroup) bool {
 	n, long := g.Count, g.Waited(summary.LongWait)
 	switch {
 	case g.Role == sites.Forever:
-		return n >= fewestStuck
+		// An empty select is written on purpose, so a number that stays the same is meant too.
+		return n >= fewestStuck && (!c.steady || !g.InEmptySelect())
 	case blocked(g.Role) && long >= fewestStuck:
 		return true
 	case g.OfConnection && c.whole && (blocked(g.Role) || g.Role == sites.Waiting) && n-c.readers >= fewestSuspect:

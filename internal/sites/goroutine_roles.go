@@ -13,7 +13,7 @@ var states = map[string]string{
 	"runtime.chanrecv2":              "chan receive",
 	"runtime.chansend1":              "chan send",
 	"runtime.selectgo":               "select",
-	"runtime.block":                  "select (no cases)",
+	"runtime.block":                  emptySelect,
 	"time.Sleep":                     "sleep",
 	"internal/poll.runtime_pollWait": "IO wait",
 	"sync.(*Mutex).Lock":             "sync.Mutex.Lock",
@@ -70,7 +70,7 @@ var stateRoles = map[string]Role{
 	"sync.Cond.Wait": Waiting, "sync.WaitGroup.Wait": Waiting,
 	"chan send": Sending, "IO wait": OnNetwork, "sleep": Ticking,
 	"sync.Mutex.Lock": Locking, "sync.RWMutex.Lock": Locking, "sync.RWMutex.RLock": Locking,
-	"chan receive (nil chan)": Forever, "chan send (nil chan)": Forever, "select (no cases)": Forever,
+	"chan receive (nil chan)": Forever, "chan send (nil chan)": Forever, emptySelect: Forever,
 }
 
 // functionRoles go by the ends of names, since libraries are vendored, and HTTP/2 is in two packages.
@@ -149,3 +149,8 @@ func serving(stack []*recording.Frame) bool {
 func ofConnection(stack []*recording.Frame) bool {
 	return slices.ContainsFunc(stack, func(f *recording.Frame) bool { return f.Function == "net/http.(*conn).serve" })
 }
+
+const emptySelect = "select (no cases)"
+
+// InEmptySelect reports whether the group waits in select {}.
+func (g *GoroutineGroup) InEmptySelect() bool { return g.State != nil && *g.State == emptySelect }
