@@ -151,7 +151,7 @@ func TestThePlantedCauseHoldsTheTail(t *testing.T) {
 			}
 			want, rule := expected[s.cause], "other-latency"
 			got, count, p99 := p.row(want.Cause), p.Latency.Requests.Value, p.Latency.P99.Value
-			t.Logf("share %.2f, collector %.2f, count %.3f and p99 %.3f of the server's own",
+			t.Logf("p99 %.3f s; share %.2f, collector %.2f, count %.3f and p99 %.3f of the server's own", p99,
 				got.Share, p.row("gc").Share, count/float64(truth.Requests), p99/truth.P99)
 			if math.Abs(count/float64(truth.Requests)-1) > 0.05 || math.Abs(p99/truth.P99-1) > 0.1 {
 				t.Errorf("%v requests with a p99 of %v; the server counted %+v", count, p99, truth)

@@ -48,7 +48,7 @@ func New(cause, upstream string) *Server {
 	call := func(slow bool) { fetch(upstream, slow) }
 	s := &Server{work: map[string]func(bool){
 		"none":       func(bool) {},
-		"gc":         func(slow bool) { render(pick(slow, 4<<20, 8<<10)) },
+		"gc":         func(slow bool) { render(pick(slow, 6<<20, 8<<10)) },
 		"gclock":     func(bool) { lookUp() },
 		"lock":       func(bool) { lookUp() },
 		"decoy":      func(bool) { render(128 << 10); lookUp() },
