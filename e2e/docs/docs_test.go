@@ -117,7 +117,8 @@ func newSandbox(t *testing.T) *sandbox {
 	for _, name := range []string{"app.log", "before.log", "after.log", "main-1.log", "main-2.log", "branch-1.log", "branch-2.log"} {
 		put(name, log)
 	}
-	put("old.txt", "BenchmarkSearch-2 \t 1000\t 1200 ns/op\t 4096 B/op\t 12 allocs/op\n")
+	// No machine is so slow that it would find a regression.
+	put("old.txt", "pkg: example.com/project/importer\nBenchmarkSearch 1 9000000000 ns/op 900000000 B/op 9000000 allocs/op\n")
 	put("day.log", regexp.MustCompile(`@(\d)\.(\d+)s`).ReplaceAllString(log, "@${1}${2}.000s"))
 	put(filepath.Join(filepath.Dir(gctriage), "kubectl"), "#!/bin/sh\ncat app.log\n")
 	_, budget, _ := strings.Cut(read(t, filepath.Join(s.root, "docs/compare.md")), "```json\n")

@@ -15,3 +15,9 @@ func TestImport(t *testing.T) {
 		time.Sleep(100 * time.Microsecond)
 	}
 }
+
+func BenchmarkSearch(b *testing.B) {
+	for range b.N {
+		search.Count("heap")
+	}
+}
