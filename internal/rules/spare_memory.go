@@ -15,10 +15,9 @@ import (
 var spareMemory = Rule{
 	ID:       "spare-memory",
 	Headline: "The container's limit is far above what the service needs.",
-	When: "In fleet, a service that is not at risk, and whose heap has been level for half an hour or more, would " +
-		"be safe " +
-		"in half of its limit and 256 MiB less. The smaller limit is half as much again as its peak of the last " +
-		"eight days. " +
+	When: "In fleet, a service that is not at risk, and whose heap has been level for half an hour or more, " +
+		"would be safe in half of its limit and 256 MiB less. " +
+		"The smaller limit is half as much again as its peak of the last eight days. " +
 		"A limit that has just changed, or at which it was once killed, stays. It is only info.",
 	Why: "Where the request equals the limit, the cluster keeps that memory free for nothing. " +
 		"But the collector does not know of a smaller limit unless GOMEMLIMIT tells it.",

@@ -92,6 +92,8 @@ func (out *Service) withhold(why string) {
 	out.Notes.Add(report.OnAdvice, "%s", why)
 }
 
+const heapCommand = "gctriage heap --duration 1m PID"
+
 var hostAndPort = regexp.MustCompile(`^[\w.:\[\]-]+:\d+$`)
 
 // nextCommand is empty for a service that needs nothing.
@@ -100,7 +102,7 @@ func (out *Service) nextCommand(in *instance) string {
 	case out.Verdict == report.Healthy:
 		return ""
 	case out.Summary.Growing() && !out.Summary.GoroutineTrend.Is(summary.Rising):
-		return "gctriage heap --duration 1m PID"
+		return heapCommand
 	}
 	command, url := "gctriage analyze ", "URL"
 	if budget := out.Summary.Get(summary.MemoryBudget); budget != nil {

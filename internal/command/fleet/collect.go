@@ -12,6 +12,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/promapi"
+	"github.com/gctriage/gctriage/internal/summary"
 )
 
 const (
@@ -37,7 +38,8 @@ type collector struct {
 	notes   []string
 }
 
-func (c *collector) collect(ctx context.Context) error {
+// collect takes the budget of the services that have none.
+func (c *collector) collect(ctx context.Context, memory units.Bytes) error {
 	for _, stage := range []func(context.Context) error{
 		c.takeCensus, c.findData, c.listInstances, c.measure, c.findSlowRises, c.findLimits, c.findKills, c.read,
 		c.readContainers, c.findWeekPeaks,
@@ -46,7 +48,12 @@ func (c *collector) collect(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	for _, s := range c.ordered {
+		if err := c.summarise(s, summary.Options{Memory: cmp.Or(c.pods.budget(s).size, memory)}); err != nil {
+			return err
+		}
+	}
+	return c.readHistories(ctx)
 }
 
 func (c *collector) start() time.Time { return c.end.Add(-c.scope.window) }

@@ -136,25 +136,34 @@ func serviceDocument(s *Service) document.Document {
 
 func (s *Service) whereToRun() string {
 	instance := cmp.Or(s.Instance, "one instance")
-	if strings.HasSuffix(s.NextCommand, "PID") {
+	if s.NextCommand == heapCommand {
 		return "Run it beside " + instance + "; in Kubernetes, through kubectl debug."
 	}
 	return "That asks " + instance + ", and says most where the URL serves pprof."
+}
+
+// KillsText is empty without any.
+func (s *Service) KillsText() string {
+	if s.kills() == 0 {
+		return ""
+	}
+	return units.Count(int64(s.kills()))
+}
+
+// TimeLeftText is empty where that is unknown.
+func (s *Service) TimeLeftText() string {
+	if left := s.timeLeft(); left != nil {
+		return "≈" + units.Seconds(left.Value)
+	}
+	return ""
 }
 
 func riskTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Risk", "Kills", "Time left", "Peak RSS", "Budget"},
 		Align: "llrrrr"}
 	for _, s := range services {
-		var kills, left string
-		if s.kills() > 0 {
-			kills = units.Count(int64(s.kills()))
-		}
-		if s.timeLeft() != nil {
-			left = "≈" + units.Seconds(s.timeLeft().Value)
-		}
-		table.Add(s.Name, strings.Join(s.Risks, ", "), kills, left, s.Summary.Text(summary.PeakRSS),
-			s.Summary.Text(summary.MemoryBudget))
+		table.Add(s.Name, strings.Join(s.Risks, ", "), s.KillsText(), s.TimeLeftText(),
+			s.Summary.Text(summary.PeakRSS), s.Summary.Text(summary.MemoryBudget))
 	}
 	return table
 }
@@ -187,8 +196,7 @@ func (r Result) withSpare() (spare []*Service) {
 		}
 	}
 	slices.SortStableFunc(spare, func(a, b *Service) int {
-		return cmp.Compare(b.Spare.Bytes.Value,
-			a.Spare.Bytes.Value)
+		return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value)
 	})
 	return spare
 }

@@ -129,16 +129,7 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 		services: map[string]*service{}, pods: pods{containers: map[place][]*container{},
 			strays: map[*service][]stray{}},
 	}
-	err := c.collect(ctx)
-	for _, s := range c.ordered {
-		if err == nil {
-			err = c.summarise(s, summary.Options{Memory: cmp.Or(c.pods.budget(s).size, options.Memory)})
-		}
-	}
-	if err == nil {
-		err = c.readHistories(ctx)
-	}
-	if errors.Is(err, promapi.ErrTooBig) {
+	if err := c.collect(ctx, options.Memory); errors.Is(err, promapi.ErrTooBig) {
 		return Result{}, fmt.Errorf("%s: %w; ask for less with --match or a shorter --window, or raise the limit",
 			client.Name, err)
 	} else if err != nil {

@@ -116,8 +116,8 @@ func (s *status) kills(start time.Time) (kills []kill) {
 		}
 		if ended, timed := s.ended.At(now); timed {
 			earlier, seen := s.ended.At(before)
-			if at, n = time.Unix(int64(ended), 0).UTC(), max(1, n); at.Before(start) || i > 0 && seen &&
-				earlier == ended {
+			at, n = time.Unix(int64(ended), 0).UTC(), max(1, n)
+			if at.Before(start) || i > 0 && seen && earlier == ended {
 				continue
 			}
 		}
@@ -157,8 +157,7 @@ func killsOfEvents(runs []promapi.Points) (kills []kill) {
 // findStrays gives a service the pods that died too soon to be scraped, as those of a bad rollout may.
 func (c *collector) findStrays() {
 	if slices.ContainsFunc(c.scope.match, func(m promapi.Matcher) bool {
-		return m.Label == "pod" ||
-			m.Label == "instance"
+		return m.Label == "pod" || m.Label == "instance"
 	}) {
 		return // the others were left out on purpose
 	}
@@ -167,16 +166,10 @@ func (c *collector) findStrays() {
 		like   *instance
 		shared bool
 	}
-	inCluster := func(at place) place {
-		if !c.pods.targetsName || !c.pods.containersName {
-			at.cluster = ""
-		}
-		return at
-	}
 	owners, scraped := map[place]*owner{}, map[place]bool{}
 	for _, s := range c.ordered {
 		for _, in := range s.all {
-			at := inCluster(in.place)
+			at := c.pods.comparable(in.place)
 			scraped[at] = true
 			if o := owners[at.workload()]; o == nil {
 				owners[at.workload()] = &owner{service: s, like: in}
@@ -187,7 +180,7 @@ func (c *collector) findStrays() {
 	}
 	for _, containers := range c.pods.containers {
 		for _, of := range containers {
-			at := inCluster(of.place)
+			at := c.pods.comparable(of.place)
 			if of.kills == nil || scraped[at] {
 				continue
 			}
@@ -223,9 +216,10 @@ func (p *pods) exits(s *service) (exits []recording.Exit) {
 	for _, pod := range all {
 		candidates := p.candidates(s, pod.like, pod.place)
 		for _, of := range candidates {
-			if len(candidates) > 1 && others[of.name] {
+			if seen[of] || len(candidates) > 1 && others[of.name] {
 				continue
 			}
+			seen[of] = true
 			for _, k := range of.kills {
 				e := recording.Exit{
 					Cause: recording.OOMKilled, From: k.from, OtherRun: true, At: k.at,
@@ -234,16 +228,12 @@ func (p *pods) exits(s *service) (exits []recording.Exit) {
 				if limit := of.limitAt(k.at.UnixMilli()); limit > 0 {
 					e.Limit = &limit
 				}
-				if !seen[of] {
-					exits = append(exits, e)
-				}
+				exits = append(exits, e)
 			}
-			seen[of] = true
 		}
 	}
 	slices.SortFunc(exits, func(a, b recording.Exit) int {
-		return cmp.Or(a.At.Compare(b.At),
-			cmp.Compare(a.Title(), b.Title()))
+		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Title(), b.Title()))
 	})
 	return exits
 }

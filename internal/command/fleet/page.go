@@ -114,8 +114,5 @@ func viewService(id string, s *Service) *serviceView {
 // RiskList names the findings that put the service at risk.
 func (v *serviceView) RiskList() string { return strings.Join(v.Risks, ", ") }
 
-// Outlook is its kills, and the time that it has left.
-func (v *serviceView) Outlook() []string { return riskTable([]*Service{v.Service}).Rows[0][2:4] }
-
 // Text prints a key of the service's summary.
 func (v *serviceView) Text(key summary.Key) string { return v.Summary.Text(key) }

@@ -104,10 +104,18 @@ func (p *pods) containerFor(row promapi.Series) *container {
 	return made
 }
 
+// comparable drops a place's cluster, unless both sides name theirs.
+func (p *pods) comparable(at place) place {
+	if !p.targetsName || !p.containersName {
+		at.cluster = ""
+	}
+	return at
+}
+
 // in lists a pod's containers. Without clusters to go by, its namesakes' come too.
 func (p *pods) in(at place) []*container {
 	return slices.DeleteFunc(slices.Clone(p.containers[place{"", at.namespace, at.pod}]), func(c *container) bool {
-		return c.cluster != at.cluster && p.targetsName && p.containersName
+		return p.comparable(c.place) != p.comparable(at)
 	})
 }
 
@@ -185,6 +193,8 @@ func (c *collector) places() (all []place) {
 	return all
 }
 
+const imageSeries = "kube_pod_container_info"
+
 // readContainers adds what only some of the chosen instances need: the image where processes followed one
 // another, and the mapped files where RSS is near the limit.
 func (c *collector) readContainers(ctx context.Context) error {
@@ -198,12 +208,11 @@ func (c *collector) readContainers(ctx context.Context) error {
 			}
 		}
 	}
-	const images = "kube_pod_container_info"
 	return c.askPods(ctx, places, podQuery{
-		missing: "Images and mapped files could not be read", series: named(images + "|container_memory_mapped_file"),
+		missing: "Images and mapped files could not be read", series: named(imageSeries + "|container_memory_mapped_file"),
 		format: "last_over_time(%s" + inSeconds(max(c.data.step, lookback)) + ")", grid: &c.data,
 		keep: func(of *container, row promapi.Series) {
-			if row.Name == images {
+			if row.Name == imageSeries {
 				of.images = append(of.images, row)
 				return
 			}

@@ -120,7 +120,7 @@ func (q scope) peak(m measure) string { return q.over("max_over_time", m) }
 
 // size is the heap goal or, for an exporter that has none, the heap.
 func (q scope) size(function string) string {
-	if !slices.Contains(q.exporters, exporters[2]) {
+	if !slices.ContainsFunc(q.exporters, func(e *exporter) bool { return e.names[goal] == nil }) {
 		return q.over(function, goal)
 	}
 	return either(q.over(function, goal), q.over(function, heap))

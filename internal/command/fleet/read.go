@@ -168,8 +168,8 @@ func (in *instance) scrapes() (scrapes []recording.Scrape) {
 		}
 		scrape.Taken, previous = taken, taken
 		scrape.GoVersion = metrics.GoVersion(labelsOf(newest(in.info, "go_info", step.UnixMilli)))
-		if v := labelsOf(newest(in.info, "target_info",
-			step.UnixMilli))("process_runtime_version"); strings.HasPrefix(v, "go") {
+		attribute := labelsOf(newest(in.info, "target_info", step.UnixMilli))
+		if v := attribute("process_runtime_version"); strings.HasPrefix(v, "go") {
 			scrape.GoVersion = cmp.Or(scrape.GoVersion, v)
 		}
 		scrapes = append(scrapes, scrape)

@@ -23,7 +23,7 @@ func (c *collector) versions(s *service, l *lifetime) []string {
 	middle := l.scrapes[len(l.scrapes)/2]
 	at, image := middle.Taken.Add(c.data.step-time.Millisecond).UnixMilli(), ""
 	if own := c.pods.container(s, l.instance); own != nil {
-		image = shortImage(newest(own.images, "kube_pod_container_info", at).Labels["image"])
+		image = shortImage(newest(own.images, imageSeries, at).Labels["image"])
 	}
 	return []string{
 		image, l.instance.versionLabel(), labelsOf(newest(l.instance.info, "target_info", at))("service_version"),
