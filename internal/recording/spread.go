@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -30,6 +31,19 @@ func Spread[T interface{ Time() time.Time }](all []T) (picked []T) {
 		}
 	}
 	return picked
+}
+
+// LeastMissed picks, from readings that are oldest first, the one that leaves the smallest gap for its age.
+// It is never the first, the last or one of those to keep, and is -1 where there is no other.
+func LeastMissed[T interface{ Time() time.Time }](all []T, keep ...int) int {
+	best, least, end := -1, math.Inf(1), all[len(all)-1].Time()
+	for i := 1; i < len(all)-1; i++ {
+		gap, age := all[i+1].Time().Sub(all[i-1].Time()), end.Sub(all[i].Time())
+		if loss := gap.Seconds() / math.Sqrt(1+max(0, age.Seconds())); loss < least && !slices.Contains(keep, i) {
+			best, least = i, loss
+		}
+	}
+	return best
 }
 
 // Time is when the profile was taken.

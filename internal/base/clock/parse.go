@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -20,10 +21,15 @@ const (
 	lateYear  = `(?:(?: [a-z]{3,5})? (?P<year>20\d\d)(?:\]|$))?` // dmesg -T, and date
 )
 
+// These are compiled when first used, since services link this package through the governor.
 var (
-	written = regexp.MustCompile(`(?i)\b(?:` + dates + `)?` + timeOfDay + zone + lateYear)
+	written = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\b(?:` + dates + `)?` + timeOfDay + zone + lateYear)
+	})
 	// Seconds, or their thousandths and so on, since 1970: from 2014 to 2036.
-	unix = regexp.MustCompile(`(?:^\W?|\b(?:ts|time|timestamp)"?[:=] ?"?)((?:1[4-9]|20)\d{8})\.?(\d{0,9})\b`)
+	unix = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:^\W?|\b(?:ts|time|timestamp)"?[:=] ?"?)((?:1[4-9]|20)\d{8})\.?(\d{0,9})\b`)
+	})
 )
 
 // searched is how far into a text a time is looked for.
@@ -33,14 +39,14 @@ const searched = 120
 // start, or as a logger's field.
 func Find(text string) time.Time {
 	text = text[:min(len(text), searched)]
-	if m := unix.FindStringSubmatch(text); m != nil {
+	if m := unix().FindStringSubmatch(text); m != nil {
 		seconds, _ := strconv.ParseInt(m[1], 10, 64)
 		nanoseconds, _ := strconv.ParseInt((m[2] + "000000000")[:9], 10, 64)
 		return time.Unix(seconds, nanoseconds)
 	}
 	if strings.Contains(text, ":") {
 		// Without seconds or a date, "12:30" may be anything.
-		if p := partsOf(written.FindStringSubmatch(text)); p["second"]+p["day"]+p["half"] != "" {
+		if p := partsOf(written().FindStringSubmatch(text)); p["second"]+p["day"]+p["half"] != "" {
 			return p.time()
 		}
 	}
@@ -51,7 +57,7 @@ func Find(text string) time.Time {
 // first and last moments are given.
 func Parse(text string) (first, last time.Time, err error) {
 	text = strings.TrimSpace(text)
-	m := written.FindStringSubmatch(text)
+	m := written().FindStringSubmatch(text)
 	p, length := partsOf(m), time.Second
 	if first = p.time(); first.IsZero() || len(m[0]) != len(text) {
 		return time.Time{}, time.Time{}, errors.New("not a time")
@@ -69,7 +75,7 @@ func partsOf(match []string) parts {
 	p := parts{}
 	for i, text := range match {
 		if text != "" {
-			p[written.SubexpNames()[i]] = strings.ToLower(text)
+			p[written().SubexpNames()[i]] = strings.ToLower(text)
 		}
 	}
 	return p

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync"
 )
 
 // The releases, by minor version, that changed what gctriage reasons about.
@@ -54,12 +55,14 @@ type Version struct {
 	Releases
 }
 
-var versionPattern = regexp.MustCompile(`go1\.(\d{1,3})(\.\d+|rc\d+|beta\d+)?`)
+var versionPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`go1\.(\d{1,3})(\.\d+|rc\d+|beta\d+)?`)
+})
 
 // ParseVersion finds a name such as "go1.26.8" in text, as runtime.Version
 // gives it. Without one it returns the zero Version.
 func ParseVersion(text string) Version {
-	match := versionPattern.FindStringSubmatch(text)
+	match := versionPattern().FindStringSubmatch(text)
 	if match == nil {
 		return Version{}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/trigger"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
@@ -81,12 +82,12 @@ func (w *Watcher) CommandFailed(failure error, set evidence.Set) {
 	w.captures.taking.Lock()
 	defer w.captures.taking.Unlock()
 	w.mu.Lock()
-	p := &process{triggers: newTriggers(0)} // for one that never collected
+	p := &process{triggers: trigger.New(0)} // for one that never collected
 	for _, p = range w.processes {
 		p.ended = true
 	}
 	message := fmt.Sprintf("The command %v.", failure)
-	p.triggers.see(w.now(), death, 1, recording.Reason{Trigger: recording.OnEnd, Message: message})
+	p.triggers.See(w.now(), trigger.Death, 1, recording.Reason{Trigger: recording.OnEnd, Message: message})
 	c := w.prepare(p)
 	w.mu.Unlock()
 	c.set = set
@@ -96,7 +97,7 @@ func (w *Watcher) CommandFailed(failure error, set evidence.Set) {
 // wakeCaptures follows whatever may have given a process a reason. The caller holds mu.
 func (w *Watcher) wakeCaptures(p *process) {
 	// Memory that is nearer still cannot wait for a trace to end.
-	if w.captures.hurry != nil && (p.ended || has(p.triggers.pending, recording.OnMemory)) {
+	if w.captures.hurry != nil && (p.ended || has(p.triggers.Pending(), recording.OnMemory)) {
 		w.captures.hurry()
 	}
 	select {
@@ -124,7 +125,7 @@ func (w *Watcher) takeDue(ctx context.Context) bool {
 func (w *Watcher) nextDue() (c *capture) {
 	if len(w.captures.last) > 0 {
 		c, w.captures.last = w.captures.last[0], slices.Clone(w.captures.last[1:])
-	} else if i := slices.IndexFunc(w.processes, func(p *process) bool { return p.triggers.pending != nil }); i >= 0 {
+	} else if i := slices.IndexFunc(w.processes, func(p *process) bool { return p.triggers.Pending() != nil }); i >= 0 {
 		c = w.prepare(w.processes[i])
 	}
 	return c
@@ -132,7 +133,7 @@ func (w *Watcher) nextDue() (c *capture) {
 
 // prepare begins a capture with a process's pending reasons, and what is kept of it. The caller holds mu.
 func (w *Watcher) prepare(p *process) *capture {
-	reasons := p.triggers.take()
+	reasons := p.triggers.Take()
 	c := &capture{of: p, set: evidence.Set{Name: p.name}, record: recording.Capture{
 		Format: recording.CaptureFormat, Taken: w.now().UTC(), Reasons: reasons,
 		Run: fmt.Sprintf("%s-%d", w.captures.watch, p.id),

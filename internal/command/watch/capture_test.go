@@ -20,6 +20,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/endpoint"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/trigger"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
@@ -288,7 +289,7 @@ func TestAStallThatNothingExplainsIsNotHealthy(t *testing.T) {
 	r := newCapturingRig(t, 0)
 	r.write("", 1, 20)
 	r.saves(t)
-	r.processes[0].triggers.see(r.clock, stall, 1, recording.Reason{Trigger: recording.OnLocks})
+	r.processes[0].triggers.See(r.clock, trigger.Stall, 1, recording.Reason{Trigger: recording.OnLocks})
 	r.saves(t, "locks-first")
 	if _, all := story(t, r.Captures); all[0].Verdict != report.Unknown ||
 		!strings.Contains(all[0].Headline, "stalled") {
@@ -300,7 +301,7 @@ func TestTheCaptureOfASilenceIsTheLast(t *testing.T) {
 	r := newCapturingRig(t, 0)
 	r.write("", 1, 20)
 	r.saves(t)
-	r.processes[0].triggers.ownUntil = r.clock.Add(time.Hour) // which holds findings back
+	r.processes[0].triggers.OwnUntil = r.clock.Add(time.Hour) // which holds findings back
 	fmt.Fprint(r.log, cycle(21, 42, 40))
 	r.saves(t)
 	r.clock = r.clock.Add(mostPatience + time.Second)

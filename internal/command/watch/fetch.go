@@ -35,7 +35,7 @@ func (w *Watcher) hasRoom(p *process, r request) bool {
 	if n := p.readings[len(p.readings)-1].scrape.Goroutines; n != nil {
 		need += r.perGoroutine * units.Bytes(*n)
 	}
-	room := p.triggers.room()
+	room := p.triggers.Room()
 	return room == nil || *room >= need
 }
 
@@ -86,7 +86,7 @@ func (w *Watcher) disturb(p *process) (done func()) {
 	until := func(t time.Time) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		p.triggers.ownUntil = t
+		p.triggers.OwnUntil = t
 	}
 	until(w.now().Add(time.Hour))
 	return func() { until(w.now()) }
@@ -160,7 +160,7 @@ func (w *Watcher) fetchSlow(ctx context.Context, c *capture, s *Service) bool {
 		return false
 	}
 	w.mu.Lock()
-	waiting := c.of.triggers.pending != nil
+	waiting := c.of.triggers.Pending() != nil
 	w.mu.Unlock()
 	// It says least of all, so it holds up no other capture, and takes no memory that is short.
 	if !waiting && !has(c.record.Reasons, recording.OnMemory) && !w.restarted(ctx, c.of, s) {

@@ -9,6 +9,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/trigger"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -37,7 +38,7 @@ type process struct {
 	// early are its first profiles, kept for captures after the window has moved past them.
 	early []evidence.Item
 
-	triggers *triggers
+	triggers *trigger.Set
 	// reviewed is the number of the last cycle that the triggers have seen, and ended says
 	// that it is known to be gone.
 	reviewed uint32

@@ -6,7 +6,6 @@ import (
 	"compress/flate"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +30,8 @@ type reading struct {
 	item   evidence.Item
 	size   units.Bytes // of the item as it is held
 }
+
+func (r reading) Time() time.Time { return r.scrape.Taken }
 
 // profiles are those of one moment. They remember their process, since the service
 // may restart while they are fetched.
@@ -125,8 +126,7 @@ func (w *Watcher) thinReadings() bool {
 	return true
 }
 
-// leastMissed is the reading that leaves the smallest gap for its age, or -1.
-// The first, the last and those with a peak of memory stay.
+// leastMissed is the reading to drop, or -1. Those with a peak of memory stay.
 func leastMissed(readings []reading) int {
 	var peaks []int
 	for _, gauge := range []func(*recording.Scrape) *units.Bytes{
@@ -142,14 +142,7 @@ func leastMissed(readings []reading) int {
 		}
 		peaks = append(peaks, at)
 	}
-	best, least, end := -1, math.Inf(1), readings[len(readings)-1].scrape.Taken
-	for i := 1; i < len(readings)-1; i++ {
-		gap, age := readings[i+1].scrape.Taken.Sub(readings[i-1].scrape.Taken), end.Sub(readings[i].scrape.Taken)
-		if loss := gap.Seconds() / math.Sqrt(1+max(0, age.Seconds())); loss < least && !slices.Contains(peaks, i) {
-			best, least = i, loss
-		}
-	}
-	return best
+	return recording.LeastMissed(readings, peaks...)
 }
 
 // keptProfiles is how many profiles of a kind span the window, so that one is

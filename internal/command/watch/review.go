@@ -8,6 +8,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/trigger"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -31,11 +32,11 @@ func (w *Watcher) reviewReading(p *process, s *recording.Scrape) {
 		w.end(p, "The process has ended.")
 		return
 	}
-	p.triggers.seeCounters(s)
+	p.triggers.SeeCounters(s)
 	// A process that is read in two ways is measured in one.
-	best := s.From == recording.Process || p.triggers.previous[recording.Process] == nil
+	best := s.From == recording.Process || p.triggers.Latest()[recording.Process] == nil
 	if what, used := memoryOf(s); what != "" && best {
-		p.triggers.seeMemory(memoryUse{s.Taken, what, used, w.budget(p)})
+		p.triggers.SeeMemory(trigger.Memory{At: s.Taken, What: what, Used: used, Budget: w.budget(p)})
 	}
 	w.wakeCaptures(p)
 }
@@ -52,7 +53,7 @@ func (w *Watcher) reviewCaptures() []Event {
 		w.reviewCycles(p)
 		// A capture after that of its silence would have nothing new, and would read as a sign of life.
 		if p.captured != p.heard {
-			p.triggers.seeFindings(w.now(), p.result.Findings)
+			seeFindings(p.triggers, w.now(), p.result.Findings)
 		}
 		w.reviewSilence(p)
 		if w.feed.ended {
@@ -78,10 +79,11 @@ func (w *Watcher) reviewCycles(p *process) {
 	}
 	last := &p.cycles[len(p.cycles)-1]
 	if p.reviewed = last.Number; next > 0 {
-		p.triggers.seeCycles(w.now(), &p.cycles[next-1], p.cycles[next:])
+		p.triggers.SeeCycles(w.now(), &p.cycles[next-1], p.cycles[next:])
 	}
 	if last.Gives(gc.HasHeap) {
-		p.triggers.seeMemory(memoryUse{w.now(), "The heap", last.HeapEnd + last.Stacks, w.budget(p)})
+		used := last.HeapEnd + last.Stacks
+		p.triggers.SeeMemory(trigger.Memory{At: w.now(), What: "The heap", Used: used, Budget: w.budget(p)})
 	}
 }
 
@@ -90,8 +92,8 @@ func (w *Watcher) reviewSilence(p *process) {
 	patience, what := w.feed.patience, "The process has not answered"
 	if len(p.cycles) > 0 {
 		// A healthy process that falls idle is silent too, until the runtime's timer is due.
-		if patience, what = mostPatience, "No GC line has come"; p.triggers.troubles[nearBudget] != nil ||
-			w.captures.finishing && len(p.triggers.troubles) > 0 {
+		if patience, what = mostPatience, "No GC line has come"; p.triggers.Saw(trigger.NearBudget) ||
+			w.captures.finishing && p.triggers.SawAny() {
 			patience = patienceAfter(p.cycles)
 		}
 	}
@@ -101,9 +103,9 @@ func (w *Watcher) reviewSilence(p *process) {
 		return
 	}
 	if w.captures.finishing { // there is no later chance
-		delete(p.triggers.troubles, silence)
+		p.triggers.Forget(trigger.Silence)
 	}
-	p.triggers.see(w.now(), silence, 1, recording.Reason{
+	p.triggers.See(w.now(), trigger.Silence, 1, recording.Reason{
 		Trigger: recording.OnSilence,
 		Message: fmt.Sprintf("%s for %s.", what, units.Seconds(length.Round(time.Second).Seconds())),
 	})
@@ -120,7 +122,7 @@ func (w *Watcher) end(p *process, message string) {
 	if p.result == nil && !byID || p.captured == p.heard {
 		return
 	}
-	p.triggers.see(w.now(), death, 1, recording.Reason{Trigger: recording.OnEnd, Message: message})
+	p.triggers.See(w.now(), trigger.Death, 1, recording.Reason{Trigger: recording.OnEnd, Message: message})
 	w.captures.last = append(w.captures.last, w.prepare(p))
 	w.wakeCaptures(p)
 }
@@ -128,7 +130,7 @@ func (w *Watcher) end(p *process, message string) {
 // introduction says what cannot be watched for, so that no capture is not taken for no trouble.
 func (w *Watcher) introduction(p *process) string {
 	var scheduling, locks bool
-	for _, s := range p.triggers.previous {
+	for _, s := range p.triggers.Latest() {
 		scheduling = scheduling || s.SchedulingBuckets != nil || s.System != nil && s.System.Waiting != nil
 		locks = locks || s.LockWait != nil
 	}

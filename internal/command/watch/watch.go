@@ -23,6 +23,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/trigger"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
@@ -97,7 +98,7 @@ func (w *Watcher) begin(key string) *process {
 	}
 	w.appeared++
 	p := &process{id: w.appeared, key: key, name: w.Name, announced: map[string]rules.Severity{}}
-	p.triggers = newTriggers(w.Cooldown)
+	p.triggers = trigger.New(w.Cooldown)
 	if key != "" {
 		p.name += " (" + key + ")"
 	}

@@ -63,8 +63,13 @@ func Write(w io.Writer, set evidence.Set) error {
 		return fmt.Errorf("the list of files is over %v, which is the limit; save fewer at a time", maxManifest)
 	}
 	archive := zip.NewWriter(w)
-	// Logs shrink nearly as far at this level, several times as fast.
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	// Logs shrink nearly as far at this level, several times as fast. A compressor takes a megabyte, so the
+	// entries share one.
+	compressor, _ := flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		compressor.Reset(w)
+		return compressor, nil
+	})
 	if err := store(archive, manifestFile, evidence.Bytes(manifestFile, append(text, '\n'))); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package watch
+package trigger
 
 import (
 	"fmt"
@@ -50,8 +50,8 @@ const (
 type jumps struct {
 	samples  map[series][]float64
 	previous map[recording.Exporter]*recording.Scrape
-	// ownUntil is when a capture last disturbed the process.
-	ownUntil time.Time
+	// OwnUntil is when a capture last disturbed the process.
+	OwnUntil time.Time
 }
 
 // A series is a signal as one exporter gives it. A log's has none.
@@ -60,8 +60,11 @@ type series struct {
 	from recording.Exporter
 }
 
+// Latest gives the last reading of each exporter.
+func (t *Set) Latest() map[recording.Exporter]*recording.Scrape { return t.previous }
+
 // sample takes the next value of a series.
-func (t *triggers) sample(now time.Time, s series, value float64) {
+func (t *Set) sample(now time.Time, s series, value float64) {
 	if t.samples == nil {
 		t.samples = map[series][]float64{}
 	}
@@ -74,16 +77,16 @@ func (t *triggers) sample(now time.Time, s series, value float64) {
 	usual := before[(len(before)-1)*3/4]
 	low := func(v float64) bool { return v < max(s.floor, jumpFactor*usual) }
 	if !low(value) && len(slices.DeleteFunc(slices.Clone(recent), low)) >= jumpSamples {
-		t.see(now, stall, 1, recording.Reason{
+		t.See(now, Stall, 1, recording.Reason{
 			Trigger: s.trigger,
 			Message: fmt.Sprintf("%s jumped from about %s to at least %s.", s.name, s.format(usual), s.format(value)),
 		})
 	}
 }
 
-// seeCounters samples what has changed since the exporter's last reading. Scheduling is not
+// SeeCounters samples what has changed since the exporter's last reading. Scheduling is not
 // sampled while a capture is at work: profiles and traces stop the world, and take processors.
-func (t *triggers) seeCounters(s *recording.Scrape) {
+func (t *Set) SeeCounters(s *recording.Scrape) {
 	if t.previous == nil {
 		t.previous = map[recording.Exporter]*recording.Scrape{}
 	}
@@ -92,7 +95,7 @@ func (t *triggers) seeCounters(s *recording.Scrape) {
 		return
 	}
 	sample := func(of *signal, value float64) {
-		if of.trigger != recording.OnScheduling || !before.Taken.Before(t.ownUntil) {
+		if of.trigger != recording.OnScheduling || !before.Taken.Before(t.OwnUntil) {
 			t.sample(s.Taken, series{of, s.From}, value)
 		}
 	}
@@ -114,8 +117,8 @@ func (t *triggers) seeCounters(s *recording.Scrape) {
 	rate(lockWait, before.LockWait, s.LockWait)
 }
 
-// seeCycles samples the cycles that a log has gained, after one that it had.
-func (t *triggers) seeCycles(now time.Time, before *gc.Cycle, cycles []gc.Cycle) {
+// SeeCycles samples the cycles that a log has gained, after one that it had.
+func (t *Set) SeeCycles(now time.Time, before *gc.Cycle, cycles []gc.Cycle) {
 	var longest, total time.Duration
 	for i := range cycles {
 		longest, total = max(longest, cycles[i].Pause()), total+cycles[i].Pause()
