@@ -2,12 +2,10 @@
 package trial
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
-
-// Budget is the container's memory limit, in bytes.
-const Budget = 512 << 20
 
 // UsualNodes makes half of the live heap nodes with pointers, and half plain data.
 const UsualNodes = 32
@@ -22,6 +20,9 @@ const (
 	// Gated is the governor with workers that wait at its gate. It is run only
 	// on request, since it changes the program.
 	Gated = "governor+gate"
+	// Capturing is the governor with its black box, and Tracing with the flight recorder too. On request only.
+	Capturing = "governor+capture"
+	Tracing   = "governor+trace"
 )
 
 // Policies lists them in the order of the table.
@@ -36,19 +37,37 @@ type Scenario struct {
 	// Nodes is how many linked nodes make up each 4 KiB of live heap, which
 	// sets the cost of marking it. If 0, it is UsualNodes.
 	Nodes int
+	// One buffer of BufferMiB is used and dropped after about each BufferEveryMiB of work.
+	BufferMiB, BufferEveryMiB int
+	// BudgetMiB is the container's memory limit. If 0, it is 512.
+	BudgetMiB int
+	// Rival is the policy that the governor's CPU is compared with. If empty, it is Automemlimit.
+	Rival string
 }
+
+// Budget is the container's memory limit, in bytes.
+func (s Scenario) Budget() int64 { return int64(cmp.Or(s.BudgetMiB, 512)) << 20 }
 
 // Scenarios lists them in the order of the table.
 var Scenarios = []Scenario{
-	{Name: "small", Title: "5 MiB live", WorkMiB: 4000, LiveMiB: steady(5)},
-	{Name: "medium", Title: "30 MiB live", WorkMiB: 4000, LiveMiB: steady(30)},
+	{Name: "small", Title: "5 MiB live", WorkMiB: 4000, LiveMiB: steady(5), Rival: Gctuner},
+	{Name: "medium", Title: "30 MiB live", WorkMiB: 4000, LiveMiB: steady(30), Rival: Gctuner},
 	{Name: "large", Title: "200 MiB live, pointer-rich", WorkMiB: 1500, LiveMiB: steady(200), Nodes: 64},
 	{Name: "spike", Title: "30 → 350 → 30 MiB live", WorkMiB: 2400, LiveMiB: between(1./3, 2./3, 30, 350)},
 	{Name: "creep", Title: "Live heap creeps to 450 MiB", WorkMiB: 1500, LiveMiB: rising(30, 450)},
 	{Name: "mmap", Title: "100 MiB live + 200 MiB mmap", WorkMiB: 2400, LiveMiB: steady(100), NonGoMiB: steady(200)},
-	{Name: "mmap-sudden", Title: "The same, mapped all at once midway", WorkMiB: 2400, LiveMiB: steady(100), NonGoMiB: between(0.5, 1, 0, 200)},
-	{Name: "mmap-growing", Title: "100 MiB live, mmap grows to 330 MiB", WorkMiB: 2400, LiveMiB: steady(100), NonGoMiB: rising(0, 330)},
-	{Name: "small-plain", Title: "5 MiB live, half the pointers", WorkMiB: 4000, LiveMiB: steady(5), Nodes: 16},
+	{
+		Name: "mmap-sudden", Title: "The same, mapped all at once midway", WorkMiB: 2400, LiveMiB: steady(100),
+		NonGoMiB: between(0.5, 1, 0, 200),
+	},
+	{
+		Name: "mmap-growing", Title: "100 MiB live, mmap grows to 330 MiB", WorkMiB: 2400, LiveMiB: steady(100),
+		NonGoMiB: rising(0, 330),
+	},
+	{
+		Name: "bursts", Title: "22 MiB live, buffers of 80, in 256 MiB", WorkMiB: 1600, LiveMiB: steady(22),
+		BufferMiB: 80, BufferEveryMiB: 200, BudgetMiB: 256, Rival: Default,
+	},
 }
 
 // Idle does nothing, and costs only what the policy itself does. Its result

@@ -37,10 +37,14 @@ type node struct {
 	fields     [3]uint64
 }
 
-func run(s trial.Scenario, gated bool) {
+// run allocates at most rateMiB a second or, if that is 0, as fast as it can.
+func run(s trial.Scenario, rateMiB int, gated bool) {
 	var group sync.WaitGroup
 	for id := range workers {
 		w := worker{random: rand.New(rand.NewPCG(uint64(id), 1)), nodes: cmp.Or(s.Nodes, trial.UsualNodes)}
+		if rateMiB != 0 {
+			w.perRecord = time.Second * recordSize * workers / time.Duration(rateMiB<<20)
+		}
 		group.Go(func() {
 			for step := range steps {
 				if gated {
@@ -50,6 +54,9 @@ func run(s trial.Scenario, gated bool) {
 				w.resize(int(s.LiveMiB(progress)*(1<<20)) / workers / recordSize)
 				if id == 0 && s.NonGoMiB != nil {
 					w.mapUpTo(int(s.NonGoMiB(progress)) << 20)
+				}
+				if id == 0 && s.BufferMiB != 0 && step >= w.bufferDue {
+					w.useBuffer(s)
 				}
 				for request := range s.WorkMiB << 20 / recordSize / workers / steps {
 					if request%keepEvery == 0 {
@@ -78,9 +85,41 @@ type worker struct {
 	scratch *node
 	records []*node
 	mapped  int
+
+	buffer    []byte
+	bufferDue int // the step
+
+	perRecord time.Duration // 0 for as fast as it can
+	due       time.Time     // of the next record
+}
+
+// pace holds the worker to its rate. One that has fallen behind does not catch up.
+func (w *worker) pace() {
+	const slack = 2 * time.Millisecond // a shorter sleep costs more than the work
+	if w.perRecord == 0 {
+		return
+	}
+	w.due = w.due.Add(w.perRecord)
+	if ahead := time.Until(w.due); ahead > slack {
+		time.Sleep(ahead)
+	} else if ahead < -slack {
+		w.due = time.Now()
+	}
+}
+
+// useBuffer makes one large object, which is garbage as soon as it has been written.
+func (w *worker) useBuffer(s trial.Scenario) {
+	if w.bufferDue > 0 {
+		w.buffer = make([]byte, s.BufferMiB<<20)
+		touch(w.buffer)
+		w.buffer = nil
+	}
+	gap := float64(s.BufferEveryMiB) * (0.75 + w.random.Float64()/2)
+	w.bufferDue += int(gap * steps / float64(s.WorkMiB))
 }
 
 func (w *worker) build(nodes int) *node {
+	w.pace()
 	var head *node
 	for range nodes {
 		n := &node{next: head, peer: head, body: make([]uint64, (recordSize/nodes-nodeSize)/8)}
@@ -110,8 +149,12 @@ func (w *worker) mapUpTo(size int) {
 	if err != nil {
 		log.Fatal(err)
 	}
+	touch(memory)
+	w.mapped = size
+}
+
+func touch(memory []byte) {
 	for i := 0; i < len(memory); i += os.Getpagesize() {
 		memory[i] = 1
 	}
-	w.mapped = size
 }
