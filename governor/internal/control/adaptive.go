@@ -2,7 +2,6 @@ package control
 
 import (
 	"math"
-	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 )
@@ -17,19 +16,18 @@ const (
 	// limitShare of the budget goes to Go and non-Go memory together. The rest
 	// absorbs overshoot, since the limit is soft, and holds the program's text.
 	limitShare = 0.90
-	// Non-Go memory does not overshoot. Where subtracting it would cost a busy
-	// heap the room of GOGC=100, the limit yields: to yieldShare of the budget
-	// in all, and yieldOpenShare of what is open to Go.
-	yieldShare     = 0.96
-	yieldOpenShare = 0.95
-
-	// lookAhead is how far the growth of non-Go memory is anticipated. A cut takes
-	// a tick, a cycle and some scavenging to work.
-	lookAhead = 3 * time.Second
+	// Non-Go memory does not overshoot. Where subtracting it would cost a busy heap the room of GOGC=100, the
+	// limit yields, until risingYield of the budget is left. If that memory is level it leaves steadyYield, which
+	// is just clear of critical pressure.
+	risingYield = 0.05
+	steadyYield = 1 - overshootShare + smallCut
+	leastMargin = 4 * units.MiB
+	// The limit follows a cut of smallCut of the budget, and a rise of smallRise.
+	smallCut, smallRise = 0.0025, 0.01
 
 	// budgetPrice is what the whole budget is taken to be worth, in cores. On the
 	// benchmark's small heaps, more room than this buys saved no more CPU.
-	budgetPrice = 1.5
+	budgetPrice = 0.75
 
 	// spareShare of the memory open to Go is all that headroom beyond GOGC=100
 	// may fill, up to maxSpareShare with a higher Policy.Headroom. The remainder
@@ -37,21 +35,30 @@ const (
 	spareShare    = 1.0 / 3
 	maxSpareShare = 0.8
 
-	// Without a budget, memory is priced as if it were assumedBudget, and the
-	// heap gets at most maxBlindExtra more than GOGC=100 would give it.
+	// extraShare of it is the most that the heap gets beyond what GOGC=100 gives.
+	extraShare = 0.1
+
+	// Without a budget, memory is priced and shared out as if it were assumedBudget.
 	assumedBudget = 512 * units.MiB
-	maxBlindExtra = 64 * units.MiB
 )
 
 // followBudget returns the memory limit for in.Budget. It never exceeds
 // limitShare of it, so it is never laxer than the usual static limit.
-func followBudget(knob float64, in Sample, l load) units.Bytes {
+func followBudget(knob float64, in Sample, l load, old units.Bytes) units.Bytes {
 	budget, live, overhead := float64(in.Budget), float64(in.Live), float64(in.Overhead)
-	nonGo := l.nonGo + l.nonGoAhead
+	margin := steadyYield
+	if l.nonGo.rising {
+		margin = risingYield
+	}
+	open := budget - l.nonGo.high
+	most := open - max(margin*budget, float64(leastMargin), l.nonGo.ahead)
 
 	// The runtime aims some 3% under its limit, and fragmentation takes more.
-	wanted := overhead + 1.1*(l.peakLive+min(l.peakLive, bestRoom(knob, l, budget-nonGo)))
-	limit := min(max(wanted, limitShare*budget-nonGo), yieldShare*budget-nonGo, yieldOpenShare*(budget-nonGo))
+	wanted := overhead + 1.1*(l.peakLive+min(l.peakLive, bestRoom(knob, l, open)))
+	if float64(old) > wanted && float64(old) < 1.2*wanted {
+		wanted = float64(old) // it moves with each cycle, and GOGC bounds the heap anyway
+	}
+	limit := min(max(wanted, limitShare*budget-l.nonGo.high-l.nonGo.ahead), most)
 	// A limit under the live heap frees nothing more, and burns CPU trying. Nor
 	// is it worth squeezing a small heap in a large budget that others have filled.
 	floor := overhead + live + max(live/16+float64(heapMinimum), budget/100)
@@ -61,7 +68,7 @@ func followBudget(knob float64, in Sample, l load) units.Bytes {
 // steadyLimit keeps the old limit through changes too small to matter. It
 // follows a cut sooner than a rise.
 func steadyLimit(old, wanted, budget units.Bytes) units.Bytes {
-	if wanted > old-budget/400 && wanted < old+budget/100 {
+	if change := float64(wanted-old) / float64(budget); change > -smallCut && change < smallRise {
 		return old
 	}
 	return wanted
@@ -79,19 +86,24 @@ func bestRoom(knob float64, l load, open float64) float64 {
 
 // adaptGOGC returns the GOGC that gives the best room, as far as is safe.
 func adaptGOGC(knob float64, in Sample, l load, limit units.Bytes) int {
-	base := l.peakLive + float64(in.Roots) // what GOGC is a percentage of
-	if base == 0 {
+	overhead := float64(in.Overhead)
+	if l.peakLive == 0 {
 		return defaultGOGC
 	}
-	open, most := float64(assumedBudget), base+knob*float64(maxBlindExtra)
+	open, most := float64(assumedBudget), float64(limit)-overhead
 	if in.Budget != 0 {
-		open = float64(in.Budget) - l.nonGo
-		most = min(knob*spareShare, maxSpareShare)*open - float64(in.Overhead) - l.peakLive
+		open = float64(in.Budget) - l.nonGo.high
+		most = min(most-l.burst(), min(knob*spareShare, maxSpareShare)*open-overhead)
 	}
-	room := min(bestRoom(knob, l, open), most, float64(limit-in.Overhead)-l.peakLive)
+	most = min(most, heapGoal(l.peakLive, in.Roots, defaultGOGC)+knob*extraShare*open)
+	goal := min(l.peakLive+bestRoom(knob, l, open), most)
+	return max(gogcFor(goal, l.peakLive, in.Roots), defaultGOGC)
+}
 
-	ratio := min(room/base, (l.peakLive+room)/float64(heapMinimum))
-	return int(min(max(100*ratio, defaultGOGC), MaxGOGC))
+// gogcFor is the inverse of heapGoal.
+func gogcFor(goal, live float64, roots units.Bytes) int {
+	ratio := min((goal-live)/(live+float64(roots)), goal/float64(heapMinimum))
+	return int(min(max(100*ratio, 0), MaxGOGC))
 }
 
 // steadyGOGC keeps the old value through noise. Near its optimum the total

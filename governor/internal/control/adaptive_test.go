@@ -178,7 +178,7 @@ func TestResize(t *testing.T) {
 
 func TestExtraHeapIsCappedWithoutABudget(t *testing.T) {
 	h := simulation{load: steady(demand{live: 30, rate: 3000, budget: -1})}.run(time.Minute)
-	if over := h.count(func(m moment) bool { return m.Goal > 2*m.Live+maxBlindExtra*11/10 }); over > len(h)/100 {
+	if over := h.count(func(m moment) bool { return m.Goal > 2*m.Live+64*units.MiB*11/10 }); over > len(h)/100 {
 		t.Errorf("the goal is over the cap at %d of %d ticks", over, len(h))
 	}
 	if got := h.last(); got.GOGC <= 100 || got.SteerLimit || got.Pressure != Unknown {
@@ -221,8 +221,79 @@ func TestBoundsHoldOnAnyReadings(t *testing.T) {
 		in.Cycles += random.Uint64N(3)
 		in.CPU = CPUClasses{GC: in.CPU.GC + time.Duration(size()), Idle: time.Duration(size()), Total: in.Now}
 		state, d = Step(state, Policy{Headroom: 100 * random.Float64(), Own: in.InForce}, in)
-		if d.GOGC < 100 || d.GOGC > MaxGOGC || d.Limit < heapMinimum || float64(d.Limit) > limitShare*float64(in.Budget) {
+		if d.GOGC < leastGOGC || d.GOGC > MaxGOGC || d.Limit < heapMinimum || float64(d.Limit) > limitShare*float64(in.Budget) {
 			t.Fatalf("%+v: got %+v, out of bounds", in, d)
 		}
+	}
+}
+
+// cycle is the sample after one that marked so many MiB, under the decision before.
+func cycle(last moment, live float64) Sample {
+	in := last.Sample
+	in.Now, in.Cycles, in.Live, in.InForce = in.Now+50*time.Millisecond, in.Cycles+1, units.Bytes(live*mib), last.Settings
+	in.Goal = units.Bytes(heapGoal(live*mib, 0, last.GOGC))
+	return in
+}
+
+func TestAJumpShortensTheNextCycle(t *testing.T) {
+	for _, test := range []struct {
+		name        string
+		from, to    float64
+		least, most int
+	}{
+		{"a small jump", 10, 30, 100, 1000},
+		{"what is allocated during marking", 200, 390, 100, 100},
+		{"a growing heap, which may pass its goal by GOGC again", 80, 170, 50, 60},
+		{"a buffer, with room for the next on top", 20, 200, 30, 40},
+		{"no room at all", 20, 400, leastGOGC, leastGOGC},
+	} {
+		p := Policy{Headroom: 1, Own: Settings{100, NoLimit}}
+		m := moment{Sample: Sample{Budget: testBudget, Overhead: 10 * units.MiB}, Decision: Decision{Settings: p.Own}}
+		var state State
+		var gogc []int
+		for _, live := range []float64{test.from, test.from, test.from, test.to, test.to} {
+			m.Sample = cycle(m, live)
+			state, m.Decision = Step(state, p, m.Sample)
+			gogc = append(gogc, m.GOGC)
+		}
+		if gogc[3] < test.least || gogc[3] > test.most || gogc[4] < 100 {
+			t.Errorf("%s: GOGC is %v, want %d to %d for one cycle", test.name, gogc, test.least, test.most)
+		}
+		if test.to <= 200 && m.Pressure != Low {
+			t.Errorf("%s: the short cycle raised the pressure to %d", test.name, m.Pressure)
+		}
+	}
+}
+
+func TestExtraHeapLeavesRoomForABurstThatWasSeen(t *testing.T) {
+	usual := demand{live: 20, rate: 500}
+	for _, burst := range []demand{{live: 380, rate: 500}, {live: 20, rate: 500, nonGo: 370}} {
+		h := simulation{load: func(seconds float64) demand {
+			if seconds >= 30 && seconds < 32 {
+				return burst
+			}
+			return usual
+		}}.run(10 * time.Minute)
+		before, _ := h.between(10, 30).span(roomOf)
+		wantWithin(t, "the room long after the burst", h.between(500, 600), roomOf, usual.live, 0.95*before)
+	}
+}
+
+func TestOnlyRisingNonGoMemoryKeepsAWideMargin(t *testing.T) {
+	for seconds, want := range map[float64]float64{0.5: 301, 3: 287} {
+		h := simulation{load: func(now float64) demand {
+			return demand{live: 150, rate: 500, nonGo: 200 * min(max(0, now-10)/seconds, 1)}
+		}}.run(time.Minute)
+		wantWithin(t, fmt.Sprintf("the limit after a rise of %v s", seconds), h.between(20, 60), limitOf, want-6, want+1)
+		wantWithin(t, "the pressure", h.between(20, 60), pressureOf, float64(Low), float64(High))
+	}
+}
+
+func TestALullDoesNotEndTheHurry(t *testing.T) {
+	last := Sample{Now: time.Minute, Budget: testBudget}
+	in := last
+	in.Now += 25 * time.Millisecond
+	if got := within(last, in); got != 50*time.Millisecond {
+		t.Errorf("after 25 ms in which nothing moved, the next sample is due in %v, want 50ms", got)
 	}
 }

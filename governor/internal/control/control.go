@@ -95,6 +95,7 @@ type Decision struct {
 // State is the controller's memory. The zero value is the state at the start.
 type State struct {
 	started  bool
+	guarding bool // the last decision held GOGC below 100
 	last     Sample
 	decided  Decision
 	policy   Policy
@@ -115,12 +116,12 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 	// Small corrections are skipped, but only between like decisions.
 	settled := s.started && p == s.policy && in.Budget == s.last.Budget
 
-	d := Decision{Settings: p.Own, NonGo: units.Bytes(s.load.nonGo)}
+	d := Decision{Settings: p.Own, NonGo: units.Bytes(s.load.nonGo.high)}
 	switch {
 	case p.Fixed.Limit != 0:
 		d.Limit, d.SteerLimit = p.Fixed.Limit, true
 	case in.Budget != 0 && !p.KeepLimit:
-		d.Limit, d.SteerLimit = followBudget(p.Headroom, in, s.load), true
+		d.Limit, d.SteerLimit = followBudget(p.Headroom, in, s.load, s.decided.Limit), true
 		if settled {
 			d.Limit = steadyLimit(s.decided.Limit, d.Limit, in.Budget)
 		}
@@ -138,12 +139,18 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 		if settled {
 			d.GOGC = steadyGOGC(s.decided.GOGC, d.GOGC)
 		}
+		d.GOGC = min(d.GOGC, guardGOGC(in, s.load.jump, d.Limit))
 	}
 	if !ramping {
 		s.ramp = ramp{}
 	}
 
-	s.pressure, d.Alarm = s.pressure.assess(in, s.load, p.ThrashAfter)
+	felt := in
+	if s.guarding && in.InForce.GOGC < defaultGOGC {
+		felt = unguarded(in)
+	}
+	s.guarding = d.SteerGOGC && p.Fixed.GOGC == 0 && d.GOGC < defaultGOGC
+	s.pressure, d.Alarm = s.pressure.assess(felt, s.load, p.ThrashAfter)
 	d.Pressure, d.Thrashing, d.Sustained = s.pressure.level, s.pressure.thrashing, s.pressure.sustained
 	s.release, d.Release = s.release.consider(in, s.load, d)
 	d.Within = within(s.last, in)
@@ -168,8 +175,6 @@ func within(last, in Sample) time.Duration {
 	}
 	moved := max(allocated, float64(in.Resident-last.Resident)/budget)
 	const matters = 0.02 // of the budget
-	if moved <= 0 {
-		return time.Hour
-	}
-	return time.Duration(min(float64(in.Now-last.Now)*matters/moved, float64(time.Hour)))
+	// A short lull, as while a cycle holds the program up, says little. So the wait at most doubles.
+	return time.Duration(float64(in.Now-last.Now) * matters / max(moved, matters/2))
 }

@@ -14,11 +14,9 @@ const (
 	rateFall   = 20 * time.Second
 	costWindow = 2 * time.Second
 	liveFall   = 10 * time.Second
-	nonGoFall  = 30 * time.Second
-	// nonGoHiddenFall applies while non-Go memory cannot be seen.
-	nonGoHiddenFall = 10 * time.Minute
-	growthWindow    = 500 * time.Millisecond
-	shareWindow     = time.Second
+	// burstFall leaves nine tenths of a daily job's burst in mind when it comes again.
+	burstFall   = 10 * 24 * time.Hour
+	shareWindow = time.Second
 )
 
 // load is what the samples so far say about the program. Sizes are in bytes.
@@ -29,8 +27,10 @@ type load struct {
 	// One high reading, from a stalled cycle, counts only while it is the
 	// latest; heldLive remembers what two in a row have reached.
 	peakLive, heldLive float64
-	nonGo              float64
-	nonGoAhead         float64 // how much more is expected within lookAhead
+	jump               units.Bytes // of the latest cycle
+	// mostNeeded is the high of the live heap and non-Go memory together, over days.
+	mostNeeded float64
+	nonGo      nonGo
 
 	// Decaying sums over recent cycles; the times are in seconds.
 	cycles, gcTime, busyTime, processTime float64
@@ -43,7 +43,7 @@ type load struct {
 }
 
 func startLoad(in Sample) load {
-	return load{atCycle: in, nonGo: float64(max(0, in.Resident-in.Mapped))}
+	return load{atCycle: in, nonGo: nonGo{high: float64(max(0, in.Resident-in.Mapped))}}
 }
 
 func (l load) observe(last, in Sample) load {
@@ -62,30 +62,19 @@ func (l load) observe(last, in Sample) load {
 	}
 	l.peakLive = max(l.heldLive, float64(in.Live))
 	if in.Resident != 0 {
-		l = l.observeNonGo(in, elapsed)
+		l.nonGo = l.nonGo.observe(in, elapsed, max(l.cycleGap, in.Now-l.atCycle.Now))
 	}
 	if in.Cycles != l.atCycle.Cycles {
 		l = l.observeCycles(in)
+		l.jump = jump(last, in)
 	}
+	needed := float64(in.Live + max(0, in.Resident-in.Mapped))
+	l.mostNeeded = max(needed, approach(l.mostNeeded, needed, elapsed, burstFall))
 	return l
 }
 
-func (l load) observeNonGo(in Sample, elapsed time.Duration) load {
-	outside, window := in.Resident-in.Mapped, nonGoFall
-	// Heap that was never touched is mapped but not resident, and hides as much
-	// non-Go memory. A little of the runtime's own is always in that state.
-	if outside < -(8*units.MiB + in.Mapped/20) {
-		window = nonGoHiddenFall
-	}
-	seen := float64(max(0, outside))
-	if elapsed > 0 {
-		ahead := max(0, seen-l.nonGo) * float64(lookAhead) / float64(elapsed)
-		// The cap keeps a single jump from casting a long shadow.
-		l.nonGoAhead = min(approach(l.nonGoAhead, ahead, elapsed, growthWindow), (1-limitShare)*float64(in.Budget))
-	}
-	l.nonGo = max(seen, approach(l.nonGo, seen, elapsed, window))
-	return l
-}
+// burst is how much more memory than usual the program has been seen to need.
+func (l load) burst() float64 { return max(0, l.mostNeeded-l.heldLive-l.nonGo.high) }
 
 func (l load) observeCycles(in Sample) load {
 	from, elapsed := l.atCycle, in.Now-l.atCycle.Now

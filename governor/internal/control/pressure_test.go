@@ -78,5 +78,5 @@ func TestNonGoMemoryShedsOnlyWhenItMust(t *testing.T) {
 func TestSmallHeapIsNotSqueezedByNeighbours(t *testing.T) {
 	// A pod without a limit, on a node whose pods together have nearly reached theirs.
 	h := simulation{load: steady(demand{live: 50, rate: 200, nonGo: 64000, budget: 65536})}.run(30 * time.Second)
-	wantWithin(t, "the room", h.between(5, 30), roomOf, 50, 100)
+	wantWithin(t, "the room", h.between(5, 30), roomOf, 50, 150)
 }

@@ -39,7 +39,7 @@ func (r ramp) advance(p Policy, in Sample, l load, now Settings) ramp {
 		if in.Budget == 0 {
 			return peak / float64(now.Limit)
 		}
-		return (min(peak, float64(now.Limit)) + l.nonGo) / float64(in.Budget)
+		return (min(peak, float64(now.Limit)) + l.nonGo.high) / float64(in.Budget)
 	}
 	age := in.Now - r.since
 	// Resident memory lags a retreat, so it gets a stage to come down.
