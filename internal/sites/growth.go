@@ -2,6 +2,7 @@ package sites
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -58,7 +59,7 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 	held := charge(r.Owner, first, nil, inUse)
 	before, changes := byLine(held), charge(r.Owner, last, first, inUse)
 	moved := beyondChance(changes, before, byLine(charge(r.Owner, last, first, allocated)), last)
-	if r.Grown = rank(moved, byBytes, 1); len(r.Grown) == 0 {
+	if r.Grown = rank(r.withoutTurnover(moved, advanced), byBytes, 1); len(r.Grown) == 0 {
 		r.Grown = rank(changes, byBytes, leastGrowth*float64(last.Rate))
 	}
 
@@ -75,6 +76,31 @@ func (r *Result) findGrowth(delta *recording.HeapProfile, snapshots []*recording
 		}
 		r.Growth.Levels = append(r.Growth.Levels, level)
 	}
+}
+
+// withoutTurnover leaves out the lines that only took the place of others, as one that refreshes a cache does of
+// the one that loaded it. That shows where the turnover was over before the last step between profiles.
+func (r *Result) withoutTurnover(moved []Site, profiles []*recording.HeapProfile) []Site {
+	if len(profiles) < 3 || !turnsOver(moved) {
+		return moved
+	}
+	from, to := profiles[len(profiles)-2], profiles[len(profiles)-1]
+	late := beyondChance(charge(r.Owner, to, from, inUse), byLine(charge(r.Owner, from, nil, inUse)),
+		byLine(charge(r.Owner, to, from, allocated)), to)
+	if turnsOver(late) {
+		return moved
+	}
+	lately := byLine(late)
+	return slices.DeleteFunc(slices.Clone(moved), func(s Site) bool { return lately[s.line()].Bytes <= 0 })
+}
+
+// turnsOver is false only where lines gained, and others lost under a quarter as much.
+func turnsOver(changes []Site) bool {
+	var gained, lost units.Bytes
+	for _, change := range changes {
+		gained, lost = gained+max(0, change.Bytes), lost+max(0, -change.Bytes)
+	}
+	return 4*lost >= gained
 }
 
 // timeGrowth gives the grown sites their rates, where the profiles have times.

@@ -179,3 +179,18 @@ func TestTwoProfilesDoNotClearAHeapTooEasily(t *testing.T) {
 		t.Errorf("six seconds apart: got %+v, want no trend", got)
 	}
 }
+
+func TestALineThatOnlyReplacesAnotherHasNotGrown(t *testing.T) {
+	// Line 1 loads a cache, line 2 refreshes it, and line 3 leaks.
+	at := func(minutes float64, loaded, refreshed, leaked units.Bytes) recording.HeapProfile {
+		return takenAfter(minutes, heapOf(0, heapAt(1, 150, loaded, 1000),
+			heapAt(2, units.Bytes(minutes*200), refreshed, 1000), heapAt(3, leaked, leaked, 1000)))
+	}
+	s := ofHeaps(t, at(0, 150, 0, 0), at(1, 0, 150, 30), at(2, 0, 153, 60))
+	if len(s.Grown) != 1 || s.Grown[0].Line != 3 {
+		t.Errorf("got %+v, want only line 3", s.Grown)
+	}
+	if s := ofHeaps(t, at(0, 150, 0, 0), at(1, 75, 75, 30), at(2, 0, 150, 60)); len(s.Grown) != 2 {
+		t.Errorf("while the turnover goes on, got %+v, want both lines that gained", s.Grown)
+	}
+}
