@@ -7,8 +7,11 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/gctriage/gctriage/governor/internal/blackbox"
 	"github.com/gctriage/gctriage/governor/internal/control"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
@@ -73,6 +76,18 @@ type Config struct {
 
 	// Logger hears of changes of mode and of faults. If nil, it is [slog.Default].
 	Logger *slog.Logger
+
+	// Capture names a folder for the black box. When memory nears the budget or
+	// keeps rising, the collector thrashes or scheduling stalls, the governor
+	// saves its readings and profiles there, for "gctriage analyze FOLDER" to read
+	// after a kill. It does so with ObserveOnly too. If empty, it is the value of
+	// GCTRIAGE_CAPTURE; without either, nothing is kept or written.
+	Capture string
+
+	// CaptureTrace, or GCTRIAGE_CAPTURE_TRACE=on, adds the last seconds of an
+	// execution trace to each capture. It runs the process's one flight recorder,
+	// which costs CPU all the time.
+	CaptureTrace bool
 }
 
 func (c Config) validate() error {
@@ -115,6 +130,14 @@ func (c Config) mode() Mode {
 func (c Config) interval() time.Duration { return cmp.Or(c.Interval, defaultInterval) }
 
 func (c Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.Default()) }
+
+// capture is the zero value where the black box is off.
+func (c Config) capture() blackbox.Options {
+	dir := cmp.Or(c.Capture, strings.TrimSpace(os.Getenv("GCTRIAGE_CAPTURE")))
+	asked := strings.ToLower(strings.TrimSpace(os.Getenv("GCTRIAGE_CAPTURE_TRACE")))
+	traced := c.CaptureTrace || slices.Contains([]string{"on", "1", "true", "yes"}, asked)
+	return blackbox.Options{Dir: dir, Trace: dir != "" && traced}
+}
 
 // policy leaves Own to the caller.
 func (c Config) policy() control.Policy {

@@ -16,6 +16,7 @@ const (
 	faultRamp
 	faultRival
 	faultThrashing
+	faultCapture
 	faultKinds
 )
 
@@ -44,6 +45,7 @@ func (l *loop) noteFaults(in control.Sample, d control.Decision, disturbed bool)
 	if l.watcher != nil {
 		now[faultFile] = l.watcher.problem
 	}
+	now[faultCapture] = l.box.Problem()
 	cgroupLimit, err := l.probe.Cgroup()
 	if err != nil && l.config.Budget == 0 {
 		now[faultCgroup] = err.Error() + "; keeping the last budget"

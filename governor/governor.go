@@ -15,6 +15,9 @@
 // [Governor.Pressure], the gate ([Middleware], [Admit], [Wait]) and
 // [Config.OnThrash], with which a service can shed load or exit.
 //
+// With [Config.Capture] it also keeps a black box: evidence, written before the
+// kill, from which "gctriage analyze" names the leak.
+//
 // [Handler] serves the collector's metrics, with or without a governor.
 package governor
 
@@ -169,6 +172,7 @@ func (g *Governor) run(wait time.Duration) {
 			g.turn.Lock()
 			defer g.turn.Unlock()
 			g.loop.probe.Close()
+			g.loop.box.Close()
 			return
 		}
 		g.turn.Lock()

@@ -56,6 +56,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
+	t.Setenv("GCTRIAGE_CAPTURE", "")
 	gogc, limit := debug.SetGCPercent(found.GOGC), debug.SetMemoryLimit(int64(found.Limit))
 	t.Cleanup(func() {
 		debug.SetGCPercent(gogc)

@@ -5,7 +5,9 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/gctriage/gctriage/governor/internal/blackbox"
 	"github.com/gctriage/gctriage/governor/internal/control"
+	"github.com/gctriage/gctriage/governor/internal/expose"
 	"github.com/gctriage/gctriage/governor/internal/probe"
 	"github.com/gctriage/gctriage/internal/base/units"
 )
@@ -22,6 +24,8 @@ type loop struct {
 	probe   *probe.Probe
 	state   control.State
 	faults  faults
+	box     *blackbox.Box // nil without a folder for captures
+	capture blackbox.Options
 	// thoroughAt is when the file and the cgroup are next due.
 	thoroughAt time.Time
 }
@@ -32,6 +36,12 @@ func (l *loop) configure(base Config) {
 		l.watcher = nil
 	case l.watcher == nil || base.File != l.base.File:
 		l.watcher = newWatcher(base.File)
+	}
+	if capture := base.capture(); capture != l.capture {
+		l.box.Close()
+		if l.box, l.capture = nil, capture; capture.Dir != "" {
+			l.box = blackbox.Open(capture, func(page *expose.Page) { writeStatus(page, Running().Status()) })
+		}
 	}
 	l.base, l.thoroughAt = base, time.Time{}
 	l.merge()
@@ -83,6 +93,7 @@ func (g *Governor) tick() time.Duration {
 	status := g.status
 	g.mu.Unlock()
 
+	l.box.Notice(in, d)
 	if status.Mode != before.Mode || status.ObserveOnly != before.ObserveOnly {
 		logMode(l.config.logger(), status)
 	}

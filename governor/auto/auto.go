@@ -7,6 +7,7 @@
 //	GCTRIAGE_MEMORY    the budget, such as 512MiB; by default the cgroup's limit
 //	GCTRIAGE_CONFIG    a JSON file of settings, reloaded when it changes
 //	GCTRIAGE_GOVERNOR  on (the default), observe or off
+//	GCTRIAGE_CAPTURE   a folder in which to leave evidence before a kill; see [governor.Config]
 //
 // A mistake in them is logged, and never stops the program. The handle is
 // [governor.Running].
@@ -36,6 +37,9 @@ func start() error {
 	case "observe":
 		config.ObserveOnly = true
 	case "off", "0", "false", "no":
+		if os.Getenv("GCTRIAGE_CAPTURE") != "" {
+			slog.Warn("governor: off, so GCTRIAGE_CAPTURE does nothing; set GCTRIAGE_GOVERNOR=observe to capture")
+		}
 		return nil
 	default:
 		// Whoever set it wanted something other than the default.

@@ -19,6 +19,8 @@ type Capture struct {
 	Taken  time.Time `json:"taken"`
 	// Run is the same in the captures of one process lifetime, and in no others. It may be empty.
 	Run string `json:"run,omitempty"`
+	// Inside is set where the process took the capture of itself, so that none can tell of its end.
+	Inside bool `json:"inside,omitempty"`
 	// MemoryBudget is nil where none was known.
 	MemoryBudget *units.Bytes `json:"memory_budget_bytes,omitempty"`
 	Reasons      []Reason     `json:"reasons"`
@@ -46,6 +48,9 @@ func (r Reason) String() string {
 	return r.Rule + " (" + r.Severity + "): " + r.Message
 }
 
+// NearKill reports whether the reason is that memory is running out.
+func (r Reason) NearKill() bool { return r.Trigger == OnMemory || r.Trigger == OnThrashing }
+
 // A Trigger is a kind of reason. A bundle may hold others than these.
 type Trigger string
 
@@ -58,4 +63,10 @@ const (
 	OnLocks      Trigger = "locks"
 	OnSilence    Trigger = "silent" // the process may be dead, or only stuck
 	OnEnd        Trigger = "ended"
+
+	// Only the governor gives these.
+	OnHeapGrowth Trigger = "heap"
+	OnGoroutines Trigger = "goroutines"
+	OnThrashing  Trigger = "thrashing"
+	OnSurvival   Trigger = "survived" // it follows OnMemory and OnThrashing, unless the process dies
 )

@@ -63,6 +63,10 @@ func (p *Process) decide(goal model.Goal) {
 		p.Headline = "The process fell silent while it was watched. " + p.Headline
 	} else if (s.PID != 0 || summary.LastSeen(s.Captures) != "") && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
 		p.Headline = "The process ended while it was read. " + p.Headline
+	} else if s.Ended == summary.NotSeen && summary.LastInDanger(s.Captures) {
+		p.Headline = "Its last capture was taken as memory ran out. " + p.Headline
+		p.Notes.Add(OnInput, "A process that gets clear of its budget says so in a capture, a minute later. This one "+
+			"has not, so it is still in danger or has ended. kubectl describe pod, or docker inspect, shows a kill.")
 	}
 }
 
@@ -85,6 +89,8 @@ func (p *Process) doubt(goal model.Goal) string {
 		return "Its memory could not be read, and /proc alone does not show the collector: see the notes."
 	case rules.TailDoubt(s) != "":
 		return rules.TailDoubt(s)
+	case summary.LastInDanger(s.Captures):
+		return "The captures do not show why."
 	case summary.Stalled(s.Captures):
 		return "It stalled while it was watched, and the captures do not show why."
 	case s.HeapTrend.InDoubt():

@@ -84,11 +84,11 @@ func endsAtBudget(c *chooser) bool {
 	return budget.AtLeast(float64(last.HeapEnd)) && budget.AtMost(gc.LimitForGoal(next, float64(last.Stacks)))
 }
 
-// goneNearBudget reports whether a watched process ended, or fell silent, with little of its budget
-// left. That is all that a URL shows of a kill.
+// goneNearBudget reports whether a watched process ended, fell silent or left its last capture with little of
+// its budget left. That is all that a URL, or the process itself, shows of a kill.
 func goneNearBudget(c *chooser) bool {
 	const near = 0.8 // the last reading may be seconds before the end
-	return LastSeen(c.Captures) != "" &&
+	return (LastSeen(c.Captures) != "" || LastInDanger(c.Captures)) &&
 		quantity.Ratio(cmp.Or(c.get(PeakRSS), c.get(RuntimeMemory)), c.get(MemoryBudget)).AtLeast(near)
 }
 

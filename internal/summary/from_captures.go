@@ -8,11 +8,12 @@ import (
 )
 
 // captureOffers is the budget that the newest capture was taken under. It stands in for
-// --memory, unless it only repeats what the cgroup said.
+// --memory, unless it only repeats what the cgroup or the governor said.
 func captureOffers(rec *recording.Recording) (o offers) {
 	seen := lastSystem(rec.Scrapes)
 	for _, c := range rec.Captures {
-		if c.MemoryBudget != nil && (seen == nil || seen.MemoryBudget == nil || *seen.MemoryBudget != *c.MemoryBudget) {
+		if c.MemoryBudget != nil && !c.Inside &&
+			(seen == nil || seen.MemoryBudget == nil || *seen.MemoryBudget != *c.MemoryBudget) {
 			o.at(MemoryBudget, quantity.Point(float64(*c.MemoryBudget), quantity.Assumed, "the capture"))
 		}
 	}
@@ -39,4 +40,14 @@ func LastSeen(captures []recording.Capture) recording.Trigger {
 		}
 	}
 	return ""
+}
+
+// LastInDanger reports whether a process captured itself near a kill, and has not said since that it lived on.
+func LastInDanger(captures []recording.Capture) (danger bool) {
+	for _, c := range captures {
+		for _, r := range c.Reasons {
+			danger = c.Inside && r.NearKill() || danger && r.Trigger != recording.OnSurvival
+		}
+	}
+	return danger
 }

@@ -231,20 +231,45 @@ func TestAShortCaptureLeavesGrowthInDoubt(t *testing.T) {
 	}
 }
 
+// shortRise reaches an RSS of 100 MiB in 8 s.
+func shortRise(captures ...recording.Capture) *recording.Recording {
+	rec := &recording.Recording{Captures: captures}
+	for second := range 9 {
+		live := units.Bytes(4+10*second) * units.MiB
+		rec.Scrapes = append(rec.Scrapes, recording.Scrape{
+			From: recording.Expvar, Taken: processStart.Add(time.Duration(second) * time.Second),
+			Cycles: new(int64(3 * second)), Goal: new(2 * live), RSS: new(live + 16*units.MiB),
+		})
+	}
+	return rec
+}
+
 func TestAShortRiseIsALeakWhereTheProcessWentSilentNearItsBudget(t *testing.T) {
 	for budget, want := range map[units.Bytes]bool{120 * units.MiB: true, 130 * units.MiB: false} {
-		rec := &recording.Recording{Captures: []recording.Capture{
-			{Reasons: []recording.Reason{{Trigger: recording.OnSilence}}},
-		}}
-		for second := range 9 {
-			live := units.Bytes(4+10*second) * units.MiB
-			rec.Scrapes = append(rec.Scrapes, recording.Scrape{
-				From: recording.Expvar, Taken: processStart.Add(time.Duration(second) * time.Second),
-				Cycles: new(int64(3 * second)), Goal: new(2 * live), RSS: new(live + 16*units.MiB),
-			})
-		}
+		rec := shortRise(recording.Capture{Reasons: []recording.Reason{{Trigger: recording.OnSilence}}})
 		if s := summarise(t, rec, Options{Memory: budget}); s.Growing() != want {
 			t.Errorf("with 100 MiB of %v: got %+v", budget, s.HeapTrend)
+		}
+	}
+}
+
+func TestAShortRiseIsALeakWhereTheProcessLastCapturedItselfNearAKill(t *testing.T) {
+	capture := func(inside bool, why recording.Trigger) recording.Capture {
+		return recording.Capture{Inside: inside, Reasons: []recording.Reason{{Trigger: why}}}
+	}
+	near := capture(true, recording.OnMemory)
+	for name, test := range map[string]struct {
+		captures []recording.Capture
+		want     bool
+	}{
+		"near":          {[]recording.Capture{near}, true},
+		"then a stall":  {[]recording.Capture{near, capture(true, recording.OnScheduling)}, true},
+		"then survived": {[]recording.Capture{near, capture(true, recording.OnSurvival)}, false},
+		"by a watch, which would have seen an end": {[]recording.Capture{capture(false, recording.OnMemory)}, false},
+	} {
+		s := summarise(t, shortRise(test.captures...), Options{Memory: 120 * units.MiB})
+		if s.Growing() != test.want {
+			t.Errorf("%s: got %+v", name, s.HeapTrend)
 		}
 	}
 }

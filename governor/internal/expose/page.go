@@ -3,6 +3,7 @@
 package expose
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -14,6 +15,20 @@ type Page struct{ text []byte }
 
 // Bytes returns the text so far.
 func (p *Page) Bytes() []byte { return p.text }
+
+// Reset empties the page, and keeps its memory.
+func (p *Page) Reset() { p.text = p.text[:0] }
+
+// Samples returns a copy of the text without its comments, which are two thirds of it.
+func (p *Page) Samples() []byte {
+	samples := make([]byte, 0, len(p.text)/3)
+	for line := range bytes.Lines(p.text) {
+		if line[0] != '#' {
+			samples = append(samples, line...)
+		}
+	}
+	return samples
+}
 
 // Family introduces the series of one name. Its help must be one plain line.
 func (p *Page) Family(name, kind, help string) {

@@ -20,7 +20,8 @@ var (
 	extraMetrics   = selectMetrics(
 		"/cpu/classes/", "/gc/cycles/", "/gc/heap/allocs:", "/gc/heap/frees:", "/gc/heap/goal:",
 		"/gc/heap/live:", "/gc/heap/objects:", "/gc/heap/tiny/", "/gc/limiter/", "/gc/scan/",
-		"/memory/classes/", "/sched/goroutines:", "/sched/pauses/stopping/gc:", "/sched/pauses/total/gc:",
+		"/memory/classes/", "/sched/goroutines:", "/sched/latencies:", "/sched/pauses/stopping/gc:",
+		"/sched/pauses/total/gc:", "/sync/mutex/wait/total:",
 	)
 )
 

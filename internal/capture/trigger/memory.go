@@ -70,3 +70,12 @@ func (t *Set) Room() *units.Bytes {
 	}
 	return nil
 }
+
+// The memory that a process needs to give a part of a capture. One with less of its budget left is not asked.
+const (
+	// Each profile has a gzip writer of about 1 MiB, and the runtime's own buffers are a few more.
+	ProfileMemory = 4 * units.MiB
+	TraceMemory   = 8 * units.MiB
+	// A goroutine profile and a trace record every goroutine's stack, of up to 128 frames.
+	GoroutineMemory = units.KiB
+)

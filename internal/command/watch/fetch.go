@@ -7,6 +7,7 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/capture/evidence"
+	"github.com/gctriage/gctriage/internal/capture/trigger"
 	"github.com/gctriage/gctriage/internal/recording"
 )
 
@@ -18,11 +19,9 @@ type request struct {
 }
 
 var (
-	// Each profile has a gzip writer of about 1 MiB, and the runtime's own buffers are a few more.
-	heapProfile = request{"fresh profiles", 4 * units.MiB, 0}
-	// These two record every goroutine's stack, of up to 128 frames.
-	goroutineProfile = request{"fresh goroutine profile", 4 * units.MiB, units.KiB}
-	traceAndCPU      = request{"trace or CPU profile", 8 * units.MiB, units.KiB}
+	heapProfile      = request{"fresh profiles", trigger.ProfileMemory, 0}
+	goroutineProfile = request{"fresh goroutine profile", trigger.ProfileMemory, trigger.GoroutineMemory}
+	traceAndCPU      = request{"trace or CPU profile", trigger.TraceMemory, trigger.GoroutineMemory}
 )
 
 // cpuLength gives a few hundred samples of a busy process.
