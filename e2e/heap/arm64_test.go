@@ -3,32 +3,25 @@
 package heap_test
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gctriage/gctriage/e2e/internal/guest"
 	"github.com/gctriage/gctriage/e2e/internal/harness"
 	"github.com/gctriage/gctriage/e2e/planted"
 )
 
-var arm64 = flag.String("arm64", "", "try arm64 in QEMU, with the `directory` that fetch-arm64.sh filled")
+var arm64 = flag.Bool("arm64", false, "try arm64 in QEMU")
 
-// guestScript is the guest's first process. Each reading prints its truth, report and errors between marks.
-const guestScript = `#!/busybox sh
-/busybox mkdir /bin /proc /tmp && /busybox --install -s /bin
-export PATH=/bin
-mount -t proc proc /proc && mount -t devtmpfs dev /dev && cd /tmp && mkfifo input && ulimit -c unlimited
+// guestScript defines a reading. Each prints its truth, report and errors between marks.
+const guestScript = `mkfifo input && ulimit -c unlimited
 try() {
 	mark="@@$1" how=$2 && shift 2 && rm -f truth core
 	GOTRACEBACK=crash "$@" <>input >truth 2>/dev/null &
@@ -43,14 +36,14 @@ try() {
 
 // TestArm64 boots a machine with no network for each release, and judges its reports here.
 func TestArm64(t *testing.T) {
-	if *arm64 == "" {
+	if !*arm64 {
 		t.Skip("it takes minutes; ask for it with -arm64")
 	}
 	t.Setenv("GOARCH", "arm64")
 	gctriage := harness.Gctriage(t)
 	for _, release := range releases(*allReleases) {
 		t.Run(release, func(t *testing.T) {
-			files := map[string]string{"gctriage": gctriage, "busybox": filepath.Join(*arm64, "busybox")}
+			files := map[string]string{"gctriage": gctriage}
 			for _, n := range []names{dwarf, stripped} {
 				files[string(n)] = build(t, planted.Build{Release: release, Flags: n.flags()})
 			}
@@ -66,7 +59,9 @@ func TestArm64(t *testing.T) {
 			for name, run := range runs {
 				script += fmt.Sprintf("try %s %s\n", name, run)
 			}
-			console := boot(t, files, script+"poweroff -f\n")
+			console := guest.Machine{
+				Arch: "arm64", Programs: files, Options: []string{"-smp", "2", "-m", "3G"}, Patience: 10 * time.Minute,
+			}.Run(t, script)
 			for _, name := range slices.Sorted(maps.Keys(runs)) {
 				t.Run(name, func(t *testing.T) {
 					var truth planted.Truth
@@ -79,47 +74,5 @@ func TestArm64(t *testing.T) {
 				})
 			}
 		})
-	}
-}
-
-// boot runs script in a guest that has the given files in /, and returns what it printed.
-func boot(t *testing.T, files map[string]string, script string) string {
-	var archive bytes.Buffer
-	const executable, directory = 0o100755, 0o40755
-	for name, path := range files {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		addToArchive(&archive, name, executable, data)
-	}
-	addToArchive(&archive, "dev", directory, nil)
-	addToArchive(&archive, "init", executable, []byte(script))
-	addToArchive(&archive, "TRAILER!!!", 0, nil)
-	initrd := filepath.Join(t.TempDir(), "initrd")
-	if err := os.WriteFile(initrd, archive.Bytes(), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
-	defer cancel()
-	console, err := exec.CommandContext(ctx, harness.Require(t, "qemu-system-aarch64"),
-		"-machine", "virt", "-cpu", "cortex-a72", "-smp", "2", "-m", "3G", "-nic", "none", "-nographic", "-no-reboot",
-		"-kernel", filepath.Join(*arm64, "vmlinuz"), "-initrd", initrd, "-append", "loglevel=1 panic=-1",
-	).CombinedOutput()
-	if err != nil {
-		t.Fatalf("qemu: %v\n%.5000s", err, console)
-	}
-	return string(console)
-}
-
-// addToArchive writes an entry in cpio's "newc" format, which the kernel unpacks as it boots.
-func addToArchive(archive *bytes.Buffer, name string, mode int, data []byte) {
-	archive.WriteString("070701")
-	for _, field := range []int{0, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name) + 1, 0} {
-		fmt.Fprintf(archive, "%08x", field)
-	}
-	for _, part := range [][]byte{[]byte(name + "\x00"), data} {
-		archive.Write(part)
-		archive.Write(make([]byte, -archive.Len()&3))
 	}
 }

@@ -30,15 +30,29 @@ func Root(t testing.TB) string {
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	cmd := exec.Command("go", "build", "-o", path, pkg)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	dir := ""
 	if strings.HasPrefix(pkg, module+"/cmd/") {
-		cmd.Dir = Root(t) // with the versions that users get, not this module's
+		dir = Root(t) // with the versions that users get, not this module's
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("building %s: %v\n%s", pkg, err, out)
-	}
+	compile(t, dir, "build", "-o", path, pkg)
 	return path
+}
+
+// BuildTests is Build for the tests of the package in the current directory.
+func BuildTests(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "tests")
+	compile(t, "", "test", "-c", "-o", path)
+	return path
+}
+
+func compile(t testing.TB, dir string, args ...string) {
+	t.Helper()
+	cmd := exec.Command("go", args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("go %q: %v\n%s", args, err, out)
+	}
 }
 
 // Gctriage builds the command and returns its path.
