@@ -1,6 +1,7 @@
 package child
 
 import (
+	"github.com/gctriage/gctriage/internal/capture/limitnote"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sys/cgroup"
 )
@@ -9,7 +10,7 @@ import (
 type limits struct {
 	group  *cgroup.Group // nil where there is none
 	before cgroup.CPU
-	kills  int64
+	kills  cgroup.Kills
 }
 
 func watchLimits() limits {
@@ -24,18 +25,24 @@ func watchLimits() limits {
 }
 
 // finish adds the cgroup's limits, and its kills and throttling since watchLimits.
-// What cannot be read stays unknown.
-func (l limits) finish(u *recording.Usage) {
+// What cannot be read stays unknown. The command must have ended.
+func (l limits) finish(u *recording.Usage) (notes []string) {
 	if l.group == nil {
-		return
+		return nil
 	}
 	defer l.group.Close()
 	if limit, err := l.group.MemoryLimit(); err == nil && limit > 0 {
 		u.MemoryBudget = &limit
 	}
 	if kills, err := l.group.OOMKills(); err == nil {
-		u.OOMKills = new(max(0, kills-l.kills))
+		u.OOMKills = new(max(0, kills.Signals-l.kills.Signals))
 	}
+	l.addCPU(u)
+	left, _ := limitnote.Read(l.group)
+	return left.Notes()
+}
+
+func (l limits) addCPU(u *recording.Usage) {
 	after, err := l.group.CPU()
 	if err != nil || after.Quota == 0 {
 		return

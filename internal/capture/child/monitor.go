@@ -122,9 +122,12 @@ func (m *monitor) run(args []string) (err error) {
 	u.Killed = m.record.Exit.killed(m.script) && !m.sentKill
 	m.sweep()
 	u.CPU, u.PeakRSS = m.family.totals(m.cmd.ProcessState)
-	limits.finish(u)
+	limitNotes := limits.finish(u)
 	if tap != nil {
 		m.sampler.finish(&m.record, tap.output)
+		if u.Traced && !m.record.Nested { // a nested program's neighbours are the go tool and other tests
+			m.record.Notes = append(m.record.Notes, limitNotes...)
+		}
 		if lost := tap.finish(); lost > 0 {
 			m.note("Lost %s: the program ended while printing one, or several programs printed at once.", units.Plural(lost, "GC line"))
 		}

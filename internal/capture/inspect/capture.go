@@ -75,6 +75,7 @@ func (t *Target) Capture(ctx context.Context, duration time.Duration, progress f
 	defer stop()
 	o, err := t.Observe(window, duration, progress)
 	set := evidence.Set{Name: t.Name, Items: slices.Concat(o.Readings, o.Profiles), Notes: o.ProfileNotes}
+	set.Notes = append(set.Notes, t.system.limit.Notes()...)
 	if ctx.Err() != nil {
 		set.Notes = append(set.Notes, fmt.Sprintf("The capture was interrupted after %s of %s; the report covers "+
 			"what had come.", units.Seconds(o.Length.Seconds()), units.Seconds(duration.Seconds())))

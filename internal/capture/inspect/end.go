@@ -74,23 +74,52 @@ func (e *ending) close() {
 
 // A killCount follows a cgroup's count of kills for memory.
 type killCount struct {
-	count *int64
-	rose  time.Time
+	own, parent *cgroup.Kills // nil until read
+	rose        time.Time
 }
 
+// read reports whether the count is up to date.
 func (k *killCount) read(group *cgroup.Group) bool {
 	if group == nil {
 		return false
 	}
-	count, err := group.OOMKills()
+	// In the other order, a kill between the two would be in neither this count nor the parent's next rise.
+	parent := known(group.ParentOOMKills())
+	return k.update(known(group.OOMKills()), parent)
+}
+
+func known(kills cgroup.Kills, err error) *cgroup.Kills {
 	if err != nil {
+		return nil
+	}
+	return &kills
+}
+
+// update takes nil for a count that cannot be read. Where the group has just been removed,
+// any kill since the last poll under its parent is taken for its own.
+func (k *killCount) update(own, parent *cgroup.Kills) bool {
+	if own == nil && k.own != nil && parent != nil && k.parent != nil {
+		own = &cgroup.Kills{
+			Signals: k.own.Signals + parent.Signals - k.parent.Signals,
+			Groups:  k.own.Groups + parent.Groups - k.parent.Groups,
+		}
+	}
+	if own == nil {
 		return false
 	}
-	if k.count != nil && count > *k.count {
+	if k.own != nil && own.Signals > k.own.Signals {
 		k.rose = time.Now()
 	}
-	k.count = &count
+	k.own, k.parent = own, parent
 	return true
+}
+
+// processes is nil where no count was read.
+func (k *killCount) processes() *int64 {
+	if k.own == nil {
+		return nil
+	}
+	return new(k.own.Processes())
 }
 
 // endOf takes a wait status, which may be unknown, and the time of the last kill in

@@ -104,7 +104,7 @@ func (t *Target) readEnd() (evidence.Item, error) {
 		return evidence.Item{}, fmt.Errorf("process %d is ending", t.PID)
 	}
 	r := *t.last
-	r.System.End, r.System.OOMKills = &t.ending.end, t.ending.kills.count
+	r.System.End, r.System.OOMKills = &t.ending.end, t.ending.kills.processes()
 	return t.itemOf(&r)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/sys/cgroup"
 	"github.com/gctriage/gctriage/internal/sys/proc"
 )
 
@@ -48,6 +49,28 @@ func TestEndOf(t *testing.T) {
 	} {
 		if got, _ := json.Marshal(endOf(test.status, test.lastKill, test.counted)); string(got) != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
+}
+
+func TestKillsAreCountedPastTheRemovalOfTheGroup(t *testing.T) {
+	type kills = cgroup.Kills
+	for name, test := range map[string]struct {
+		own, parent   *kills
+		counted, rose bool
+		processes     int64
+	}{
+		"killed with its group":   {&kills{Signals: 2, Groups: 1}, &kills{Signals: 7, Groups: 1}, true, true, 1},
+		"a neighbour is killed":   {&kills{}, &kills{Signals: 6}, true, false, 0},
+		"killed, and removed":     {nil, &kills{Signals: 7, Groups: 1}, true, true, 1},
+		"removed without a kill":  {nil, &kills{Signals: 5}, true, false, 0},
+		"removed with its parent": {nil, nil, false, false, 0},
+	} {
+		var k killCount
+		k.update(&kills{}, &kills{Signals: 5})
+		counted := k.update(test.own, test.parent)
+		if rose := !k.rose.IsZero(); counted != test.counted || rose != test.rose || *k.processes() != test.processes {
+			t.Errorf("%s: got counted %t, rose %t and %d processes; want %+v", name, counted, rose, *k.processes(), test)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gctriage/gctriage/internal/capture/limitnote"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/sys/cgroup"
 	"github.com/gctriage/gctriage/internal/sys/proc"
@@ -83,6 +84,8 @@ type system struct {
 	threads proc.Schedules
 	// ended keeps the times of threads that are gone, so that the sums only rise.
 	ended proc.Schedule
+	// limit is from the last reading.
+	limit limitnote.Reading
 }
 
 // openSystem also returns a note, where the cgroup is out of sight.
@@ -126,8 +129,18 @@ func (s *system) read() (recording.System, bool) {
 	}
 	if s.group != nil {
 		addLimits(&r, s.group)
+		s.readLimit(memory)
 	}
 	return r, true
+}
+
+// readLimit looks at the process on both sides of the cgroup, or what it took or gave up
+// in between would pass for another's. One that is ending no longer shows what it holds.
+func (s *system) readLimit(before proc.Memory) {
+	limit, err := limitnote.Read(s.group)
+	if after := proc.ReadMemory(s.pid); err == nil && after.Resident > 0 {
+		s.limit = limit.Without(max(before.Resident-before.Files, after.Resident-after.Files))
+	}
 }
 
 // addLimits leaves unknown what cannot be read.
@@ -136,7 +149,7 @@ func addLimits(r *recording.System, group *cgroup.Group) {
 		r.MemoryBudget = &limit
 	}
 	if kills, err := group.OOMKills(); err == nil {
-		r.OOMKills = &kills
+		r.OOMKills = new(kills.Processes())
 	}
 	if cpu, err := group.CPU(); err == nil && cpu.Quota > 0 {
 		r.CPUQuota, r.Periods, r.ThrottledPeriods = &cpu.Quota, &cpu.Periods, &cpu.ThrottledPeriods

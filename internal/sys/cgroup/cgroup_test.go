@@ -116,10 +116,42 @@ func FuzzLocate(f *testing.F) {
 }
 
 func TestOOMKills(t *testing.T) {
-	for layout, want := range map[string]int64{"v1-docker": 2, "v2-container": 3, "v2-high": -1} {
+	for layout, want := range map[string]int64{"v1-docker": 2, "v2-container": 3, "v2-high": -1, "v2-group-kill": 1} {
 		g, _ := openFixture(t, layout)
-		if got, err := g.OOMKills(); want >= 0 && (got != want || err != nil) || want < 0 && !errors.Is(err, ErrUnavailable) {
+		kills, err := g.OOMKills()
+		if got := kills.Processes(); want >= 0 && (got != want || err != nil) || want < 0 && !errors.Is(err, ErrUnavailable) {
 			t.Errorf("%s: got %d, %v; want %d", layout, got, err, want)
+		}
+	}
+}
+
+func TestAVictimThatEndsBeforeItsGroupCounts(t *testing.T) {
+	if got := (Kills{Signals: 1, Groups: 1}).Processes(); got != 1 {
+		t.Errorf("got %d processes, want 1", got)
+	}
+}
+
+func TestParentOOMKills(t *testing.T) {
+	g, _ := openFixture(t, "v2-group-kill")
+	if got, err := g.ParentOOMKills(); got != (Kills{Signals: 2, Groups: 1}) || err != nil {
+		t.Errorf("got %+v, %v; want the group's kill", got, err)
+	}
+	// One has no parent in sight, and in v1 a parent counts only its own.
+	for _, layout := range []string{"v2-container", "hybrid"} {
+		g, _ := openFixture(t, layout)
+		if _, err := g.ParentOOMKills(); !errors.Is(err, ErrUnavailable) {
+			t.Errorf("%s: got %v, want ErrUnavailable", layout, err)
+		}
+	}
+}
+
+func TestHardLimit(t *testing.T) {
+	for layout, want := range map[string]units.Bytes{
+		"v2-high": 512 * units.MiB, "v2-nested": 256 * units.MiB, "v1-docker": 256 * units.MiB, "v1-unlimited": 0,
+	} {
+		g, _ := openFixture(t, layout)
+		if got, err := g.HardLimit(); got != want || err != nil {
+			t.Errorf("%s: got %v, %v; want %v", layout, got, err, want)
 		}
 	}
 }

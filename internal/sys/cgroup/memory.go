@@ -56,13 +56,19 @@ func openMemory(h hierarchy, open opener) []memoryLevel {
 
 // MemoryLimit returns Memory's Limit alone, which needs fewer files.
 func (g *Group) MemoryLimit() (units.Bytes, error) {
-	limit, _, err := g.tightestMemory()
+	limit, _, err := g.tightestMemory(true)
+	return limit, err
+}
+
+// HardLimit is the limit at which the kernel kills, or 0. It is MemoryLimit without memory.high.
+func (g *Group) HardLimit() (units.Bytes, error) {
+	limit, _, err := g.tightestMemory(false)
 	return limit, err
 }
 
 // Memory reads the limit and the charges.
 func (g *Group) Memory() (Memory, error) {
-	limit, level, err := g.tightestMemory()
+	limit, level, err := g.tightestMemory(true)
 	if err != nil {
 		return Memory{}, err
 	}
@@ -92,25 +98,9 @@ func (g *Group) Memory() (Memory, error) {
 	return m, nil
 }
 
-// OOMKills counts the group's processes that the kernel has killed for lack of
-// memory, the group's or the host's. Linux counts them from 4.13.
-func (g *Group) OOMKills() (int64, error) {
-	if len(g.memory) == 0 || g.memory[0].events == nil {
-		return 0, ErrUnavailable
-	}
-	events, err := g.memory[0].events.Read()
-	if err != nil {
-		return 0, err
-	}
-	if n, ok := procfile.Value(events, "oom_kill"); ok {
-		return n, nil
-	}
-	return 0, ErrUnavailable
-}
-
 // tightestMemory returns the smallest limit and the level that sets it. Of
 // equal limits the outermost binds first, since more is charged to it.
-func (g *Group) tightestMemory() (units.Bytes, *memoryLevel, error) {
+func (g *Group) tightestMemory(withHigh bool) (units.Bytes, *memoryLevel, error) {
 	if len(g.memory) == 0 {
 		return 0, nil, ErrUnavailable
 	}
@@ -118,6 +108,9 @@ func (g *Group) tightestMemory() (units.Bytes, *memoryLevel, error) {
 	for i := range g.memory {
 		level := &g.memory[i]
 		for _, file := range [...]*procfile.File{level.max, level.high} {
+			if file == level.high && !withHigh {
+				continue
+			}
 			limit, err := readLimit(file, 0)
 			if err != nil {
 				return 0, nil, err
