@@ -33,6 +33,10 @@ func Build(t testing.TB, pkg string) string {
 	dir := ""
 	if strings.HasPrefix(pkg, module+"/cmd/") {
 		dir = Root(t) // with the versions that users get, not this module's
+		// .ci/run links it once. The go command keeps this copy only if it is up to date.
+		if linked := os.Getenv("E2E_LINKED_GCTRIAGE"); linked != "" {
+			Output(t, "cp", linked, path)
+		}
 	}
 	compile(t, dir, "build", "-o", path, pkg)
 	return path
