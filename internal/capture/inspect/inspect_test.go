@@ -70,7 +70,8 @@ func TestKillsAreCountedPastTheRemovalOfTheGroup(t *testing.T) {
 		k.update(&kills{}, &kills{Signals: 5})
 		counted := k.update(test.own, test.parent)
 		if rose := !k.rose.IsZero(); counted != test.counted || rose != test.rose || *k.processes() != test.processes {
-			t.Errorf("%s: got counted %t, rose %t and %d processes; want %+v", name, counted, rose, *k.processes(), test)
+			t.Errorf("%s: got counted %t, rose %t and %d processes; want %+v",
+				name, counted, rose, *k.processes(), test)
 		}
 	}
 }
