@@ -1,11 +1,12 @@
 //go:build linux
 
 // Flat compares flat with Go's maps and three caches, and prints Markdown
-// tables. Each store has a process of its own, and they take turns.
+// tables. Each store has a process of its own, and they take turns. The last
+// table divides the times of flat's stores by those of the others, round by round.
 //
 //	go run ./flat
-//	go run ./flat -records 20000000 -stores pointers,values,fastcache,flat -rewrites 1 -rounds 3
 //	go run ./flat -stores slices,groups,groups-offheap
+//	go run ./flat -stores fastcache,flat -measures put,put2 -rewrites 2
 package main
 
 import (
@@ -19,15 +20,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/gctriage/gctriage/internal/base/units"
 )
 
 func main() {
 	records := flag.Int("records", 2_000_000, "records in each store")
 	stores := flag.String("stores", "pointers,values,bigcache,freecache,fastcache,flat,offheap", "stores to compare")
+	measures := flag.String("measures", strings.Join(allMeasures, ","), "measurements to make")
 	rewrites := flag.Int("rewrites", 10, "passes of as many random writes as there are records")
-	rounds := flag.Int("rounds", 5, "repeats of the other measurements")
+	rounds := flag.Int("rounds", 10, "repeats of the other measurements")
 	isWorker := flag.Bool("worker", false, "hold one store for the parent process")
 	flag.Parse()
 	log.SetFlags(0)
@@ -40,20 +40,48 @@ func main() {
 		}
 		chosen = append(chosen, contenders[i])
 	}
-	var err error
+	steps, err := plan(strings.Split(*measures, ","), *rewrites, *rounds)
+	if err != nil {
+		log.Fatal(err)
+	}
 	if *isWorker {
 		err = serve(chosen[0], *records)
 	} else {
-		err = compare(chosen, *records, *rewrites, *rounds)
+		err = compare(chosen, *records, steps)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
+var allMeasures = []string{"memory", "get", "numbers", "get2", "put", "put2", "slowest", "end"}
+
+// plan returns the steps that every store takes. Reads come before the rewrites,
+// and writes after them, when compaction is under way.
+func plan(measures []string, rewrites, rounds int) ([]string, error) {
+	for _, m := range measures {
+		if !slices.Contains(allMeasures, m) {
+			return nil, fmt.Errorf("unknown measure %q; choose from %s", m, strings.Join(allMeasures, ","))
+		}
+	}
+	wanted := func(steps ...string) []string {
+		return slices.DeleteFunc(steps, func(step string) bool { return !slices.Contains(measures, step) })
+	}
+	if len(wanted("put", "put2", "slowest", "end")) == 0 {
+		rewrites = 0
+	}
+	return slices.Concat(
+		[]string{"load"},
+		slices.Repeat(wanted("memory", "get", "numbers", "get2"), rounds),
+		slices.Repeat([]string{"rewrite"}, rewrites),
+		slices.Repeat(wanted("put", "put2"), rounds),
+		wanted("slowest", "end"),
+	), nil
+}
+
 // A child is the parent's end of a worker.
 type child struct {
-	name    string
+	contender
 	cmd     *exec.Cmd
 	steps   io.WriteCloser
 	replies *json.Decoder
@@ -75,7 +103,7 @@ func start(c contender, records int) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &child{c.name, cmd, steps, json.NewDecoder(replies), make(map[string][]figures)}, cmd.Start()
+	return &child{c, cmd, steps, json.NewDecoder(replies), make(map[string][]figures)}, cmd.Start()
 }
 
 func (c *child) ask(step string) error {
@@ -96,7 +124,7 @@ func (c *child) stop() {
 	_ = c.cmd.Wait()
 }
 
-func compare(chosen []contender, records, rewrites, rounds int) error {
+func compare(chosen []contender, records int, steps []string) error {
 	var children []*child
 	for _, c := range chosen {
 		child, err := start(c, records)
@@ -106,76 +134,15 @@ func compare(chosen []contender, records, rewrites, rounds int) error {
 		defer child.stop()
 		children = append(children, child)
 	}
-	for _, step := range slices.Concat(
-		[]string{"load"},
-		slices.Repeat([]string{"memory", "get", "get numbers", "get by two"}, rounds),
-		slices.Repeat([]string{"rewrite"}, rewrites),
-		slices.Repeat([]string{"put", "put by two"}, rounds),
-		[]string{"slowest", "end"},
-	) {
+	for _, step := range steps {
 		for _, c := range children {
 			if err := c.ask(step); err != nil {
 				return fmt.Errorf("%s: %s: %w", c.name, step, err)
 			}
 		}
 	}
-	for _, columns := range tables {
-		printTable(children, columns)
-	}
+	printMedians(children, slices.Concat(sizes, pauses))
+	printMedians(children, slices.Concat(times, allocations))
+	printRatios(children, times)
 	return nil
-}
-
-type column struct{ title, step, figure string }
-
-var tables = [][]column{{
-	{"Objects", "memory", "objects"},
-	{"GC CPU, ms", "memory", "gc ms"},
-	{"RSS, MiB", "memory", "rss MiB"},
-	{"RSS after rewrites, MiB", "end", "rss MiB"},
-	{"That ÷ payload", "end", "rss / payload"},
-	{"TotalBytes ÷ LiveBytes", "end", "total / live"},
-	{"Lost, %", "end", "lost %"},
-}, {
-	{"Get, ns", "get", "cpu ns"},
-	{"Get, strings unread, ns", "get numbers", "cpu ns"},
-	{"Get, allocations", "get", "allocs"},
-	{"Put, ns", "put", "cpu ns"},
-	{"Get by two, ns", "get by two", "wall ns"},
-	{"Put by two, ns", "put by two", "wall ns"},
-	{"Slowest insert, ms", "load", "slowest ms"},
-	{"Slowest rewrite, ms", "slowest", "slowest ms"},
-}}
-
-func printTable(children []*child, columns []column) {
-	fmt.Print("| Store |")
-	for _, col := range columns {
-		fmt.Printf(" %s |", col.title)
-	}
-	fmt.Printf("\n|---|%s\n", strings.Repeat("--:|", len(columns)))
-	for _, c := range children {
-		fmt.Printf("| %s |", c.name)
-		for _, col := range columns {
-			fmt.Printf(" %s |", median(c.results[col.step], col.figure))
-		}
-		fmt.Println()
-	}
-	fmt.Println()
-}
-
-func median(rounds []figures, figure string) string {
-	var values []float64
-	for _, round := range rounds {
-		if v, ok := round[figure]; ok {
-			values = append(values, v)
-		}
-	}
-	if len(values) == 0 {
-		return "–"
-	}
-	slices.Sort(values)
-	v := values[len(values)/2]
-	if v < 0.005 {
-		return "0"
-	}
-	return units.Number(v)
 }

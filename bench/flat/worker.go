@@ -65,9 +65,9 @@ func (w *worker) do(step string) (figures, error) {
 		return w.memory()
 	case "get":
 		return w.run(1, sample, w.getText), nil
-	case "get numbers":
+	case "numbers":
 		return w.run(1, sample, w.getNumbers), nil
-	case "get by two":
+	case "get2":
 		return w.run(2, sample, w.getText), nil
 	case "rewrite":
 		// The maps have nothing to compact, so more writes would show nothing.
@@ -77,7 +77,7 @@ func (w *worker) do(step string) (figures, error) {
 		return w.run(1, w.records, w.put), nil
 	case "put":
 		return w.run(1, 2*sample, w.put), nil
-	case "put by two":
+	case "put2":
 		return w.run(2, sample, w.put), nil
 	case "slowest":
 		return w.slowest(), nil
