@@ -39,6 +39,27 @@ func TestUpdatesAreAtomic(t *testing.T) {
 	})
 }
 
+// Large tables share a block that is made ahead. No two may get the same one.
+func TestLargeTablesGrowTogether(t *testing.T) {
+	const count, size = 8000, 4000
+	var wg sync.WaitGroup
+	for worker := range 2 {
+		m := newMap[int, string](t)
+		wg.Go(func() {
+			for id := range count {
+				m.Put(id, letters[(id+worker)%37:][:size])
+			}
+			for id := range count {
+				if got, _ := m.Get(id); got != letters[(id+worker)%37:][:size] {
+					t.Errorf("table %d: key %d has %.40q", worker, id, got)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
 // Everything runs at once, Clear and Close included. Whatever is read must be a
 // value that was written whole, and must stay so.
 func TestReadersNeverSeeDamage(t *testing.T) {

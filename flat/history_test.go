@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gctriage/gctriage/flat"
 )
@@ -190,6 +191,49 @@ func groupsHistory(t *testing.T, seed uint64, keys int, options []flat.Option) {
 		t.Fatal(err)
 	}
 	kept.check(t)
+}
+
+// Rows without byte slices are read a field at a time, not a row at a time.
+func TestRowShapes(t *testing.T) {
+	type mixed struct {
+		on    bool
+		Name  string
+		Times [2]time.Time
+		n     uint16
+		Notes [2]string
+	}
+	when := func(r *rand.Rand) time.Time { return time.Unix(r.Int64N(1<<33), 0).In(zones[r.IntN(len(zones))]) }
+	everywhere(t, func(t *testing.T, options ...flat.Option) {
+		rowShape(t, func(*rand.Rand) struct{} { return struct{}{} }, options)
+		rowShape(t, (*rand.Rand).Int32, options)
+		rowShape(t, randomText, options)
+		rowShape(t, when, options)
+		rowShape(t, func(r *rand.Rand) mixed {
+			times := [2]time.Time{when(r), when(r)}
+			return mixed{r.IntN(2) == 0, randomText(r), times, uint16(r.Int()), [2]string{1: randomText(r)}}
+		}, options)
+	})
+}
+
+func rowShape[V comparable](t *testing.T, makeRow func(*rand.Rand) V, options []flat.Option) {
+	r := rand.New(rand.NewPCG(10, 0))
+	g, model := newGroups[int, V](t, options...), make(map[int][]V)
+	var buffer []V
+	for step := range scaled(3000) {
+		key, row := r.IntN(30), makeRow(r)
+		if i := r.IntN(40); g.Update(key, i, func(v *V) { *v = row }) {
+			model[key][i] = row
+		} else {
+			g.Append(key, row)
+			model[key] = append(model[key], row)
+		}
+		buffer = g.Get(key, append(buffer[:0], row))
+		if buffer[0] != row || !slices.Equal(buffer[1:], model[key]) {
+			t.Fatalf("step %d: Get(%d) after %v = %v, want %v", step, key, row, buffer, model[key])
+		}
+	}
+	runtime.GC()
+	checkAll(t, g.All(), model, slices.Equal)
 }
 
 // groupsStep does one thing to the rows of key, and returns what they should be.

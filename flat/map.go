@@ -40,9 +40,10 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 func (m *Map[K, V]) Put(key K, value V) {
 	encoded := m.table.keys.Encode(&key)
 	s, hash := m.table.store.Locate(encoded)
+	tailSize := m.table.values.TailSize(&value)
 	s.Lock()
 	defer s.Unlock()
-	m.write(s, encoded, s.Find(hash, encoded), &value)
+	m.write(s, encoded, s.Find(hash, encoded), &value, tailSize)
 }
 
 // Update lets change alter the value of key, atomically, and reports whether
@@ -79,7 +80,7 @@ func (m *Map[K, V]) update(key K, change func(*V), create bool) bool {
 
 	s.Data.Lock()
 	defer s.Data.Unlock()
-	m.write(s, encoded, e, draft)
+	m.write(s, encoded, e, draft, m.table.values.TailSize(draft))
 	return e.Found()
 }
 
@@ -120,12 +121,12 @@ func (m *Map[K, V]) decode(value *V, s *store.Shard, e store.Entry) {
 	m.table.values.Decode(value, head, tail, m.table.strings)
 }
 
-func (m *Map[K, V]) write(s *store.Shard, key []byte, old store.Entry, value *V) {
+func (m *Map[K, V]) write(s *store.Shard, key []byte, old store.Entry, value *V, tailSize int) {
 	values := m.table.values
-	if old.Found() {
+	if s.CouldHold(old, key, tailSize) {
 		if head, tail := s.Value(old); values.Overwrite(head, tail, value, m.table.strings) {
 			return
 		}
 	}
-	s.Set(key, old, values.TailSize(value), func(head, tail []byte) { values.Encode(head, tail, value) })
+	s.Set(key, old, tailSize, func(head, tail []byte) { values.Encode(head, tail, value) })
 }

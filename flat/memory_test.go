@@ -41,6 +41,25 @@ func TestRewritesStayWithinTwiceTheLiveBytes(t *testing.T) {
 	})
 }
 
+// Were the shards to compact all at once, each would hold its strings twice.
+func TestMemoryHasNoPeakDuringRewrites(t *testing.T) {
+	const count = 40_000
+	r := rand.New(rand.NewPCG(9, 0))
+	m := newMap[int, string](t)
+	for id := range count {
+		m.Put(id, letters[:200])
+	}
+	for step := range scaled(5) * count {
+		m.Put(r.IntN(count), letters[step%37:][:200])
+		if step%100 != 0 {
+			continue
+		}
+		if s := m.Stats(); s.DeadBytes > s.LiveBytes*2/3 {
+			t.Fatalf("after %d rewrites, Stats() = %+v", step, s)
+		}
+	}
+}
+
 func TestUnchangedStringsAreNotStoredAgain(t *testing.T) {
 	m, g := newMap[int, player](t), newGroups[int, player](t)
 	p := makePlayer(1, 0)

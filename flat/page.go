@@ -1,11 +1,11 @@
 package flat
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
 	"github.com/gctriage/gctriage/flat/internal/layout"
+	"github.com/gctriage/gctriage/flat/internal/raw"
 )
 
 // A page is the record that holds the rows of one key of a Groups:
@@ -27,12 +27,14 @@ const (
 	tailBytes     = 4
 	deadTailBytes = 8
 	headerSize    = 12
-	distanceSize  = 4
 )
 
 // maxPageBytes leaves a page room to grow within 31 bits. It bounds the number
 // of rows as well, as rows may have no size.
 const maxPageBytes = 1 << 30
+
+// maxPrefetch is about as much as a core can have on its way from main memory.
+const maxPrefetch = 2 << 10
 
 func (p page[V]) header(field int) int {
 	if p.data == nil {
@@ -49,15 +51,8 @@ func (p page[V]) len() int { return p.header(rowCount) }
 
 func (p page[V]) has(i int) bool { return i >= 0 && i < p.len() }
 
-func (p page[V]) cellSize() int {
-	if p.values.HasTail() {
-		return p.values.HeadSize() + distanceSize
-	}
-	return p.values.HeadSize()
-}
-
 // cellStart returns where the cell of row i is, or would be.
-func (p page[V]) cellStart(i int) int { return headerSize + i*p.cellSize() }
+func (p page[V]) cellStart(i int) int { return headerSize + i*p.values.CellSize() }
 
 // needed returns the size of the smallest page that holds these rows.
 func (p page[V]) needed() int {
@@ -69,7 +64,7 @@ func (p page[V]) free() int { return len(p.data) - p.cellStart(p.len()) - p.head
 
 // sizeOf returns the free bytes that appending rows takes.
 func (p page[V]) sizeOf(rows []V) int {
-	size := len(rows) * p.cellSize()
+	size := len(rows) * p.values.CellSize()
 	for i := 0; i < len(rows) && p.values.HasTail(); i++ {
 		size += p.values.TailSize(&rows[i])
 	}
@@ -78,19 +73,17 @@ func (p page[V]) sizeOf(rows []V) int {
 
 func (p page[V]) head(i int) []byte { return p.data[p.cellStart(i):][:p.values.HeadSize()] }
 
-// distance returns the field of a cell that says where its tail is.
-func (p page[V]) distance(i int) []byte { return p.data[p.cellStart(i+1)-distanceSize:] }
+func (p page[V]) cell(i int) []byte { return p.data[p.cellStart(i):p.cellStart(i+1)] }
 
-// fromTail returns the end of area from the start of row i's tail. The area is
-// the page, or a copy of its end.
-func (p page[V]) fromTail(area []byte, i int) []byte {
+// fromTail returns the end of the page from the start of row i's tail.
+func (p page[V]) fromTail(i int) []byte {
 	if !p.values.HasTail() {
 		return nil
 	}
-	return area[len(area)-int(binary.LittleEndian.Uint32(p.distance(i))):]
+	return p.data[layout.TailStart(p.cell(i), p.data):]
 }
 
-func (p page[V]) tail(i int) []byte { return p.values.Tail(p.head(i), p.fromTail(p.data, i)) }
+func (p page[V]) tail(i int) []byte { return p.values.Tail(p.head(i), p.fromTail(i)) }
 
 // newTail gives row i a tail of size bytes, taken from the free ones.
 func (p page[V]) newTail(i, size int) []byte {
@@ -99,26 +92,24 @@ func (p page[V]) newTail(i, size int) []byte {
 	}
 	p.addTo(tailBytes, size)
 	distance := p.header(tailBytes)
-	binary.LittleEndian.PutUint32(p.distance(i), uint32(distance))
+	binary.LittleEndian.PutUint32(p.cell(i)[p.values.HeadSize():], uint32(distance))
 	return p.data[len(p.data)-distance:][:size]
 }
 
 func (p page[V]) decode(row *V, i int, strings layout.Strings) {
-	p.values.Decode(row, p.head(i), p.fromTail(p.data, i), strings)
+	p.values.Decode(row, p.head(i), p.fromTail(i), strings)
 }
 
 // appendTo decodes every row onto the end of dst.
 func (p page[V]) appendTo(dst []V, strings layout.Strings) []V {
-	area := p.data
-	if strings == layout.Copy && !p.values.HasBlobs() {
-		// One allocation serves the strings of all rows.
-		area, strings = bytes.Clone(area[len(area)-p.header(tailBytes):]), layout.Lend
+	if p.data == nil {
+		return dst
 	}
+	// The processor itself reads ahead only after several misses in a row.
+	raw.Prefetch(p.data[:min(len(p.data), maxPrefetch)])
 	first, count := len(dst), p.len()
 	dst = slices.Grow(dst, count)[:first+count]
-	for i := range count {
-		p.values.Decode(&dst[first+i], p.head(i), p.fromTail(area, i), strings)
-	}
+	p.values.DecodeCells(dst[first:], p.data[headerSize:], p.data[len(p.data)-p.header(tailBytes):], strings)
 	return dst
 }
 

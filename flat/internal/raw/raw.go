@@ -1,5 +1,5 @@
 // Package raw holds every use of unsafe in flat: a few reinterpretations of
-// memory, and the system calls that map it.
+// memory, the system calls that map it, and the instruction that prefetches it.
 //
 // Three rules keep its callers memory-safe:
 //
@@ -19,6 +19,11 @@ import (
 // read or written through it.
 func Bytes[T any](v *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v))
+}
+
+// SliceBytes is like Bytes, for all the elements of s.
+func SliceBytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0]))
 }
 
 // Field returns the field at offset in value, which came from Bytes.

@@ -1,5 +1,7 @@
 package store
 
+import "sync/atomic"
+
 const (
 	hashBits = 32
 	maxDepth = 24
@@ -18,7 +20,8 @@ const (
 // An index is an extendible hash table: the top bits of a hash choose a segment.
 // It grows and shrinks a segment at a time.
 type index struct {
-	directory []*segment // 1<<depth entries; nil before the first insert
+	directory directory                 // 1<<depth entries; nil before the first insert
+	shared    atomic.Pointer[directory] // the same, for use without a lock
 	depth     uint
 	format    *format
 	memory    *memory
@@ -28,17 +31,38 @@ type index struct {
 	atDepth [maxDepth + 1]int32
 }
 
+// A directory's entries are atomic only for the sake of prefetch.
+type directory []atomic.Pointer[segment]
+
 func prefix(hash uint32, depth uint) int { return int(uint64(hash) << (depth & 63) >> hashBits) }
 
 // sibling returns a hash that first differs from this one at depth.
 func sibling(hash uint32, depth uint) uint32 { return hash ^ 1<<(hashBits-depth) }
 
-func (x *index) segmentOf(hash uint32) *segment { return x.directory[prefix(hash, x.depth)] }
+func (x *index) segmentOf(hash uint32) *segment { return x.directory[prefix(hash, x.depth)].Load() }
+
+// prefetch starts to fetch what a search for hash will read, so that the wait
+// for main memory overlaps that for the locks. It needs no lock: a segment never
+// moves, and prefetching one that has been replaced does no harm.
+func (x *index) prefetch(hash uint32) {
+	if d := x.shared.Load(); d != nil {
+		(*d)[uint64(hash)*uint64(len(*d))>>hashBits].Load().prefetch(hash)
+	}
+}
+
+// reset drops every segment, but leaves them to the caller to free.
+func (x *index) reset() {
+	x.shared.Store(nil)
+	x.directory, x.depth, x.count, x.bytes = nil, 0, 0, 0
+	clear(x.atDepth[:])
+}
 
 // insert returns a row for a key that is absent. It holds stale bytes.
 func (x *index) insert(hash uint32) []byte {
 	if x.directory == nil {
-		x.directory = []*segment{x.newSegment(0, 0)}
+		d := make(directory, 1)
+		d[0].Store(x.newSegment(0, 0))
+		x.setDirectory(d, 0)
 	}
 	s := x.segmentOf(hash)
 	if s.spare <= 0 {
@@ -122,7 +146,7 @@ func (x *index) install(hash uint32, s *segment) {
 	entries := 1 << (x.depth - s.depth)
 	first := prefix(hash, s.depth) * entries
 	for i := range entries {
-		x.directory[first+i] = s
+		x.directory[first+i].Store(s)
 	}
 }
 
@@ -142,9 +166,14 @@ func (x *index) drain(old *segment) {
 }
 
 func (x *index) resizeDirectory(depth uint) {
-	directory := make([]*segment, 1<<depth)
-	for i := range directory {
-		directory[i] = x.segmentOf(uint32(i) << (hashBits - depth))
+	d := make(directory, 1<<depth)
+	for i := range d {
+		d[i].Store(x.segmentOf(uint32(i) << (hashBits - depth)))
 	}
-	x.directory, x.depth = directory, depth
+	x.setDirectory(d, depth)
+}
+
+func (x *index) setDirectory(d directory, depth uint) {
+	x.directory, x.depth = d, depth
+	x.shared.Store(&d)
 }

@@ -41,5 +41,5 @@ func (b *keyBatch) load(s *Shard, from uint32) (end uint64) {
 			b.ends = append(b.ends, len(b.keys))
 		}
 	}
-	return uint64(prefix(from, segment.depth)+1) << (hashBits - segment.depth)
+	return segment.end(from)
 }

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
 // A ref locates a body: from the top, its chunk's number, its offset there, and
 // its size. A large body fills its chunk, and has size 0. No chunk has number 0,
@@ -14,45 +11,31 @@ const sizeBits = 24
 
 func (r ref) size() int { return int(r & (1<<sizeBits - 1)) }
 
-// In a shared chunk, a header precedes each body: the hash of its key, by which
-// compaction finds its row, and varint(size << 1 | deadBit).
-func headerSize(bodySize int) int { return hashSize + varintSize(bodySize<<1) }
-
-// deadBit is a hint, which spares compaction a search of the index.
-const deadBit = 1
-
-// ranks is the number of classes into which chunks fall by their dead share.
-const ranks = 16
-
 // A log holds bodies in append-only chunks. It never reuses the bytes of a
 // dead body: the live ones are copied out, and the chunk is let go.
 type log struct {
+	live, dead int64 // in chunks that bodies share
+	// The active chunk takes new bodies, after the bytes that are used.
+	active, used int32
+
+	room      []byte  // the active chunk's data
 	chunks    []chunk // by number
 	chunkBits uint
 	memory    *memory
 	vacant    []int32 // numbers to use again
-
-	// A chunk in use is the active one, which takes new bodies; the victim,
-	// which compaction is emptying; that of one large body; or else ranked.
-	active, victim int32
-	ranked         [ranks][]int32
-	// cursor is where compaction goes on in the victim.
-	cursor int
-	// unmarked are dead bodies whose headers do not say so yet. Marking each at
-	// once would make its write wait for main memory a second time.
-	unmarked      [16]ref
-	unmarkedCount int
-
-	live, dead int64 // in chunks that bodies share
-	large      int64 // in chunks of one body
-	held       int64 // in all chunks, used or not
+	large     int64   // bytes in chunks of one body
+	held      int64   // bytes in all chunks, used or not
+	sweeps    uint32  // how many have begun
+	tookSpare bool    // whether to make another after unlocking
 }
 
 type chunk struct {
-	data       []byte
+	data []byte
+	// The log counts the used bytes of its active chunk itself.
 	used, dead int32
-	// A ranked chunk is ranked[rank][place].
-	rank, place int32
+	// judged is the sweep for which victim holds.
+	judged uint32
+	victim uint8
 }
 
 func (l *log) ref(number int32, offset, size int) ref {
@@ -75,20 +58,8 @@ func (l *log) body(r ref) []byte {
 	return data[start : start+r.size() : start+r.size()]
 }
 
-// next reads the header at an offset in a shared chunk, and returns the offset
-// of the next one as well. The ref is 0 for a body that is marked dead.
-func (l *log) next(number int32, offset int) (hash uint32, body ref, end int) {
-	header := l.chunks[number].data[offset:]
-	tagged, n := binary.Uvarint(header[hashSize:])
-	start, size := offset+hashSize+n, int(tagged>>1)
-	if body = l.ref(number, start, size); tagged&deadBit != 0 {
-		body = 0
-	}
-	return binary.LittleEndian.Uint32(header), body, start + size
-}
-
 // reserve returns room for a body, which counts as live from now on.
-func (l *log) reserve(hash uint32, size int) (ref, []byte) {
+func (l *log) reserve(size int) (ref, []byte) {
 	if size == 0 {
 		return 0, nil
 	}
@@ -99,26 +70,23 @@ func (l *log) reserve(hash uint32, size int) (ref, []byte) {
 		l.large += int64(size)
 		return l.ref(number, 0, 0), l.chunks[number].data
 	}
-	total := headerSize(size) + size
-	if l.active == 0 || int(l.chunks[l.active].used)+total > len(l.chunks[l.active].data) {
+	if int(l.used)+size > len(l.room) {
 		l.seal()
-		l.active = l.open(l.nextChunkSize(total))
+		l.active = l.open(l.nextChunkSize(size))
+		l.room = l.chunks[l.active].data
 	}
-	c := &l.chunks[l.active]
-	room := c.data[c.used:][:total:total]
-	binary.LittleEndian.PutUint32(room, hash)
-	binary.PutUvarint(room[hashSize:], uint64(size)<<1)
-	c.used += int32(total)
-	l.live += int64(total)
-	return l.ref(l.active, int(c.used)-size, size), room[total-size:]
+	start := int(l.used)
+	l.used += int32(size)
+	l.live += int64(size)
+	return l.ref(l.active, start, size), l.room[start : start+size : start+size]
 }
 
 // prefetch starts to fetch the memory that the next bodies will be written to.
+// It writes a zero over a zero: reading a fresh page first would fault it twice.
 func (l *log) prefetch() {
 	const ahead = 128
-	if l.active != 0 {
-		c := &l.chunks[l.active]
-		touch(c.data[min(int(c.used)+ahead, len(c.data)-1)])
+	if i := int(l.used) + ahead; i < len(l.room) {
+		l.room[i] = 0
 	}
 }
 
@@ -141,66 +109,27 @@ func (l *log) release(r ref) (size int) {
 		l.close(number)
 		return 0
 	}
-	if number != l.victim {
-		l.unmarked[l.unmarkedCount] = r
-		if l.unmarkedCount++; l.unmarkedCount == len(l.unmarked) {
-			l.markDead()
-		}
-	}
-	size = headerSize(r.size()) + r.size()
+	size = r.size()
 	c := &l.chunks[number]
 	c.dead += int32(size)
 	l.live -= int64(size)
 	l.dead += int64(size)
-	switch {
-	case number == l.active:
-	case number == l.victim:
-		if c.dead == c.used {
-			l.victim = 0
-			l.close(number)
-		}
-	case c.dead*ranks >= (c.rank+1)*c.used:
-		l.unrank(number)
-		l.rank(number)
+	if c.dead == c.used && number != l.active {
+		l.close(number)
 	}
 	return size
 }
 
-// markDead writes to many headers in one loop, where the cache misses overlap.
-func (l *log) markDead() {
-	for _, r := range l.unmarked[:l.unmarkedCount] {
-		l.chunks[l.chunkOf(r)].data[l.offsetOf(r)-headerSize(r.size())+hashSize] |= deadBit
-	}
-	l.unmarkedCount = 0
-}
-
 // seal ends the filling of the active chunk.
 func (l *log) seal() {
-	if l.active != 0 {
-		l.rank(l.active)
-		l.active = 0
-	}
-}
-
-// rank files a chunk by its dead share, or closes it if nothing in it lives.
-func (l *log) rank(number int32) {
-	c := &l.chunks[number]
-	if c.dead == c.used {
-		l.close(number)
+	if l.active == 0 {
 		return
 	}
-	c.rank = c.dead * ranks / c.used
-	c.place = int32(len(l.ranked[c.rank]))
-	l.ranked[c.rank] = append(l.ranked[c.rank], number)
-}
-
-func (l *log) unrank(number int32) {
-	c := &l.chunks[number]
-	peers := l.ranked[c.rank]
-	last := peers[len(peers)-1]
-	peers[c.place] = last
-	l.chunks[last].place = c.place
-	l.ranked[c.rank] = peers[:len(peers)-1]
+	c := &l.chunks[l.active]
+	if c.used = l.used; c.dead == c.used {
+		l.close(l.active)
+	}
+	l.active, l.used, l.room = 0, 0, nil
 }
 
 func (l *log) open(size int) int32 {
@@ -217,14 +146,22 @@ func (l *log) open(size int) int32 {
 		number = int32(len(l.chunks))
 		l.chunks = append(l.chunks, chunk{})
 	}
-	l.chunks[number].data = l.memory.alloc(size)
+	l.chunks[number] = chunk{data: l.alloc(size), judged: l.sweeps}
 	l.held += int64(size)
 	return number
 }
 
+func (l *log) alloc(size int) []byte {
+	if size == 1<<heapChunkBits && !l.memory.offHeap {
+		l.tookSpare = true
+		if block := spare.Swap(nil); block != nil {
+			return block[:]
+		}
+	}
+	return l.memory.alloc(size)
+}
+
 func (l *log) close(number int32) {
-	// No ref to the chunk may outlive it.
-	l.markDead()
 	c := &l.chunks[number]
 	l.dead -= int64(c.dead)
 	l.held -= int64(len(c.data))

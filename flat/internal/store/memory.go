@@ -3,8 +3,8 @@ package store
 import (
 	"errors"
 	"os"
-	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gctriage/gctriage/flat/internal/raw"
 )
@@ -23,9 +23,20 @@ type memory struct {
 	mappedBytes int64
 }
 
-// touch makes the compiler keep a read whose only use is to bring memory into
-// the processor's cache.
-func touch(b byte) { runtime.KeepAlive(b) }
+const heapChunkBits = 16
+
+// spare is a heap chunk of the largest size, made while no lock was held. Making
+// one takes so long that the goroutines that wait for the shard go to sleep.
+var spare atomic.Pointer[[1 << heapChunkBits]byte]
+
+func makeSpare() {
+	block := new([1 << heapChunkBits]byte)
+	// Page faults, too, are better taken now.
+	for i := 0; i < len(block); i += os.Getpagesize() {
+		block[i] = 0
+	}
+	spare.Store(block)
+}
 
 // mappings holds mapped blocks by their first byte.
 type mappings map[*byte][]byte
@@ -37,7 +48,7 @@ func newMemory(offHeap bool) *memory {
 	}
 	// One string that a caller keeps pins its whole chunk, so chunks must be
 	// small; yet each is an object for the collector to mark.
-	return &memory{minBlock: 256, chunkBits: 16}
+	return &memory{minBlock: 256, chunkBits: heapChunkBits}
 }
 
 // roundUp returns a size for which alloc wastes little.

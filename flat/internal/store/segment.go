@@ -3,6 +3,8 @@ package store
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/gctriage/gctriage/flat/internal/raw"
 )
 
 // A segment is a small open-addressed hash table. As in Go's own maps, each row
@@ -43,11 +45,26 @@ func (s *segment) row(i int) []byte {
 
 func (s *segment) inUse(i int) bool { return s.tags[i]&usedBit != 0 }
 
+// end returns the first hash after those of the segment, given one of them.
+func (s *segment) end(hash uint32) uint64 {
+	return uint64(prefix(hash, s.depth)+1) << (hashBits - s.depth)
+}
+
 // home returns the row that hash prefers. Its search starts in that row's group.
 func (s *segment) home(hash uint32) int {
 	// The top bits are the same throughout a segment; multiplying stirs in the rest.
 	stirred := uint64(hash * 0x9e3779b1)
 	return int(stirred * uint64(len(s.tags)) >> 32)
+}
+
+// prefetch starts to fetch the tags of hash, and its row if that is at home or
+// soon after, as most are.
+func (s *segment) prefetch(hash uint32) {
+	const twoLines = 128
+	home := s.home(hash)
+	rows := s.rows[home*s.rowSize:]
+	raw.Prefetch(rows[:min(len(rows), twoLines)])
+	raw.Prefetch(s.tags[home : home+1])
 }
 
 func groupOf(row int) (start int) { return row &^ (groupSize - 1) }

@@ -11,13 +11,15 @@ import (
 // A caller's callback runs under Writer alone, so it holds up no reader and may
 // itself read the table.
 type Shard struct {
+	// What every write changes comes first, to share one cache line.
 	Data   sync.RWMutex
 	Writer sync.Mutex
 
+	log    log
 	format *format
 	index  index
-	log    log
-	number int
+	sweep  sweep
+	number int32
 	closed bool
 }
 
@@ -41,12 +43,19 @@ func (s *Shard) Lock() {
 
 // Unlock releases both locks.
 func (s *Shard) Unlock() {
+	tookSpare := s.log.tookSpare
+	if tookSpare {
+		s.log.tookSpare = false
+	}
 	s.Data.Unlock()
 	s.Writer.Unlock()
+	if tookSpare {
+		makeSpare()
+	}
 }
 
 // Number returns the shard's place in its table, below Shards.
-func (s *Shard) Number() int { return s.number }
+func (s *Shard) Number() int { return int(s.number) }
 
 // Closed says whether the table was closed.
 func (s *Shard) Closed() bool { return s.closed }
@@ -57,12 +66,7 @@ func (s *Shard) Find(hash uint32, key []byte) Entry {
 		return Entry{hash: hash}
 	}
 	f, segment := s.format, s.index.segmentOf(hash)
-	home := segment.home(hash)
-	if f.rowSize > 0 {
-		// Most rows are at home, and can be on their way while the tags come.
-		touch(segment.rows[home*f.rowSize])
-	}
-	for start := groupOf(home); ; start = segment.after(start) {
+	for start := groupOf(segment.home(hash)); ; start = segment.after(start) {
 		tags := segment.group(start)
 		for set := tags.matching(tagOf(hash)); set != 0; set = set.rest() {
 			e := Entry{segment, start + set.first(), hash}
@@ -99,6 +103,16 @@ func (s *Shard) Value(e Entry) (head, tail []byte) {
 	return s.format.split(row, s.log.body(s.format.rowRef(row)))
 }
 
+// CouldHold says whether an entry was found, and may have a tail of this size.
+// It reads only the row.
+func (s *Shard) CouldHold(e Entry, key []byte, tailSize int) bool {
+	if !e.Found() {
+		return false
+	}
+	size := s.format.rowRef(e.segment.row(e.row)).size()
+	return size == 0 || size == s.format.bodySize(key, tailSize)
+}
+
 // Set gives key a new tail of zeroed bytes, and has fill write that and all of
 // the head. Old is what Find returned; its tail is still valid during fill. A
 // closed shard ignores the call.
@@ -107,7 +121,7 @@ func (s *Shard) Set(key []byte, old Entry, tailSize int, fill func(head, tail []
 		return
 	}
 	f := s.format
-	added, body := s.log.reserve(old.hash, f.bodySize(key, tailSize))
+	added, body := s.log.reserve(f.bodySize(key, tailSize))
 	if !f.keyInRow {
 		putKey(body, key)
 	}
@@ -127,12 +141,16 @@ func (s *Shard) Set(key []byte, old Entry, tailSize int, fill func(head, tail []
 
 // Delete removes an entry that was found.
 func (s *Shard) Delete(e Entry) {
-	body := s.format.rowRef(e.segment.row(e.row))
+	row := e.segment.row(e.row)
+	body := s.format.rowRef(row)
+	// A sweep reads unused rows too.
+	s.format.setRef(row, 0)
 	s.index.remove(e.hash, e.segment, e.row)
 	s.compact(s.log.release(body))
 }
 
 func (s *Shard) reset(m *memory) {
-	s.index = index{format: s.format, memory: m}
+	s.index.reset()
 	s.log = log{memory: m, chunkBits: m.chunkBits}
+	s.sweep = sweep{}
 }

@@ -50,7 +50,7 @@ func (s *oneShard) write(t *testing.T, id uint64, size int) {
 			t.Fatalf("key %d has %v and %v, want itself and %d bytes that end in %d", id, head, tail, s.sizes[id], byte(id))
 		}
 	}
-	active, used, held := s.log.active, s.activeUsed(), s.log.held+s.index.bytes
+	active, used, held := s.log.active, s.log.used, s.log.held+s.index.bytes
 	if size > 0 {
 		s.Set(key, e, size, func(head, tail []byte) { copy(head, key); tail[size-1] = byte(id) })
 		s.sizes[id] = size
@@ -59,16 +59,9 @@ func (s *oneShard) write(t *testing.T, id uint64, size int) {
 		delete(s.sizes, id)
 	}
 	if s.log.active == active {
-		s.mostMoved = max(s.mostMoved, s.activeUsed()-used)
+		s.mostMoved = max(s.mostMoved, int64(s.log.used-used))
 	}
 	s.mostAllocated = max(s.mostAllocated, s.log.held+s.index.bytes-held)
-}
-
-func (s *oneShard) activeUsed() int64 {
-	if s.log.active == 0 {
-		return 0
-	}
-	return int64(s.log.chunks[s.log.active].used)
 }
 
 // audit recounts what the shard keeps running totals of.
@@ -76,7 +69,7 @@ func (s *oneShard) audit(t *testing.T) {
 	t.Helper()
 	var live, dead, held int64
 	for _, size := range s.sizes {
-		live += int64(headerSize(size) + size)
+		live += int64(size)
 	}
 	for _, c := range s.log.chunks {
 		dead += int64(c.dead)
@@ -86,7 +79,12 @@ func (s *oneShard) audit(t *testing.T) {
 		t.Fatalf("totals are %d live, %d dead, %d held and %d keys; want %d, %d, %d and %d",
 			l.live+l.large, l.dead, l.held, s.index.count, live, dead, held, len(s.sizes))
 	}
-	if slack := int64(2) << s.log.chunkBits; dead > s.allowance()+slack {
+	most := s.allowance() + int64(2)<<s.log.chunkBits
+	if s.sweep.running {
+		// The bodies that it has moved count as dead until their chunks are empty.
+		most += live
+	}
+	if dead > most {
 		t.Fatalf("compaction is behind: %d dead bytes for %d live", dead, live)
 	}
 }

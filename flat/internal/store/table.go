@@ -31,7 +31,8 @@ func New(shape Shape, offHeap bool) (*Table, error) {
 	t := &Table{format: newFormat(shape), memory: newMemory(offHeap)}
 	for i := range t.shards {
 		s := &t.shards[i]
-		s.format, s.number = t.format, i
+		s.format, s.number = t.format, int32(i)
+		s.index.format, s.index.memory = t.format, t.memory
 		s.reset(t.memory)
 	}
 	if offHeap {
@@ -42,10 +43,15 @@ func New(shape Shape, offHeap bool) (*Table, error) {
 	return t, nil
 }
 
-// Locate returns the shard of a key, and the key's hash within it.
+// Locate returns the shard of a key, and the key's hash within it. A search
+// is expected to follow.
 func (t *Table) Locate(key []byte) (*Shard, uint32) {
 	hash := t.format.hash(key)
-	return &t.shards[hash%Shards], uint32(hash >> 32)
+	s := &t.shards[hash%Shards]
+	if raw.CanPrefetch {
+		s.index.prefetch(uint32(hash >> 32))
+	}
+	return s, uint32(hash >> 32)
 }
 
 // Usage is what a table holds: keys, and otherwise bytes.
