@@ -49,12 +49,15 @@ func (c *child) values(col column) []float64 {
 	return values
 }
 
-// printHeader starts a table, and returns those of its columns that were measured.
-func printHeader(corner string, c *child, columns []column) []column {
-	columns = slices.DeleteFunc(slices.Clone(columns), func(col column) bool { return c.results[col.step] == nil })
+// measured returns the columns whose steps the stores have taken.
+func measured(children []*child, columns []column) []column {
+	skipped := func(col column) bool { return children[0].results[col.step] == nil }
+	return slices.DeleteFunc(slices.Clone(columns), skipped)
+}
+
+func printHeader(corner string, columns []column) {
 	printRow(corner, columns, func(col column) string { return col.title })
 	fmt.Printf("|---|%s\n", strings.Repeat("--:|", len(columns)))
-	return columns
 }
 
 func printRow(name string, columns []column, cell func(column) string) {
@@ -66,7 +69,10 @@ func printRow(name string, columns []column, cell func(column) string) {
 }
 
 func printMedians(children []*child, columns []column) {
-	columns = printHeader("Store", children[0], columns)
+	if columns = measured(children, columns); len(columns) == 0 {
+		return
+	}
+	printHeader("Store", columns)
 	for _, c := range children {
 		printRow(c.name, columns, func(col column) string { return median(c.values(col)) })
 	}
@@ -85,7 +91,10 @@ func median(values []float64) string {
 
 // printRatios pairs the rounds, which cancels the machine's drift.
 func printRatios(children []*child, columns []column) {
-	columns = printHeader("Ratio (95% interval)", children[0], columns)
+	if columns = measured(children, columns); len(columns) == 0 {
+		return
+	}
+	printHeader("Ratio (95% interval)", columns)
 	for _, ours := range children {
 		for _, peer := range children {
 			if !ours.isFlat() || peer.isFlat() {
