@@ -30,7 +30,7 @@ type workload struct {
 }
 
 // prepare builds gctriage and the inputs, if the directory lacks them.
-func prepare(dir string) (workloads []workload, null workload, err error) {
+func prepare(dir string) (workloads []workload, err error) {
 	at := func(name string) string { return filepath.Join(dir, name) }
 	goTool := func(args ...string) string {
 		if err != nil {
@@ -49,7 +49,9 @@ func prepare(dir string) (workloads []workload, null workload, err error) {
 	}
 	err = os.MkdirAll(at("site"), 0o700)
 	if _, missing := os.Stat(at("importcfg")); missing != nil {
-		goTool("build", "-o", at("gctriage"), "github.com/gctriage/gctriage/cmd/gctriage")
+		// From the root module: this one lacks the command's requirements.
+		module := goTool("list", "-m", "-f", "{{.Dir}}", "github.com/gctriage/gctriage")
+		goTool("build", "-C", module, "-o", at("gctriage"), "./cmd/gctriage")
 		write("importcfg", goTool("list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", compiled))
 	}
 	root, tools := goTool("env", "GOROOT"), goTool("env", "GOTOOLDIR")
@@ -72,7 +74,8 @@ func prepare(dir string) (workloads []workload, null workload, err error) {
 			name: "caddy", budget: 256 * units.MiB, url: "http://" + address + "/", requests: 1000,
 			args: []string{"env", "XDG_CONFIG_HOME=" + dir, "caddy", "run", "--adapter", "caddyfile", "--config", at("Caddyfile")},
 		},
-	}, workload{name: "indifferent", budget: 256 * units.MiB, args: []string{self, nullMode}}, err
+		{name: nullMode, budget: 256 * units.MiB, args: []string{self, nullMode}},
+	}, err
 }
 
 // compiled is the package that the compiler is timed on.
