@@ -27,17 +27,23 @@ model proposes. It recommends one only if fresh runs confirm the gain.
 
 A batch program runs to its end. For a server, give --ready and then either
 --load-url or --load; tune starts it, warms it up, measures and stops it. The
-command's output is shown for the first run only. Ctrl-C reports what is known.`,
+command's output is shown for the first run only. Ctrl-C reports what is known.
+
+Every run must start alike. If the program keeps state, such as files or a
+database, give --reset a command that restores it. Its time is not measured.`,
 		Example: `  gctriage tune --memory 512MiB -- ./import data.json
   gctriage tune --memory 256MiB --goal memory -- go run ./cmd/report
+  gctriage tune --memory 512MiB --reset 'cp seed.db app.db' -- ./migrate app.db
   gctriage tune --memory 1GiB --ready http://127.0.0.1:8080/healthz \
       --load-url 'http://127.0.0.1:8080/search?q=go' --requests 20000 -- ./server`,
 	}
 	var opts tune.Options
 	var server serverFlags
+	var reset string
 	memoryFlag(cmd, &opts.Memory)
 	goalFlag(cmd, &opts.Goal)
 	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "the longest `duration` to spend")
+	cmd.Flags().StringVar(&reset, "reset", "", "restore the program's state with this shell `command` before every run")
 	server.register(cmd)
 	out := newDocumentOutput(a, cmd, (*tune.Result).Document, writers[*tune.Result]{formatHTML: tune.WritePage})
 
@@ -53,7 +59,9 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 		if err := out.prepare(); err != nil {
 			return err
 		}
-		target := tune.Target{Args: args, Input: regularFile(a.stdin), Stdout: out.childStdout(), Stderr: a.stderr}
+		target := tune.Target{
+			Args: args, Reset: reset, Input: regularFile(a.stdin), Stdout: out.childStdout(), Stderr: a.stderr,
+		}
 		if target.Server, err = server.server(cmd); err != nil {
 			return err
 		}
@@ -67,8 +75,8 @@ command's output is shown for the first run only. Ctrl-C reports what is known.`
 		if err := out.write(result); err != nil {
 			return err
 		}
-		if result.Baseline.Status == tune.StatusDisqualified && result.Recommendation == nil {
-			return failure{fmt.Errorf("%s %s", result.Name, result.Baseline.Reason)}
+		if err := result.Err(); err != nil {
+			return failure{err}
 		}
 		return nil
 	}

@@ -53,6 +53,7 @@ type record struct {
 	StartError string
 	Exit       Exit
 	OverBudget bool
+	Leftovers  bool
 	Usage      recording.Usage
 	// Untraced is why GC lines would not have been caught, and what to do.
 	Untraced string

@@ -268,6 +268,7 @@ func (m *monitor) sweep() {
 		}
 		if leftovers := m.family.members(m.nestedMonitors()); len(leftovers) > 0 {
 			m.note("%s left %s running, which gctriage stopped.", m.record.Name, units.Plural(len(leftovers), "process"))
+			m.record.Leftovers = true
 			m.family.signal(leftovers, syscall.SIGTERM, false)
 		}
 		if len(m.nestedMonitors()) > 0 && m.programRuns() {

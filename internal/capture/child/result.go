@@ -58,6 +58,8 @@ type Result struct {
 	Stopped bool
 	// OverBudget says that it was killed for passing Command.MaxRSS.
 	OverBudget bool
+	// Leftovers says that it left processes running, which were stopped.
+	Leftovers bool
 
 	name   string
 	goTool bool
@@ -118,7 +120,7 @@ func (p *Process) collect() (*Result, error) {
 	}
 	outer := records[0]
 	r := &Result{
-		Exit: outer.Exit, Stopped: p.stopped.Load(),
+		Exit: outer.Exit, Stopped: p.stopped.Load(), Leftovers: outer.Leftovers,
 		name: name, goTool: outer.GoTool || len(records) > 1, dir: p.dir,
 	}
 	for _, rec := range records {

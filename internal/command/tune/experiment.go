@@ -7,8 +7,10 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -73,6 +75,13 @@ const (
 // no run can be made.
 type runner func(ctx context.Context, t trial) (observation, error)
 
+// A subject is the program that an experiment is made on.
+type subject struct {
+	name  string
+	run   runner
+	reset resetter // nil without --reset
+}
+
 // An arm is a setting and its runs.
 type arm struct {
 	setting gc.Setting
@@ -96,11 +105,13 @@ type sample struct {
 // An experiment is the state of one search, from the pilot to the verdict.
 type experiment struct {
 	Options
-	run      runner
+	subject
 	begin    time.Time
 	deadline time.Time
+	// stop ends the search early, and resetFailure then says why.
+	stop         context.CancelFunc
+	resetFailure string
 
-	name       string
 	metric     Metric
 	pilot      observation
 	baseline   *arm
@@ -109,8 +120,8 @@ type experiment struct {
 
 	round int
 	runs  []Run
-	// spent is the time that the finished runs took, and slowest is the
-	// baseline's longest.
+	// spent is the time that the finished runs took with their resets, and slowest
+	// is the baseline's longest without.
 	spent, slowest time.Duration
 	finished       int
 
@@ -124,17 +135,22 @@ func Tune(ctx context.Context, target Target, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runExperiment(ctx, b.run, opts)
+	return runExperiment(ctx, subject{filepath.Base(target.Args[0]), b.run, shellReset(target.Reset)}, opts)
 }
 
-func runExperiment(ctx context.Context, run runner, opts Options) (*Result, error) {
-	e := &experiment{Options: opts, run: run, begin: time.Now(), baseline: &arm{status: StatusBaseline}}
-	e.deadline = e.begin.Add(opts.Time)
+func runExperiment(ctx context.Context, s subject, opts Options) (*Result, error) {
+	e := &experiment{Options: opts, subject: s, begin: time.Now(), baseline: &arm{status: StatusBaseline}}
+	e.deadline, e.baseline.setting = e.begin.Add(opts.Time), settingInEnvironment()
+	e.metric = e.goalMetric()
+	ctx, e.stop = context.WithCancel(ctx)
+	defer e.stop()
 	v, err := e.search(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if ctx.Err() != nil {
+	case e.resetFailure != "":
+		v = e.afterFailedReset(v)
+	case ctx.Err() != nil:
 		e.note("The experiment was interrupted; this is what it had by then.")
 	}
 	return e.result(v), nil
@@ -223,6 +239,10 @@ func (e *experiment) try(ctx context.Context, a *arm, phase Phase) error {
 	if e.Progress != nil {
 		e.Progress(Step{Number: len(e.runs) + 1, Phase: phase, Setting: label, Deadline: e.deadline})
 	}
+	resetBegin := time.Now()
+	if ready, err := e.resetState(ctx); !ready {
+		return err
+	}
 	patience, begin := e.patience(phase), time.Now()
 	limit := min(patience, time.Until(e.deadline))
 	runCtx, cancel := context.WithTimeout(ctx, limit)
@@ -233,7 +253,7 @@ func (e *experiment) try(ctx context.Context, a *arm, phase Phase) error {
 	}
 	took := time.Since(begin)
 	if t.pilot {
-		e.pilot, e.name, a.setting = o, o.name, o.declared
+		e.pilot, e.name, a.setting = o, cmp.Or(o.name, e.name), o.declared
 		e.metric = e.goalMetric()
 	}
 	e.check(a, &o)
@@ -241,7 +261,7 @@ func (e *experiment) try(ctx context.Context, a *arm, phase Phase) error {
 	switch {
 	case o.failure == noFailure:
 		a.samples = append(a.samples, sample{e.round, o.values, overrideIn(o, a.setting)})
-		e.spent, e.finished = e.spent+took, e.finished+1
+		e.spent, e.finished = e.spent+time.Since(resetBegin), e.finished+1
 		if a == e.baseline {
 			e.slowest = max(e.slowest, took)
 		}

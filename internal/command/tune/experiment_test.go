@@ -52,18 +52,6 @@ func TestClearGain(t *testing.T) {
 	}
 }
 
-func TestHeadlineNamesWhatGotWorse(t *testing.T) {
-	change := func(m Metric, before, after float64, certain bool) Change {
-		return Change{Metric: m, Before: quantity.Exact(before, ""), After: quantity.Exact(after, ""), Ratio: new(quantity.Exact(after/before, "")), Certain: certain}
-	}
-	e := &experiment{metric: CPU, confirmation: &Confirmation{Changes: []Change{
-		change(CPU, 2, 1, true), change(Duration, 1, 1.5, true), change(LatencyP99, 1, 2, false),
-	}}}
-	if got := e.confirmed(new(arm)).headline; !strings.HasSuffix(got, "But wall time gets worse, from 1 s to 1.5 s.") {
-		t.Errorf("headline %q, want it to end with the certain regression", got)
-	}
-}
-
 func TestRolloutSkipsStagesThatTheLimitMakesAlike(t *testing.T) {
 	p, budget := typical(), 100*units.MiB
 	c := newCurve(observation{summary: p.summary(t, unchanged, unchanged, budget), values: map[Metric]float64{CPU: 1}}, budget)
@@ -215,7 +203,7 @@ func TestInterruptionAtAnyPointGivesAReport(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), after)
 			defer cancel()
-			r, err := runExperiment(ctx, p.runner(t, 1, usualOptions.Memory), usualOptions)
+			r, err := runExperiment(ctx, subject{run: p.runner(t, 1, usualOptions.Memory)}, usualOptions)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,6 +1,9 @@
 package tune
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -19,6 +22,8 @@ type Result struct {
 	// Recommendation is nil unless the outcome is Confirmed or Fits. Its
 	// cycles, mark CPU and peak RSS are measured.
 	Recommendation *model.Prediction `json:"recommendation"`
+	// Costs are what gets worse under it, certainly or by enough to matter.
+	Costs []Change `json:"costs"`
 	// Confirmation is nil where no candidate came so far.
 	Confirmation *Confirmation `json:"confirmation"`
 	Baseline     Candidate     `json:"baseline"`
@@ -29,6 +34,19 @@ type Result struct {
 	Runs    []Run    `json:"runs"`
 	Elapsed float64  `json:"elapsed_seconds"`
 	Notes   []string `json:"notes"`
+	// ResetFailure says how the --reset command ended the experiment; empty if it did not.
+	ResetFailure string `json:"reset_failure"`
+}
+
+// Err is nil unless a command of the user's failed.
+func (r *Result) Err() error {
+	switch {
+	case r.ResetFailure != "":
+		return errors.New(r.ResetFailure)
+	case r.Baseline.Status == StatusDisqualified && r.Recommendation == nil:
+		return fmt.Errorf("%s %s", r.Name, r.Baseline.Reason)
+	}
+	return nil
 }
 
 // An Outcome is how an experiment ended.
@@ -41,7 +59,7 @@ const (
 	NoGain       Outcome = "no-gain"      // no setting is worth the change
 	NoEffect     Outcome = "no-effect"    // the program overrides its environment
 	Inconclusive Outcome = "inconclusive" // noise or time left the question open
-	Failed       Outcome = "failed"       // the command did not run to its end
+	Failed       Outcome = "failed"       // the command, or its reset, did not run to its end
 )
 
 // A Candidate is one setting that was tried, or the baseline.

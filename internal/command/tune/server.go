@@ -3,7 +3,6 @@ package tune
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -173,12 +172,8 @@ func (l *serverLoad) send(ctx context.Context) (map[Metric]float64, error) {
 
 // runCommand runs the user's load tool, of which only the time taken is known.
 func (l *serverLoad) runCommand(ctx context.Context) (map[Metric]float64, error) {
-	shell := []string{"sh", "-c", l.Command}
-	if runtime.GOOS == "windows" {
-		shell = []string{"cmd", "/C", l.Command}
-	}
 	var stderr outputTail
-	r, err := child.Run(ctx, child.Command{Args: shell, Stderr: &stderr, Plain: true, Grace: exitDelay})
+	r, err := runShell(ctx, l.Command, nil, &stderr)
 	if err != nil {
 		return nil, err
 	}

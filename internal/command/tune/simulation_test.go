@@ -32,6 +32,9 @@ type program struct {
 	own func(gc.Setting) gc.Setting
 	// trouble makes it fail or hang under a setting.
 	trouble func(gc.Setting) failure
+	// adjust changes what a run measured.
+	adjust func(given gc.Setting, values map[Metric]float64)
+	reset  resetter
 
 	summaries map[[2]gc.Setting]*summary.Summary
 }
@@ -106,6 +109,9 @@ func (p *program) runner(t *testing.T, seed uint64, budget units.Bytes) runner {
 			CPU: cpu, Duration: cpu, PeakRSS: rss * (1 + 0.01*random.Float64()),
 			Cycles: float64(cycles), MarkCPU: p.cycleCost * float64(cycles),
 		}}
+		if p.adjust != nil {
+			p.adjust(given, o.values)
+		}
 		if p.trouble != nil {
 			o.failure = p.trouble(real)
 		}
@@ -131,7 +137,7 @@ func (p *program) tune(t *testing.T, seed uint64, opts Options) (r *Result) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var err error
-		if r, err = runExperiment(t.Context(), p.runner(t, seed, opts.Memory), opts); err != nil {
+		if r, err = runExperiment(t.Context(), subject{run: p.runner(t, seed, opts.Memory), reset: p.reset}, opts); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,8 +8,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +28,8 @@ type Target struct {
 	Stdout, Stderr io.Writer
 	// Server is nil for a program that runs to its end.
 	Server *Server
+	// Reset, if set, is a shell command that runs before every run.
+	Reset string
 }
 
 // stopGrace is short, since a server is stopped some thirty times.
@@ -63,13 +62,14 @@ func newLauncher(ctx context.Context, target Target, memory units.Bytes) (*launc
 	return b, nil
 }
 
+func settingInEnvironment() gc.Setting { return gc.FromEnv(os.Getenv("GOGC"), os.Getenv("GOMEMLIMIT")) }
+
 // run is a runner. It gives a run that went wrong as a failure in the observation, not
 // as an error.
 func (b *launcher) run(ctx context.Context, t trial) (observation, error) {
 	var stderr outputTail
 	c := child.Command{Args: b.Args, Stderr: &stderr, MaxRSS: b.memory, Grace: stopGrace}
-	o := observation{name: filepath.Base(b.Args[0]), values: map[Metric]float64{}}
-	o.declared = gc.FromEnv(os.Getenv("GOGC"), os.Getenv("GOMEMLIMIT"))
+	o := observation{declared: settingInEnvironment(), values: map[Metric]float64{}}
 	if t.setting != nil {
 		c.Env, o.declared = t.setting.Env(), *t.setting
 	}
@@ -115,7 +115,7 @@ func (b *launcher) run(ctx context.Context, t trial) (observation, error) {
 // measure fills in an observation. The figures of several programs, as under
 // go test, are put together.
 func (b *launcher) measure(ctx context.Context, o *observation, r *child.Result, w window) error {
-	o.name = cmp.Or(r.Evidence.Name, o.name)
+	o.name = r.Evidence.Name
 	for _, program := range r.Programs {
 		u := program.Usage
 		o.values[CPU] += max(u.CPU, time.Microsecond).Seconds()
@@ -156,32 +156,4 @@ func (b *launcher) measure(ctx context.Context, o *observation, r *child.Result,
 		o.values[PauseMax] = max(o.values[PauseMax], c.LongestPause().Seconds())
 	}
 	return nil
-}
-
-// outputTail keeps the end of a command's output, to say why it failed.
-type outputTail struct{ tail []byte }
-
-func (l *outputTail) Write(p []byte) (int, error) {
-	const keep = 16 << 10
-	if l.tail = append(l.tail, p...); len(l.tail) > 2*keep {
-		l.tail = l.tail[:copy(l.tail, l.tail[len(l.tail)-keep:])]
-	}
-	return len(p), nil
-}
-
-// quote gives the line that explains most, ready to end a sentence.
-func (l *outputTail) quote() string {
-	lines := strings.Split(string(bytes.TrimSpace(l.tail)), "\n")
-	line := lines[len(lines)-1]
-	if i := slices.IndexFunc(lines, func(line string) bool {
-		return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
-	}); i >= 0 {
-		line = lines[i]
-	} else if len(lines) > 1 && strings.HasPrefix(line, "exit status ") {
-		line = lines[len(lines)-2] // the last is go run's
-	}
-	if line == "" {
-		return ""
-	}
-	return fmt.Sprintf(": %.160s", strings.TrimSpace(line))
 }

@@ -113,9 +113,7 @@ func TestServerIsMeasuredAfterWarmUp(t *testing.T) {
 }
 
 func TestServerUnderALoadCommand(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the commands are for sh")
-	}
+	needShell(t)
 	o := observe(t.Context(), t, Server{Command: fmt.Sprintf("'%s' get URL/collect", self(t)), Requests: 1})
 	_, timed := o.values[LatencyP99]
 	if o.failure != noFailure || o.values[Throughput] <= 0 || timed {

@@ -20,6 +20,9 @@ type verdict struct {
 	outcome  Outcome
 	headline string
 	winner   *arm
+	// costs are what gets worse under the winner, and warnings say so after the headline.
+	costs    []Change
+	warnings []string
 }
 
 func verdictf(outcome Outcome, format string, args ...any) verdict {
@@ -49,8 +52,11 @@ func (e *experiment) judgePilot(ctx context.Context) (v verdict, settled bool) {
 
 // inSentence gives a label as it stands within a sentence.
 func inSentence(m Metric) string {
-	if m == CPU {
+	switch m {
+	case CPU:
 		return m.Label()
+	case Throughput:
+		return "throughput in requests/s"
 	}
 	return strings.ToLower(m.Label()[:1]) + m.Label()[1:]
 }
@@ -69,25 +75,17 @@ func (e *experiment) confirmed(winner *arm) verdict {
 			v.headline += fmt.Sprintf(" %s goes from %s to %s.", price.Label(), price.Format(c.Before.Value), price.Format(c.After.Value))
 		}
 	}
-	for _, c := range e.confirmation.Changes {
-		if c.Metric != price && c.regressed() {
-			v.headline += fmt.Sprintf(" But %s gets worse, from %s to %s.", inSentence(c.Metric), c.Metric.Format(c.Before.Value), c.Metric.Format(c.After.Value))
-		}
-	}
-	v.winner = winner
+	v.winner, v.costs = winner, costsIn(e.confirmation.Changes)
+	v.warnings = costSentences(slices.DeleteFunc(slices.Clone(v.costs), func(c Change) bool { return c.Metric == price }))
 	return v
-}
-
-// regressed reports whether something that users of the program feel is
-// certainly worse. Throughput needs no test, since it mirrors wall time.
-func (c Change) regressed() bool {
-	felt := []Metric{CPU, Duration, Errors, LatencyP50, LatencyP99}
-	return c.Certain && c.After.Value > c.Before.Value && slices.Contains(felt, c.Metric)
 }
 
 func (e *experiment) fitted(winner *arm) verdict {
 	v := verdictf(Fits, "The baseline %s. %v kept to it in all of %s.", e.baseline.reason, winner.setting, units.Plural(len(winner.samples), "run"))
-	v.winner = winner
+	v.winner, v.costs = winner, costsIn(e.unpairedChanges(winner))
+	if v.warnings = costSentences(v.costs); len(e.baseline.samples) == 0 {
+		v.warnings = []string{unknownCost(winner)}
+	}
 	return v
 }
 
@@ -99,7 +97,9 @@ func (e *experiment) tooSmall(finalist *arm) verdict {
 func (e *experiment) undecided(ctx context.Context, finalist *arm) verdict {
 	const usualRuns = 30
 	if e.confirmation != nil && e.confirmation.Pairs >= leastPairs {
-		e.note("Four times the pairs would halve the interval: raise --time, or use a quieter machine.")
+		if e.resetFailure == "" {
+			e.note("Four times the pairs would halve the interval: raise --time, or use a quieter machine.")
+		}
 		return verdictf(Inconclusive, "The best candidate, %v, cannot be told apart from the baseline in %s.", finalist.setting, inSentence(e.metric))
 	}
 	if ctx.Err() != nil {
@@ -133,17 +133,29 @@ func (e *experiment) withoutWinner() verdict {
 		inSentence(e.metric), units.Percent(e.leastGain()))
 }
 
+// afterFailedReset keeps a winner, since every run that proved it began with a good reset.
+func (e *experiment) afterFailedReset(v verdict) verdict {
+	stopped := "Tuning stopped early: " + strings.TrimSuffix(e.resetFailure, ".") + "."
+	if v.winner == nil {
+		return verdict{outcome: Failed, headline: stopped}
+	}
+	e.note("%s", stopped)
+	return v
+}
+
 // result settles the status of each candidate, and leaves out those that a winner made
 // needless.
 func (e *experiment) result(v verdict) *Result {
 	r := &Result{
 		Schema: report.Schema, Name: e.name, Goal: e.Goal, Metric: e.metric, Memory: e.Memory,
-		Outcome: v.outcome, Headline: v.headline, Confirmation: e.confirmation,
+		Outcome: v.outcome, Headline: strings.Join(append([]string{v.headline}, v.warnings...), " "),
+		Costs: append([]Change{}, v.costs...), Confirmation: e.confirmation,
 		Baseline: e.baseline.candidate(), Candidates: []Candidate{}, Rollout: []Stage{},
-		Runs: e.runs, Elapsed: time.Since(e.begin).Seconds(),
+		Runs: append([]Run{}, e.runs...), Elapsed: time.Since(e.begin).Seconds(), ResetFailure: e.resetFailure,
 	}
 	if v.winner != nil {
 		r.Recommendation = e.recommend(v.winner)
+		r.Recommendation.Warnings = append(slices.Clip(r.Recommendation.Warnings), v.warnings...)
 		if e.curve != nil {
 			r.Rollout = append(r.Rollout, e.curve.rollout(v.winner.setting)...)
 		}
@@ -207,6 +219,9 @@ const (
 func (e *experiment) caveats(winner *arm) []string {
 	notes := []string{}
 	if note := e.overrideNote(); note != "" {
+		notes = append(notes, note)
+	}
+	if note := e.stateNote(); note != "" {
 		notes = append(notes, note)
 	}
 	s := e.pilot.summary
