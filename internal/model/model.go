@@ -35,6 +35,8 @@ type Model struct {
 	// stretch is the window's length in timelines: a trace may be a sample of it.
 	stretch float64
 	memory  memoryModel
+	// droppable is the mapped files that may serve as a margin; 0 unless ForTrials.
+	droppable float64
 }
 
 // New builds a model. It returns nil without a count of cycles and a live heap,

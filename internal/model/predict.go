@@ -54,7 +54,7 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 		return p
 	}
 	p.SustainedRSS = new(m.predicted(sustained.value, sustained.low, sustained.high))
-	if budget := m.summary.Get(summary.MemoryBudget); budget.Below(p.Ceiling()) {
+	if budget := m.summary.Get(summary.MemoryBudget); budget.Below(p.Ceiling() - m.droppable) {
 		subject := "It"
 		if p.PeakRSS.High < p.Ceiling() {
 			subject = "In a longer run it"

@@ -39,6 +39,11 @@ func (m *Model) reserveIn(budget float64, assumed bool) reserve {
 		r.outside = max(outsideSlip*r.known, min(r.outside, measured.High))
 	}
 	r.forGo = usable(budget - r.outside)
+	if m.droppable > 0 {
+		// All that was seen must still fit together, the files included.
+		seenFits := budget - r.known + (r.burst - r.seenBurst)
+		r.forGo = max(r.forGo, min(usable(budget-r.outside+m.droppable), seenFits))
+	}
 	// A process that has lived through a larger heap in this budget has less outside it.
 	if peak := s.Get(summary.HeapPeak); peak.AtMost(budget) {
 		r.forGo = max(r.forGo, min(peak.Low, usable(budget-r.known)))

@@ -17,6 +17,23 @@ func (m *Model) SafeSettings(budget float64) []Prediction {
 	return m.safeUnder(m.safeLimit(r), r, gc.LowestStep)
 }
 
+// ForTrials gives the model for a caller that will run each setting, and reject one
+// whose RSS passes the budget. The kernel drops mapped files before it kills, so they
+// may then serve as the margin for what was not seen. Advice that nobody measures
+// cannot count on that: it would not notice a program that must read its code again.
+func (m *Model) ForTrials() *Model {
+	trials := *m
+	trials.droppable = min(m.summary.Get(summary.FileRSS).Or(0), m.summary.Get(summary.OutsideGo).Or(0))
+	return &trials
+}
+
+// HighestLimit is the highest limit for a process that must shrink to a budget. It
+// holds the process only if Fits says so.
+func (m *Model) HighestLimit(budget float64) units.Bytes {
+	r := m.reserveIn(budget, false)
+	return max(m.safeLimit(r), m.rescueLimit(r))
+}
+
 // safe is the one judgement of which settings may be advised or tried: with the heap
 // at its fullest, there must be room for all of the reserve. Or else the setting
 // takes no more memory than the present one, and so does no harm.
@@ -45,7 +62,9 @@ func (m *Model) fullest(setting gc.Setting) float64 {
 
 // safeLimit is the highest limit that leaves the reserve, and keeps the high bound of
 // a prediction in the budget too.
-func (m *Model) safeLimit(r reserve) units.Bytes { return m.boundedLimit(r.forGo-r.burst, r.budget) }
+func (m *Model) safeLimit(r reserve) units.Bytes {
+	return m.boundedLimit(r.forGo-r.burst, r.budget+m.droppable)
+}
 
 func (m *Model) boundedLimit(most, budget float64) units.Bytes {
 	limit := wholeMiB(most)
@@ -90,7 +109,7 @@ func (m *Model) safeUnder(limit units.Bytes, r reserve, lowest int) (safe []Pred
 		if !m.summary.Runtime.Since(gc.FirstWithLimit) { // the limit may do nothing
 			p.PeakRSS.High = max(p.PeakRSS.High, m.Predict(gc.Setting{GOGC: gogc, Limit: gc.NoLimit}).Ceiling())
 		}
-		if p.Ceiling() <= r.budget {
+		if p.Ceiling() <= r.budget+m.droppable {
 			safe = append(safe, p)
 		}
 	}

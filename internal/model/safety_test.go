@@ -69,6 +69,29 @@ func TestEveryCallerSharesTheJudgement(t *testing.T) {
 	}
 }
 
+func TestTrialsTakeMappedFilesAsTheMargin(t *testing.T) {
+	for name, test := range map[string]struct {
+		outside, files, burst float64
+		advised, tried        units.Bytes // MiB
+	}{
+		"no files":                        {60, 0, 0, 171, 171},
+		"a few files are not all of it":   {60, 10, 0, 171, 180},
+		"many files must stay resident":   {60, 60, 0, 171, 196},
+		"so they must beside a burst too": {60, 60, 40, 131, 156},
+	} {
+		m := inContainer(t, 10, 1000, map[summary.Key]float64{
+			summary.OutsideGo: test.outside, summary.FileRSS: test.files, summary.Burst: test.burst, summary.PeakRSS: 85,
+		})
+		tried, advised := m.ForTrials().SafeSettings(float64(container)), m.Recommend(GoalCPU, true).Best
+		last := tried[len(tried)-1]
+		if advised.Setting.Limit != test.advised*units.MiB || last.Setting.Limit != test.tried*units.MiB ||
+			len(last.Warnings) > 0 {
+			t.Errorf("%s: advised %v and tried %v with %q, want %d and %d MiB",
+				name, advised.Setting, last.Setting, last.Warnings, test.advised, test.tried)
+		}
+	}
+}
+
 func TestNoSettingHoldsBackABlock(t *testing.T) {
 	for budget, want := range map[units.Bytes]bool{100: false, 180: true, 400: false} {
 		m := New(summarize(t, fixture.Blocks{Size: 100, Cycles: 30}.Recording(), budget*units.MiB))

@@ -160,7 +160,7 @@ func (e *experiment) confirmFit(ctx context.Context, finalist *arm) (verdict, er
 			break
 		}
 		e.round++
-		if err := e.try(ctx, finalist, PhaseConfirm); err != nil || finalist.status == StatusDisqualified {
+		if err := e.try(ctx, finalist, PhaseConfirm); err != nil || finalist.status != StatusUnproven {
 			return verdict{}, err
 		}
 	}

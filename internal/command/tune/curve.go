@@ -53,6 +53,7 @@ func newCurve(pilot observation, budget units.Bytes) *curve {
 	if m == nil {
 		return nil
 	}
+	m = m.ForTrials()
 	c := &curve{
 		model: m, now: m.Predict(m.Setting()), cpu: pilot.values[CPU],
 		window: 1, markWeight: usualMarkWeight, faultWeight: usualFaultWeight,

@@ -117,6 +117,8 @@ type experiment struct {
 	baseline   *arm
 	candidates []*arm
 	curve      *curve // nil where the pilot allows no model
+	// safeLimit bounds the fixed steps; 0 until a run has shown it.
+	safeLimit units.Bytes
 
 	round int
 	runs  []Run
@@ -265,6 +267,7 @@ func (e *experiment) try(ctx context.Context, a *arm, phase Phase) error {
 		if a == e.baseline {
 			e.slowest = max(e.slowest, took)
 		}
+		e.learnLimit(o.summary)
 	case o.failure == unfinished && ctx.Err() != nil:
 		o.reason = "was interrupted"
 	case o.failure == unfinished && limit < patience && !t.pilot:
@@ -300,6 +303,8 @@ func (e *experiment) check(a *arm, o *observation) {
 		if rss > e.Memory {
 			o.reason += fmt.Sprintf(", reaching %v", rss)
 		}
+	case o.failure == noFailure && a != e.baseline && e.tooNear(o):
+		o.failure, o.reason = overBudget, fmt.Sprintf("came too near the memory budget of %v, reaching %v", e.Memory, rss)
 	case o.failure == noFailure && a != e.baseline && errs > 0:
 		// Twice the baseline's worst, and one in a thousand, allow for chance.
 		usual := slices.Max(append(e.baseline.values(Errors), 0))

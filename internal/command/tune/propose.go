@@ -88,10 +88,18 @@ func (e *experiment) proposeFixed() {
 		}
 	}
 	for _, setting := range settings {
-		setting.GOGC = max(setting.GOGC, 1)
-		if !slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.setting == setting }) {
-			e.candidates = append(e.candidates, &arm{setting: setting, status: StatusUnproven})
-		}
+		e.enterFixed(setting)
+	}
+}
+
+// enterFixed enters a setting without a prediction, unless it has been entered before.
+func (e *experiment) enterFixed(setting gc.Setting) {
+	setting.GOGC = max(setting.GOGC, 1)
+	if e.safeLimit != 0 {
+		setting.Limit = min(setting.Limit, e.safeLimit)
+	}
+	if !slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.setting == setting }) {
+		e.candidates = append(e.candidates, &arm{setting: setting, status: StatusUnproven})
 	}
 }
 

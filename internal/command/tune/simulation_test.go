@@ -28,6 +28,8 @@ type program struct {
 	// that really adds to its CPU time, and pageCost what a MiB of RSS does.
 	cycleCost, markWeight, pageCost float64
 	noise                           float64
+	// outside is resident memory outside Go, and files the mapped files among it, in MiB.
+	outside, files float64
 	// own changes the setting that the program is given.
 	own func(gc.Setting) gc.Setting
 	// trouble makes it fail or hang under a setting.
@@ -47,7 +49,7 @@ func typical() *program {
 func (p *program) truth(s gc.Setting) (cpu, rss float64, cycles int) {
 	goal := s.Goal(p.live*mib, 0, 0) / mib
 	cycles = int(p.allocated / max(goal-p.live, 0.1*p.live))
-	rss = 1.04*min(goal, p.live+p.allocated) + 5
+	rss = 1.04*min(goal, p.live+p.allocated) + 5 + p.outside
 	return p.work + p.markWeight*p.cycleCost*float64(cycles) + p.pageCost*rss, rss * mib, cycles
 }
 
@@ -61,7 +63,8 @@ func (p *program) summary(t *testing.T, given, real gc.Setting, budget units.Byt
 	env := given.Env()
 	rec := &recording.Recording{Usage: &recording.Usage{
 		Wall: seconds(cpu), CPU: seconds(cpu), PeakRSS: new(units.Bytes(rss)), GoVersion: "go1.26.0", Traced: true,
-		GOGC: env[0][len("GOGC="):], GOMEMLIMIT: env[1][len("GOMEMLIMIT="):],
+		FileRSS: new(units.Bytes(p.files * mib)),
+		GOGC:    env[0][len("GOGC="):], GOMEMLIMIT: env[1][len("GOMEMLIMIT="):],
 	}}
 	for i := range cycles {
 		if rec.Log == nil {

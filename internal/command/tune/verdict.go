@@ -116,7 +116,7 @@ func (e *experiment) withoutWinner() verdict {
 	switch b := e.baseline; {
 	case e.baselineOverBudget():
 		e.note("No setting makes live data smaller. Raise --memory, or see what holds it with gctriage analyze and a heap profile.")
-		return verdictf(Failed, "The baseline %s, and no setting that was tried ran within it.", b.reason)
+		return verdictf(Failed, "The baseline %s, and no setting that was tried ran safely within it.", b.reason)
 	case b.status == StatusDisqualified:
 		return verdictf(Failed, "With its settings unchanged, the command %s.", strings.TrimSuffix(b.reason, "."))
 	case e.environmentIgnored() && e.pilot.values[Cycles] == 0:
@@ -240,6 +240,9 @@ func (e *experiment) caveats(winner *arm) []string {
 	}
 	if winner.option != nil {
 		notes = append(notes, winner.option.Warnings...)
+	}
+	if note := e.filesNote(winner); note != "" {
+		notes = append(notes, note)
 	}
 	if e.baselineOverBudget() {
 		notes = append(notes, "The budget is tight for this program. If its live heap grows, it will collect more and more often, and then pass the budget.")
