@@ -129,21 +129,25 @@ func (e *experiment) best(options []*option) *option {
 // not lie beyond a setting that failed. Of those that the limit makes alike,
 // the lowest GOGC stands for all.
 func (e *experiment) untried() (options []*option) {
-	now := effectiveGOGC(e.curve.now.Setting)
 	previous := &option{}
 	for _, o := range e.curve.options {
 		repeats := o.Cycles.Value == previous.Cycles.Value && o.PeakRSS.Value == previous.PeakRSS.Value
 		previous = o
-		excluded := slices.ContainsFunc(e.candidates, func(a *arm) bool {
-			failed, gogc := a.setting.GOGC, o.Setting.GOGC
-			beyond := (failed > now && gogc >= failed) || (failed < now && gogc <= failed)
-			return (a.option != nil && alike(a.option, o)) || (a.status == StatusDisqualified && beyond)
-		})
-		if !repeats && !excluded && !alike(o, &option{Prediction: e.curve.now}) {
+		tried := slices.ContainsFunc(e.candidates, func(a *arm) bool { return a.option != nil && alike(a.option, o) })
+		if !repeats && !tried && !e.ruledOut(o) && !alike(o, &option{Prediction: e.curve.now}) {
 			options = append(options, o)
 		}
 	}
 	return options
+}
+
+// ruledOut reports whether an option lies at or beyond a setting that failed.
+func (e *experiment) ruledOut(o *option) bool {
+	now := effectiveGOGC(e.curve.now.Setting)
+	return slices.ContainsFunc(e.candidates, func(a *arm) bool {
+		failed, gogc := a.setting.GOGC, o.Setting.GOGC
+		return a.status == StatusDisqualified && (failed > now && gogc >= failed || failed < now && gogc <= failed)
+	})
 }
 
 // worthTrying is how much better than every contender an option must promise

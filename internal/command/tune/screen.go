@@ -39,6 +39,7 @@ func (e *experiment) screen(ctx context.Context) error {
 			}
 		}
 		e.dropLosers()
+		e.proposeNeighbours()
 		e.proposeAgain()
 	}
 	return nil
@@ -114,7 +115,8 @@ func (e *experiment) blend(cpu estimate) map[*arm]float64 {
 	for _, a := range e.arms() {
 		if effect, ran := cpu.effect[a]; ran && a.option != nil && a.status != StatusDisqualified {
 			arms = append(arms, a)
-			points = append(points, point{a.option, math.Exp(effect), cpu.noise * cpu.noise / float64(len(a.samples))})
+			variance := cpu.noise * cpu.noise / float64(len(a.samples))
+			points = append(points, point{e.optionAsRun(a), math.Exp(effect), variance})
 		}
 	}
 	if len(points) < 2 || e.baselineOverBudget() {
