@@ -55,7 +55,8 @@ func (e *experiment) filesNote(winner *arm) string {
 	if winner.option == nil || winner.option.Ceiling() <= float64(e.Memory) {
 		return ""
 	}
-	return fmt.Sprintf("RSS includes %s of mapped files, such as the program's code. The limit counts them as its "+
-		"margin, since the kernel drops them before it kills. If the program locks its memory, lower the limit by as much.",
+	return fmt.Sprintf("RSS includes %s of mapped files, such as the program's code. "+
+		"The limit counts them as its margin, since the kernel drops them before it kills. "+
+		"If the program locks its memory, lower the limit by as much.",
 		e.pilot.summary.Text(summary.FileRSS))
 }

@@ -24,7 +24,9 @@ func formats(t *testing.T, r *Result) map[string]string {
 		t.Fatal(err)
 	}
 	line := func(b *strings.Builder) string { return strings.Join(strings.Fields(b.String()), " ") }
-	return map[string]string{"text": line(&text), "Markdown": line(&markdown), "HTML": line(&page), "JSON": string(encoded)}
+	return map[string]string{
+		"text": line(&text), "Markdown": line(&markdown), "HTML": line(&page), "JSON": string(encoded),
+	}
 }
 
 func TestEveryRecommendationStatesItsCosts(t *testing.T) {
@@ -41,7 +43,7 @@ func TestEveryRecommendationStatesItsCosts(t *testing.T) {
 		says     string
 	}{
 		"a command":      {model.GoalCPU, slower, 0, []Metric{Duration}, "But wall time gets worse, from 1 s to 1.5 s"},
-		"less memory":    {model.GoalMemory, slower, 0, []Metric{CPU, Duration}, "But wall time gets worse"},
+		"less memory":    {model.GoalMemory, slower, 0, []Metric{CPU, Duration}, "And wall time gets worse"},
 		"throughput":     {model.GoalCPU, server, 0, []Metric{Throughput, LatencyP99}, "worse, from 900 to 600"},
 		"latency":        {model.GoalCPU, server, 0, []Metric{Throughput, LatencyP99}, "And latency p99 gets worse"},
 		"a late fit":     {model.GoalCPU, slower, 3, []Metric{Duration}, "wall time gets worse, from 1 s to 1.5 s."},

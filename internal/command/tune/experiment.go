@@ -304,7 +304,8 @@ func (e *experiment) check(a *arm, o *observation) {
 			o.reason += fmt.Sprintf(", reaching %v", rss)
 		}
 	case o.failure == noFailure && a != e.baseline && e.tooNear(o):
-		o.failure, o.reason = overBudget, fmt.Sprintf("came too near the memory budget of %v, reaching %v", e.Memory, rss)
+		o.failure = overBudget
+		o.reason = fmt.Sprintf("came too near the memory budget of %v, reaching %v", e.Memory, rss)
 	case o.failure == noFailure && a != e.baseline && errs > 0:
 		// Twice the baseline's worst, and one in a thousand, allow for chance.
 		usual := slices.Max(append(e.baseline.values(Errors), 0))

@@ -52,7 +52,7 @@ func TestResetComesBeforeEveryRun(t *testing.T) {
 	r := p.tune(t, 1, usualOptions)
 	wantOutcome(t, r, Confirmed, "cuts CPU time")
 	if *calls != len(r.Runs) || r.Err() != nil {
-		t.Errorf("%d resets for %d runs, error %v; want the time planned so that none is wasted", *calls, len(r.Runs), r.Err())
+		t.Errorf("%d resets for %d runs, error %v; want one for each", *calls, len(r.Runs), r.Err())
 	}
 }
 
@@ -132,7 +132,8 @@ func TestInterruptionEndsAResetAndItsChildren(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantOutcome(t, r, Inconclusive, "interrupted")
-	if sleeper, err := os.FindProcess(pid); err == nil && !errors.Is(sleeper.Signal(syscall.Signal(0)), os.ErrProcessDone) {
+	sleeper, err := os.FindProcess(pid)
+	if err == nil && !errors.Is(sleeper.Signal(syscall.Signal(0)), os.ErrProcessDone) {
 		t.Errorf("the reset's child %d still runs", pid)
 	}
 }
@@ -150,7 +151,10 @@ func TestSignsOfState(t *testing.T) {
 	afterFirst := func(share float64) func(*program) {
 		return func(p *program) {
 			scale := 1.0
-			p.adjust = func(_ gc.Setting, values map[Metric]float64) { values[Cycles], scale = scale*values[Cycles], share }
+			p.adjust = func(_ gc.Setting, values map[Metric]float64) {
+				values[Cycles] *= scale
+				scale = share
+			}
 		}
 	}
 	failsLater := func(work float64) func(*program) {

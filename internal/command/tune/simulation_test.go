@@ -140,7 +140,8 @@ func (p *program) tune(t *testing.T, seed uint64, opts Options) (r *Result) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var err error
-		if r, err = runExperiment(t.Context(), subject{run: p.runner(t, seed, opts.Memory), reset: p.reset}, opts); err != nil {
+		s := subject{run: p.runner(t, seed, opts.Memory), reset: p.reset}
+		if r, err = runExperiment(t.Context(), s, opts); err != nil {
 			t.Fatal(err)
 		}
 	})

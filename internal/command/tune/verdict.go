@@ -66,17 +66,17 @@ func (e *experiment) confirmed(winner *arm) verdict {
 	ratio := e.confirmation.Changes[0].Ratio
 	v := verdictf(Confirmed, "%v cuts %s by %s (%s to %s, with %s confidence).", winner.setting, inSentence(e.metric),
 		units.Percent(1-ratio.Value), units.Percent(1-ratio.High), units.Percent(1-ratio.Low), units.Percent(e.confirmation.Confidence))
+	v.winner, v.costs = winner, costsIn(e.confirmation.Changes)
+	v.warnings = costSentences(v.costs)
 	price := PeakRSS
 	if e.metric == PeakRSS {
 		price = CPU
 	}
 	for _, c := range e.confirmation.Changes {
-		if c.Metric == price {
+		if c.Metric == price && !slices.Contains(v.costs, c) {
 			v.headline += fmt.Sprintf(" %s goes from %s to %s.", price.Label(), price.Format(c.Before.Value), price.Format(c.After.Value))
 		}
 	}
-	v.winner, v.costs = winner, costsIn(e.confirmation.Changes)
-	v.warnings = costSentences(slices.DeleteFunc(slices.Clone(v.costs), func(c Change) bool { return c.Metric == price }))
 	return v
 }
 
