@@ -45,3 +45,21 @@ func TestAnIncidentThatHasPassed(t *testing.T) {
 		t.Errorf("with flags, got %q and a budget of %s", growth, p.Summary.Text(summary.MemoryBudget))
 	}
 }
+
+func TestAProcessThatLastCapturedItselfNearAKillIsNotHealthy(t *testing.T) {
+	for last, want := range map[recording.Trigger]Verdict{recording.OnMemory: Unknown, recording.OnSurvival: Healthy} {
+		rec := fixture.Service{Live: fixture.Steady(100), Cycles: 400}.Recording()
+		for _, why := range []recording.Trigger{recording.OnMemory, last} {
+			rec.Captures = append(rec.Captures, recording.Capture{
+				Inside: true, Alone: &recording.Recording{Log: rec.Log}, Reasons: []recording.Reason{{Trigger: why}},
+			})
+		}
+		r, err := Analyze([]*recording.Recording{rec}, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p := r.Processes[0]; p.Verdict != want || strings.Contains(p.Headline, "last capture") != (want == Unknown) {
+			t.Errorf("after a capture for %s: got %s, %q", last, p.Verdict, p.Headline)
+		}
+	}
+}

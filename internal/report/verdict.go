@@ -64,7 +64,7 @@ func (p *Process) decide(goal model.Goal) {
 	} else if (s.PID != 0 || summary.LastSeen(s.Captures) != "") && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
 		p.Headline = "The process ended while it was read. " + p.Headline
 	} else if s.Ended == summary.NotSeen && summary.LastInDanger(s.Captures) {
-		p.Headline = "Its last capture was taken as memory ran out. " + p.Headline
+		p.Headline = "Its last capture was taken as memory neared the budget. " + p.Headline
 		p.Notes.Add(OnInput, "A process that gets clear of its budget says so in a capture, a minute later. This one "+
 			"has not, so it is still in danger or has ended. kubectl describe pod, or docker inspect, shows a kill.")
 	}

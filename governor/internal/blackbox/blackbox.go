@@ -3,6 +3,7 @@
 package blackbox
 
 import (
+	"fmt"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -88,10 +89,17 @@ func (b *Box) Close() {
 }
 
 func (b *Box) run(options Options, describe func(*expose.Page)) {
+	defer func() { // the evidence is not worth the service
+		if reason := recover(); reason != nil {
+			b.report(fmt.Sprintf("a bug has stopped the captures: %v; please report it", reason))
+		}
+	}()
 	r := newRecorder(options, describe)
 	defer r.flight.stop()
 	for l := range b.looks {
 		r.take(time.Now(), l)
-		b.problem.Store(new(safetext.Terminal(r.problem())))
+		b.report(r.problem())
 	}
 }
+
+func (b *Box) report(problem string) { b.problem.Store(new(safetext.Terminal(problem))) }

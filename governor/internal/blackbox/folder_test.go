@@ -87,14 +87,15 @@ func TestAProcessPushesOutItsOwnEarlierCapturesFirst(t *testing.T) {
 
 func TestACrashLoopLeavesTheCaptureBeforeTheKill(t *testing.T) {
 	for _, why := range []recording.Trigger{"heap", "memory"} {
-		for _, hostOf := range []func(int) string{func(int) string { return "a" }, func(i int) string { return fmt.Sprint(i) }} {
+		for _, hosts := range []int{1, 30} {
 			s := newShared(t)
-			_ = s.add(time.Minute, "a", "first", "heap", "memory")
+			_ = s.add(time.Minute, "0", "first", "heap", "memory")
 			for i := range 30 {
-				_ = s.add(10*time.Second, hostOf(i), fmt.Sprint("loop", i), why, why)
+				_ = s.add(10*time.Second, fmt.Sprint(i%hosts), fmt.Sprint("loop", i), why, why)
 			}
-			if got := s.held(); !strings.HasPrefix(got, "first:memory ") || !strings.HasSuffix(got, "loop29:"+string(why)) {
-				t.Errorf("after a loop with %s captures, the folder holds %q; want the first kill's, and the newest", why, got)
+			got := s.held()
+			if !strings.HasPrefix(got, "first:memory ") || !strings.HasSuffix(got, "loop29:"+string(why)) {
+				t.Errorf("after a loop with %s captures, got %q; want the first kill's, and the newest", why, got)
 			}
 		}
 	}
@@ -120,7 +121,8 @@ func TestALesserCaptureIsRefusedByAFullFolder(t *testing.T) {
 	for _, run := range strings.Fields("a b c d e") {
 		_ = s.add(time.Hour, run, run, "memory")
 	}
-	if err := s.add(time.Hour, "f", "f", "scheduling"); !errors.Is(err, errNoRoom) || s.folderOf("", "").hasRoomForTraces() {
+	err := s.add(time.Hour, "f", "f", "scheduling")
+	if !errors.Is(err, errNoRoom) || s.folderOf("", "").hasRoomForTraces() {
 		t.Errorf("got %v, want no room for it, nor for a trace", err)
 	}
 	s.want("a:memory b:memory c:memory d:memory e:memory")
@@ -128,7 +130,8 @@ func TestALesserCaptureIsRefusedByAFullFolder(t *testing.T) {
 
 func TestTheCountIsLimited(t *testing.T) {
 	for count, want := range map[int]int{maxCaptures: 0, maxCaptures + 1: 1} {
-		if got := surplus(slices.Repeat([]stored{{size: 1, rank: earlier}}, count), units.GiB, start); len(got) != want {
+		got := surplus(slices.Repeat([]stored{{size: 1, rank: earlier}}, count), units.GiB, start)
+		if len(got) != want {
 			t.Errorf("of %d, %d would go; want %d", count, len(got), want)
 		}
 	}

@@ -115,10 +115,11 @@ func (r *recorder) capture(l look, latest reading, reasons []recording.Reason) {
 	trace, lacking := r.flight.trace(left)
 	name := r.folder.nameFor(record)
 	first := set
+	if trace != nil {
+		lacking = "it did not fit the folder, or the process ended first"
+	}
 	if lacking != "" {
-		first.Notes = append(first.Notes, "No trace: "+lacking+".")
-	} else if trace != nil {
-		first.Notes = append(slices.Clip(first.Notes), "No trace: it did not fit the folder, or the process ended first.")
+		first.Notes = append(slices.Clip(first.Notes), "No trace: "+lacking+".")
 	}
 	if r.failure = r.folder.write(name, first); r.failure == nil && trace != nil && r.folder.hasRoomForTraces() {
 		set.Items = append(set.Items, *trace)
@@ -139,7 +140,8 @@ func (r *recorder) problem() string {
 		return fmt.Sprintf("cannot write captures to %s: %v; give it a volume with room, which this user may write to",
 			r.folder.dir, rootCause(r.failure))
 	case r.flight != nil && r.flight.failure != nil:
-		return fmt.Sprintf("captures will have no trace: %v; a process can run only one flight recorder", r.flight.failure)
+		return fmt.Sprintf("captures will have no trace: %v; a process can run only one flight recorder",
+			r.flight.failure)
 	}
 	return ""
 }

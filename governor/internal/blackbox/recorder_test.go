@@ -62,8 +62,8 @@ func TestWhatACaptureHolds(t *testing.T) {
 	r.run(10, 100)
 	r.run(1, 850)
 	set, counts := r.newest()
-	if counts["metrics"] < leastReadings || counts["heap.pb.gz"] < 2 || counts["goroutine.pb.gz"] < 2 || counts["trace"] != 1 ||
-		set.Notes != nil {
+	if counts["metrics"] < leastReadings || counts["heap.pb.gz"] < 2 || counts["goroutine.pb.gz"] < 2 ||
+		counts["trace"] != 1 || set.Notes != nil {
 		t.Errorf("got %v with the notes %q", counts, set.Notes)
 	}
 	record, _ := set.Items[0].Open()
@@ -99,7 +99,8 @@ func TestACaptureTakesLittleMemory(t *testing.T) {
 	r.run(1, 800)
 	runtime.ReadMemStats(&after)
 	if _, counts := r.newest(); counts["metrics"] != maxReadings || after.TotalAlloc-before.TotalAlloc > 6<<20 {
-		t.Errorf("a capture of %v allocated %d KiB, want at most 6 MiB", counts, (after.TotalAlloc-before.TotalAlloc)>>10)
+		t.Errorf("a capture of %v allocated %d KiB, want at most 6 MiB",
+			counts, (after.TotalAlloc-before.TotalAlloc)>>10)
 	}
 }
 

@@ -44,10 +44,11 @@ func TestWhatIsCaptured(t *testing.T) {
 		"goroutines":     {func(s float64) state { return state{goroutines: 20 + s} }, "310:goroutines"},
 		"a few of them":  {func(s float64) state { return state{goroutines: 20 + s/2.1} }, ""},
 		"near":           {from(10, state{}, state{used: 850}), "10:memory 70:survived"},
-		"nearer":         {from(100, state{used: 850}, state{used: 940}), "0:memory 60:survived 100:memory 160:survived"},
-		"in danger":      {from(10, state{}, state{used: 950}), "10:memory"},
-		"out of danger":  {from(100, state{used: 950}, state{used: 940}), "0:memory 159:survived"},
-		"thrashing":      {from(100, state{thrashing: true}, state{}), "0:thrashing 159:survived"},
+		"nearer": {from(100, state{used: 850}, state{used: 940}),
+			"0:memory 60:survived 100:memory 160:survived"},
+		"in danger":     {from(10, state{}, state{used: 950}), "10:memory"},
+		"out of danger": {from(100, state{used: 950}, state{used: 940}), "0:memory 159:survived"},
+		"thrashing":     {from(100, state{thrashing: true}, state{}), "0:thrashing 159:survived"},
 	} {
 		troubles := newTroubles(false)
 		var got []string
@@ -57,7 +58,8 @@ func TestWhatIsCaptured(t *testing.T) {
 			if s.thrashing {
 				l.pressure = control.Critical
 			}
-			r := reading{taken: start.Add(time.Duration(second) * time.Second), live: mib(s.live), goroutines: int(s.goroutines)}
+			now := start.Add(time.Duration(second) * time.Second)
+			r := reading{taken: now, live: mib(s.live), goroutines: int(s.goroutines)}
 			for _, reason := range troubles.see(l, r) {
 				got = append(got, fmt.Sprint(second, ":", reason.Trigger))
 			}

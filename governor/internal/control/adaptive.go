@@ -25,8 +25,8 @@ const (
 	// The limit follows a cut of smallCut of the budget, and a rise of smallRise.
 	smallCut, smallRise = 0.0025, 0.01
 
-	// budgetPrice is what the whole budget is taken to be worth, in cores. On the
-	// benchmark's small heaps, more room than this buys saved no more CPU.
+	// budgetPrice is what the whole budget is taken to be worth, in cores. At
+	// twice this, bytedance's tuner ran a third fewer cycles on the benchmark's small heap.
 	budgetPrice = 0.75
 
 	// spareShare of the memory open to Go is all that headroom beyond GOGC=100

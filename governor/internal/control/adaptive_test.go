@@ -230,7 +230,8 @@ func TestBoundsHoldOnAnyReadings(t *testing.T) {
 // cycle is the sample after one that marked so many MiB, under the decision before.
 func cycle(last moment, live float64) Sample {
 	in := last.Sample
-	in.Now, in.Cycles, in.Live, in.InForce = in.Now+50*time.Millisecond, in.Cycles+1, units.Bytes(live*mib), last.Settings
+	in.Now, in.Cycles = in.Now+50*time.Millisecond, in.Cycles+1
+	in.Live, in.InForce = units.Bytes(live*mib), last.Settings
 	in.Goal = units.Bytes(heapGoal(live*mib, 0, last.GOGC))
 	return in
 }
@@ -284,7 +285,7 @@ func TestOnlyRisingNonGoMemoryKeepsAWideMargin(t *testing.T) {
 		h := simulation{load: func(now float64) demand {
 			return demand{live: 150, rate: 500, nonGo: 200 * min(max(0, now-10)/seconds, 1)}
 		}}.run(time.Minute)
-		wantWithin(t, fmt.Sprintf("the limit after a rise of %v s", seconds), h.between(20, 60), limitOf, want-6, want+1)
+		wantWithin(t, fmt.Sprintf("the limit, %v s of rise", seconds), h.between(20, 60), limitOf, want-6, want+1)
 		wantWithin(t, "the pressure", h.between(20, 60), pressureOf, float64(Low), float64(High))
 	}
 }
