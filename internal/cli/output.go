@@ -65,8 +65,14 @@ func newOutput[T any](a *app, cmd *cobra.Command, w writers[T]) *output[T] {
 // more adds other formats.
 func newDocumentOutput[T any](a *app, cmd *cobra.Command, layout func(T) document.Document, more ...writers[T]) *output[T] {
 	var out *output[T]
+	details := detailsFlag(cmd)
 	all := writers[T]{
-		formatText:     func(w io.Writer, result T) error { return layout(result).Text(w, out.styled()) },
+		formatText: func(w io.Writer, result T) error {
+			if *details {
+				return layout(result).Text(w, out.styled())
+			}
+			return layout(result).Brief().Text(w, out.styled())
+		},
 		formatMarkdown: func(w io.Writer, result T) error { return layout(result).Markdown(w) },
 		formatJSON:     writeJSON[T],
 	}
@@ -75,6 +81,10 @@ func newDocumentOutput[T any](a *app, cmd *cobra.Command, layout func(T) documen
 	}
 	out = newOutput(a, cmd, all)
 	return out
+}
+
+func detailsFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("details", false, "print the full text report, not only its first screen")
 }
 
 func (o *output[T]) names() (names []string) {

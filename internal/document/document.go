@@ -2,11 +2,13 @@
 // text or Markdown. It knows nothing of what they say: each command builds its own.
 package document
 
+import "slices"
+
 // A Document is a report's content. All of its strings are plain text, and may
 // come from users' files: the writers escape them.
 type Document []Block
 
-// A Block is a Title, Heading, Field, Paragraph, Bullets, Code or Table.
+// A Block is a Title, Heading, Field, Paragraph, Bullets, Code, Table or Details.
 type Block interface {
 	text(*textWriter)
 	markdown(*markdownWriter)
@@ -68,6 +70,30 @@ type Table struct {
 	Rows   [][]string
 }
 
+// Details are blocks that a terminal shows only on request. Markdown and HTML always have them.
+type Details Document
+
+// Brief is the document without its details, and with a last line that says how to see them.
+func (d Document) Brief() Document {
+	brief := slices.DeleteFunc(slices.Clone(d), func(b Block) bool { _, is := b.(Details); return is })
+	if len(brief) < len(d) {
+		brief.Add(Paragraph("Add --details for the full report."))
+	}
+	return brief
+}
+
+// Whole is the document with its details in their place.
+func (d Document) Whole() (whole Document) {
+	for _, block := range d {
+		if details, ok := block.(Details); ok {
+			whole = append(whole, Document(details).Whole()...)
+		} else {
+			whole = append(whole, block)
+		}
+	}
+	return whole
+}
+
 // Add appends a row, which has a cell for each column.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
@@ -93,6 +119,8 @@ func empty(block Block) bool {
 	case Table:
 		return len(b.Rows) == 0
 	case Bullets:
+		return len(b) == 0
+	case Details:
 		return len(b) == 0
 	case Field:
 		return b.Code == "" && len(b.Lines) == 0

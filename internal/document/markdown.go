@@ -11,14 +11,18 @@ import (
 // Markdown writes the document as GitHub reads it.
 func (d Document) Markdown(w io.Writer) error {
 	m := &markdownWriter{}
-	for i, block := range d {
+	Details(d).markdown(m)
+	_, err := io.WriteString(w, m.out.String())
+	return err
+}
+
+func (b Details) markdown(m *markdownWriter) {
+	for i, block := range Document(b).Whole() {
 		if i > 0 {
 			m.line("")
 		}
 		block.markdown(m)
 	}
-	_, err := io.WriteString(w, m.out.String())
-	return err
 }
 
 type markdownWriter struct{ out strings.Builder }

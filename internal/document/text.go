@@ -15,11 +15,14 @@ import (
 // none for a combining mark.
 const (
 	pageWidth  = 80
-	labelWidth = 9
+	labelWidth = 11
 	columnGap  = "  "
 	// narrowest is the least that a table's column is wrapped to.
 	narrowest = 12
 )
+
+// ScreenLines is the most that a brief report may take, so that all of it is in view.
+const ScreenLines = 30
 
 // Under an East Asian locale the library would count → ≈ × and their like as two
 // cells. A report is often read on another machine, so it must not vary by locale.
@@ -39,13 +42,18 @@ func (d Document) Height() int { return strings.Count(d.String(), "\n") }
 
 func (d Document) terminal(styled bool) string {
 	t := &textWriter{styled: styled}
+	Details(d).text(t)
+	return t.out.String()
+}
+
+func (b Details) text(t *textWriter) {
+	d := Document(b).Whole()
 	for i, block := range d {
 		if i > 0 && !adjoins(d[i-1], block) {
 			t.lines("")
 		}
 		block.text(t)
 	}
-	return t.out.String()
 }
 
 // adjoins reports whether two blocks stand without a blank line between.
@@ -184,8 +192,18 @@ var beforeUnit = regexp.MustCompile(`(\d) ((?:\w{0,3}B|s|ms|µs|min|h)(?:/s)?[.,
 // even at a no-break space, but not at this, the blank Braille pattern.
 const unbroken = "\u2800"
 
-// wrap breaks safe text at spaces, and cuts a word that is longer than a line.
+// command matches one of ours in running text, with its flags and their plain values.
+var command = regexp.MustCompile(`\bgctriage [a-z]+(?: (?:--?[\w-]*|[A-Z]{2,}|\d\w*|'[^' ]*'))*`)
+
+// wrap breaks safe text at spaces, but not within a command that fits a line, so that
+// it can be copied. It cuts a word that is longer than a line.
 func wrap(s string, limit int) string {
+	s = command.ReplaceAllStringFunc(s, func(words string) string {
+		if width(words) >= limit {
+			return words
+		}
+		return strings.ReplaceAll(words, " ", unbroken)
+	})
 	wrapped := text.WrapSoft(beforeUnit.ReplaceAllString(s, "$1"+unbroken+"$2"), limit)
 	return strings.ReplaceAll(wrapped, unbroken, " ")
 }

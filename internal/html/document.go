@@ -25,7 +25,7 @@ type Section struct{ Heading, Blocks document.Document }
 
 // Sections cuts a document at its headings.
 func Sections(d document.Document) (all []Section) {
-	for _, block := range d {
+	for _, block := range d.Whole() {
 		_, opens := block.(document.Heading)
 		if opens || all == nil {
 			all = append(all, Section{})

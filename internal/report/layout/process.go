@@ -26,7 +26,8 @@ const (
 // Process is the whole report on a process: a first screen, then the details.
 func Process(p *report.Process) document.Document {
 	screen, unknown := firstScreen(p)
-	return append(screen, details(p, unknown)...)
+	screen.Add(document.Details(details(p, unknown)))
+	return screen
 }
 
 // Verdict is a process's title, then its cost, cause and setting as fields.
