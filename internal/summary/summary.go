@@ -181,6 +181,19 @@ func (s *Summary) LimitUnknown() bool {
 	return (!ok || limit.Value < 0 && limit.source == goals) && !s.Runtime.Before(gc.FirstWithLimit)
 }
 
+// farLimit is so many times what the process holds.
+const farLimit = 20
+
+// LimitIsFar reports whether GOMEMLIMIT is so far above the process that it plays no part,
+// as is one that a library derives from the host's memory.
+func (s *Summary) LimitIsFar() bool {
+	held := 0.0
+	for _, key := range []Key{PeakRSS, RuntimeMemory, HeapPeak, HeapGoal, LiveHeap} {
+		held = max(held, s.Get(key).Or(0))
+	}
+	return held > 0 && s.Get(MemoryLimit).Above(farLimit*held)
+}
+
 // Growing reports whether the live heap rises steadily, as in a leak.
 func (s *Summary) Growing() bool {
 	growth := s.Get(LiveGrowth)
