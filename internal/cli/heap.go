@@ -25,7 +25,6 @@ type heapRun struct {
 	options    heap.Options
 	duration   time.Duration
 	base, save string
-	details    bool
 	out        *output[*heapreport.Result]
 	progress   *progress
 }
@@ -54,7 +53,6 @@ names, and none of the program's data.`,
 	flags.StringVar(&h.save, "save", "", "keep the snapshot in this `file`; with --duration, the later one")
 	flags.DurationVar(&h.options.MaxStop, "max-stop", 2*time.Second,
 		"refuse to stop the process for longer than this `time`")
-	flags.BoolVar(&h.details, "details", false, "print every finding, and longer tables")
 	h.out = newDocumentOutput(a, cmd, (*heapreport.Result).Document, writers[*heapreport.Result]{
 		formatText: h.writeText, formatHTML: heapreport.WritePage, formatPprof: heapreport.WriteProfile,
 	})
@@ -68,7 +66,7 @@ names, and none of the program's data.`,
 }
 
 func (h *heapRun) writeText(w io.Writer, r *heapreport.Result) error {
-	if h.details {
+	if details, _ := h.out.cmd.Flags().GetBool("details"); details {
 		return r.Details().Text(w, h.out.styled())
 	}
 	return r.Screen().Text(w, h.out.styled())
