@@ -49,7 +49,9 @@ its URL or log.`,
 		if err != nil {
 			return err
 		}
+		done := a.newProgress().during("Compiling the source, to explain its allocations")
 		analyze.ExplainSites(cmd.Context(), g.options.SourceDir, r)
+		done()
 		return cmp.Or(out.write(r), g.failed)
 	}
 	return cmd

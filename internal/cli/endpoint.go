@@ -28,7 +28,7 @@ func (f *httpFlags) register(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&f.config.CAFile, "ca-file", "", "also trust the certificate authorities in this PEM `file`")
 	flags.StringVar(&f.config.CertFile, "cert-file", "", "present the client certificate in this PEM `file`")
 	flags.StringVar(&f.config.KeyFile, "key-file", "", "the PEM `file` with the client certificate's key")
-	flags.DurationVar(&f.timeout, "http-timeout", timeout, "give up on a reply that is this late")
+	flags.DurationVar(&f.timeout, "http-timeout", timeout, "stop waiting for a reply after this long")
 }
 
 func (f *httpFlags) check() error {

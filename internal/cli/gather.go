@@ -33,6 +33,8 @@ type gatherer struct {
 	// saveAccess is settled by check.
 	saveAccess atomicfile.Access
 	live       io.Writer // if set, gets a command's GC lines as they come
+	// pasting says that the user types a source, which a status line would garble.
+	pasting bool
 	// failed is set once a command has run and failed. Its report still stands.
 	failed error
 	// leftOut has the files of no use among all that it has read.
@@ -105,6 +107,7 @@ func (g *gatherer) analyze(ctx context.Context, sources, command []string, stdou
 	if err != nil {
 		return report.Report{}, err
 	}
+	defer g.app.newProgress().during("Analysing")()
 	r, err := report.Analyze(recordings, g.options)
 	r.LeftOut = append(r.LeftOut, g.leftOut...)
 	return r, err
@@ -113,6 +116,9 @@ func (g *gatherer) analyze(ctx context.Context, sources, command []string, stdou
 // run measures a command in the foreground. One that fails still gives its recordings,
 // if any Go program ran.
 func (g *gatherer) run(ctx context.Context, command []string, stdout io.Writer) ([]*recording.Recording, error) {
+	if isTerminal(g.app.stderr) && g.live == nil { // the command owns the terminal, so one plain line must do
+		g.app.warn("running the command; the report follows when it ends, or after Ctrl-C")
+	}
 	run, err := child.Run(ctx, child.Command{
 		Args: command, Stdin: g.app.stdin, Stdout: stdout, Stderr: g.app.stderr, Live: g.live, Foreground: true,
 	})
@@ -177,6 +183,7 @@ func (g *gatherer) read(ctx context.Context, sources ...string) ([]*recording.Re
 		default:
 			if f, ok := g.app.stdin.(*os.File); ok && name == "-" && term.IsTerminal(int(f.Fd())) {
 				g.app.warn("reading the terminal: paste the log, then press Ctrl-D")
+				g.pasting = true
 			}
 			set.Items = append(set.Items, g.app.itemOf(name))
 		}
@@ -196,6 +203,9 @@ func (g *gatherer) decode(ctx context.Context, set evidence.Set) ([]*recording.R
 	var save func(evidence.Set) error
 	if g.savePath != "" {
 		save = g.save
+	}
+	if !g.pasting {
+		defer g.app.newProgress().during("Reading the evidence")()
 	}
 	result, err := source.Load(ctx, set, save)
 	g.leftOut = append(g.leftOut, result.LeftOut...)

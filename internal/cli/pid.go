@@ -20,7 +20,7 @@ import (
 )
 
 func (g *gatherer) pidFlag(cmd *cobra.Command) {
-	const usage = "read the running process with this `id`, on Linux; it need serve nothing, and is not stopped"
+	const usage = "read the running process with this `id`, on Linux; it needs no endpoint, and is not stopped"
 	cmd.Flags().Func("pid", usage, func(text string) error {
 		pid, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || pid <= 0 {

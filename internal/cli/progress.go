@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/gctriage/gctriage/internal/base/safetext"
+	"github.com/gctriage/gctriage/internal/base/wait"
 	"github.com/gctriage/gctriage/internal/document"
 )
 
@@ -55,5 +57,32 @@ func (p *progress) clear() {
 	defer p.mu.Unlock()
 	if p.terminal {
 		_ = p.spinner.Clear() // a failure of standard error has nowhere to be told
+	}
+}
+
+const (
+	// Work that ends sooner needs no status.
+	quietTime    = time.Second
+	turnInterval = 200 * time.Millisecond
+)
+
+// during shows a status, with the time taken, from when the work proves slow until done is called.
+func (p *progress) during(status string) (done func()) {
+	quiet := pipedInterval
+	if p.terminal {
+		quiet = quietTime
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var shown sync.WaitGroup
+	shown.Go(func() {
+		began := time.Now()
+		for pause := quiet; wait.For(ctx, pause); pause = turnInterval {
+			p.show(fmt.Sprintf("%s (%.0f s)", status, time.Since(began).Seconds()))
+		}
+	})
+	return func() {
+		cancel()
+		shown.Wait()
+		p.clear()
 	}
 }

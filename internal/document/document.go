@@ -43,7 +43,7 @@ func (t Title) Short() string {
 // A Heading opens a section.
 type Heading string
 
-// A Field is a few lines under a short label. Code comes first, never wrapped.
+// A Field is a few lines under a short label. Code comes first, and is for a shell.
 type Field struct {
 	Label string
 	Code  string

@@ -110,13 +110,33 @@ func (b Heading) text(t *textWriter) { t.hang("", t.strong(string(b), Plain)) }
 func (b Field) text(t *textWriter) {
 	lead, blank := text.Pad(t.strong(b.Label, Plain), labelWidth, ' '), strings.Repeat(" ", labelWidth)
 	if b.Code != "" {
-		t.lines(lead + t.strong(b.Code, Plain))
-		lead = blank
+		for _, line := range foldCommand(b.Code, pageWidth-labelWidth) {
+			t.lines(lead + t.strong(line, Plain))
+			lead = blank
+		}
 	}
 	for _, line := range b.Lines {
 		t.hang(lead, safetext.Terminal(line))
 		lead = blank
 	}
+}
+
+// shellWord matches a word of a command, with its quoted spaces.
+var shellWord = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\\.|[^ ])+`)
+
+// foldCommand continues a long command on further lines, as a shell reads them.
+func foldCommand(code string, limit int) (lines []string) {
+	if width(code) <= limit {
+		return []string{code}
+	}
+	line := ""
+	for _, word := range shellWord.FindAllString(code, -1) {
+		if line != "" && width(line+word+` \`) > limit {
+			lines, line = append(lines, line+`\`), "  "
+		}
+		line += word + " "
+	}
+	return append(lines, strings.TrimSuffix(line, " "))
 }
 
 func (b Paragraph) text(t *textWriter) { t.hang("", safetext.Terminal(string(b))) }

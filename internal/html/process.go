@@ -24,21 +24,19 @@ func (p Listed) Collections() string { return p.Summary.Text(summary.Cycles) }
 // A ProcessView is one process with all its charts, for the template "process".
 type ProcessView struct {
 	Listed
-	Costs, Checked, Unknown []string
-	Circumstances           []document.Field
-	Next                    document.Field
-	Gain                    string
-	Figures                 []figure
-	Found                   []findingView
-	Captures                []Section
-	Timeline                *TimelineView
-	Parts                   *memoryView
-	Requests                *latencyView
-	Explorer                *explorerView
-	Histogram               histogramView
-	Utilization             *mmuView
-	Flame                   *FlameView
-	SiteTables              []siteTable
+	Unknown     []string
+	Opening     document.Document
+	Figures     []figure
+	Found       []findingView
+	Captures    []Section
+	Timeline    *TimelineView
+	Parts       *memoryView
+	Requests    *latencyView
+	Explorer    *explorerView
+	Histogram   histogramView
+	Utilization *mmuView
+	Flame       *FlameView
+	SiteTables  []siteTable
 	// The tables that the text report has too.
 	WhatIfs, Traced, Measurements []Section
 }
@@ -60,9 +58,8 @@ type findingView struct {
 func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *TimelineView) *ProcessView {
 	s := p.Summary
 	v := &ProcessView{
-		Listed: Listed{p, id},
-		Costs:  layout.CostSentences(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(p),
-		Circumstances: layout.Circumstances(p), Next: layout.NextStep(p),
+		Listed:  Listed{p, id},
+		Opening: layout.Verdict(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(p),
 		Captures:  Sections(layout.CaptureList(p)),
 		Timeline:  timeline,
 		Parts:     viewMemory(p.Memory),
@@ -74,12 +71,6 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 		Traced: Sections(slices.Concat(layout.BenchmarkTable(p), layout.GoroutineTable(p),
 			layout.ProfileSplit(s), layout.TraceTables(p))),
 		Measurements: Sections(halved(layout.Measurements(s))),
-	}
-	if p.Verdict == report.Healthy {
-		v.Checked = layout.CheckedSentences(p)
-	}
-	if p.Recommendation != nil {
-		v.Gain = layout.GainSentence(p, p.Recommendation)
 	}
 	if s.Busy != nil && v.Timeline.FromCycles {
 		v.Timeline.Busy = &rules.Span{FromSeconds: s.Busy.FromSeconds, ToSeconds: s.Busy.ToSeconds}

@@ -41,7 +41,7 @@ func (m *Model) Predict(setting gc.Setting) Prediction {
 	}
 	if p.Tight = m.tight(setting); p.Tight {
 		warn("A limit of %v is tight: within %v times the live heap (%s) and the runtime's own memory. "+
-			"The collector may thrash, and the prediction is unreliable, so measure it.",
+			"The collector may run nonstop, and the prediction is unreliable, so measure it.",
 			setting.Limit, TightLimit, units.Bytes(m.liveHeld))
 	}
 	outcomes := m.work.replay(setting, m.fixed)

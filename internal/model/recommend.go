@@ -27,6 +27,8 @@ type Advice struct {
 	Best *Prediction
 	// Notes say what was assumed, or why there is no Best.
 	Notes []string
+	// Reserves say what Best leaves room for.
+	Reserves []string
 	// Marginal says that page faults may cancel what Best saves, in a short run.
 	Marginal bool
 }
@@ -63,7 +65,10 @@ func (m *Model) Recommend(goal Goal, mayRaise bool) Advice {
 	}
 	// A service outlives its recording, so its range covers a full heap, and a burst on that.
 	best.PeakRSS.High = max(best.Ceiling(), min(budget, m.fullest(best.Setting)+r.seenBurst+r.known))
-	return Advice{Best: best, Notes: m.caveats(now, *best, r, assumption), Marginal: m.marginal(now, *best)}
+	return Advice{
+		Best: best, Notes: m.caveats(now, *best, r, assumption), Reserves: m.reserveNotes(r, best.Setting.Limit),
+		Marginal: m.marginal(now, *best),
+	}
 }
 
 // mostOfTheGain goes past the knee while the budget has room to save many more cycles,
@@ -76,7 +81,7 @@ func (m *Model) mostOfTheGain(now Prediction, knee *Prediction, candidates []Pre
 		// Once the limit holds the peak, a higher GOGC takes no more memory.
 		free := m.fullest(p.Setting) <= m.fullest(best.Setting) && p.Cycles.Value <= fewerForFree*best.Cycles.Value
 		surelySaved := now.Cycles.Value - max(best.Cycles.Value, m.cyclesWithoutGarbage(best.Setting))
-		if (free || surelySaved < enoughGain*most) && saved(p) > saved(best) && m.savedCPU(now, *p) > 0 {
+		if (free || surelySaved < enoughGain*most) && saved(p) > saved(best) && m.SavedCPU(now, *p) > 0 {
 			best = p
 		}
 	}
@@ -95,19 +100,19 @@ func (m *Model) caveats(now, best Prediction, r reserve, assumption string) (not
 	runtime, limited := m.summary.Runtime, best.Setting.Limit != gc.NoLimit
 	alone := gc.Setting{GOGC: best.Setting.GOGC, Limit: now.Setting.Limit}
 	if runtime.Since(gc.FirstWithLimit) && alone != best.Setting && alone != now.Setting && !m.safe(alone, r) {
-		notes = append(notes, fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(m.need(alone, r))))
+		notes = append(notes,
+			fmt.Sprintf("Set both: with this GOGC alone it may need %v.", units.Bytes(m.need(alone, r))))
 	}
 	if assumption != "" && best.Ceiling() > now.PeakRSS.High {
 		notes = append(notes, assumption)
 	}
 	if limited && runtime.Before(gc.FirstWithLimit) {
 		notes = append(notes, fmt.Sprintf("GOMEMLIMIT needs Go 1.19, and this is %v: GOGC alone is sized to fit, "+
-			"and the limit guards nothing until you upgrade.", runtime))
-	} else if limited && !runtime.Since(gc.FirstWithLimit) {
-		notes = append(notes, "The runtime may predate Go 1.19, which brought GOMEMLIMIT, so GOGC alone is sized to fit. "+
-			"Pass --go-version if it is newer.")
+			"and the limit has no effect until you upgrade.", runtime))
 	}
-	notes = append(notes, m.reserveNotes(r, best.Setting.Limit)...)
+	if limited && !m.summary.Has(summary.OutsideGo) {
+		notes = append(notes, r.unmeasuredNote(best.Setting.Limit))
+	}
 	if best.Tight {
 		notes = append(notes, best.Warnings...)
 	}
@@ -140,8 +145,8 @@ func (m *Model) processCPU(goal Goal) float64 {
 	return max(used, time.Microsecond.Seconds())
 }
 
-// savedCPU is the marking that a setting saves, less the page faults that it costs.
-func (m *Model) savedCPU(now, p Prediction) float64 {
+// SavedCPU is the marking that a setting saves, less the page faults that it costs.
+func (m *Model) SavedCPU(now, p Prediction) float64 {
 	saved := now.MarkCPU.Value - p.MarkCPU.Value
 	// A process that runs on pays for its page faults once in a long life.
 	if m.work.whole {
@@ -167,7 +172,7 @@ func (m *Model) score(goal Goal, now, p Prediction) float64 {
 		price = doublingPriceForLatency
 	}
 	doublings := math.Log2(float64(p.Setting.GOGC) / float64(max(now.Setting.GOGC, gc.DefaultGOGC)))
-	return m.savedCPU(now, p)/m.processCPU(goal) - price*math.Abs(doublings)
+	return m.SavedCPU(now, p)/m.processCPU(goal) - price*math.Abs(doublings)
 }
 
 // worthwhile asks for a gain that stands clear of the model's error.
@@ -187,7 +192,7 @@ func (m *Model) whyNone(goal Goal, now Prediction, r reserve, someFit bool) stri
 	higher := m.Predict(gc.Setting{GOGC: higherGOGC * max(now.Setting.GOGC, gc.DefaultGOGC), Limit: gc.NoLimit})
 	switch {
 	case given && !someFit && mayLackLimit && m.Fits(budget):
-		return "No GOGC alone fits the budget, and the runtime may predate Go 1.19, which brought GOMEMLIMIT. " +
+		return "No GOGC alone fits the budget, and the runtime may be older than Go 1.19, which added GOMEMLIMIT. " +
 			"Pass --go-version if it is newer."
 	case given && (!someFit || float64(ample) > budget):
 		needs := m.Needs(budget)
@@ -199,8 +204,7 @@ func (m *Model) whyNone(goal Goal, now Prediction, r reserve, someFit bool) stri
 	case goal == GoalMemory:
 		return "A lower GOGC would save too little memory for the CPU that it costs."
 	case !given && worthwhile(goal, now, higher):
-		return "Fewer collections need more memory than is safe to assume. " +
-			"Pass --memory with the container's limit to get a setting."
+		return "To get a safe setting, pass --memory with the container's limit."
 	case !m.safe(higher.Setting, r) && worthwhile(goal, now, higher):
 		return fmt.Sprintf("No setting within the budget gains enough. %v would, but may need %v.",
 			higher.Setting, units.Bytes(m.need(higher.Setting, r)))

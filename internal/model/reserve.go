@@ -69,28 +69,34 @@ func (m *Model) reserveNotes(r reserve, limit units.Bytes) (notes []string) {
 	if limit == gc.NoLimit {
 		return nil
 	}
+	if v := m.summary.Runtime; !v.Since(gc.FirstWithLimit) && !v.Before(gc.FirstWithLimit) {
+		notes = append(notes, "The runtime may be older than Go 1.19, which added GOMEMLIMIT, so GOGC alone is "+
+			"sized to fit. Pass --go-version if it is newer.")
+	}
 	if r.seenBurst >= notedShare*r.budget {
-		notes = append(notes, fmt.Sprintf("The limit is soft, so it leaves room for a burst of %v, the largest seen.", units.Bytes(r.seenBurst)))
+		notes = append(notes, fmt.Sprintf("The limit is soft, so it leaves room for a burst of %v, the largest seen.",
+			units.Bytes(r.seenBurst)))
 	} else if r.burst >= notedShare*r.budget && float64(limit)+r.burst <= r.forGo {
 		notes = append(notes, fmt.Sprintf("With only %s seen, it keeps %v spare. Record for longer to use that too.",
 			units.Plural(int(m.cycles), "collection"), units.Bytes(r.burst)))
 	}
-	const measure = "To measure it, run gctriage analyze -- COMMAND, or add /metrics."
-	switch left := r.budget - (float64(limit)+r.seenBurst)/budgetShare; {
-	case m.summary.Has(summary.OutsideGo):
-		if r.known >= notedShare*r.budget {
-			notes = append(notes, fmt.Sprintf("It leaves room for the %v outside Go.", units.Bytes(r.known)))
-		}
-	case r.outside == 0:
-		notes = append(notes, "RSS was not measured, so the memory range leaves out cgo and mapped memory.")
-	case left >= r.outside-mib:
-		notes = append(notes, fmt.Sprintf("Memory outside Go is unknown, and assumed to be up to %v, a quarter of the budget. %s",
-			units.Bytes(r.outside), measure))
-	default:
-		notes = append(notes, fmt.Sprintf("Memory outside Go is unknown. This heap leaves it less than the usual quarter "+
-			"of the budget: up to %v. %s", units.Bytes(max(0, r.budget-float64(limit)-r.seenBurst)), measure))
+	if r.known >= notedShare*r.budget {
+		notes = append(notes, fmt.Sprintf("It leaves room for the %v outside Go.", units.Bytes(r.known)))
 	}
 	return notes
+}
+
+// unmeasuredNote says what a limit assumes of the memory outside Go, where that was not measured.
+func (r reserve) unmeasuredNote(limit units.Bytes) string {
+	const measure = "To measure it, add /metrics or --pid."
+	switch left := r.budget - (float64(limit)+r.seenBurst)/budgetShare; {
+	case r.outside == 0:
+		return "RSS was not measured, so these sizes leave out cgo and mapped memory."
+	case left >= r.outside-mib:
+		return fmt.Sprintf("It assumes at most %v outside Go (cgo, mapped files). %s", units.Bytes(r.outside), measure)
+	}
+	return fmt.Sprintf("It leaves only %v for memory outside Go (cgo, mapped files), which is unknown. %s",
+		units.Bytes(max(0, r.budget-float64(limit)-r.seenBurst)), measure)
 }
 
 // budgetFor is the budget in which a limit would be safe.

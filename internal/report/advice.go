@@ -20,7 +20,7 @@ const needsModel = "cycles and a live heap: add a GC log, an execution trace or 
 func (p *Process) predict(whatIfs []WhatIf) {
 	if p.Model == nil {
 		if len(whatIfs) > 0 {
-			p.Notes.Add(OnAnalysis, "No what-if can be predicted without "+needsModel)
+			p.Notes.Add(OnInput, "No what-if can be predicted without "+needsModel)
 		}
 		return
 	}
@@ -35,11 +35,11 @@ func (p *Process) predict(whatIfs []WhatIf) {
 		}
 	}
 	if !p.Summary.Has(summary.GOGC) {
-		p.Notes.Add(OnAnalysis, "No source shows GOGC, so predictions assume that the recording ran at 100. "+
+		p.Notes.Add(OnPrediction, "No source shows GOGC, so predictions assume that the recording ran at 100. "+
 			"If it did not, pass --gogc.")
 	}
 	if p.Model.OnCPU() < 1 && !p.Model.Guessed() {
-		p.Notes.Add(OnAnalysis, "The recorded mark CPU of %s includes waiting for a CPU. "+
+		p.Notes.Add(OnPrediction, "The recorded mark CPU of %s includes waiting for a CPU. "+
 			"Predictions leave that out, and start from about %s.",
 			p.Summary.Text(summary.MarkCPU), summary.MarkCPU.Format(p.Model.MarkCPU().Value))
 	}
@@ -60,7 +60,8 @@ func (p *Process) recommend(asked model.Goal) {
 		goal = model.GoalLatency
 	}
 	beside := p.calling(rules.OnRequest)
-	if beside != nil && (asked == model.GoalCPU || asked == model.GoalMemory || asked == "" && beside.Severity == rules.Info) {
+	if beside != nil &&
+		(asked == model.GoalCPU || asked == model.GoalMemory || asked == "" && beside.Severity == rules.Info) {
 		beside = nil
 	}
 	costly := p.Cost != nil && (p.Cost.Matters || p.Cost.Unsure && s.Has(summary.ProcessCPU))
@@ -76,7 +77,7 @@ func (p *Process) recommend(asked model.Goal) {
 	case asked == model.GoalLatency && rules.TailIsShort(s) && !urgent:
 		p.Notes.Add(OnAdvice, "The requests' p99 is only %s, so a setting has little to gain.", s.Text(summary.P99))
 	case rising && !urgent:
-		p.Notes.Add(OnAdvice, "The heap was rising, and no setting cures a leak. Rule one out first: record for longer.")
+		p.Notes.Add(OnAdvice, "No setting is advised until a leak is ruled out.")
 	case s.Get(summary.Cycles).AtMost(0) && s.Ended.ByKill():
 		// There is nothing to model, and the finding says what to do.
 	case !costly && !helps && !urgent && goal != model.GoalMemory:
@@ -85,7 +86,7 @@ func (p *Process) recommend(asked model.Goal) {
 	case s.Governed:
 		p.Notes.Add(OnAdvice, "The governor steers this process, so change its configuration, not GOGC.")
 	case thin && !urgent:
-		p.Notes.Add(OnAdvice, "A setting should not rest on so few cycles. Record for longer.")
+		p.Notes.Add(OnAdvice, "There are too few collections to choose a setting.")
 	default:
 		// A SIGKILL without a reason, of any run, may have been for memory.
 		killed := slices.ContainsFunc(s.Exits.All, func(e recording.Exit) bool { return e.Cause >= recording.Killed })
@@ -98,23 +99,25 @@ func (p *Process) recommend(asked model.Goal) {
 func (p *Process) advise(goal model.Goal, mayRaise bool) {
 	advice := p.Model.Recommend(goal, mayRaise)
 	p.Notes.AddAll(OnAdvice, advice.Notes)
+	p.Notes.AddAll(OnReserve, advice.Reserves)
 	if p.Recommendation = advice.Best; advice.Best == nil {
 		return
 	}
+	p.Gain = p.gainOf(goal, *advice.Best)
 	switch {
 	case advice.Marginal:
-		p.Notes.Add(OnAdvice, "In so short a run, the page faults of a larger heap may cancel the saving "+
-			"and add wall time. Measure first, with gctriage tune.")
+		p.Notes.Add(OnAdvice, "The run is short, so a larger heap's page faults may cancel the saving "+
+			"and add wall time. Measure first: gctriage tune")
 	case goal == model.GoalCPU && marksAside(p.Summary) && advice.Best.MarkCPU.Value < p.Model.MarkCPU().Value:
-		p.Notes.Add(OnAdvice, "Marking ran on a spare processor, so this may save CPU and yet not shorten the run. "+
-			"gctriage tune measures both.")
+		p.Notes.Add(OnAdvice, "GC ran on a spare processor, so the run may not get shorter. "+
+			"gctriage tune measures that.")
 	}
 	if p.Summary.HeapTrend.InDoubt() {
-		p.Notes.Add(OnAdvice, "The heap was still rising at the end. If that goes on, no setting holds it.")
+		p.Notes.Add(OnAdvice, "The heap was still rising at the end. If that goes on, no setting will help.")
 	}
 	if low, high, varies := liveRange(p.Summary); varies && goal != model.GoalMemory {
-		p.Notes.Add(OnAdvice, "The live heap varies from %v to %v, and a fixed GOGC must fit the peak. "+
-			"gctriage's governor package, in place of these variables, adapts as it moves.", low, high)
+		p.Notes.Add(OnReserve, "The live heap varies from %v to %v, and a fixed GOGC must fit the peak. "+
+			"gctriage's governor package can adapt instead.", low, high)
 	}
 }
 

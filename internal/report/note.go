@@ -15,10 +15,14 @@ type Topic int
 const (
 	// OnAdvice belongs beside the recommendation, or says why there is none.
 	OnAdvice Topic = iota
+	// OnReserve says what the recommendation leaves room for. The reader need do nothing about it.
+	OnReserve
 	// OnInput is a doubt about the sources. It holds for every figure, so each
 	// command that shows figures must show it too.
 	OnInput
-	// OnAnalysis qualifies the findings or the predictions.
+	// OnPrediction says what the predictions assume.
+	OnPrediction
+	// OnAnalysis qualifies the findings, or says why there is none.
 	OnAnalysis
 	// OnWhatIf repeats the warning of a prediction that the user asked for.
 	OnWhatIf
@@ -64,10 +68,10 @@ func (n Notes) On(topics ...Topic) (texts []string) {
 }
 
 // Caveats are the notes that belong beside the recommendation.
-func (n Notes) Caveats() []string { return n.On(OnAdvice) }
+func (n Notes) Caveats() []string { return n.On(OnAdvice, OnReserve) }
 
 // Remarks are the notes that a report lists on their own.
-func (n Notes) Remarks() []string { return n.On(OnInput, OnAnalysis) }
+func (n Notes) Remarks() []string { return n.On(OnInput, OnPrediction, OnAnalysis) }
 
 // InputNotes gathers the doubts about some processes' sources, for a command that
 // shows only their figures. One that does not hold for all names its process.

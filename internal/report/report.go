@@ -48,6 +48,7 @@ type Process struct {
 	Checked        []rules.Question       `json:"checked"`
 	Unchecked      []rules.Question       `json:"unchecked"`
 	Recommendation *model.Prediction      `json:"recommendation"`
+	Gain           *Gain                  `json:"gain"`
 	Predictions    []model.Prediction     `json:"predictions"`
 	Sites          []sites.Site           `json:"sites"`
 	Largest        []sites.Site           `json:"largest_sites"`

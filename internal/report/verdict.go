@@ -47,7 +47,7 @@ func (p *Process) decide(goal model.Goal) {
 	case worst == rules.Warning:
 		p.Verdict, p.Headline = Attention, p.Findings[0].Headline
 	case p.Cost != nil && p.Cost.Matters && !p.excerpt():
-		p.Verdict, p.Headline = Attention, "GC takes real CPU, but these sources show no single cause."
+		p.Verdict, p.Headline = Attention, "GC takes a noticeable share of the CPU, but these sources show no single cause."
 	case doubt != "":
 		p.Verdict, p.Headline = Unknown, doubt
 	case s.Get(summary.Cycles).AtMost(0):
@@ -60,13 +60,13 @@ func (p *Process) decide(goal model.Goal) {
 	} else if s.Ended == summary.Crashed {
 		p.Headline = "The process crashed. " + p.Headline
 	} else if s.Ended == summary.Unexplained && summary.LastSeen(s.Captures) == recording.OnSilence {
-		p.Headline = "The process fell silent while it was watched. " + p.Headline
+		p.Headline = "The process stopped answering while it was watched. " + p.Headline
 	} else if (s.PID != 0 || summary.LastSeen(s.Captures) != "") && s.Ended != summary.NotSeen && !s.Ended.ByKill() {
 		p.Headline = "The process ended while it was read. " + p.Headline
 	} else if s.Ended == summary.NotSeen && summary.LastInDanger(s.Captures) {
 		p.Headline = "Its last capture was taken as memory neared the budget. " + p.Headline
-		p.Notes.Add(OnInput, "A process that gets clear of its budget says so in a capture, a minute later. This one "+
-			"has not, so it is still in danger or has ended. kubectl describe pod, or docker inspect, shows a kill.")
+		p.Notes.Add(OnInput, "No later capture shows that it recovered, so it is still in danger or was killed. "+
+			"kubectl describe pod, or docker inspect, shows which.")
 	}
 }
 
@@ -78,7 +78,7 @@ func (p *Process) doubt(goal model.Goal) string {
 	case s.Ended.ByKill() && s.Exits.Own != nil && s.Exits.Own.Cause == recording.KilledOtherwise:
 		return "The record gives another reason than memory."
 	case s.Ended.ByKill() && p.Thin():
-		return "Lack of memory is only a suspicion: nothing says who sent it."
+		return "Nothing says who sent it, so it may or may not be lack of memory."
 	case s.Ended.ByKill():
 		return "Nothing shows that memory was the cause: see the kernel's log, or pass --memory."
 	case s.Ended == summary.Crashed:
@@ -120,9 +120,9 @@ func (p *Process) doubt(goal model.Goal) string {
 	case p.Cost == nil && collected:
 		return "These sources do not show what the collector costs."
 	case p.Cost != nil && p.Cost.Unsure && !s.Has(summary.ProcessCPU):
-		return "GC may take real CPU; these sources do not show how much the process uses."
+		return "GC may be expensive, but these sources do not show how much CPU the process uses."
 	case p.Cost != nil && p.Cost.Unsure:
-		return "GC may take real CPU; these sources allow only a guess."
+		return "GC may be expensive, but these sources allow only a guess."
 	case goal == model.GoalLatency && slices.Contains(p.Unchecked, rules.LongPauses):
 		return "GC takes little CPU, but these sources do not show its pauses."
 	case goal == model.GoalMemory && slices.Contains(p.Unchecked, rules.HeapGrowth) && s.Ended == summary.NotSeen:

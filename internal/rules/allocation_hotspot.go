@@ -20,7 +20,7 @@ var allocationHotspot = Rule{
 	Why: "Cycles come in proportion to the bytes allocated. " +
 		"Halving the garbage halves the collector's work, with no more memory, and saves the cost of allocating too.",
 	Cure: "Run gctriage vet with the profile: it says why each hot line allocates, and applies the fixes that are safe. " +
-		"Hoist work out of loops, size maps and slices, and reuse buffers. For a Redis client's replies, " +
+		"Move work out of loops, size maps and slices, and reuse buffers. For a Redis client's replies, " +
 		"decode with the resp package.",
 	Traits: Traits{Problem: CPU, ShownBy: Allocation},
 	needs: []need{{
@@ -49,10 +49,10 @@ func hotspots(all []sites.Site) (hot []sites.Site, share float64) {
 }
 
 func noteNoHotspot(in *input) string {
-	if len(in.Sites) == 0 {
+	if len(in.Sites) == 0 || in.cost != nil && !in.costly() {
 		return ""
 	}
-	return fmt.Sprintf("No allocation site dominates: the largest makes %s of the bytes, so there is no one line to fix.",
+	return fmt.Sprintf("No single line is worth fixing: the top one allocates only %s of the bytes.",
 		units.Percent(in.Sites[0].Share))
 }
 
@@ -62,8 +62,8 @@ func checkAllocationHotspot(in *input) *Finding {
 		return nil
 	}
 	var lines []string
-	advice := "Cut the allocation there before you turn a knob: gctriage vet --profile says why each line allocates, " +
-		"and fixes what is safe."
+	advice := "Allocate less there: that helps at any setting. " +
+		"To see why those lines allocate, and fix what is safe: gctriage vet --profile FILE"
 	fromRedis := false
 	for _, site := range hot {
 		lines = append(lines, describeSite(site))

@@ -11,14 +11,14 @@ import (
 
 var assistPressure = Rule{
 	ID:       "assist-pressure",
-	Headline: "Goroutines are drafted into marking, which delays their work.",
+	Headline: "GC assists delay the program: its goroutines must help to mark.",
 	When: "Assists do 40% or more of the marking, a third or more in two cycles out of three, " +
 		"and come to 2 ms a cycle or 3% of CPU capacity. GC's overall share may be small.",
-	Why: "When allocation outruns the background workers, a goroutine that allocates must stop and mark before " +
+	Why: "When allocation is faster than the background workers, a goroutine that allocates must stop and mark before " +
 		"it may go on. " +
 		"That time is added to the request that it was serving, and shows as tail latency, not as a pause.",
 	Cure: "Allocate less on the request path, above all in bursts and large blocks. " +
-		"A higher GOGC means fewer cycles in which to be drafted, and lets marking start earlier. " +
+		"A higher GOGC means fewer cycles with assists, and lets marking start earlier. " +
 		"More CPU helps the workers keep up.",
 	Traits: Traits{Problem: Latency, ShownBy: Marking, Setting: Helps},
 	needs: []need{anyOf(summary.AssistShare), {
@@ -63,11 +63,11 @@ func checkAssistPressure(in *input) *Finding {
 		message += fmt.Sprintf(", %s of their time in each cycle", units.Seconds(perCycle))
 	}
 	if len(in.Assisted) > 0 {
-		message += "; most was paid by " + in.Assisted[0].Function
+		message += "; most of it in " + in.Assisted[0].Function
 	}
 	advice := "Allocate less on the request path."
 	if !in.settingRuledOut() {
-		advice += " A higher GOGC means fewer cycles to be drafted into."
+		advice += " A higher GOGC makes GC assists rarer."
 	}
 	return &Finding{
 		Severity: Warning,

@@ -15,7 +15,7 @@ var bigStacks = Rule{
 		"It is a warning where GC's CPU matters.",
 	Why: "Every cycle suspends each goroutine in turn and scans its stack. " +
 		"Stacks also count toward the heap goal and the memory limit, but appear in no heap profile.",
-	Cure: "Take a goroutine profile. Bound the number of goroutines, end those that leak, " +
+	Cure: "Take a goroutine profile. Limit the number of goroutines, end those that leak, " +
 		"and move deep recursion or large local arrays off the stack.",
 	Traits: Traits{Problem: CPU, ShownBy: Marking},
 	needs:  []need{anyOf(summary.Stacks), anyOf(summary.LiveHeap)},
@@ -39,10 +39,10 @@ func checkBigStacks(in *input) *Finding {
 	}
 	return &Finding{
 		Severity: in.byCost().atMost(Warning),
-		Message: fmt.Sprintf("Goroutine stacks come to %v, beside a live heap of %v.",
+		Message: fmt.Sprintf("Goroutine stacks take %v, and the live heap %v.",
 			units.Bytes(stacks), units.Bytes(live)),
 		Evidence: in.evidence(summary.Stacks, summary.LiveHeap),
-		Advice:   "Take a goroutine profile: look for leaked or unbounded goroutines, and for deep recursion.",
+		Advice:   "Take a goroutine profile. Look for too many goroutines, and for deep recursion.",
 		Span:     in.whole(),
 	}
 }

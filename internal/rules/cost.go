@@ -117,7 +117,7 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 	}
 	// Idle hours must not average away the minutes in which the service worked.
 	if busy := s.Busy; busy != nil && !cost.Matters && busy.Share.Value >= capacityMatters {
-		cost = weigh(busy.Share, ofCapacity+" in the busy stretch", capacityMatters, capacitySevere)
+		cost = weigh(busy.Share, ofCapacity+" in the busy period", capacityMatters, capacitySevere)
 		cost.busy = busy
 	}
 	return cost
@@ -126,6 +126,12 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 // idle reports whether the process is known to have used almost no CPU.
 func idle(s *summary.Summary) bool {
 	return quantity.Ratio(s.Get(summary.ProcessCPU), s.Get(summary.Duration)).Below(idleCores)
+}
+
+// Vague reports whether the range is too wide to act on: it spans a small cost and a large one.
+func (c *Cost) Vague() bool {
+	const wide = 4
+	return c.Share.High >= usedMatters && c.Share.High > wide*c.Share.Low
 }
 
 // String is the cost with its denominator, such as "14% of the CPU profile".

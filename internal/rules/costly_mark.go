@@ -11,13 +11,13 @@ import (
 
 var costlyMark = Rule{
 	ID:       "costly-mark",
-	Headline: "Each collection is dear: there are many objects to mark.",
+	Headline: "Each collection is expensive: there are many objects to mark.",
 	When: "A cycle takes 50 ms or more of marking over a live heap of 32 MiB or more, and GC's CPU matters. " +
 		"Where it does not, 500 ms a cycle or five million objects are noted.",
-	Why: "Every cycle follows every pointer in the live heap. Its price grows with objects and pointers, " +
+	Why: "Every cycle follows every pointer in the live heap. Its cost grows with objects and pointers, " +
 		"not with bytes: " +
 		"a gigabyte of []byte is nearly free, and a gigabyte of small linked records is not.",
-	Cure: "gctriage heap PID names the structure that has the objects. Keep values in slices and maps in place of " +
+	Cure: "gctriage heap PID names the structure that has the objects. Keep values in slices and maps instead of " +
 		"pointers and lists. " +
 		"The flat package stores millions of records where the collector need not look. " +
 		"A higher GOGC makes cycles rarer, but no cheaper.",
@@ -50,9 +50,8 @@ func checkCostlyMark(in *input) *Finding {
 		Severity: in.byCost(),
 		Message:  "Every cycle has to mark",
 		Evidence: in.evidence(summary.MarkCPU, summary.LiveHeap, summary.HeapObjects),
-		Advice: "Hold fewer pointers: values and slices in place of pointers and lists, or gctriage's flat package " +
-			"for large tables.",
-		Span: in.whole(),
+		Advice:   "Hold fewer pointers: use values and slices, or gctriage's flat package for large tables.",
+		Span:     in.whole(),
 	}
 	if in.Runtime.Before(gc.FirstConcurrent) {
 		f.Severity = Warning

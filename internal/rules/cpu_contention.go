@@ -9,14 +9,14 @@ import (
 
 var cpuContention = Rule{
 	ID:       "cpu-contention",
-	Headline: "The process is short of CPU, which stretches every collection.",
+	Headline: "The process does not get enough CPU.",
 	When: "A fifth of the container's CPU periods are throttled, or threads wait for a CPU 30% of the time that " +
 		"they could run. " +
 		"Waiting alone is a warning from 50%, where GC's CPU matters.",
 	Why: "The collector times itself by the wall clock. When its threads are off the CPU, " +
 		"pauses and marking last longer, " +
 		"and a log's CPU figures overstate its work. Marking also uses up a quota early in each period.",
-	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move away from busy neighbours. " +
+	Cure: "Raise the CPU limit, or lower GOMAXPROCS to it, or move to a host that is less busy. " +
 		"Until then, trust counts of cycles and bytes over times.",
 	Traits: Traits{Problem: Latency, ShownBy: Marking},
 	needs: []need{{
@@ -45,17 +45,13 @@ func checkCPUContention(in *input) *Finding {
 	f := &Finding{Evidence: in.evidence(summary.ThrottledShare, summary.CPUWaitShare, summary.CPUQuota, summary.Procs)}
 	switch {
 	case in.Get(summary.ThrottledShare).AtLeast(muchThrottling):
-		f.Severity = Warning
+		f.Severity, f.Headline = Warning, "The container's CPU limit throttles the process."
 		f.Message = fmt.Sprintf("The container was throttled in %s of its CPU periods", in.Text(summary.ThrottledShare))
 		if in.Has(summary.CPUQuota, summary.Procs) {
 			f.Message += fmt.Sprintf(", with a quota of %s cores and GOMAXPROCS=%s",
 				in.Text(summary.CPUQuota), in.Text(summary.Procs))
 		}
-		f.Advice = "Raise the CPU limit, or lower GOMAXPROCS to it."
-		if quota := in.Get(summary.CPUQuota); quota != nil && in.Runtime.Since(firstWithQuota) &&
-			in.Get(summary.Procs).Above(max(leastProcs, math.Ceil(quota.Value))) {
-			f.Advice += " Go does that by itself only where go.mod says go 1.25 or later, and GOMAXPROCS is not set."
-		}
+		f.Advice = cureForThrottling(in)
 	case in.Get(summary.CPUWaitShare).AtLeast(muchWaiting):
 		f.Severity = Info
 		if in.Get(summary.CPUWaitShare).AtLeast(mostlyWaiting) {
@@ -63,11 +59,28 @@ func checkCPUContention(in *input) *Finding {
 		}
 		f.Message = fmt.Sprintf("Threads waited for a CPU %s of the time that they could have run",
 			in.Text(summary.CPUWaitShare))
-		f.Advice = "Run it where it has its processors to itself, or lower GOMAXPROCS."
+		f.Advice = "Run it on a host that is less busy, or lower GOMAXPROCS."
 	default:
 		return nil
 	}
 	f.Message += "."
-	f.Advice += " The GC times here include that waiting; the counts are sound."
+	f.Advice += " GC times in this report include that waiting, so they are too high."
 	return f
+}
+
+// cureForThrottling offers a lower GOMAXPROCS only where it is above the quota.
+func cureForThrottling(in *input) string {
+	quota := in.Get(summary.CPUQuota)
+	if quota == nil {
+		return "Raise the CPU limit, or lower GOMAXPROCS to it."
+	}
+	fitting := math.Ceil(quota.Value)
+	if in.Get(summary.Procs).AtMost(fitting) {
+		return "Raise the CPU limit, or use less CPU."
+	}
+	cure := fmt.Sprintf("Raise the CPU limit. Or set GOMAXPROCS=%.0f, which makes the stops shorter.", fitting)
+	if in.Runtime.Since(firstWithQuota) && in.Get(summary.Procs).Above(max(leastProcs, fitting)) {
+		cure += " Go lowers it by itself only where go.mod says go 1.25 or later, and GOMAXPROCS is not set."
+	}
+	return cure
 }

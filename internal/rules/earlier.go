@@ -14,5 +14,5 @@ func (r *Result) AddEarlier(earlier Finding) {
 		}
 	}
 	r.Findings = append(slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Rule == earlier.Rule }), earlier)
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return b.threat() - a.threat() })
+	r.rank()
 }

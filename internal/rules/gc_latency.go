@@ -10,9 +10,9 @@ import (
 
 var gcLatency = Rule{
 	ID:       "gc-latency",
-	Headline: "The slow requests are the collector's fault.",
+	Headline: "The collector causes the slow requests.",
 	When: "In a trace of 250 requests or more (10 where p50 is 250 ms), p99 is 10 ms or more, and the collector " +
-		"has half of the slowest requests' time; or a CPU quota has, and the collector spent the quota. " +
+		"has half of the slowest requests' time; or a CPU quota has, and the collector used it up. " +
 		"It is critical from 1 s.",
 	Why: "While the collector marks, it takes a quarter of the processors, and a goroutine that allocates " +
 		"must help it. If that goroutine holds a lock, all who want the lock wait too.",
@@ -28,7 +28,7 @@ var collectorTook = map[latency.Part]string{
 	latency.Assist:     "They had to help it mark (GC assist), because they allocate.",
 	latency.Sweep:      "They had to sweep before they could allocate.",
 	latency.Processors: "They waited for processors that it was using.",
-	latency.LockHolder: "They waited for a lock whose holder it had stalled.",
+	latency.LockHolder: "They waited for a lock whose holder it had delayed.",
 }
 
 func checkGCLatency(in *input) *Finding {
@@ -40,8 +40,8 @@ func checkGCLatency(in *input) *Finding {
 	f.Message += " " + t.split()
 	f.Advice = "Make collections rarer, and allocate less in those requests."
 	if t.ofQuota() && t.all.Collecting >= spendsQuota {
-		f.Headline = "The slow requests wait for the CPU quota, which the collector spends."
-		f.Message += fmt.Sprintf(" The collector spent the quota: it had %s of all running time.",
+		f.Headline = "The slow requests wait for the CPU quota, which the collector uses up."
+		f.Message += fmt.Sprintf(" The collector used %s of all CPU time.",
 			units.Percent(t.all.Collecting))
 		f.Advice = "Make collections rarer, or raise the CPU limit."
 		return f

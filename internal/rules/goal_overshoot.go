@@ -11,12 +11,12 @@ import (
 
 var goalOvershoot = Rule{
 	ID:       "goal-overshoot",
-	Headline: "Collections end well past their heap goal.",
+	Headline: "The heap grows far past its goal during collections.",
 	When:     "Three or more cycles, and a fifth of all, end over 20% and 8 MiB past their goal.",
 	Why: "The runtime paces marking to end at the goal, and allows itself 10% more. " +
-		"It misses by more when large blocks are allocated in bursts, or marking is starved of CPU. " +
+		"It misses by more when large blocks are allocated in bursts, or marking gets too little CPU. " +
 		"Peak memory is then higher than GOGC suggests.",
-	Cure: "Bound the bursts: limit concurrency, stream large bodies, and reuse large buffers. " +
+	Cure: "Make the bursts smaller: limit concurrency, stream large bodies, and reuse large buffers. " +
 		"Size the container by the peak, not by the goal.",
 	Traits: Traits{Problem: Memory, ShownBy: Heap},
 	needs:  []need{cyclesWith(gc.HasHeap | gc.HasGoal)},
@@ -50,12 +50,12 @@ func checkGoalOvershoot(in *input) *Finding {
 	}
 	return &Finding{
 		Severity: Warning,
-		Message: fmt.Sprintf("%s of %s ended over 20%% past their goal; %s reached %v against %v.",
+		Message: fmt.Sprintf("%s of %s ended over 20%% past their goal; %s reached %v, with a goal of %v.",
 			units.Count(int64(count)), units.Plural(len(t.Cycles), "cycle"), in.name(worst), worst.HeapEnd, worst.Goal),
 		Evidence: in.evidence(summary.HeapPeak, summary.HeapGoal).
 			with("overshooting_cycles", float64(count), quantity.Measured, t.From).
 			with("largest_overshoot_bytes", float64(worst.HeapEnd-worst.Goal), quantity.Measured, t.From),
-		Advice: "Look for bursts of large allocations, and bound them. Until then, size the container by the peak, " +
+		Advice: "Look for bursts of large allocations, and limit them. Until then, size the container by the peak, " +
 			"not by the goal.",
 		Span: spanOf(worst, worst),
 	}

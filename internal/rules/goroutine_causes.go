@@ -13,11 +13,11 @@ import (
 
 // causes end the sentence "The usual cause is", and say what to do.
 var causes = map[sites.Role]string{
-	sites.Sending: "a channel that nobody reads, as after its reader has timed out. " +
+	sites.Sending: "a channel that nobody reads, often because its reader timed out. " +
 		"Give it a buffer, or select on ctx.Done() beside the send.",
 	sites.Locking: "a lock that is never released, or is held too long. " +
 		"Look for a return without Unlock, or a holder that is itself stuck.",
-	sites.Forever: "a nil channel or an empty select, which waits for ever. Make the channel, or return.",
+	sites.Forever: "a nil channel or an empty select, which waits forever. Make the channel, or return.",
 	sites.Ticking: "a loop on a ticker or timer that nothing ends. " +
 		"Ticker.Stop does not end it: select on ctx.Done() too, and cancel that context.",
 	sites.HTTPBody: "an HTTP response body that is never closed, which keeps its connection open. " +
@@ -37,7 +37,7 @@ var causes = map[sites.Role]string{
 var stateCauses = map[string]string{
 	"chan receive": "a channel that nobody sends on or closes. Close it when the work ends; " +
 		"if it is ctx.Done(), cancel the context; if it is a ticker's, select on a context too.",
-	"select": "a context that is never cancelled, or a ticker's loop with no way out. " +
+	"select": "a context that is never cancelled, or a ticker's loop that never ends. " +
 		"Cancel the context, or Close what started them.",
 	"sync.WaitGroup.Wait": "a WaitGroup that never reaches zero. Look for a missing Done, or a member that is stuck.",
 	"IO wait":             "a connection that stays open. Close each when done, and set a deadline on it.",
@@ -53,7 +53,7 @@ func causeOf(groups []sites.GoroutineGroup) string {
 		}
 	}
 	return "The usual cause is " + cmp.Or(byRole, byState, "a channel that nobody reads or closes, "+
-		"or a context that is never cancelled. Give them a way out.")
+		"or a context that is never cancelled. Make sure that each one can end.")
 }
 
 // mayServeClients reports whether more clients would, with no mistake, mean more of such goroutines.
@@ -97,5 +97,5 @@ func describeGroups(groups []sites.GoroutineGroup, count func(*sites.GoroutineGr
 		}
 		parts = append(parts, text)
 	}
-	return strings.Join(parts, "; ") + "."
+	return strings.Join(parts, ". ") + "."
 }

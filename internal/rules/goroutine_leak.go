@@ -11,7 +11,7 @@ import (
 
 var goroutineLeak = Rule{
 	ID:       "goroutine-leak",
-	Headline: "Goroutines pile up, as they do in a leak.",
+	Headline: risingHeadline,
 	When: "It is proved where a goroutineleak profile lists any. " +
 		"It is seen where those that wait in one place rise by 50 over several profiles and are still rising, " +
 		"or by 200 and a tenth between two. Without profiles, their count must rise steadily by 500 and by half. " +
@@ -22,9 +22,9 @@ var goroutineLeak = Rule{
 		"A server's clients and a pool of constant size are no leak.",
 	Why: "A goroutine that never ends keeps its stack, and all that the stack refers to. " +
 		"The collector frees none of it, and scans it all in every cycle.",
-	Cure: "Give each one a way out: a context that is cancelled, a channel that is closed or has a buffer, " +
+	Cure: "Make sure that each one can end: a context that is cancelled, a channel that is closed or has a buffer, " +
 		"a deadline on the connection, a response body that is closed. " +
-		"gctriage heap PID shows what they hold. No GC setting cures this.",
+		"gctriage heap PID shows what they hold. No GC setting fixes this.",
 	Traits: Traits{
 		Problem: Outage, ShownBy: Goroutines, Setting: NotHigher, Answers: GoroutineGrowth,
 		WhyNoSetting: noSettingForGoroutines,
@@ -46,8 +46,7 @@ const (
 	// Below this share of the live heap, they are not yet why memory is short.
 	heavyGoroutines = 0.1
 
-	noSettingForGoroutines = "No setting cures goroutines that pile up, " +
-		"and a higher GOGC would run out of memory sooner."
+	noSettingForGoroutines = "No GC setting fixes a goroutine leak."
 )
 
 func checkGoroutineLeak(in *input) *Finding {
@@ -68,7 +67,10 @@ func (in *input) provedLeaked() int64 {
 	return 0
 }
 
-const provedHeadline = "Goroutines have leaked: the runtime has proved it."
+const (
+	risingHeadline = "The number of goroutines keeps growing, as in a leak."
+	provedHeadline = "Goroutines have leaked: the runtime has proved it."
+)
 
 func goroutinesLeaked(in *input) *Finding {
 	groups := in.Goroutines.Leaked.Groups
@@ -88,8 +90,8 @@ func goroutinesLeaked(in *input) *Finding {
 func goroutinesRise(in *input) *Finding {
 	t := in.GoroutineTrend
 	f := &Finding{
-		Severity: Warning,
-		Message:  fmt.Sprintf("Goroutines rose by %s", units.Count(int64(t.Last-t.First))),
+		Severity: Warning, Headline: risingHeadline,
+		Message: fmt.Sprintf("Goroutines rose by %s", units.Count(int64(t.Last-t.First))),
 		Evidence: in.evidence(summary.Goroutines, summary.Stacks, summary.MemoryBudget).
 			with("goroutine_growth", t.Last-t.First, quantity.Measured, t.From),
 		Advice: "Give gctriage the service's pprof URL, or two goroutine profiles, to name where they wait.",
@@ -98,7 +100,7 @@ func goroutinesRise(in *input) *Finding {
 		f.Message += " in " + units.Seconds(t.Seconds)
 	}
 	if in.Has(summary.Goroutines) {
-		f.Message += ", to " + in.Text(summary.Goroutines)
+		f.Message += ", and there are " + in.Text(summary.Goroutines) + " now"
 	}
 	f.Message += "." + acrossRuns(t)
 	if len(in.Piling) > 0 {
@@ -111,7 +113,7 @@ func goroutinesRise(in *input) *Finding {
 		f.Headline = provedHeadline
 		f.Message += " Nothing can ever wake " + units.Plural(int(leaked), "goroutine") + "."
 	} else if len(in.Piling) > 0 && mayServeClients(&in.Piling[0]) {
-		f.Advice += " If they serve clients whose number really rose, this is load and no leak."
+		f.Advice += " If the number of clients really rose, this is load and not a leak."
 	}
 	f.Advice += " " + in.heapCommand("what they hold")
 	if in.pilingMatters() {
@@ -123,7 +125,7 @@ func goroutinesRise(in *input) *Finding {
 			growth.Value, growth.Low, growth.High = growth.Value+heap.Value, growth.Low+heap.Low, growth.High+heap.High
 		}
 		if room > 0 || in.pilingMatters() {
-			in.countDown(f, room, &growth, "memory reaches "+what)
+			in.countDown(f, room, &growth, what)
 		}
 	}
 	return f

@@ -177,9 +177,9 @@ func goroutinesSuspected(in *input) *Finding {
 func (in *input) settleGoroutines() string {
 	const command = "gctriage analyze --pid PID --duration 5m"
 	if in.Ended != summary.NotSeen || in.Exits.Own != nil {
-		return "To settle it, see whether they rise in the next run: " + command
+		return "To confirm it, watch the next run: " + command
 	}
-	return "To settle it, see whether they rise: " + command
+	return "To confirm it, see whether they rise: " + command
 }
 
 // noteOnGoroutines says why a large number was not called a leak.
@@ -190,7 +190,7 @@ func noteOnGoroutines(in *input) string {
 		return ""
 	case in.GoroutineTrend.InDoubt() && len(in.Piling) > 0:
 		return "Goroutines rose by " + units.Count(int64(in.GoroutineTrend.Last-in.GoroutineTrend.First)) +
-			", in step with the server's open connections. If no more clients came, " +
+			", together with the server's open connections. If no more clients came, " +
 			"idle connections are never closed: set IdleTimeout, or a read deadline."
 	case g.Leaked != nil:
 		return "The goroutineleak profile shows no leak. It cannot see goroutines that wait for the network " +
@@ -215,5 +215,5 @@ func noteOnGoroutines(in *input) string {
 			" That may be a pool. One dump cannot show whether their number rises."
 	}
 	return "About " + units.Count(c.clients()) + " goroutines serve clients or wait for the network, " +
-		"and the other large groups may be their helpers. That is no leak, unless it has far fewer clients."
+		"and the other large groups may be their helpers. That is not a leak, unless there are far fewer clients."
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
@@ -14,20 +15,20 @@ import (
 
 var heapGrowth = Rule{
 	ID:       "heap-growth",
-	Headline: "The live heap keeps growing, as it does in a leak.",
-	When: "The live heap rises steadily and has not levelled off, in a log, in counters or between heap profiles. " +
+	Headline: growingHeadline,
+	When: "The live heap rises steadily and has not stopped, in a log, in counters or between heap profiles. " +
 		"A fast rise needs twenty seconds, and less where the recording ends at the budget; a slow one needs a " +
 		"minute. " +
 		"It is critical where more than two readings show that memory would run out within an hour.",
 	Why: "The live heap is what the program still refers to, so no collection can free it. " +
-		"Rising RSS alone proves nothing: it also creeps up while a larger heap goal fills.",
+		"Rising RSS alone proves nothing: it also rises while a larger heap goal fills. " +
+		"With a higher GOGC memory runs out sooner, and under a limit the collector runs nonstop before the kill.",
 	Cure: "See what holds it with gctriage heap PID, or compare two heap profiles taken some minutes apart. " +
 		"The usual holders are maps and caches without eviction, " +
-		"goroutines that never end, and slices of large buffers. No GC setting cures this.",
+		"goroutines that never end, and slices of large buffers. No GC setting fixes this.",
 	Traits: Traits{
 		Problem: Outage, ShownBy: Heap, Setting: RuledOut, Answers: HeapGrowth,
-		WhyNoSetting: "No setting cures a heap that keeps growing. A higher GOGC would run out of memory sooner, " +
-			"and under a limit the collector would thrash before the kill.",
+		WhyNoSetting: "No GOGC or GOMEMLIMIT fixes a leak.",
 	},
 	needs: []need{{
 		met: func(in *input) bool {
@@ -38,6 +39,8 @@ var heapGrowth = Rule{
 	check:     checkHeapGrowth,
 	otherwise: noteUnsureGrowth,
 }
+
+const growingHeadline = "The live heap keeps growing, as in a leak."
 
 const (
 	// Within this, whoever is on call must act now.
@@ -56,7 +59,7 @@ func noteUnsureGrowth(in *input) string {
 		where = ", most of it at " + describeSite(in.Grown[0])
 	}
 	return fmt.Sprintf("The heap rose from %v to %v%s, but too little was recorded to tell whether that is a leak. "+
-		"Record for longer; for a URL, --force-gc also helps.", units.Bytes(t.First), units.Bytes(t.Last), where)
+		"For a URL, --force-gc gives more readings.", units.Bytes(t.First), units.Bytes(t.Last), where)
 }
 
 func checkHeapGrowth(in *input) *Finding {
@@ -64,10 +67,10 @@ func checkHeapGrowth(in *input) *Finding {
 		return nil
 	}
 	f := &Finding{
-		Severity: Warning,
+		Severity: Warning, Headline: growingHeadline,
 		Message:  describeGrowth(in) + acrossRuns(in.HeapTrend),
 		Evidence: in.evidence(summary.LiveGrowth, summary.LiveHeap, summary.MemoryBudget),
-		Advice:   "Find the lines that grow: give gctriage the service's pprof URL, or two heap profiles.",
+		Advice:   "To find the lines that grow, give the service's pprof URL, or two heap profiles.",
 		Span:     in.whole(),
 	}
 	var lines []string
@@ -84,9 +87,9 @@ func checkHeapGrowth(in *input) *Finding {
 	}
 	f.Advice = strings.TrimSpace(in.heapCommand("what holds it") + " " + f.Advice)
 	if ceiling, what, ok := in.liveCeiling(); ok && in.Has(summary.LiveHeap) {
-		in.countDown(f, ceiling-in.Get(summary.LiveHeap).Value, in.Get(summary.LiveGrowth), "the heap reaches "+what)
+		in.countDown(f, ceiling-in.Get(summary.LiveHeap).Value, in.Get(summary.LiveGrowth), what)
 	} else {
-		f.Advice += " With --memory, the report also gives the time left."
+		f.Advice += " Pass --memory to learn how much time is left."
 	}
 	if in.HeapTrend != nil && in.HeapTrend.Readings == 2 {
 		claimOneStep(f)
@@ -99,7 +102,7 @@ func claimOneStep(f *Finding) {
 	if f.Evidence["seconds_to_limit"].Value > 0 {
 		f.Severity = Warning // too little to wake anybody
 	}
-	f.Headline = "The live heap grew. That may be a leak, or it may level off."
+	f.Headline = "The live heap grew. That may be a leak, or it may stop."
 	if f.Severity == Critical {
 		f.Headline = "The live heap grew, and has no room to grow further."
 	}
@@ -117,12 +120,12 @@ func describeGrown(site sites.Site) string {
 // heapCommand is the next step where the heap is too large.
 func (in *input) heapCommand(purpose string) string {
 	switch {
-	case in.Ended != summary.NotSeen:
+	case in.Ended != summary.NotSeen || summary.LastInDanger(in.Captures):
 		return "When it runs again, gctriage heap PID shows " + purpose + "."
 	case in.PID != 0:
 		return fmt.Sprintf("Run gctriage heap %d to see %s.", in.PID, purpose)
 	}
-	return "Run gctriage heap PID to see " + purpose + "."
+	return "On its host, run gctriage heap PID to see " + purpose + "."
 }
 
 // acrossRuns is empty, or a sentence after a space.
@@ -144,16 +147,16 @@ func describeGrowth(in *input) string {
 		return fmt.Sprintf("The live heap has risen by %v, with each of %d heap profiles.", units.Bytes(t.Last-t.First),
 			t.Readings)
 	case growth != nil:
-		return fmt.Sprintf("The live heap rose by %v in %s, or %v a minute. That is one step, so it may yet level off.",
+		return fmt.Sprintf("The live heap rose by %v in %s, or %v a minute. That is one step, so it may still stop.",
 			units.Bytes(t.Last-t.First), units.Seconds(t.Seconds), units.Bytes(60*growth.Value))
 	}
-	return fmt.Sprintf("The live heap rose by %v between two heap profiles, and may yet level off.",
+	return fmt.Sprintf("The live heap rose by %v between two heap profiles, and may still stop.",
 		units.Bytes(t.Last-t.First))
 }
 
 // countDown adds the time until growth, in bytes a second, has filled the room,
 // and is critical where that is soon. The growth may be unknown.
-func (in *input) countDown(f *Finding, room float64, growth *quantity.Quantity, event string) {
+func (in *input) countDown(f *Finding, room float64, growth *quantity.Quantity, ceiling string) {
 	if in.Ended.ByKill() {
 		f.Severity = Critical
 		return
@@ -163,27 +166,37 @@ func (in *input) countDown(f *Finding, room float64, growth *quantity.Quantity, 
 	}
 	left := quantity.Point(max(0, room), quantity.Predicted, growth.From).Over(*growth)
 	f.Evidence["seconds_to_limit"] = left
+	forecast := fmt.Sprintf(" Memory may reach %s at any time.", ceiling)
 	if left.Value > 0 {
-		f.Message += fmt.Sprintf(" At that rate %s in about %s.", event, units.Seconds(left.Value))
-	} else {
-		f.Message += fmt.Sprintf(" At any time now, %s.", strings.TrimSuffix(event, ","))
+		forecast = fmt.Sprintf(" At this rate, memory reaches %s in about %s.", ceiling, roughTime(left.Value))
 	}
 	if left.Value < soonSeconds {
-		f.Severity = Critical
+		f.Severity, f.Headline = Critical, f.Headline+forecast
+	} else if in.LimitIsFar() && !in.Has(summary.MemoryBudget) {
+		return // a container may end it long before that limit
 	}
+	f.Message += forecast
+}
+
+// roughTime rounds a forecast up to whole seconds, or to whole minutes where it is printed in those.
+func roughTime(seconds float64) string {
+	if seconds < 180 {
+		return units.Seconds(math.Ceil(seconds))
+	}
+	return units.Seconds(60 * math.Round(seconds/60))
 }
 
 // liveCeiling is the live heap at which the process thrashes or is killed.
 func (in *input) liveCeiling() (bytes float64, what string, known bool) {
 	setting, budget := in.Setting(), in.Get(summary.MemoryBudget)
 	if limit := float64(setting.Limit); limit > 0 && !budget.AtMost(limit) {
-		return gc.GoalUnderLimit(limit, in.stacks()), "the memory limit of " + in.Text(summary.MemoryLimit), true
+		return gc.GoalUnderLimit(limit, in.stacks()), "the GOMEMLIMIT of " + in.Text(summary.MemoryLimit), true
 	}
 	if budget == nil {
 		return 0, "", false
 	}
 	// Without a limit, it is the heap goal that meets the budget.
 	room := 1 + float64(max(setting.GOGC, 0))/100
-	what = "the budget of " + in.Text(summary.MemoryBudget) + ", garbage included,"
+	what = "the budget of " + in.Text(summary.MemoryBudget)
 	return gc.GoalUnderLimit(budget.Value, in.stacks()) / room, what, true
 }

@@ -53,8 +53,8 @@ func checkLargeHeap(in *input) *Finding {
 		Advice:   in.heapCommand("what keeps the objects"),
 	}
 	if !in.Growing() && !in.HeapTrend.Is(summary.Level) {
-		f.Advice = "To learn whether it leaks, save /debug/pprof/heap twice from one process, some minutes apart, " +
-			"and give both files together. " + f.Advice
+		f.Advice = "To learn whether it leaks, save /debug/pprof/heap twice, some minutes apart, " +
+			"and give both files. " + f.Advice
 	}
 	f.Advice += in.cureForLargeHeap(severity)
 	return f
@@ -139,12 +139,12 @@ func describeHolders(in *input) (text string) {
 		text += " Most was allocated by " + strings.Join(named, " and ") + "."
 	case named == nil:
 	case in.Largest[0].Uncounted: // a listing may have left out larger ones
-		text += " The listing is led by " + strings.Join(named, " and ") + "."
+		text += " The largest in the listing: " + strings.Join(named, " and ") + "."
 	default:
-		text += " It is spread over many places, led by " + strings.Join(named, " and ") + "."
+		text += " It is spread over many places. The largest: " + strings.Join(named, " and ") + "."
 	}
 	if in.Caller != nil {
-		text += " With all that it calls, the first place to look is " + describeHolder(*in.Caller) + "."
+		text += " Counting what it calls, the first place to look is " + describeHolder(*in.Caller) + "."
 	}
 	return text
 }

@@ -14,14 +14,14 @@ import (
 
 var limitThrash = Rule{
 	ID:       "limit-thrash",
-	Headline: "The memory limit leaves no room, so the collector thrashes.",
+	Headline: "GOMEMLIMIT leaves no room, so the collector runs almost nonstop.",
 	When: "For five or more cycles close together, the limit holds the heap goal within a quarter of the marked heap " +
-		"and marking fills half of the time, or within a twentieth whatever the time. A limit with room left is no thrash.",
-	Why: "GOMEMLIMIT lowers the heap goal. Once the live heap comes near it, a cycle frees next to nothing and the " +
+		"and marking fills half of the time, or within a twentieth whatever the time. A limit with room left does not count.",
+	Why: "GOMEMLIMIT lowers the heap goal. Once the live heap comes near it, a cycle frees almost nothing and the " +
 		"next one starts at once. " +
 		"The runtime lets this take up to half of the CPU, so the service slows down instead of dying.",
 	Cure: "Raise the limit, and the container with it, or keep less in memory. GOGC has no effect here. " +
-		"If the live heap grew to the limit, look for a leak. The governor package can shed load at this point.",
+		"If the live heap grew to the limit, look for a leak. The governor package can refuse new work at this point.",
 	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent},
 	needs: []need{{
 		// With GOGC=off and no limit, cycles show that there is no goal.
@@ -60,7 +60,7 @@ func noteTightLimit(in *input) string {
 		return ""
 	}
 	return fmt.Sprintf("The memory limit of %s is tight: within %v times the live heap of %s. "+
-		"A little more live data could make the collector thrash.",
+		"A little more live data could make the collector run nonstop.",
 		in.Text(summary.MemoryLimit), model.TightLimit, in.Text(summary.LivePeak))
 }
 
@@ -80,7 +80,7 @@ func checkLimitThrash(in *input) *Finding {
 			return nil
 		}
 		f.Span = spanOf(worst.first, worst.last)
-		f.Message = fmt.Sprintf("For %s the heap goal (%v) was barely above the marked heap (%v), "+
+		f.Message = fmt.Sprintf("For %s the heap goal (%v) was only just above the marked heap (%v), "+
 			"and marking ran %s of the time.",
 			units.Plural(worst.cycles, "cycle"), goalOf(worst.last), worst.marked,
 			units.Percent(min(1, worst.marking/worst.elapsed)))
@@ -96,9 +96,9 @@ func checkLimitThrash(in *input) *Finding {
 	if in.model != nil {
 		f.Advice += fmt.Sprintf(", to %v or more for this live heap", ampleLimit(in))
 	}
-	f.Advice += ". GOGC has no effect here. If the heap grew to this size, look for a leak."
+	f.Advice += ". If the heap grew to this size, look for a leak."
 	if in.leaking() {
-		f.Advice = "The cause is the growth. A higher limit buys only time."
+		f.Advice = "The cause is the growth. A higher limit only delays the problem."
 	}
 	return f
 }

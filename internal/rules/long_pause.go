@@ -12,21 +12,22 @@ import (
 
 var longPause = Rule{
 	ID:       "long-pause",
-	Headline: "The collector stops the program for too long.",
+	Headline: "Some GC pauses are too long.",
 	When: "A pause lasts 10 ms or more, or pauses of a millisecond a cycle take a tenth of the time. " +
 		"Rare pauses under 25 ms are only noted; 100 ms is critical. Concurrent marking is no pause, however long. " +
 		"Where only totals are known, the mean of a cycle's pauses is judged.",
 	Why: "A cycle stops the world twice, and a healthy one does so for under 100 µs in all. " +
 		"A pause lasts until the slowest thread has stopped, so a rare long one means that a thread was off its CPU: " +
-		"throttled, swapped out or crowded out. One that is as long in every cycle is work, such as scanning stacks " +
+		"throttled, swapped out or waiting behind others. One that is as long in every cycle is work, such as scanning stacks " +
 		"before Go 1.8.",
 	Cure: "For regular pauses, remove the work that the finding names. " +
 		"Otherwise check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. " +
-		"Check swap and noisy neighbours. " +
+		"Check swap and other busy processes. " +
 		"Fewer cycles mean fewer pauses, but not shorter ones.",
-	Traits: Traits{Problem: Latency, ShownBy: Pauses, Setting: ForLatency, Answers: LongPauses},
-	needs:  []need{{met: showsPauses, hint: summary.PauseMax.Info().Hint}},
-	check:  checkLongPause,
+	Traits:  Traits{Problem: Latency, ShownBy: Pauses, Setting: ForLatency, Answers: LongPauses},
+	needs:   []need{{met: showsPauses, hint: summary.PauseMax.Info().Hint}},
+	follows: []*Rule{&cpuContention},
+	check:   checkLongPause,
 }
 
 const (
@@ -88,13 +89,13 @@ func checkLongPause(in *input) *Finding {
 			units.Count(int64(count)), units.Plural(len(in.Timeline.Cycles), "cycle"))
 	}
 	if heavy {
-		f.Message += fmt.Sprintf("; the program stood still for %s in %s",
+		f.Message += fmt.Sprintf("; the program was stopped for %s of %s",
 			in.Text(summary.PauseTotal), in.Text(summary.Duration))
 	}
 	f.Message += "."
 	pattern := patternOf(in)
 	if pattern.regular != nil {
-		f.Message += fmt.Sprintf(" That is regular: %s takes %s to %s in %s, so it is work and not a stalled thread.",
+		f.Message += fmt.Sprintf(" That is regular: %s takes %s to %s in %s, so it is GC work and not a delayed thread.",
 			pattern.regular.name, units.Seconds(pattern.low), units.Seconds(pattern.high), pattern.inHowMany())
 	}
 	f.Advice = pauseCauses(in, pattern, worst)

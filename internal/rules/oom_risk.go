@@ -15,8 +15,8 @@ var oomRisk = Rule{
 	Headline: "The process is close to being killed for lack of memory.",
 	When: "RSS, or the memory that the heap goal needs, reaches 90% of the budget; it is critical from 98%. " +
 		"Mapped files do not count where their size is known, since the kernel drops them first. " +
-		"Memory that a lower GOMEMLIMIT holds in check, with room to spare, is no risk.",
-	Why: "The collector knows nothing of the container. With GOGC=100 it lets the heap reach twice the live size, " +
+		"Memory that a lower GOMEMLIMIT keeps under control, with room to spare, is no risk.",
+	Why: "The collector does not know the container's limit. With GOGC=100 it lets the heap reach twice the live size, " +
 		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
 	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less memory outside Go and the largest burst. " +
 		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory. " +
@@ -109,27 +109,26 @@ func cureForMemory(in *input) string {
 	burstShare := quantity.Ratio(in.Get(summary.Burst), in.Get(summary.HeapPeak))
 	switch {
 	case in.leaking():
-		return "Memory was still growing. If that is a leak, a limit would only make the collector thrash before " +
-			"the kill. " +
-			"If it has a bound well within the budget, set GOMEMLIMIT."
+		return "Memory was still growing, so look for a leak first. " +
+			"GOMEMLIMIT helps only if the growth stops well within the budget."
 	case budget != nil && in.Setting().Unbounded():
 		return fmt.Sprintf("With GOGC=off and no limit, nothing is collected. Set GOMEMLIMIT, to %v at most, or "+
 			"turn GOGC on.",
 			model.UnmeasuredLimit(budget.Value))
 	case budget == nil && in.Timeline.Gives(gc.HasHeap) && burstShare.AtLeast(mostlyBurst):
-		return fmt.Sprintf("About %s lands on the heap at once, which no setting holds back. %s",
+		return fmt.Sprintf("About %s is allocated at once, and no setting prevents that. %s",
 			in.Text(summary.Burst), cureForBurst)
 	case budget == nil:
 		return "Pass --memory with what the process may use, to learn whether a limit would help."
 	case in.model != nil && !in.model.Fits(budget.Value):
 		if burst, live, overruns := in.model.BurstOverruns(budget.Value); overruns {
-			return fmt.Sprintf("No setting helps: about %v lands at once on the %v that the last cycle left, "+
-				"before the next can start. %s", burst, live, cureForBurst)
+			return fmt.Sprintf("No setting helps: about %v is allocated at once, on top of %v, "+
+				"before a collection can start. %s", burst, live, cureForBurst)
 		}
 		return "No setting can fit " + in.model.Needs(budget.Value) +
 			". Keep less in memory, or raise the container's limit."
 	case in.guarded():
-		return "GOMEMLIMIT is set, but does not count memory outside Go, and yields to the live heap and to bursts. " +
+		return "GOMEMLIMIT is set, but does not count memory outside Go, and the live heap or a burst can pass it. " +
 			"Lower it, or raise the container's limit."
 	case in.Runtime.Before(gc.FirstWithLimit):
 		return "Lower GOGC, or raise the container's limit. From Go 1.19, GOMEMLIMIT does this job better."

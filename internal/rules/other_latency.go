@@ -12,17 +12,16 @@ import (
 
 var otherLatency = Rule{
 	ID:       "other-latency",
-	Headline: "The slow requests are not the collector's fault.",
+	Headline: "The collector does not cause the slow requests.",
 	When: "As for gc-latency, but something else has most of the slowest requests' time. It is only info where they " +
 		"work or wait for the network, and p99 is under 50 ms and three times p50. It also fires where requests " +
 		"are stuck in one wait or, with none found, goroutines wait for locks for twice the trace's length.",
-	Why: "Slow requests are often put down to the collector because its pauses are easy to see. The trace " +
+	Why: "Slow requests are often blamed on the collector because its pauses are easy to see. The trace " +
 		"shows what they really waited for.",
 	Cure: "Change what the finding names: the lock, the call, the work or the CPU limit. No GC setting helps.",
 	Traits: Traits{
 		Problem: Latency, ShownBy: Requests, Leads: true, Setting: OnRequest,
-		WhyNoSetting: "No GOGC or GOMEMLIMIT will speed these requests up. To tune GC's CPU all the same, " +
-			"pass --goal cpu.",
+		WhyNoSetting: "No GC setting makes these requests faster. For one that saves CPU, pass --goal cpu.",
 	},
 	needs:     []need{needsRequests},
 	capsCost:  Warning,
@@ -45,12 +44,12 @@ const (
 var notCollector = map[latency.Cause]struct{ headline, cure string }{
 	latency.Running: {"compute for a long time", "Do less work at that line. A CPU profile shows what it calls."},
 	latency.Scheduler: {"wait for a CPU",
-		"More is ready to run than there are processors. Add CPUs, or limit how much work runs at once."},
+		"Add CPUs, or limit how much work runs at once."},
 	latency.Throttled: {"wait for the container's CPU quota",
 		"Raise the CPU limit, or use less CPU: a CPU profile shows where it goes."},
 	latency.Lock: {"wait for a lock",
-		"Hold the lock for less time: move slow calls out from under it, or split it. For a channel or a " +
-			"pool, add workers."},
+		"Hold the lock for less time: move slow calls outside it, or split it. " +
+			"If it is a channel or a pool, add workers."},
 	latency.Network: {"wait for the network", "Look at the service, or the client, at the other end of that call."},
 	latency.Syscall: {"are in system calls", "Look at the disk, or the C code, behind that call."},
 	latency.Sleep:   {"sleep", "Look for a retry, a rate limit or a timeout at that line."},
@@ -74,14 +73,15 @@ func checkOtherLatency(in *input) *Finding {
 		cause = t.Tail[1].Cause
 	}
 	f.Headline = "The slow requests " + notCollector[cause].headline + ". The collector is not the cause."
-	f.Message += " " + t.split() + " The collector had " + units.Percent(latency.ShareOf(t.Tail, latency.GC)) + "."
+	f.Message += " " + t.split() +
+		" The collector took " + units.Percent(latency.ShareOf(t.Tail, latency.GC)) + " of their time."
 	f.Advice = notCollector[cause].cure
 	if latency.ShareOf(t.Tail, latency.GC) >= collectorAdds {
 		f.Headline = "The slow requests " + notCollector[cause].headline + ". The collector is only part of the cause."
 	}
 	switch cause {
 	case latency.Throttled:
-		f.Message += fmt.Sprintf(" The program spent the quota itself: the collector had %s of all running time.",
+		f.Message += fmt.Sprintf(" The program itself used up the quota: the collector took %s of all CPU time.",
 			units.Percent(t.all.Collecting))
 	case latency.Running, latency.Network, latency.Syscall:
 		if t.P99.Below(min(slowAnywaySeconds, unevenTail*t.P50.Value)) {

@@ -19,7 +19,7 @@ var outOfMemory = Rule{
 		"memory had reached four fifths of the budget, or had just grown by half. " +
 		"It is critical, unless the kill was of another run and over a day earlier.",
 	Why: "The kernel kills a process whose container, or host, has no memory left. " +
-		"The collector knows nothing of that limit, so garbage can get a process killed as surely as a leak.",
+		"The collector does not know that limit, so garbage can get a process killed, just like a leak.",
 	Cure: "Where the live heap fits and the rest is garbage, set GOMEMLIMIT. " +
 		"Where the live heap grows or does not fit, one allocation is too large, or the memory is outside Go, " +
 		"no setting helps.",
@@ -121,8 +121,8 @@ func suspectedKill(in *input) *Finding {
 	}
 	f.Message += " The log does not say who sent the signal."
 	if f.Advice = cureForMemory(in); !in.Has(summary.MemoryBudget) {
-		f.Advice = "Add the kernel's record, which has the reason and the limit: dmesg -T > dmesg.txt, " +
-			"or in Kubernetes kubectl describe pod."
+		f.Advice = "Add the kernel's record, which has the reason and the limit. " +
+			"Save the output of dmesg -T, or of kubectl describe pod."
 		f.WhyNoSetting = "No setting can be chosen without the limit. If you know it, pass --memory."
 	}
 	return f

@@ -28,10 +28,10 @@ func refusedMemory(in *input, e *recording.Exit) *Finding {
 	if e.InUse != nil {
 		held = new(quantity.Exact(float64(*e.InUse), string(e.From)))
 	}
-	f.Message = "The runtime gave up" + atTime(e) + ", when it could not get more memory."
+	f.Message = "The runtime stopped" + atTime(e) + ", because it could not get more memory."
 	if e.Asked != nil {
 		f.Evidence.with("asked_bytes", float64(*e.Asked), quantity.Measured, string(e.From))
-		f.Message = fmt.Sprintf("The runtime gave up%s, when it could not get a block of %v.", atTime(e), *e.Asked)
+		f.Message = fmt.Sprintf("The runtime stopped%s, because it could not get a block of %v.", atTime(e), *e.Asked)
 	}
 	if e.InUse != nil {
 		f.Message += fmt.Sprintf(" It had %v in use.", *e.InUse)
@@ -51,11 +51,11 @@ func refusedMemory(in *input, e *recording.Exit) *Finding {
 		return f
 	}
 	f.Headline = fmt.Sprintf("%s died asking for one block of %v.", who, *e.Asked)
-	f.WhyNoSetting = "No setting helps: the runtime must hand out a block of any size at once."
-	if f.Advice = "One huge allocation is not a leak. Bound its size: look for a length that comes from input " +
-		"or from a wrong sum."; slices.ContainsFunc(e.Stack, growsSlice) {
+	f.WhyNoSetting = "No setting helps: the runtime must allocate the whole block at once."
+	if f.Advice = "One huge allocation is not a leak. Limit its size: look for a length that comes from input " +
+		"or from a wrong calculation."; slices.ContainsFunc(e.Stack, growsSlice) {
 		f.Advice = "A slice or buffer kept growing, and needs room for its old and its new copy. " +
-			"Bound it, or work on the data in parts."
+			"Limit its size, or work on the data in parts."
 	}
 	if where == "" {
 		f.Advice += " The line that asked is not in this text: it is in the first \"goroutine N [running]\" of the whole output."
@@ -74,11 +74,11 @@ func cureForFull(in *input, hasLine bool) (advice, whyNoSetting string) {
 	}
 	switch {
 	case in.leaking():
-		return advice + "It had been growing, so look for the leak first.", "No setting cures a leak."
+		return advice + "It had been growing, so look for the leak first.", "No GC setting fixes a leak."
 	case in.heapFillsBudget():
 		return advice + cureForMemory(in), ""
 	}
-	return advice + "The limit is the host's memory, ulimit -v, or a 32-bit address space; a container's would have " +
-			"killed it without this message. When it runs again, this shows what fills it: gctriage analyze --pid PID --duration 5m",
+	return advice + "The limit was the host's memory, ulimit -v, or a 32-bit address space. A container's limit " +
+			"kills without this message. When it runs again, this shows what fills it: gctriage analyze --pid PID --duration 5m",
 		"A limit helps only if garbage filled the memory. For a setting, give a GC log, and --memory."
 }

@@ -119,7 +119,7 @@ func killDetails(in *input, e *recording.Exit) (sentences []string) {
 			units.Percent(1-float64(*e.FileRSS)/float64(*e.RSS)))
 	}
 	if e.OtherRun {
-		say("The other sources are of another run.")
+		say("The other figures are from a different run.")
 	}
 	return sentences
 }
@@ -139,7 +139,7 @@ func notAlone(e *recording.Exit) bool {
 // cureForKill offers a setting only where the other sources show that the heap filled a limit of its own.
 func cureForKill(in *input, e *recording.Exit) (advice, whyNoSetting string) {
 	const (
-		unexplained = "A limit helps only if garbage filled the memory, and these sources do not show that."
+		unexplained = "None yet. GOMEMLIMIT helps only if garbage filled the memory."
 		toSettle    = "gctriage analyze --pid PID --duration 5m"
 	)
 	shared := (e.Scope == recording.HostScope || e.Cause == recording.Evicted) && !in.Get(summary.MemoryBudget).Is(quantity.Assumed)
@@ -147,18 +147,18 @@ func cureForKill(in *input, e *recording.Exit) (advice, whyNoSetting string) {
 	case notAlone(e):
 		return "Look first at what else uses that memory: other processes, and files in tmpfs or a memory-backed volume.", unexplained
 	case in.leaking():
-		return "Memory was growing, so look for the leak first.", "No setting cures a leak."
+		return "Memory was growing, so look for the leak first.", "No GC setting fixes a leak."
 	case in.heapFillsBudget() && !shared:
 		return cureForMemory(in), ""
 	case e.Lived != nil && *e.Lived <= startUp && !shared && !in.Has(summary.LiveHeap):
-		return "So soon after the start, this is what it needs to start up, not a slow leak. Raise the limit, and see " +
-			"what it loads: gctriage analyze -- COMMAND", unexplained
+		return "Raise the limit: it died so early that it needs this memory to start. " +
+			"To see what it loads: gctriage analyze -- COMMAND", unexplained
 	case !in.Has(summary.LiveHeap):
-		return "The record does not show whether that was a leak, garbage or memory outside Go. " +
-			"When it runs again, this does: " + toSettle, unexplained
+		return "Find out whether it was a leak, garbage or memory outside Go: the record does not say. " +
+			"When it runs again: " + toSettle, unexplained
 	case shared:
-		return fmt.Sprintf("Its live heap was %s. Give it a memory limit of its own, so that it and its neighbours "+
-				"cannot end each other.", in.Text(summary.LiveHeap)),
+		return fmt.Sprintf("Its live heap was %s. Give it a memory limit of its own, so that one process "+
+				"cannot get another killed.", in.Text(summary.LiveHeap)),
 			"The host's memory is shared. For a setting, pass --memory with this process's part of it."
 	case !in.Has(summary.MemoryBudget):
 		return cureForMemory(in), unexplained

@@ -129,7 +129,7 @@ func workIn(in *input, phase *pausePhase) string {
 			"or see the first line of /debug/pprof/goroutine?debug=1."
 	}
 	if !in.Runtime.Before(firstWithoutRescan) {
-		return text + " Pass --go-version to narrow this down."
+		return text + " Pass --go-version to shorten this list."
 	}
 	return text + " Run fewer, or upgrade Go."
 }
@@ -150,14 +150,14 @@ func pauseCauses(in *input, p pausePattern, worst *gc.Cycle) string {
 	case p.regular != nil:
 		return workIn(in, p.regular)
 	}
-	causes := "A pause waits for every thread to stop. Likely causes: " + waiting +
-		"; rarely, code that cannot be preempted, such as a huge copy."
+	causes := "Check for " + waiting + ": a pause waits for every thread to stop. " +
+		"Rarely, the cause is code that cannot be preempted, such as a huge copy."
 	if in.Runtime.Before(firstPreempting) {
-		causes = "Until Go 1.14 a loop without calls holds up a pause. Other likely causes: " + waiting + "."
+		causes = "Until Go 1.14 a loop without calls makes a pause longer. Other likely causes: " + waiting + "."
 	}
 	switch {
 	case p.rare:
-		return "Most cycles pause briefly, so this is a stalled thread and not the collector's usual work. " + causes
+		return "Most pauses are short, so the cause is a delayed thread, not the collector's work. " + causes
 	case in.Runtime.Before(firstWithoutRescan):
 		return "This Go rescans stacks in the second pause, which takes longer with more goroutines. " + causes
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // All lists the rules. Among findings of equal threat this is the order of
-// work: causes before effects, and waste before knobs. A rule comes before those that
+// work: causes before effects, and waste before settings. A rule comes before those that
 // it explains.
 func All() []*Rule {
 	return []*Rule{
@@ -37,6 +37,8 @@ type Rule struct {
 	// explains are the rules whose findings this one's would cause. They are
 	// left out beside it.
 	explains []*Rule
+	// follows are the rules whose warnings name this one's cause, and so are listed before it.
+	follows []*Rule
 	// capsCost, if set, says that this finding is why the collector costs so
 	// much: no later one is rated above this by the cost.
 	capsCost Severity
@@ -140,12 +142,28 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 		}
 	}
 	result.Notes = slices.DeleteFunc(result.Notes, func(note string) bool { return note == "" })
-	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return b.threat() - a.threat() })
+	result.rank()
 	return result
 }
 
-// threat ranks an outage above all else, and what was seen to slow requests next. Then it goes by severity, and puts what is
-// slow before what is only costly.
+// rank puts the greatest threat first, but a cause before its effect.
+func (r *Result) rank() {
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return b.threat() - a.threat() })
+	place := func(rule *Rule) int {
+		return slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Rule == rule.ID && f.Severity != Info })
+	}
+	for _, rule := range All() {
+		for _, other := range rule.follows {
+			if effect, cause := place(rule), place(other); effect >= 0 && cause > effect {
+				moved := r.Findings[cause]
+				r.Findings = slices.Insert(slices.Delete(r.Findings, cause, cause+1), effect, moved)
+			}
+		}
+	}
+}
+
+// threat ranks an outage above all else, and what was seen to slow requests next. Then it goes by
+// severity, and puts what is slow before what is only costly.
 func (f Finding) threat() int {
 	threat := 2 * f.Severity.rank()
 	switch {

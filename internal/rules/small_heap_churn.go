@@ -15,9 +15,9 @@ var smallHeapChurn = Rule{
 	Why: "The runtime collects each time the heap has grown by GOGC percent of what is live. " +
 		"A small live heap leaves little room, so a busy program fills it many times a second, " +
 		"and pays for a whole cycle each time.",
-	Cure: "Remove needless allocation first: that helps at every setting. " +
-		"Then spend spare memory on a higher GOGC, with GOMEMLIMIT beside it as the guard. " +
-		"Judge by work done per collection, not by the pace.",
+	Cure: "Remove unnecessary allocation first: that helps at every setting. " +
+		"Then spend spare memory on a higher GOGC, with GOMEMLIMIT beside it for safety. " +
+		"Judge by work done per collection, not by how often it runs.",
 	Traits: Traits{Problem: CPU, ShownBy: Heap},
 	needs:  []need{anyOf(summary.CycleInterval), anyOf(summary.LiveHeap), knownCost},
 	check:  checkSmallHeapChurn,
@@ -42,16 +42,16 @@ func checkSmallHeapChurn(in *input) *Finding {
 	}
 	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, units.Seconds(interval))
 	if busy != nil {
-		message += " in the busy stretch"
+		message += " in the busy period"
 	} else if in.Has(summary.AllocationRate) {
 		message += ", because the program allocates " + in.Text(summary.AllocationRate)
 	}
-	advice := "Remove needless allocation first; an allocation profile names the lines. " +
-		"Then give the heap more room with GOGC."
+	advice := "Give the heap more room with a higher GOGC, or allocate less. " +
+		"An allocation profile names the lines."
 	if in.settingRuledOut() {
-		advice = "Remove needless allocation, but leave GOGC until memory is in hand."
+		advice = "Allocate less, but do not raise GOGC until the memory problem is solved."
 	} else if len(in.Sites) > 0 {
-		advice = "Remove what needless allocation you can, then give the heap more room with GOGC."
+		advice = "Give the heap more room with a higher GOGC, or allocate less."
 	}
 	return &Finding{
 		Severity: in.byCost(),

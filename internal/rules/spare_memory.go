@@ -17,7 +17,7 @@ var spareMemory = Rule{
 	Headline: "The container's limit is far above what the service needs.",
 	When: "In fleet, a service that is not at risk, and whose heap has been level for half an hour or more, " +
 		"would be safe in half of its limit and 256 MiB less. " +
-		"The smaller limit is half as much again as its peak of the last eight days. " +
+		"The smaller limit is 1.5 times its peak of the last eight days. " +
 		"A limit that has just changed, or at which it was once killed, stays. It is only info.",
 	Why: "Where the request equals the limit, the cluster keeps that memory free for nothing. " +
 		"But the collector does not know of a smaller limit unless GOMEMLIMIT tells it.",
@@ -79,9 +79,9 @@ func checkSpareMemory(in *input) *Finding {
 		Severity: Info,
 		Evidence: in.evidence(summary.MemoryBudget, summary.PeakRSS).
 			with("smaller_limit_bytes", float64(limit), quantity.Predicted, safe.PeakRSS.From),
-		Message: fmt.Sprintf("Its limit is %s. As far as the server has the last eight days, it used at most %v.",
+		Message: fmt.Sprintf("Its limit is %s. In what the server has of the last eight days, it used at most %v.",
 			in.Text(summary.MemoryBudget), mostUsed(in.Summary)),
-		Advice: fmt.Sprintf("A limit of %v is predicted to do, with %v and no other setting.", limit, safe.Setting),
+		Advice: fmt.Sprintf("A limit of %v is predicted to be enough, with %v and no other setting.", limit, safe.Setting),
 	}
 	if in.Service.Watched < 24*time.Hour && !in.Get(summary.PeakRSS).Below(float64(in.Service.WeekPeak)) {
 		f.Advice += fmt.Sprintf(" But that peak is of the last %s, which may be all that the server has: "+

@@ -98,10 +98,10 @@ func (t *tail) finding() *Finding {
 }
 
 var spentOn = map[latency.Cause]string{
-	latency.GC:        "held up by the collector",
+	latency.GC:        "delayed by the collector",
 	latency.Running:   "computing",
 	latency.Scheduler: "waiting for a CPU",
-	latency.Throttled: "frozen by the container's CPU quota",
+	latency.Throttled: "stopped by the container's CPU quota",
 	latency.Lock:      "waiting for a lock or channel",
 	latency.Network:   "waiting for the network",
 	latency.Syscall:   "in system calls or C code",

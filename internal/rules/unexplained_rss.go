@@ -14,7 +14,7 @@ var unexplainedRSS = Rule{
 	Why: "Up to the heap goal, garbage is resident by design. Beyond it, memory is empty pages that the runtime has " +
 		"not returned yet, " +
 		"spans kept by a few objects each, or not Go's at all: cgo and mapped files.",
-	Cure: "Empty pages go back in time, and sooner under GOMEMLIMIT. For memory outside Go, " +
+	Cure: "Empty pages are returned later, and sooner under GOMEMLIMIT. For memory outside Go, " +
 		"read /proc/PID/smaps and profile the C side. " +
 		"Neither GOGC nor the limit sees that memory, so leave room for it.",
 	Traits:    Traits{Problem: Memory, ShownBy: MemoryParts},
@@ -43,7 +43,7 @@ func noteEmptyHeap(in *input) string {
 	heap := in.Memory.Total.Objects.Or(
 		in.Memory.Get(summary.PartLiveHeap).Or(0) + in.Memory.Get(summary.PartGarbage).Or(0))
 	return fmt.Sprintf("The runtime holds %v for a heap of %v: %v is idle and not returned to the system, and %v is "+
-		"fragmentation. Neither is a leak: new objects reuse them, and spare pages go back in time.",
+		"fragmentation. Neither is a leak: new objects reuse them, and spare pages are returned later.",
 		units.Bytes(held.Value), units.Bytes(heap), units.Bytes(idle.Value), units.Bytes(fragments.Value))
 }
 
@@ -92,7 +92,7 @@ func explainExcess(in *input, f *Finding, excess float64) {
 	case idle.AtLeast(excess / 2):
 		f.Message += fmt.Sprintf(" %v is idle heap: empty pages not yet returned to the system.",
 			units.Bytes(idle.Value))
-		f.Advice = "This is left from an earlier peak, and is no leak. The runtime returns it in time; " +
+		f.Advice = "This is left from an earlier peak, and is not a leak. The runtime returns it later; " +
 			"debug.FreeOSMemory does so at once."
 	case fragments.AtLeast(excess / 2):
 		f.Message += fmt.Sprintf(" %v is fragmentation: free room between objects.", units.Bytes(fragments.Value))

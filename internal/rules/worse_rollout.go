@@ -14,7 +14,7 @@ var worseRollout = Rule{
 	When: "In fleet, the image or version changed in the window, and with it a leak or kills began, or the live " +
 		"heap, " +
 		"the goroutines or the allocation rate stepped up by 30% or more.",
-	Why:    "What changed is the shortest way to the cause, and going back is the quickest cure.",
+	Why:    "What changed is the shortest way to the cause, and going back is the quickest fix.",
 	Cure:   "Roll back, or compare the two versions under the same load, with gctriage compare.",
 	Traits: Traits{Problem: Memory, ShownBy: Heap},
 	check:  checkRollout,

@@ -174,8 +174,8 @@ func (r *Result) listGrowth(all []*recording.HeapProfile) {
 	for _, p := range all {
 		r.Growth.Levels = append(r.Growth.Levels, Level{p.Taken, units.Bytes(p.Listing.Total)})
 	}
-	r.note("The listings are taken to be of one run of one process, in the order of their times or else as given. " +
-		"If they are not, their difference is no growth.")
+	r.note("The listings are assumed to be of one run of one process, in the order of their times or else as given. " +
+		"If they are not, their difference is not growth.")
 	if !sameGranularity(first, last) {
 		return
 	}

@@ -29,7 +29,7 @@ func (r *Result) sortHeaps(heaps []recording.HeapProfile) (delta *recording.Heap
 		if run, _ = r.lastRun(byAllocation(snapshots)); len(run) == len(snapshots) {
 			if !slices.Equal(run, snapshots) {
 				r.note("Not every heap profile has its time, so they were put in order of the bytes allocated. " +
-					"If they are of different runs, their difference is no growth.")
+					"If they are of different runs, their difference is not growth.")
 			}
 			return delta, run
 		}
@@ -37,7 +37,7 @@ func (r *Result) sortHeaps(heaps []recording.HeapProfile) (delta *recording.Heap
 	run, others := r.lastRun(snapshots)
 	if others != nil {
 		r.note("The heap profiles are not all of one run of one process: counts of allocations fall "+
-			"between them. Their difference is no growth, so only the last run was used, and %s left out. "+
+			"between them. Their difference is not growth, so only the last run was used, and %s left out. "+
 			"The last run has %v live, and the one before %v.",
 			units.Plural(len(others), "profile"), r.live(run[len(run)-1]), r.live(others[0]))
 	}

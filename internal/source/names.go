@@ -17,7 +17,7 @@ func (g *group) explain(processes []*process, groups int) {
 				fmt.Sprintf("Matched with the help of their paths: %s.", units.Some(p.Files, shownFiles)))
 		}
 		if g.lookalike != nil {
-			p.Notes = append(p.Notes, fmt.Sprintf("Only its path tells this process from that of %s. "+
+			p.Notes = append(p.Notes, fmt.Sprintf("Only its path separates this process from that of %s. "+
 				"If they are one, name its files on the command line.", g.lookalike.parts[0].Name))
 		}
 	}

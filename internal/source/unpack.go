@@ -117,7 +117,7 @@ func (b *budget) open(ctx context.Context, raw io.Reader, counted bool) (*conten
 	const maxLayers = 3
 	for format := compressionOf(c.head); format != nil; format = compressionOf(c.head) {
 		if len(c.layers) > maxLayers {
-			return nil, errors.New("packed many times over; unpack it first")
+			return nil, errors.New("packed too many times; unpack it first")
 		}
 		c.packed = true
 		// None of the decoders holds anything but memory, so they need no Close.

@@ -135,7 +135,7 @@ func guessSetting(c *chooser) (o offers, doubt string) {
 			"pass --gogc if it is another."
 	case gogc < likeLimitBelow && !c.runtime.Before(gc.FirstWithLimit):
 		o.at(MemoryLimit, limitBehind(goal, sizeOr(s.StackInUse, 0), goal/2, unseenUnderLimit, from))
-		return o, "The heap goal leaves almost no room above the live heap, which is taken for a memory limit. " +
+		return o, "The heap goal leaves almost no room above the live heap, which suggests a memory limit. " +
 			"Pass --gogc and --memlimit to be sure."
 	}
 	round := max(5, 5*math.Round(gogc/5))

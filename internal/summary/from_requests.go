@@ -72,14 +72,14 @@ func (n *noter) onRequests() {
 	n.when(l.Requests == nil && l.LongPolls == 0 && l.Stuck == nil,
 		"No requests of net/http or gRPC were found in the trace, so its time is split by "+
 			"goroutine. To time other requests, wrap each in a runtime/trace task.")
-	n.when(l.Requests != nil && len(l.Groups) > 0, "The requests that were found are little of the process's work, "+
+	n.when(l.Requests != nil && len(l.Groups) > 0, "The requests that were found are a small part of the process's work, "+
 		"so there may be others. All its time is split by goroutine too.")
 	polls := units.Plural(l.LongPolls, "long poll")
 	if l.PollsAt != nil {
 		polls += " at " + *l.PollsAt
 	}
 	n.when(l.LongPolls > 0, "Left out %s: requests that wait for an event, for half a second or more.", polls)
-	n.when(l.Streams > 0, "Left out %s, which last as long as their clients like.", units.Plural(l.Streams, "stream"))
+	n.when(l.Streams > 0, "Left out %s, whose clients decide how long they last.", units.Plural(l.Streams, "stream"))
 	n.when(l.Tasks > 0, "Left out %s outside the server's requests.", units.Plural(l.Tasks, "trace task"))
 	const worthPredicting = 0.25
 	why := n.s.whyNoLatencyPrediction()

@@ -56,11 +56,11 @@ func (n *noter) onLog() {
 	t := n.logged
 	if t.Tick > 0 {
 		n.add("The log's clock is too coarse for the collector, as on Windows: %s of %s show no pause. "+
-			"Times are rough or unknown; counts and sizes hold. A CPU profile shows the cost.",
+			"Times are rough or unknown; counts and sizes are right. A CPU profile shows the cost.",
 			units.Count(int64(countUnpaused(t.Cycles))), units.Plural(len(t.Cycles), "cycle"))
 	}
 	if busy := n.s.Busy; busy != nil {
-		n.add("Three quarters of the cycles fall in a busy stretch of %s, so means over the whole window understate it. "+
+		n.add("Three quarters of the cycles ran in a busy period of %s, so the averages are too low. "+
 			"See it alone with --since %.0fs --until %.0fs.",
 			units.Seconds(busy.ToSeconds-busy.FromSeconds), math.Floor(busy.FromSeconds), math.Ceil(busy.ToSeconds))
 	}
@@ -81,7 +81,7 @@ func (n *noter) onStatedSetting() {
 	for _, key := range []Key{GOGC, MemoryLimit} {
 		if given, own := flags.offer(n.chooser, key), scrapes.offer(n.chooser, key); given != nil && own != nil {
 			n.when(math.Abs(given.Value-own.Value) > rounding*math.Abs(own.Value),
-				"The process itself reports %s=%s, so that is used in place of %s.", key.Info().Label, n.s.Text(key), given.From)
+				"The process itself reports %s=%s, so that is used instead of %s.", key.Info().Label, n.s.Text(key), given.From)
 		}
 	}
 	n.when(n.retuned(), "GOGC changed between the scrapes, so the program sets it itself. "+
@@ -113,7 +113,7 @@ func (n *noter) onScrapes() {
 		n.add("Requests are counted by the service's %s. If that is not all of its work, pass --requests.",
 			n.get(Requests).From)
 	}
-	const cure = "Give the service's URL to have the window timed."
+	const cure = "Give the service's URL to get exact times."
 	switch duration := n.get(Duration); {
 	case w.lifetime && w.last.Refresh > 0:
 		n.add("There is one fresh reading of the counters, so totals run from the start of the process. "+
@@ -126,14 +126,14 @@ func (n *noter) onScrapes() {
 		n.add("These MemStats have no times, so rates are unknown, and a rise cannot be told from start-up. " +
 			"Fetch the log with timestamps.")
 	case duration == nil:
-		n.add("Scrapes in files carry no clock, and their cycles do not date these, so rates are unknown. " + cure)
+		n.add("These scrapes have no timestamps, so rates are unknown. " + cure)
 	case duration.High > 2*duration.Low && w.last.Refresh == 0:
-		n.add("Scrapes in files carry no clock: these may be anywhere from %s to %s apart, and rates are as unsure. "+
-			"Counts and sizes hold. "+cure, units.Seconds(duration.Low), units.Seconds(duration.High))
+		n.add("These scrapes have no timestamps, and may be %s to %s apart, so rates are not known yet. "+
+			"Counts and sizes are right. "+cure, units.Seconds(duration.Low), units.Seconds(duration.High))
 	}
 	if cycle := w.last.LimiterCycle; cycle != nil && w.first.Cycles != nil && *cycle > *w.first.Cycles {
 		n.add("The runtime's GC CPU limiter was on in cycle %d: collection had passed half of the CPU, "+
-			"and the heap was let past its goal.", *cycle)
+			"and the heap was allowed past its goal.", *cycle)
 	}
 }
 
@@ -145,7 +145,7 @@ func (n *noter) onExporter() {
 	s := &n.Scrapes[len(n.Scrapes)-1]
 	r := s.Rounding
 	most := max(r.HeapAlloc, r.Goal, r.Sys, r.HeapInUse, r.HeapIdle, r.HeapReleased, r.StackInUse)
-	n.when(most > 0, "The sizes were printed rounded, and may be out by up to %v. MB is read as MiB.", most)
+	n.when(most > 0, "The sizes were printed rounded, and may be wrong by up to %v. MB is read as MiB.", most)
 	n.when(s.Refresh > 0 && s.Held != nil && n.get(MarkCPU) == nil && s.GCCPU == nil,
 		"OpenTelemetry gives the collector's cost only with "+
 			"OTEL_GO_X_RUNTIME_METRICS_OPTIN=go.cpu.time,go.memory.gc.cycles, in recent releases.")
@@ -159,7 +159,7 @@ func (n *noter) onTrace() {
 		return
 	}
 	n.when(n.window == OfTrace && t.Ended < fewCycles,
-		"The trace holds %s in %s, too few to show the collector's pace. Record for longer, or add /metrics.",
+		"The trace holds %s in %s, too few to show how often the collector runs. Record for longer, or add /metrics.",
 		units.Plural(t.Ended, "cycle"), units.Seconds(t.Duration.Seconds()))
 	// Under a thousandth of the time, they are nobody's problem.
 	if n.get(OtherPauseTotal).Above(max(t.Pauses.Total, t.Duration/1000).Seconds()) {
@@ -188,7 +188,7 @@ func (n *noter) onCPUProfile() {
 		n.add("The CPU profile has only %s, so its shares are rough. Take it for longer, or under load.",
 			units.Plural(int(p.Samples), "sample"))
 	case n.betweenCycles():
-		n.when(!n.s.Has(UsedCPUShare) && !n.get(Cycles).AtMost(0), "No collection fell in %s, so it cannot show what "+
+		n.when(!n.s.Has(UsedCPUShare) && !n.get(Cycles).AtMost(0), "No collection ran in %s, so it cannot show what "+
 			"the collector costs: cycles can be two minutes apart. Take a longer one, with "+
 			"/debug/pprof/profile?seconds=150.", n.s.Describe(OfCPUProfile))
 	default:
@@ -219,10 +219,10 @@ func (n *noter) onHeapProfile() {
 	case a.Program == 0:
 		n.add("The allocation profile is empty, which does not mean that nothing was allocated. " + cure)
 	case a.Stalled && a.SinceStart():
-		n.add(cause + ", and this one hardly advanced in the window. " +
-			"The sites count from the start of the process instead, and may be stale.")
+		n.add(cause + ", and this one barely changed in the window. " +
+			"The sites count from the start of the process instead, and may be out of date.")
 	case expected.Above(2 * sites.Sampled(a.All(), a.Rate).High):
-		n.add("The allocation profile is stale: it holds %v of the %v or more that were allocated (from %s). "+cure,
+		n.add("The allocation profile is out of date: it holds %v of the %v or more that were allocated (from %s). "+cure,
 			a.All(), units.Bytes(expected.Value), expected.From)
 	case a.Program < enough*a.Rate:
 		n.add("The allocation profile has only about %s, so the sites' shares are rough.",
@@ -262,7 +262,7 @@ func (n *noter) onGoals() {
 	}
 	n.when(fit.varies,
 		"The heap goals follow no single setting: it changed while the process ran. The report shows the last one.")
-	n.when(fit.eitherWay && n.came(GOGC, goals), "The heap goals fit GOGC=%s, and as well a higher one under a memory limit. "+
+	n.when(fit.eitherWay && n.came(GOGC, goals), "The heap goals fit GOGC=%s, and also a higher one under a memory limit. "+
 		"Pass --gogc and --memlimit.", n.s.Text(GOGC))
 	if given := stated.offer(n.chooser, GOGC); given != nil && given.Value != fit.gogc.Value {
 		n.add("The heap goals fit GOGC=%s, not the %s that %s gives. Predictions start from %[2]s.",

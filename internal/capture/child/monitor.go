@@ -112,7 +112,7 @@ func (m *monitor) run(args []string) (err error) {
 	m.sampler = newSampler(m.dir, m.script)
 	begin := time.Now()
 	if err := m.cmd.Start(); errors.Is(err, syscall.ENOEXEC) {
-		return errors.New("it is no program for this system; a script needs a #! line")
+		return errors.New("it is not a program for this system; a script needs a #! line")
 	} else if err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
 	}

@@ -171,7 +171,7 @@ func (r *Result) add(rec record) error {
 		r.Evidence.Items = append(r.Evidence.Items, *program.Log)
 	} else if !rec.Usage.Traced {
 		r.note(fmt.Sprintf("No GC lines came from %s: %s.", program.Name,
-			cmp.Or(rec.Untraced, "it is no Go program, and none was seen to run under it")))
+			cmp.Or(rec.Untraced, "it is not a Go program, and none was seen to run under it")))
 	}
 	item := evidence.Bytes(program.Name, encoded)
 	item.Taken = taken

@@ -84,7 +84,7 @@ func Heap(ctx context.Context, options Options) (evidence.Item, error) {
 		t.urls[heap] = t.urls[memStats]
 	}
 	if t.urls[heap] == nil {
-		return evidence.Item{}, fmt.Errorf("%s is no heap profile; give the service's base URL, or its /debug/pprof/allocs", t.name)
+		return evidence.Item{}, fmt.Errorf("%s is not a heap profile; give the service's base URL, or its /debug/pprof/allocs", t.name)
 	}
 	r, err := t.fetch(ctx, heap, t.heapQuery(), 0)
 	if httpclient.KindOf(err) == httpclient.NotFound {
@@ -181,7 +181,7 @@ func (c *capture) observe(ctx context.Context) {
 	stop()
 	group.Wait()
 	if ctx.Err() != nil {
-		c.note("The capture was interrupted after %s of %s; the report covers what had come.",
+		c.note("The capture was interrupted after %s of %s; the report covers the time until then.",
 			units.Seconds(time.Since(start).Seconds()), units.Seconds(c.Duration.Seconds()))
 	}
 }

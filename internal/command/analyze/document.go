@@ -9,34 +9,56 @@ import (
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/report/layout"
-	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// Beyond this many processes, only the worst are shown whole.
-const wholeInText = 8
+const (
+	// A crash loop's log has hundreds of processes. Only the worst are listed at first, and shown whole.
+	listedFirst, wholeInText = 20, 8
+	// nameCells leaves a row's other columns room in one line.
+	nameCells = 45
+)
 
-// Document lays out a report.
+// Document lays out a report: a line for each of several processes, then the worst in full.
 func Document(r report.Report) (d document.Document) {
-	shown := r.Processes
-	if len(shown) > 1 {
-		overview := document.Table{Header: []string{"Process", "Verdict", "Collections", "Main finding"}, Align: "llrl"}
-		for _, p := range shown {
-			finding := ""
-			if len(p.Findings) > 0 {
-				finding = p.Findings[0].Rule
-			}
-			overview.Add(p.Name, string(p.Verdict), p.Summary.Text(summary.Cycles), finding)
+	worstFirst := slices.SortedStableFunc(slices.Values(r.Processes), func(a, b report.Process) int {
+		return report.WorstFirst(a.Verdict, b.Verdict)
+	})
+	count := len(worstFirst)
+	if count > 1 {
+		d.Add(document.Title{Subject: units.Plural(count, "process") + ", the worst first"},
+			overview(worstFirst[:min(listedFirst, count)]))
+	}
+	if count > listedFirst {
+		d.Add(document.Paragraph(fmt.Sprintf("The other %s are no worse.", units.Count(int64(count-listedFirst)))),
+			document.Details{overview(worstFirst[listedFirst:])})
+	}
+	for i := range worstFirst[:min(wholeInText, count)] {
+		if i == 0 {
+			d.Add(layout.Process(&worstFirst[i])...)
+		} else {
+			d.Add(document.Details(layout.Process(&worstFirst[i])))
 		}
-		d.Add(document.Title{Subject: units.Plural(len(shown), "process")}, overview)
 	}
-	if len(shown) > wholeInText {
-		shown = slices.Clone(shown)
-		slices.SortStableFunc(shown, func(a, b report.Process) int { return report.WorstFirst(a.Verdict, b.Verdict) })
-		shown = shown[:wholeInText]
-		d.Add(document.Paragraph(fmt.Sprintf("The %d with the worst verdicts follow. --format json has them all.", wholeInText)))
-	}
-	for i := range shown {
-		d.Add(layout.Process(&shown[i])...)
+	if count > wholeInText {
+		d.Add(document.Details{document.Paragraph(
+			fmt.Sprintf("Only the worst %d are shown whole. --format json has them all.", wholeInText))})
 	}
 	return d
+}
+
+func overview(processes []report.Process) document.Table {
+	table := document.Table{Header: []string{"Process", "Verdict", "Main finding"}, Align: "lll"}
+	for _, p := range processes {
+		finding := ""
+		if len(p.Findings) > 0 {
+			finding = p.Findings[0].Rule
+		}
+		// Paths and restarts differ at the end.
+		name := []rune(p.Name)
+		if len(name) > nameCells {
+			name = append([]rune("…"), name[len(name)-nameCells+1:]...)
+		}
+		table.Add(string(name), string(p.Verdict), finding)
+	}
+	return table
 }

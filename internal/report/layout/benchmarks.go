@@ -46,7 +46,7 @@ func packageOf(b report.Benchmark) string {
 func benchmarkStep(p *report.Process) document.Field {
 	const compare = "To judge a change, run them with -count=6 before and after it, " +
 		"and give both outputs to gctriage compare."
-	next, top := document.Field{Label: "Next", Lines: []string{compare}}, p.Benchmarks[0]
+	next, top := document.Field{Lines: []string{compare}}, p.Benchmarks[0]
 	switch {
 	case top.Bytes == nil:
 		next.Code = "go test -run '^$' -bench . -benchmem " + safetext.Shell(packageOf(top))

@@ -25,13 +25,13 @@ var gcPartLabels = map[latency.Part]string{
 	latency.Processors: "taking the processors", latency.LockHolder: "stalling a lock's holder",
 }
 
-// shownShare leaves the crumbs out of a table.
+// shownShare leaves tiny shares out of a table.
 const shownShare = 0.01
 
-// RequestSentence gives the requests' figures, where no finding does; otherwise it is empty.
-func RequestSentence(p *report.Process) string {
+// requestSentence gives the requests' figures; it is empty without any.
+func requestSentence(p *report.Process) string {
 	l := p.Latency
-	if l == nil || l.Requests == nil || leads(p) && p.Findings[0].ShownBy == rules.Requests {
+	if l == nil || l.Requests == nil {
 		return ""
 	}
 	return fmt.Sprintf("%s in the trace: p50 %s, p99 %s.", units.Plural(int(l.Requests.Value), "request"),
@@ -65,7 +65,7 @@ func LatencyTables(p *report.Process) (d document.Document) {
 			}
 		}
 	}
-	return append(d, document.Section("Where goroutines' time went, but for waiting idle"+within, groups)...)
+	return append(d, document.Section("Where goroutines' time went, except idle waiting"+within, groups)...)
 }
 
 func causeTable(rows []latency.Row) document.Table {

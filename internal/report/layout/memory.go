@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -176,4 +177,23 @@ func MemoryTable(m summary.Memory) document.Document {
 		table.Add(w.Total.Label, w.Total.Size, "", "")
 	}
 	return document.Section(w.Heading+", "+w.Moment+" (≈ is estimated)", table, document.Bullets(w.Notes))
+}
+
+// largestParts is how many parts of memory a sentence names.
+const largestParts = 3
+
+// memorySentence names the largest parts of the process's memory. It is empty where only the heap is known.
+func memorySentence(m summary.Memory) string {
+	w := DescribeMemory(m)
+	if w == nil || m.Total.Of != summary.WholeRSS && m.Total.Of != summary.WholeGo {
+		return ""
+	}
+	rows := slices.SortedStableFunc(slices.Values(w.Rows), func(a, b MemoryRow) int { return cmp.Compare(b.Share, a.Share) })
+	var parts []string
+	for _, row := range rows[:min(largestParts, len(rows))] {
+		if row.Share >= notedShare {
+			parts = append(parts, strings.ToLower(row.Label[:1])+row.Label[1:]+" "+row.Size)
+		}
+	}
+	return fmt.Sprintf("%s was %s: %s.", w.Total.Label, w.Total.Size, strings.Join(parts, ", "))
 }

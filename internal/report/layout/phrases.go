@@ -1,15 +1,14 @@
 package layout
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
-	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/sites"
@@ -27,82 +26,34 @@ func SeverityTone(s rules.Severity) document.Tone {
 	return map[rules.Severity]document.Tone{rules.Warning: document.Doubtful, rules.Critical: document.Bad}[s]
 }
 
-// CostSentences say what the collector costs, and what that divides by.
-func CostSentences(p *report.Process) []string {
-	if p.Thin() {
-		return nil
+// costSentence says what the collector costs, and what that divides by. The cost must be known.
+func costSentence(p *report.Process) string {
+	switch {
+	case p.Cost.Negligible:
+		return "GC took almost no CPU."
+	case p.Cost.Vague():
+		return "GC's share of the CPU is not known yet: add a CPU profile."
 	}
-	s := p.Summary
-	lines := []string{"GC's share of the CPU is unknown."}
-	if cost := p.Cost; cost != nil && cost.Negligible {
-		lines[0] = "GC took almost no CPU. The process used so little that shares of it mislead."
-	} else if cost != nil && cost.Guessed {
-		// The middle of so wide a range would be taken for a finding.
-		bounds := cmp.Or(cost.Share.Range(summary.UsedCPUShare), summary.UsedCPUShare.Format(cost.Share.High))
-		lines[0] = fmt.Sprintf("GC took perhaps %s of %s: a guess from %s.", bounds, cost.Of, cost.Share.From)
-	} else if cost != nil {
-		basis := string(cost.Share.Basis)
-		if bounds := cost.Share.Range(summary.CapacityShare); cost.Share.Basis != quantity.Measured && bounds != "" {
-			basis += ", " + bounds
-		}
-		lines[0] = fmt.Sprintf("GC took %v: %s.", cost, basis)
-	}
-	var facts []string
-	if s.Has(summary.Cycles) {
-		fact := about(s, summary.Cycles) + " collections"
-		if s.Get(summary.Cycles).Value == 1 {
-			fact = "1 collection"
-		}
-		if s.Has(summary.Duration) {
-			fact += " in " + about(s, summary.Duration)
-		}
-		if s.Has(summary.CycleInterval) {
-			fact += ", one every " + s.Text(summary.CycleInterval)
-		}
-		facts = append(facts, fact)
-	}
-	if s.Has(summary.RequestsPerCycle) {
-		facts = append(facts, s.Text(summary.RequestsPerCycle)+" requests per collection")
-	}
-	if s.Get(summary.PauseMax).Above(0) {
-		facts = append(facts, "longest pause "+about(s, summary.PauseMax))
-	} else if mean := s.MeanPause(); mean.Above(0) {
-		longest := "unknown"
-		if s.Get(summary.PauseBound).Below(s.Get(summary.PauseTotal).Value) {
-			longest = "at most " + s.Text(summary.PauseBound)
-		}
-		facts = append(facts, "mean pause "+summary.PauseTotal.Format(mean.Value)+" a cycle, the longest "+longest)
-	}
-	if len(facts) > 0 {
-		lines = append(lines, strings.Join(facts, "; ")+".")
-	}
-	if requests := RequestSentence(p); requests != "" {
-		lines = append(lines, requests)
-	}
-	return lines
+	return "GC took " + shareText(p.Cost) + "."
 }
 
-var questionNames = map[rules.Question]string{
-	rules.CPUCost:         "GC's CPU",
-	rules.LongPauses:      "pauses",
-	rules.HeapGrowth:      "heap growth",
-	rules.GoroutineGrowth: "goroutine growth",
-	rules.RoomInBudget:    "room in the memory budget",
+func shareText(cost *rules.Cost) string {
+	if cost.Guessed { // the middle of so wide a range would be taken for a finding
+		return fmt.Sprintf("at most %s of %s (estimated)", units.Percent(cost.Share.High), cost.Of)
+	}
+	return fmt.Sprintf("%v (%s)", cost, cost.Share.Basis)
 }
 
-// CheckedSentences say which questions "healthy" answers, and which it does not.
-func CheckedSentences(p *report.Process) []string {
-	list := func(questions []rules.Question) string {
-		var words []string
-		for _, q := range questions {
-			words = append(words, questionNames[q])
-		}
-		return strings.Join(words, ", ") + "."
+// cycleSentence says how often the collector ran; it is empty where that is unknown.
+func cycleSentence(s *summary.Summary) string {
+	if !s.Get(summary.Cycles).Above(0) || !s.Has(summary.Duration) {
+		return ""
 	}
-	if len(p.Unchecked) == 0 {
-		return []string{list(p.Checked)}
+	text := about(s, summary.Cycles) + " collections ran"
+	if s.Get(summary.Cycles).Value == 1 {
+		text = "1 collection ran"
 	}
-	return []string{list(p.Checked), "Not checked: " + list(p.Unchecked)}
+	return capital(text) + " in " + about(s, summary.Duration) + "."
 }
 
 // cyclesText prints a predicted count, which in a short window may be a fraction.
@@ -119,52 +70,6 @@ func about(s *summary.Summary, key summary.Key) string {
 		return "about " + s.Text(key)
 	}
 	return s.Text(key)
-}
-
-// GainSentence says what a setting is predicted to change.
-func GainSentence(p *report.Process, to *model.Prediction) string {
-	s := p.Summary
-	memory := to.PeakRSS.WithRange(summary.PeakRSS)
-	if s.Has(summary.PeakRSS) {
-		memory = s.Text(summary.PeakRSS) + " → " + memory
-	}
-	mark := summary.MarkCPU.Format(p.Model.MarkCPU().Value) + " → " + summary.MarkCPU.Format(to.MarkCPU.Value)
-	if p.Model.Guessed() {
-		mark = "perhaps " + mark
-	}
-	return fmt.Sprintf("Predicted for the same work: collections %s → %s, mark CPU %s, peak memory %s.",
-		s.Text(summary.Cycles), cyclesText(to.Cycles.Value), mark, memory)
-}
-
-// UnknownSentences say what was not measured or checked, and how to get it,
-// the most useful first.
-func UnknownSentences(p *report.Process) (lines []string) {
-	if p.Thin() {
-		return []string{"All about the collector: its CPU, its pauses and its settings."}
-	}
-	var hints []string
-	lacking := map[string][]string{}
-	add := func(what, hint string) {
-		if lacking[hint] == nil {
-			hints = append(hints, hint)
-		}
-		lacking[hint] = append(lacking[hint], what)
-	}
-	for _, gap := range []struct {
-		key  summary.Key
-		what string
-	}{{summary.MarkCPU, "GC CPU time"}, {summary.ProcessCPU, "process CPU"}, {summary.PeakRSS, "RSS"}} {
-		if !p.Summary.Has(gap.key) {
-			add(gap.what, gap.key.Info().Hint)
-		}
-	}
-	for _, skip := range p.Skipped {
-		add(skip.Rule, skip.Hint)
-	}
-	for _, hint := range hints {
-		lines = append(lines, strings.Join(slices.Compact(lacking[hint]), ", ")+": "+hint+".")
-	}
-	return lines
 }
 
 // sparkline draws values as bars from zero to their largest.

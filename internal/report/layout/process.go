@@ -16,109 +16,39 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-const (
-	// The first screen has this many lines, and at most this many unknowns.
-	screenLines, firstUnknowns = 24, 2
-	shownSites                 = 5
-	sparkWidth                 = 40
-)
+const shownSites, sparkWidth = 5, 40
 
 // Process is the whole report on a process: a first screen, then the details.
 func Process(p *report.Process) document.Document {
-	screen, unknown := firstScreen(p)
-	screen.Add(document.Details(details(p, unknown)))
-	return screen
-}
-
-// Verdict is a process's title, then its cost, cause and setting as fields.
-func Verdict(p *report.Process) (d document.Document) {
-	d.Add(document.Title{Subject: p.Name, Status: string(p.Verdict), Tone: VerdictTone(p.Verdict), Sentence: p.Headline})
-	for _, field := range Circumstances(p) {
-		d.Add(field)
+	s := firstScreen(p)
+	d, tables := s.document(), tables(p)
+	// Without a finding, a profile's own table is the answer.
+	if p.Thin() && lead(p) == nil && len(tables) > 0 && slices.Concat(d, tables[0]).Height() <= fullScreen {
+		d, tables = append(d, tables[0]...), tables[1:]
 	}
-	d.Add(document.Field{Label: "Cost", Lines: CostSentences(p)})
-	if leads(p) {
-		f, labels := p.Findings[0], [2]string{"Cause", "Fix"}
-		if f.Severity == rules.Info {
-			labels = [2]string{"Found", "Next"}
-		}
-		d.Add(document.Field{Label: labels[0], Lines: []string{f.Rule + ": " + f.Message}},
-			document.Field{Label: labels[1], Lines: []string{f.Advice}})
-	}
-	d.Add(NextStep(p))
-	if p.Verdict == report.Healthy {
-		d.Add(document.Field{Label: "Checked", Lines: CheckedSentences(p)})
-	}
-	var also []string
-	for _, f := range p.Findings[min(1, len(p.Findings)):] {
-		if f.Severity != rules.Info {
-			also = append(also, f.Rule)
-		}
-	}
-	if also != nil {
-		d.Add(document.Field{Label: "Also", Lines: []string{strings.Join(also, ", ") + ": see below."}})
-	}
-	if best := p.Recommendation; best != nil {
-		lines := append([]string{GainSentence(p, best)}, p.Notes.Caveats()...)
-		d.Add(document.Field{Label: "Try", Code: best.Setting.String(), Lines: lines})
-	} else if len(p.Notes.Caveats()) > 0 {
-		d.Add(document.Field{Label: "Setting", Lines: p.Notes.Caveats()})
-	} else if p.Verdict == report.Healthy {
-		d.Add(document.Field{Label: "Setting", Lines: []string{"Leave the collector's settings as they are."}})
-	}
+	d.Add(document.Details(slices.Concat(
+		document.Section("More on the verdict", fields(s.rest)...),
+		document.Section("Notes", document.Bullets(slices.DeleteFunc(p.Notes.Remarks(), s.says))),
+		OtherFindings(p), settingDetails(p), slices.Concat(tables...), WhatIfs(p), sparklines(p.Summary.Timeline),
+		Measurements(p.Summary), document.Section("Unknown, and how to get it", document.Bullets(UnknownSentences(p))),
+	)))
 	return d
 }
 
-// firstScreen is the verdict and the unknowns that fit. It also returns the rest.
-func firstScreen(p *report.Process) (d document.Document, unknown []string) {
-	d, unknown = Verdict(p), UnknownSentences(p)
-	for n := min(firstUnknowns, len(unknown)); n > 0; n-- {
-		if with := slices.Concat(d, document.Document{document.Field{Label: "Unknown", Lines: unknown[:n]}}); with.Height() <= screenLines {
-			return with, unknown[n:]
-		}
-	}
-	return d, unknown
-}
-
-// leads reports whether the first finding is the reason for the verdict, or else all
-// that can be said of memory.
-func leads(p *report.Process) bool {
-	if len(p.Findings) == 0 {
-		return false
-	}
-	f := p.Findings[0]
-	return f.Severity != rules.Info || p.Verdict == report.Unknown && f.Problem == rules.Memory && p.Summary.Ended == summary.NotSeen
-}
-
-// details is all that follows the first screen, the most useful first.
-func details(p *report.Process, unknown []string) (d document.Document) {
-	d.Add(document.Section("Notes", document.Bullets(p.Notes.Remarks()))...)
-	d.Add(OtherFindings(p)...)
-	d.Add(BenchmarkTable(p)...)
-	d.Add(LatencyTables(p)...)
-	d.Add(MemoryTable(p.Memory)...)
+// tables are those that the sources fill, the most useful first.
+func tables(p *report.Process) []document.Document {
+	all := []document.Document{BenchmarkTable(p), LatencyTables(p)}
 	for _, list := range SiteLists(p) {
-		d.Add(siteTable(list)...)
+		all = append(all, siteTable(list))
 	}
-	d.Add(GoroutineTable(p)...)
-	d.Add(ProfileSplit(p.Summary)...)
-	d.Add(TraceTables(p)...)
-	d.Add(CaptureList(p)...)
-	d.Add(WhatIfs(p)...)
-	d.Add(sparklines(p.Summary.Timeline)...)
-	d.Add(Measurements(p.Summary)...)
-	d.Add(document.Section("Also unknown", document.Bullets(unknown))...)
-	return d
+	all = append(all, GoroutineTable(p), MemoryTable(p.Memory), ProfileSplit(p.Summary), TraceTables(p), CaptureList(p))
+	return slices.DeleteFunc(all, func(d document.Document) bool { return len(d) == 0 })
 }
 
 // OtherFindings lists the findings that Verdict does not give in full.
 func OtherFindings(p *report.Process) document.Document {
-	others := p.Findings
-	if leads(p) {
-		others = others[1:]
-	}
 	var items document.Bullets
-	for _, f := range others {
+	for _, f := range otherFindings(p) {
 		items = append(items, Finding(f))
 	}
 	return document.Section("Also found", items)
@@ -137,11 +67,13 @@ func WhatIfs(p *report.Process) document.Document {
 	table := document.Table{Header: []string{"Setting", "Collections", "Mark CPU", "Peak memory", "Range"}, Align: "lrrrl"}
 	var warnings document.Bullets
 	if p.Model.Guessed() {
-		warnings = append(warnings, "No source gives mark CPU, so it is a guess from "+p.Model.MarkCPU().From+". The ratios between rows are sounder.")
+		warnings = append(warnings, "No source gives mark CPU, so it is a guess from "+p.Model.MarkCPU().From+
+			". The ratios between rows are more reliable.")
 	}
 	heading, limit := "What if (predicted for the same work)", p.Model.Setting().Limit
-	keepsLimit := limit != gc.NoLimit && !slices.ContainsFunc(p.Predictions, func(row model.Prediction) bool { return row.Setting.Limit != limit })
-	if keepsLimit {
+	keepsLimit := limit != gc.NoLimit &&
+		!slices.ContainsFunc(p.Predictions, func(row model.Prediction) bool { return row.Setting.Limit != limit })
+	if keepsLimit && !p.Summary.LimitIsFar() {
 		heading = fmt.Sprintf("What if (predicted for the same work, under the limit of %v)", limit)
 	}
 	for _, row := range p.Predictions {

@@ -20,7 +20,7 @@ const (
 )
 
 var errTooManyPassages error = TooMany{fmt.Errorf(
-	"more than %s dumps, kill records and the like; cut the log down to the period in question",
+	"more than %s dumps, kill records and similar texts; cut the log down to the period in question",
 	units.Count(MaxPassages))}
 
 // A Passage is evidence of another kind that stood in a log.

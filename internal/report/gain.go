@@ -1,0 +1,47 @@
+package report
+
+import (
+	"github.com/gctriage/gctriage/internal/base/quantity"
+	"github.com/gctriage/gctriage/internal/model"
+	"github.com/gctriage/gctriage/internal/summary"
+)
+
+// A Gain is what the recommended setting is predicted to change. A saving is negative.
+type Gain struct {
+	Goal model.Goal `json:"goal"`
+	// CPUShare divides by the CPU that the process used. Where that is unknown,
+	// CPUCores is given instead. Both are nil where GC's cost is only a wide range.
+	CPUShare *quantity.Quantity `json:"cpu_share"`
+	CPUCores *quantity.Quantity `json:"cpu_cores"`
+	// Collections divides by their present number.
+	Collections quantity.Quantity `json:"collections_share"`
+	Memory      quantity.Quantity `json:"peak_rss_bytes"`
+}
+
+// gainOf scales the cost that the report shows, so that a saving is never more than that.
+func (p *Process) gainOf(goal model.Goal, to model.Prediction) *Gain {
+	s, now := p.Summary, p.Model.Predict(p.Model.Setting())
+	change := func(q quantity.Quantity, from float64) quantity.Quantity {
+		q.Value, q.Low, q.High = q.Value-from, q.Low-from, q.High-from
+		return q
+	}
+	g := &Gain{
+		Goal:        goal,
+		Collections: change(to.Cycles.Times(1/now.Cycles.Value), 1),
+		Memory:      change(to.PeakRSS, s.Get(summary.PeakRSS).Or(now.PeakRSS.Value)),
+	}
+	if g.Collections.Value >= 0 { // a rescue, whatever was asked for
+		g.Goal = model.GoalMemory
+	}
+	if p.Cost == nil || p.Cost.Vague() || p.Cost.Guessed || now.MarkCPU.Value == 0 {
+		return g
+	}
+	faults := now.MarkCPU.Value - to.MarkCPU.Value - p.Model.SavedCPU(now, to)
+	marking := change(to.MarkCPU.Times(1/now.MarkCPU.Value), 1-faults/now.MarkCPU.Value)
+	if used := s.Get(summary.UsedCPUShare); used != nil && p.Cost.Share == *used {
+		g.CPUShare = new(marking.Times(used.Value))
+	} else if s.Has(summary.CapacityShare, summary.Procs) && used == nil {
+		g.CPUCores = new(marking.Times(p.Cost.Share.Value * s.Get(summary.Procs).Value))
+	}
+	return g
+}
