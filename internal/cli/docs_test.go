@@ -44,7 +44,7 @@ func TestGeneratedDocs(t *testing.T) {
 
 func rulesPage() (page string) {
 	for _, rule := range rules.All() {
-		page += "\n## " + rule.ID + "\n\n" + rule.Headline + "\n\n- **Fires:** " + rule.When + "\n- **Why:** " + rule.Why + "\n- **Cure:** " + rule.Cure + "\n"
+		page += "\n## " + rule.ID + "\n\n" + rule.Headline + "\n\n- **Fires:** " + rule.When + "\n- **Why:** " + rule.Why + "\n- **Fix:** " + rule.Cure + "\n"
 	}
 	return page
 }
@@ -65,6 +65,9 @@ func commandsPage(t *testing.T) string {
 	var page strings.Builder
 	for _, cmd := range commands() {
 		page.WriteString("\n## " + cmd.Name() + "\n\n`gctriage " + cmd.Use + "`\n\n" + cmd.Short + ".\n\n")
+		if cmd.Long != "" {
+			page.WriteString("```text\n" + cmd.Long + "\n```\n\n")
+		}
 		table := document.Table{Header: []string{"Flag", "Meaning"}, Align: "ll"}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			value, usage := pflag.UnquoteUsage(f)

@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestProgressInAPipeIsPlainAndRare(t *testing.T) {
@@ -30,4 +32,20 @@ func TestProgressOnATerminalIsOneLine(t *testing.T) {
 		!strings.HasSuffix(got, "\x1b[2K\r") {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestOnlySlowWorkHasAStatus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for length, want := range map[time.Duration]bool{quietTime / 2: false, 2 * quietTime: true} {
+			var out strings.Builder
+			p := (&app{stderr: &out}).newProgress()
+			p.terminal = true
+			done := p.during("Reading")
+			time.Sleep(length)
+			done()
+			if strings.Contains(out.String(), "Reading (1 s)") != want {
+				t.Errorf("after %v: got %q", length, out.String())
+			}
+		}
+	})
 }

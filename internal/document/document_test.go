@@ -86,3 +86,35 @@ func TestColourOnlyWhenStyled(t *testing.T) {
 		}
 	}
 }
+
+func TestDetailsShowOnRequestAndInMarkdown(t *testing.T) {
+	d := Document{Paragraph("First."), Details{Paragraph("Second."), Details{Paragraph("Third.")}}}
+	var markdown strings.Builder
+	if err := d.Markdown(&markdown); err != nil {
+		t.Fatal(err)
+	}
+	const whole = "First.\n\nSecond.\n\nThird.\n"
+	if d.String() != whole || markdown.String() != whole {
+		t.Errorf("got %q and %q", d, markdown.String())
+	}
+	if got := d.Brief().String(); got != "First.\n\nAdd --details for the full report.\n" {
+		t.Errorf("the brief text is %q", got)
+	}
+	if got := d[:1].Brief().String(); got != "First.\n" {
+		t.Errorf("without details, it is %q", got)
+	}
+}
+
+func TestCommandsCanBeCopied(t *testing.T) {
+	const command = "gctriage analyze --pid PID --duration 5m"
+	for n := range 40 {
+		if got := (Document{Paragraph(strings.Repeat("a ", n) + command + " shows it.")}).String(); !strings.Contains(got, command) {
+			t.Errorf("the command is broken in %q", got)
+		}
+	}
+	long := Field{Label: "Next", Code: "go test " + strings.Repeat("x", 50) + " -bench 'a b c d e f' ."}
+	want := "Next       go test " + strings.Repeat("x", 50) + " -bench \\\n             'a b c d e f' .\n"
+	if got := (Document{long}).String(); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

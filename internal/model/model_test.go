@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -215,7 +216,7 @@ func TestRecommendationsAreSafe(t *testing.T) {
 			// The limit may do nothing, so run the service without it.
 			alone := service
 			alone.GOGC, alone.Cycles = float64(best.Setting.GOGC), 200
-			if heap := summarize(t, alone.Recording(), 0).Get(summary.HeapPeak).Value; heap > float64(budget) || !strings.Contains(strings.Join(advice.Notes, " "), "GOGC alone") {
+			if heap := summarize(t, alone.Recording(), 0).Get(summary.HeapPeak).Value; heap > float64(budget) || !strings.Contains(strings.Join(slices.Concat(advice.Notes, advice.Reserves), " "), "GOGC alone") {
 				t.Fatalf("service %d, %s: GOGC=%d alone takes %v of %v; notes %q", i, goal, best.Setting.GOGC, units.Bytes(heap), budget, advice.Notes)
 			}
 		}
@@ -233,7 +234,7 @@ func TestRecommendsTheKnee(t *testing.T) {
 	if best := recommend(64*units.GiB, GoalCPU).Best; best == nil || best.Setting.GOGC < 400 || best.Setting.GOGC > 1600 {
 		t.Errorf("with memory to spare: %+v", best)
 	}
-	if advice := recommend(0, GoalCPU); advice.Best == nil || advice.Best.PeakRSS.High > 200*mib || !strings.Contains(advice.Notes[0], "No --memory") {
+	if advice := recommend(0, GoalCPU); advice.Best == nil || advice.Best.PeakRSS.High > 200*mib || !strings.Contains(advice.Notes[0], "Pass --memory") {
 		t.Errorf("without a budget: %+v", advice)
 	}
 	if best := recommend(0, GoalMemory).Best; best == nil || best.Setting.GOGC >= 100 || best.Setting.Limit != gc.NoLimit {

@@ -50,7 +50,7 @@ func TestALeakGetsNoSetting(t *testing.T) {
 		t.Fatalf("the steady service got no setting: %q", p.Notes.Caveats())
 	}
 	service.Live = func(seconds float64) float64 { return 30 + (seconds-600)/5 }
-	if p := judge(); p.Recommendation != nil || !strings.Contains(strings.Join(p.Notes.Caveats(), " "), "keeps growing") {
+	if p := judge(); p.Recommendation != nil || !strings.Contains(strings.Join(p.Notes.Caveats(), " "), "fixes a leak") {
 		t.Errorf("the leaking one got %+v, with %q", p.Recommendation, p.Notes.Caveats())
 	}
 }

@@ -38,7 +38,7 @@ func TestHealthyOnlyWhereTheQuestionWasAnswered(t *testing.T) {
 		"asked about latency":  {profile, model.GoalLatency, Unknown, "pauses"},
 		"asked about memory":   {profile, model.GoalMemory, Unknown, "grows"},
 		"asked about a budget": {profile.With(summary.MemoryBudget, quantity.Exact(1<<30, "test")), "", Unknown, "budget"},
-		"a third of a core":    {logOf(wide, nil), "", Unknown, "may take real CPU"},
+		"a third of a core":    {logOf(wide, nil), "", Unknown, "may be expensive"},
 		"killed":               {logOf(fixture.Service{}, func(s *summary.Summary) { s.Ended = summary.Killed }), "", Unknown, "was killed"},
 		"a doubtful rise":      {logOf(fixture.Service{}, func(s *summary.Summary) { s.HeapTrend.Course = summary.Unsure }), "", Unknown, "rising"},
 	} {

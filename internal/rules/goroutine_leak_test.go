@@ -98,7 +98,7 @@ func TestOneDumpSuggestsALeak(t *testing.T) {
 		{"gRPC streams", "gRPC stream", parked{count: 150, stack: "google.golang.org/grpc.newClientStreamWithParams.func4"},
 			[]parked{{count: 50, stack: "google.golang.org/grpc.(*clientStream).RecvMsg main.f"}}},
 		{"tickers", "Ticker.Stop", parked{count: 1000, state: "select", stack: "main.(*janitor).run"}, nil},
-		{"by number alone", "way out", parked{count: 1000, stack: "main.f"}, nil},
+		{"by number alone", "each one can end", parked{count: 1000, stack: "main.f"}, nil},
 		{"a quarter of all", "nobody sends", parked{count: 2000, state: "chan receive", stack: "main.f"}, []parked{busy(6000)}},
 		{"workers for each request", "nobody sends", parked{count: 1000, state: "chan receive", stack: "main.worker", start: recording.Apart}, nil},
 		{"of all ages", "never cancelled", parked{count: 100, state: "select", stack: "main.f", minutes: []int{10, 20, 30}}, nil},
@@ -163,7 +163,7 @@ func TestALogOfManyDumps(t *testing.T) {
 	for i := range int64(500) {
 		dumps = append(dumps, dumpOf(parked{count: 1 + i, stack: "main.f"}))
 	}
-	if f, _ := judgeDumps(t, dumps...); f == nil || !strings.Contains(f.Message, "rose by 499, to 500") {
+	if f, _ := judgeDumps(t, dumps...); f == nil || !strings.Contains(f.Message, "rose by 499, and there are 500 now") {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -54,7 +54,7 @@ func TestThePatternOfPausesNamesTheirCause(t *testing.T) {
 	}
 	anyGo := pausing(0, 0, 0, 50)
 	anyGo.known = func(s *summary.Summary) { s.Runtime = gc.Version{} }
-	const work, stall, waiting = "so it is work", "this is a stalled thread", "throttling"
+	const work, stall, waiting = "so it is GC work", "the cause is a delayed thread", "throttling"
 	for name, test := range map[string]struct {
 		scene
 		says, omits []string

@@ -179,7 +179,7 @@ var cases = map[string]struct {
 		{Service: service{Live: fixture.Steady(2000), Rate: 150, Price: 500 * ms, Procs: 24}},
 		{Service: service{Live: fixture.Steady(2000), Rate: 1500, Price: 6000 * ms, Procs: 24}},
 	}},
-	"limit-thrash": {scene{Service: service{Live: fixture.Steady(950), Cap: 940, Rate: 50, Price: 500 * ms}}, "GOGC has no effect", []scene{
+	"limit-thrash": {scene{Service: service{Live: fixture.Steady(950), Cap: 940, Rate: 50, Price: 500 * ms}}, "raise GOMEMLIMIT", []scene{
 		{Service: service{Live: fixture.Steady(550), Cap: 940, Rate: 200, Price: 500 * ms, Noise: 0.1}},
 		{Service: service{Live: fixture.Steady(950), GOGC: 10, Rate: 100, Price: 500 * ms, Noise: 0.02}},
 	}},
@@ -225,7 +225,7 @@ var cases = map[string]struct {
 	},
 	"spare-memory": {
 		fires: scene{Service: churning, keys: roomy, known: inFleet(400, nil)},
-		says:  "A limit of 640 MiB is predicted to do, with GOGC=100 GOMEMLIMIT=",
+		says:  "A limit of 640 MiB is predicted to be enough, with GOGC=100 GOMEMLIMIT=",
 		misses: []scene{
 			{Service: churning, keys: roomy},
 			{Service: churning, keys: roomy, known: inFleet(0, nil)},
@@ -300,12 +300,23 @@ func TestIdleHoursDoNotHideABusyMinute(t *testing.T) {
 	r := scene{Service: busy, each: func(i int, c *gc.Cycle) {
 		c.Start += time.Duration(max(0, i-169)) * 2 * time.Minute
 	}}.evaluate(t)
-	if f := find(r, "small-heap-churn"); f == nil || !strings.Contains(r.Cost.Of, "busy stretch") {
+	if f := find(r, "small-heap-churn"); f == nil || !strings.Contains(r.Cost.Of, "busy period") {
 		t.Errorf("cost %v, findings %+v", r.Cost, r.Findings)
 	}
 }
 
-func TestWasteComesBeforeKnobs(t *testing.T) {
+func TestThrottlingComesBeforeThePausesThatItCauses(t *testing.T) {
+	for quota, want := range map[float64]string{0.5: "set GOMAXPROCS=1,", 64: "or use less CPU"} {
+		found := scene{each: pauseOnce(150 * ms), keys: keys{summary.ThrottledShare: 0.8, summary.CPUQuota: quota}}.
+			evaluate(t).Findings
+		if len(found) < 2 || found[0].Rule != "cpu-contention" || found[1].Rule != "long-pause" ||
+			!strings.Contains(found[0].Advice, want) {
+			t.Errorf("with a quota of %v: got %+v, want %q", quota, found, want)
+		}
+	}
+}
+
+func TestWasteComesBeforeSettings(t *testing.T) {
 	r := scene{Service: churning, sites: []float64{0.6}}.evaluate(t)
 	if len(r.Findings) != 2 || r.Findings[0].Rule != "allocation-hotspot" {
 		t.Errorf("findings %+v", r.Findings)
@@ -344,7 +355,7 @@ func TestTheOnlyCollectionsAreNotAdvisedAway(t *testing.T) {
 
 func TestTheCureForABlockThatDoesNotFit(t *testing.T) {
 	for budget, says := range map[units.Bytes]string{
-		180: "about 100 MiB lands at once on the 100 MiB", 90: "No setting can fit", 0: "lands on the heap at once",
+		180: "about 100 MiB is allocated at once, on top of 100 MiB", 90: "No setting can fit", 0: "is allocated at once",
 	} {
 		rec := fixture.Blocks{Size: 100, Cycles: 30}.Recording()
 		s, err := summary.Build(rec, summary.Options{Memory: budget * units.MiB})

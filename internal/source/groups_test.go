@@ -73,7 +73,7 @@ func metricsOf(started, lastGC, count int) string {
 func TestMatching(t *testing.T) {
 	h1, h2, h3, h4, log := heapAt(1), heapAt(2), heapAt(3), heapAt(4), cycles(1, 20)
 	cpu := madeCPU()
-	const guess, byPath, several = "which is a guess", "Only its path tells", "of several processes"
+	const guess, byPath, several = "which is a guess", "Only its path separates", "of several processes"
 	tests := []struct {
 		name       string
 		loose      bool

@@ -107,7 +107,7 @@ func TestDurationOfScrapes(t *testing.T) {
 	woken.Scrapes[0].LastGC = woken.Scrapes[0].LastGC.Add(-100 * time.Second)
 	s := summarise(t, woken, Options{})
 	wantNear(t, s, Duration, 60, 2, quantity.Estimated)
-	wantNote(t, s, "no clock")
+	wantNote(t, s, "no timestamps")
 
 	undated := steadyService.pair(func(c *recording.Scrape) { c.LastGC = time.Time{} })
 	wantUnknown(t, summarise(t, undated, Options{}), Duration, AllocationRate, CycleInterval)
@@ -156,7 +156,7 @@ func TestSettingAndLiveHeapFromCounters(t *testing.T) {
 func TestProcessOutranksFlags(t *testing.T) {
 	s := summarise(t, steadyService.pair(func(c *recording.Scrape) { c.GOGC = new(100) }), Options{GOGC: new(400)})
 	wantNear(t, s, GOGC, 100, 0, quantity.Measured)
-	wantNote(t, s, "in place of --gogc")
+	wantNote(t, s, "instead of --gogc")
 }
 
 func TestCostFromCounters(t *testing.T) {

@@ -76,11 +76,11 @@ func TestEmptyAndStaleProfiles(t *testing.T) {
 	if s.Sites != nil {
 		t.Errorf("got sites %v, want unknown", s.Sites)
 	}
-	wantNote(t, with(heapOf(time.Minute, heapAt(1, 100, 0, 1))), "stale: it holds 100 MiB of the 5.62 GiB")
+	wantNote(t, with(heapOf(time.Minute, heapAt(1, 100, 0, 1))), "out of date: it holds 100 MiB of the 5.62 GiB")
 
 	snapshot := heapOf(0, heapAt(1, 100, 0, 1))
 	s = with(snapshot, snapshot)
-	wantNote(t, s, "hardly advanced")
+	wantNote(t, s, "barely changed")
 	wantSites(t, "allocating", s.Sites, sites.Site{Line: 1, Share: 1})
 
 	wantUnknown(t, summarise(t, &recording.Recording{Heaps: []recording.HeapProfile{heapOf(time.Minute)}}, Options{}), Allocated, AllocationRate)
@@ -114,7 +114,7 @@ func TestACPUProfileBetweenCyclesClearsNothing(t *testing.T) {
 	}
 	s := summarise(t, &recording.Recording{CPU: unmarked(119 * time.Second)}, Options{})
 	wantUnknown(t, s, UsedCPUShare, MarkCPU)
-	wantNote(t, s, "No collection fell in the CPU profile")
+	wantNote(t, s, "No collection ran in the CPU profile")
 
 	// The runtime's timer has run one by now, and the log has one every ten seconds.
 	logged := fixture.Service{}.Recording()

@@ -39,21 +39,27 @@ func costSentence(p *report.Process) string {
 
 func shareText(cost *rules.Cost) string {
 	if cost.Guessed { // the middle of so wide a range would be taken for a finding
-		return fmt.Sprintf("at most %s of %s (estimated)", units.Percent(cost.Share.High), cost.Of)
+		return fmt.Sprintf("at most %s of %s, estimated", units.Percent(cost.Share.High), cost.Of)
 	}
-	return fmt.Sprintf("%v (%s)", cost, cost.Share.Basis)
+	return fmt.Sprintf("%v, %s", cost, cost.Share.Basis)
 }
 
-// cycleSentence says how often the collector ran; it is empty where that is unknown.
-func cycleSentence(s *summary.Summary) string {
-	if !s.Get(summary.Cycles).Above(0) || !s.Has(summary.Duration) {
-		return ""
+// cycleSentences say how often the collector ran and, where only totals are known, how long it paused.
+func cycleSentences(s *summary.Summary) (lines []string) {
+	if cycles := s.Get(summary.Cycles); cycles.Above(0) {
+		text := about(s, summary.Cycles) + " collections ran"
+		if cycles.Value == 1 {
+			text = "1 collection ran"
+		}
+		if s.Has(summary.Duration) {
+			text += " in " + about(s, summary.Duration)
+		}
+		lines = append(lines, capital(text)+".")
 	}
-	text := about(s, summary.Cycles) + " collections ran"
-	if s.Get(summary.Cycles).Value == 1 {
-		text = "1 collection ran"
+	if mean := s.MeanPause(); mean.Above(0) && !s.Has(summary.PauseMax) {
+		lines = append(lines, "The mean pause was "+units.Seconds(mean.Value)+" a cycle; the longest is unknown.")
 	}
-	return capital(text) + " in " + about(s, summary.Duration) + "."
+	return lines
 }
 
 // cyclesText prints a predicted count, which in a short window may be a fraction.

@@ -74,9 +74,9 @@ func (s *screen) addEvidence(p *report.Process) (costShown bool) {
 	// Without a finding, what the rules could not decide is the nearest thing to an answer.
 	switch undecided := p.Notes.On(report.OnAnalysis); {
 	case f == nil && len(undecided) > 0:
-		s.add(label, useful, undecided...)
+		s.add(label, useful, append(undecided, cycleSentences(p.Summary)...)...)
 	case f == nil:
-		s.add(label, useful, cycleSentence(p.Summary), memorySentence(p.Memory))
+		s.add(label, useful, append(cycleSentences(p.Summary), memorySentence(p.Memory))...)
 	case f.Problem == rules.Outage || f.Problem == rules.Memory:
 		s.add(label, useful, memorySentence(p.Memory))
 	}
