@@ -14,14 +14,14 @@ import (
 // Make one with [NewGroups].
 type Groups[K comparable, V any] struct {
 	table table[K, V]
-	// lists are to Edit what the table's drafts are to Update.
+	// lists are to Edit what the table's scratches are to Update.
 	lists [store.Shards][]V
 }
 
 // maxListRows bounds the lists that are kept from one Edit to the next.
 const maxListRows = 256
 
-var errGroupFull = errors.New("flat: the rows of one key are beyond the limit of 1 GiB")
+var errGroupFull = errors.New("flat: the rows of one key are over the limit of 1 GiB")
 
 // NewGroups returns an empty table, or an error that names the field of K or V
 // that cannot be stored.
@@ -108,7 +108,7 @@ func (g *Groups[K, V]) Update(key K, i int, change func(*V)) bool {
 	if !p.has(i) {
 		return false
 	}
-	row := g.table.draft(s)
+	row := g.table.scratch(s)
 	defer discard(row)
 	p.decode(row, i, g.table.strings)
 	change(row)

@@ -69,18 +69,18 @@ func (m *Map[K, V]) update(key K, change func(*V), create bool) bool {
 	if !e.Found() && (!create || s.Closed()) {
 		return false
 	}
-	draft := m.table.draft(s)
-	defer discard(draft)
+	scratch := m.table.scratch(s)
+	defer discard(scratch)
 	if e.Found() {
-		m.decode(draft, s, e)
+		m.decode(scratch, s, e)
 	} else {
-		discard(draft)
+		discard(scratch)
 	}
-	change(draft)
+	change(scratch)
 
 	s.Data.Lock()
 	defer s.Data.Unlock()
-	m.write(s, encoded, e, draft, m.table.values.TailSize(draft))
+	m.write(s, encoded, e, scratch, m.table.values.TailSize(scratch))
 	return e.Found()
 }
 

@@ -47,9 +47,9 @@ type table[K comparable, V any] struct {
 	keys    *layout.Key[K]
 	values  *layout.Value[V]
 	strings layout.Strings
-	// drafts are the values that callbacks work on, each guarded by its
+	// scratches are the values that callbacks work on, each guarded by its
 	// shard's Writer lock. A local variable would escape to the heap.
-	drafts [store.Shards]*V
+	scratches [store.Shards]*V
 }
 
 func (t *table[K, V]) init(shapeOf func(*layout.Value[V]) store.Shape, options []Option) (err error) {
@@ -80,18 +80,18 @@ func (t *table[K, V]) init(shapeOf func(*layout.Value[V]) store.Shape, options [
 	return nil
 }
 
-// draft returns a value for a callback to work on. Pass it to discard afterwards.
-func (t *table[K, V]) draft(s *store.Shard) *V {
-	if t.drafts[s.Number()] == nil {
-		t.drafts[s.Number()] = new(V)
+// scratch returns a value for a callback to work on. Pass it to discard afterwards.
+func (t *table[K, V]) scratch(s *store.Shard) *V {
+	if t.scratches[s.Number()] == nil {
+		t.scratches[s.Number()] = new(V)
 	}
-	return t.drafts[s.Number()]
+	return t.scratches[s.Number()]
 }
 
-// discard zeroes a draft, so that its strings pin no block.
-func discard[V any](draft *V) {
+// discard zeroes a scratch, so that its strings pin no block.
+func discard[V any](scratch *V) {
 	var zero V
-	*draft = zero
+	*scratch = zero
 }
 
 func (t *table[K, V]) delete(key K) bool {

@@ -96,7 +96,7 @@ func (c Config) validate() error {
 		value units.Bytes
 	}{{"budget", units.Bytes(c.Budget)}, {"memory limit", units.Bytes(c.MemoryLimit)}} {
 		if size.value != 0 && size.value < minSize {
-			return fmt.Errorf("a %s of %v is too small to run in; give at least %v", size.name, size.value, minSize)
+			return fmt.Errorf("a %s of %v is too small; use at least %v", size.name, size.value, minSize)
 		}
 	}
 	switch {
@@ -105,19 +105,19 @@ func (c Config) validate() error {
 	case !(c.Headroom >= 0 && c.Headroom <= maxHeadroom):
 		return headroomError(c.Headroom)
 	case c.Ramp < 0 || c.ThrashAfter < 0:
-		return errors.New("a time is negative; give 0 for its default")
+		return errors.New("a duration is negative; use 0 for the default of Ramp or ThrashAfter")
 	case c.Interval != 0 && c.Interval < minInterval:
-		return fmt.Errorf("an interval of %v is too short; give at least %v", c.Interval, minInterval)
+		return fmt.Errorf("an interval of %v is too short; use at least %v", c.Interval, minInterval)
 	}
 	return nil
 }
 
 func gogcError(gogc int) error {
-	return fmt.Errorf("GOGC is %d; give 1 to %d (the governor never turns the collector off)", gogc, control.MaxGOGC)
+	return fmt.Errorf("GOGC is %d; use 1 to %d (the governor never turns the collector off)", gogc, control.MaxGOGC)
 }
 
 func headroomError(headroom float64) error {
-	return fmt.Errorf("headroom is %v; give more than 0 and at most %d", headroom, maxHeadroom)
+	return fmt.Errorf("headroom is %v; use more than 0 and at most %d", headroom, maxHeadroom)
 }
 
 func (c Config) mode() Mode {

@@ -14,28 +14,28 @@ const (
 	faultBudget
 	faultLimit
 	faultRamp
-	faultRival
+	faultOtherCode
 	faultThrashing
 	faultCapture
 	faultKinds
 )
 
 const (
-	textBudget    = "the budget is above the cgroup's memory limit, so it can't prevent a kill; lower it or leave it out"
-	textLimit     = "the memory limit is above the budget, so it can't prevent a kill; lower it or leave it to the governor"
-	textRamp      = "the ramp is held short of its GOGC, which would take memory too near the budget"
-	textRival     = "other code has changed GOGC or the memory limit, and was overruled; remove it or stop the governor"
-	textThrashing = "the collector is thrashing: the live heap leaves no room under the limit; shed load or add memory"
+	textBudget    = "the budget is above the cgroup's memory limit, so it cannot prevent a kill; lower or remove it"
+	textLimit     = "the memory limit is above the budget, so it cannot prevent a kill; lower or remove it"
+	textRamp      = "the ramp has paused below its target GOGC, which would bring memory too near the budget"
+	textOtherCode = "other code has changed GOGC or the memory limit; the governor set it back, so remove that code"
+	textThrashing = "the collector is thrashing: the live heap leaves no room under the limit; reduce load or add memory"
 )
 
-// faults remembers what is wrong, so that each fault is told once.
+// faults remembers what is wrong, so that each fault is logged once.
 type faults struct {
 	byKind  [faultKinds]string
 	present []string // replaced, never changed in place
 }
 
 // noteFaults brings the faults up to date and returns the new ones.
-func (l *loop) noteFaults(in control.Sample, d control.Decision, disturbed bool) (news []string) {
+func (l *loop) noteFaults(in control.Sample, d control.Decision, disturbed bool) (added []string) {
 	var now [faultKinds]string
 	when := func(condition bool, kind int, text string) {
 		if condition {
@@ -53,8 +53,8 @@ func (l *loop) noteFaults(in control.Sample, d control.Decision, disturbed bool)
 	when(cgroupLimit != 0 && in.Budget > cgroupLimit, faultBudget, textBudget)
 	when(in.Budget != 0 && d.Limit > in.Budget && d.Limit != control.NoLimit, faultLimit, textLimit)
 	when(d.HeldBack, faultRamp, textRamp)
-	// This one stays, or a rival with a timer would fill the log.
-	when(disturbed || l.faults.byKind[faultRival] != "", faultRival, textRival)
+	// This one stays, or code that makes its change on a timer would fill the log.
+	when(disturbed || l.faults.byKind[faultOtherCode] != "", faultOtherCode, textOtherCode)
 	when(d.Sustained, faultThrashing, textThrashing)
 	if now == l.faults.byKind {
 		return nil
@@ -67,11 +67,11 @@ func (l *loop) noteFaults(in control.Sample, d control.Decision, disturbed bool)
 		}
 		present = append(present, fault)
 		if fault != l.faults.byKind[kind] {
-			news = append(news, fault)
+			added = append(added, fault)
 		}
 	}
 	l.faults = faults{now, present}
-	return news
+	return added
 }
 
 func logMode(logger *slog.Logger, s Status) {
@@ -81,21 +81,21 @@ func logMode(logger *slog.Logger, s Status) {
 		}
 		return units.Bytes(n).String()
 	}
-	settings := logger.With("gogc", s.GOGC, "memory_limit", size(s.MemoryLimit))
+	line := logger.With("gogc", s.GOGC, "memory_limit", size(s.MemoryLimit))
 	switch {
 	case s.Mode == ModeStopped:
-		settings.Info("governor: stopped")
+		line.Info("governor: stopped")
 		return
 	case s.ObserveOnly:
-		settings = settings.With("observe_only", true)
+		line = line.With("observe_only", true)
 	}
 	switch {
 	case !s.SteersGOGC && !s.SteersLimit:
-		settings = settings.With("left_alone", "gogc,memory_limit")
+		line = line.With("left_alone", "gogc,memory_limit")
 	case !s.SteersGOGC:
-		settings = settings.With("left_alone", "gogc")
+		line = line.With("left_alone", "gogc")
 	case !s.SteersLimit:
-		settings = settings.With("left_alone", "memory_limit")
+		line = line.With("left_alone", "memory_limit")
 	}
-	settings.Info("governor: "+string(s.Mode)+" mode", "budget", size(s.Budget))
+	line.Info("governor: "+string(s.Mode)+" mode", "budget", size(s.Budget))
 }

@@ -104,7 +104,7 @@ func decodeObject(text []byte) (map[string]json.RawMessage, error) {
 	case err != nil || object == nil:
 		return nil, errors.New(`want a JSON object, such as {"gogc": 400}`)
 	case len(bytes.TrimSpace(text[decoder.InputOffset():])) != 0:
-		return nil, errors.New("text follows the JSON object")
+		return nil, errors.New("more text follows the JSON object")
 	}
 	keys := make(map[string]json.RawMessage, len(object))
 	for key, raw := range object {

@@ -61,7 +61,7 @@ func Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !Admit() {
 			w.Header().Set("Retry-After", "1")
-			http.Error(w, "the server is short of memory; try again shortly", http.StatusServiceUnavailable)
+			http.Error(w, "the server has too little memory; try again soon", http.StatusServiceUnavailable)
 			return
 		}
 		next.ServeHTTP(w, r)

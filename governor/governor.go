@@ -48,11 +48,11 @@ type Governor struct {
 	loop loop
 
 	// mu is held for neither, so Status and Stop stay prompt.
-	mu      sync.Mutex
-	config  Config // as given, without the file's settings
-	knobs   knobs
-	status  Status
-	stopped bool
+	mu       sync.Mutex
+	config   Config // as given, without the file's settings
+	settings settings
+	status   Status
+	stopped  bool
 
 	pressure atomic.Int32
 	gate     gate
@@ -146,7 +146,7 @@ func (g *Governor) Stop() {
 		return
 	}
 	g.stopped = true
-	g.knobs.restore()
+	g.settings.restore()
 	status := stoppedStatus()
 	status.Adjustments, status.Releases = g.status.Adjustments, g.status.Releases
 	g.status = status

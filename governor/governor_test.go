@@ -369,7 +369,7 @@ func BenchmarkTick(b *testing.B) {
 		b.Fatal(err)
 	}
 	defer g.Stop()
-	b.Run("thorough", func(b *testing.B) {
+	b.Run("full", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
 			step(g)

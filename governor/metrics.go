@@ -66,7 +66,7 @@ func writeStatus(page *expose.Page, s Status) {
 	if s.Pressure != PressureUnknown {
 		page.Gauge(prefix+"pressure", "Memory pressure: 1 low, 2 high, 3 critical.", float64(s.Pressure))
 	}
-	page.Gauge(prefix+"thrashing", "1 while the limit has cycles running back to back.", flag(s.Thrashing))
+	page.Gauge(prefix+"thrashing", "1 while the memory limit makes the collector run almost without stopping.", flag(s.Thrashing))
 	page.Gauge(prefix+"faults", "How many faults are present; the log describes them.", float64(len(s.Faults)))
 	page.Counter(prefix+"adjustments_total", "Changes of GOGC or the memory limit.", float64(s.Adjustments))
 	page.Counter(prefix+"releases_total", "Collections that the governor forced.", float64(s.Releases))

@@ -12,8 +12,8 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
-// hurryFactor is the most by which moving memory shortens the interval.
-const hurryFactor = 20
+// maxSpeedUp is the most by which moving memory shortens the interval.
+const maxSpeedUp = 20
 
 // loop is what a tick works with.
 type loop struct {
@@ -26,8 +26,8 @@ type loop struct {
 	faults  faults
 	box     *blackbox.Box // nil without a folder for captures
 	capture blackbox.Options
-	// thoroughAt is when the file and the cgroup are next due.
-	thoroughAt time.Time
+	// fullReadAt is when the file and the cgroup are next due.
+	fullReadAt time.Time
 }
 
 func (l *loop) configure(base Config) {
@@ -43,7 +43,7 @@ func (l *loop) configure(base Config) {
 			l.box = blackbox.Open(capture, func(page *expose.Page) { writeStatus(page, Running().Status()) })
 		}
 	}
-	l.base, l.thoroughAt = base, time.Time{}
+	l.base, l.fullReadAt = base, time.Time{}
 	l.merge()
 }
 
@@ -55,25 +55,25 @@ func (l *loop) merge() {
 	}
 	l.policy = l.config.policy()
 	if observed && !l.config.ObserveOnly {
-		l.state = control.State{} // a ramp that was only imagined has proved nothing
+		l.state = control.State{} // a ramp that was never applied has proved nothing
 	}
 }
 
 // read takes a sample, and the slower readings too once in an interval.
 func (l *loop) read() control.Sample {
 	now := time.Now()
-	thorough := !now.Before(l.thoroughAt)
-	if thorough {
-		l.thoroughAt = now.Add(l.config.interval())
+	full := !now.Before(l.fullReadAt)
+	if full {
+		l.fullReadAt = now.Add(l.config.interval())
 		if l.watcher != nil && l.watcher.poll(l.base) {
 			l.merge()
 		}
 	}
-	return l.probe.Sample(units.Bytes(l.config.Budget), thorough)
+	return l.probe.Sample(units.Bytes(l.config.Budget), full)
 }
 
 // tick reads, decides and acts, and returns the time until the next tick. It
-// allocates only when there is news. The caller holds g.turn.
+// allocates only when it has something to log. The caller holds g.turn.
 func (g *Governor) tick() time.Duration {
 	l := &g.loop
 	in := l.read()
@@ -84,9 +84,9 @@ func (g *Governor) tick() time.Duration {
 		return l.config.interval()
 	}
 	var d control.Decision
-	l.policy.Own = g.knobs.own(in.InForce)
+	l.policy.Own = g.settings.own(in.InForce)
 	l.state, d = control.Step(l.state, l.policy, in)
-	news := l.noteFaults(in, d, g.knobs.disturbed(in.InForce))
+	newFaults := l.noteFaults(in, d, g.settings.disturbed(in.InForce))
 	before := g.status
 	g.publish(in, d)
 	g.act(in, d)
@@ -97,14 +97,14 @@ func (g *Governor) tick() time.Duration {
 	if status.Mode != before.Mode || status.ObserveOnly != before.ObserveOnly {
 		logMode(l.config.logger(), status)
 	}
-	for _, fault := range news {
+	for _, fault := range newFaults {
 		l.config.logger().Warn("governor: " + fault)
 	}
 	interval := l.config.interval()
-	wait := min(max(d.Within, interval/hurryFactor, minInterval), interval)
+	wait := min(max(d.Within, interval/maxSpeedUp, minInterval), interval)
 	// A tick that would come just after the file and the cgroup are due, or just
 	// before, is moved to that time.
-	if due := time.Until(l.thoroughAt); due < wait+wait/2 {
+	if due := time.Until(l.fullReadAt); due < wait+wait/2 {
 		wait = due
 	}
 	return wait
@@ -134,15 +134,15 @@ func (g *Governor) publish(in control.Sample, d control.Decision) {
 	g.pressure.Store(int32(d.Pressure))
 }
 
-// act carries a decision out. The caller holds g.mu.
+// act applies a decision. The caller holds g.mu.
 func (g *Governor) act(in control.Sample, d control.Decision) {
 	config := &g.loop.config
 	if config.ObserveOnly {
-		g.knobs.restore()
+		g.settings.restore()
 		g.gate.set(false)
 		return
 	}
-	g.status.Adjustments += g.knobs.apply(in.InForce, d)
+	g.status.Adjustments += g.settings.apply(in.InForce, d)
 	g.gate.set(d.Pressure == control.Critical)
 
 	if d.Release && g.releasing.CompareAndSwap(false, true) {

@@ -9,12 +9,12 @@ import (
 	"github.com/gctriage/gctriage/internal/base/safetext"
 )
 
-// maxFileSize is some hundred times the size of a file with every key.
+// maxFileSize is hundreds of times the size of a file with every key.
 const maxFileSize = 64 << 10
 
 var errFileTooLarge = fmt.Errorf("larger than %d KiB", maxFileSize>>10)
 
-// watcher follows Config.File by opening it afresh and comparing contents.
+// watcher follows Config.File by opening it again and comparing contents.
 // That sees every kind of change: a write within one timestamp, a rename, and
 // the swap of a directory's symlink by which Kubernetes updates a ConfigMap.
 type watcher struct {
@@ -27,7 +27,7 @@ type watcher struct {
 	readErr error  // or why there were none
 	good    []byte // the last valid contents; nil if none yet
 	// pending is a problem seen once. A plain write empties the file for a
-	// moment, so problems are told only if they are still there the next time.
+	// moment, so problems are reported only if they are still there the next time.
 	pending, problem string
 }
 

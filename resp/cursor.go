@@ -32,10 +32,10 @@ func (s *scanner) advanceSlow(c *cursor) bool {
 	case c.left == 0 || s.kind == broken:
 	case s.kind == end:
 		if c.left != streamed || c.pairs && c.read%2 != 0 {
-			s.failf("an aggregate ends too soon")
+			s.failf("an array, set or map ends too soon")
 		}
 	case c.read == s.maxElements:
-		s.failf("a streamed aggregate is beyond the limit of %d that resp.MaxElements sets", s.maxElements)
+		s.failf("a streamed array, set or map is over the limit of %d that resp.MaxElements sets", s.maxElements)
 	default:
 		c.read++
 		return true
@@ -62,7 +62,7 @@ func (s *scanner) first() {
 		s.skip()
 	}
 	if s.kind == end {
-		s.failf("an end marker stands outside any aggregate")
+		s.failf("an end marker is outside any array, set or map")
 		s.kind = broken
 	}
 }

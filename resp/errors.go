@@ -61,7 +61,7 @@ type FramingError struct {
 }
 
 func (e *FramingError) Error() string {
-	return "resp: " + e.Err.Error() + " (the stream is out of step; close the connection)"
+	return "resp: " + e.Err.Error() + " (no more replies can be read; close the connection)"
 }
 
 func (e *FramingError) Unwrap() error { return e.Err }

@@ -50,5 +50,5 @@ func ExampleDecoder_Read() {
 	// 0 ERR no such key
 	// 0 resp: cannot decode "two" into int: invalid syntax
 	// 3 <nil>
-	// 0 resp: unexpected EOF (the stream is out of step; close the connection)
+	// 0 resp: unexpected EOF (no more replies can be read; close the connection)
 }

@@ -155,11 +155,11 @@ func (known planner) planField(c candidate) (*plan, error) {
 func wins(i int, all []candidate) (bool, error) {
 	c := all[i]
 	var tie *candidate
-	for j, rival := range all {
-		if j == i || rival.name != c.name {
+	for j, other := range all {
+		if j == i || other.name != c.name {
 			continue
 		}
-		if order := c.compare(rival); order > 0 {
+		if order := c.compare(other); order > 0 {
 			return false, nil
 		} else if order == 0 {
 			tie = &all[j]

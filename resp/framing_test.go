@@ -15,7 +15,7 @@ import (
 )
 
 // framingErrors decodes input in every way, both keeping and skipping what it
-// holds, and returns the errors, each of which must say "out of step".
+// holds, and returns the errors, each of which must be a FramingError.
 func framingErrors(t *testing.T, input string, options ...resp.Option) []error {
 	t.Helper()
 	errs := append(errorsOf[any](t, input, options), errorsOf[int](t, input, options)...)

@@ -158,7 +158,7 @@ func (s *scanner) length(line []byte, limit int, option string) int {
 	case errors.Is(err, strconv.ErrSyntax):
 		s.failf("malformed length %s", excerpt(line))
 	case err != nil || n > uint64(limit):
-		s.failf("length %s is beyond the limit of %d that resp.%s sets", excerpt(line), limit, option)
+		s.failf("length %s is over the limit of %d that resp.%s sets", excerpt(line), limit, option)
 	default:
 		return int(n)
 	}
@@ -178,7 +178,7 @@ func (s *scanner) readString(line []byte, keep bool) {
 		if body := s.bulk(n, true); len(body) >= formatSize && body[formatSize-1] == ':' {
 			s.body = body[formatSize:]
 		} else {
-			s.failf("verbatim string %s names no format", excerpt(body))
+			s.failf("verbatim string %s has no format prefix", excerpt(body))
 		}
 	case prefix == '!':
 		s.kind, s.body = failure, s.bulk(n, keep)
@@ -201,7 +201,7 @@ func (s *scanner) readChunks(keep bool) {
 			return
 		}
 		if n > s.maxLength-total {
-			s.failf("a streamed string is beyond the limit of %d that resp.MaxLength sets", s.maxLength)
+			s.failf("a streamed string is over the limit of %d that resp.MaxLength sets", s.maxLength)
 			return
 		}
 		total += n
@@ -220,6 +220,6 @@ func (s *scanner) startAggregate(k kind, line []byte) {
 	if s.kind = k; s.count == absent {
 		s.kind = null
 	} else if s.depth >= s.maxDepth {
-		s.failf("nesting is beyond the limit of %d that resp.MaxDepth sets", s.maxDepth)
+		s.failf("nesting is over the limit of %d that resp.MaxDepth sets", s.maxDepth)
 	}
 }

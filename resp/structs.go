@@ -21,7 +21,7 @@ func (s *state) decodeStruct(p *plan, v reflect.Value) (first *FieldError) {
 		if s.kind.isScalar() {
 			i, known = p.byName[string(s.body)]
 		} else {
-			first = cmp.Or(first, s.misfit("the name of a field of "+p.typ.String()))
+			first = cmp.Or(first, s.mismatch("the name of a field of "+p.typ.String()))
 		}
 		if !s.advance(&c, known) {
 			return cmp.Or(first, &FieldError{Err: errOddCount})

@@ -11,7 +11,7 @@ import (
 // A state is what one call of Decode or Read works with.
 //
 // Its methods decode the current token into a value that is zero, and consume
-// it whether or not it fits. They return the first misfit; a framing error is in
+// it whether or not it fits. They return the first mismatch; a framing error is in
 // s.err, and ends every loop.
 type state struct {
 	scanner
@@ -47,11 +47,11 @@ func (s *state) decode(p *plan, v reflect.Value) *FieldError {
 		return s.decodeInterface(v)
 	}
 	v.SetZero()
-	return s.misfit(p.typ.String())
+	return s.mismatch(p.typ.String())
 }
 
-// misfit consumes a token of the wrong shape.
-func (s *state) misfit(destination string) *FieldError {
+// mismatch consumes a token of the wrong shape.
+func (s *state) mismatch(destination string) *FieldError {
 	what := "an array"
 	switch {
 	case s.kind == failure:
@@ -128,12 +128,12 @@ func (s *state) decodeMap(p *plan, v reflect.Value) (first *FieldError) {
 
 func (s *state) decodeKey(p *plan, key reflect.Value) *FieldError {
 	if !s.kind.isScalar() {
-		return s.misfit("a map's key")
+		return s.mismatch("a map's key")
 	}
 	problem := s.decode(p, key)
 	// A decoding method may have put a slice into an interface.
 	if problem == nil && p.kind != reflect.String && !key.Comparable() {
-		return s.misfit("a map's key")
+		return s.mismatch("a map's key")
 	}
 	return problem
 }

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// maxTwins bounds the zones kept although an equivalent one is known.
-	// Keeping the very pointer lets a time come back == to what went in, but
+	// maxDuplicates bounds the zones kept although an equivalent one is known.
+	// Keeping the same pointer lets a time come back == to what went in, but
 	// time.Parse and time.LoadLocation can make a new one for every record.
-	maxTwins = 256
+	maxDuplicates = 256
 	// commonZones is how many zones are found without taking the lock. Most
 	// programs use only time.Local.
 	commonZones = 4
@@ -22,10 +22,10 @@ const (
 type zoneTable struct {
 	list atomic.Pointer[[]*time.Location] // append-only; zone n is at n-1
 
-	mu        sync.Mutex
-	byPointer map[*time.Location]uint32
-	byTraits  map[zoneTraits][]uint32
-	twins     int
+	mu         sync.Mutex
+	byPointer  map[*time.Location]uint32
+	byTraits   map[zoneTraits][]uint32
+	duplicates int
 }
 
 // zoneTraits describe a fixed zone fully, and tell most others apart.
@@ -73,21 +73,21 @@ func (z *zoneTable) number(zone *time.Location) uint32 {
 		return number
 	}
 	traits := traitsOf(zone)
-	twin := z.twin(zone, traits)
-	if twin != 0 && z.twins >= maxTwins && zone != time.Local {
-		return twin
+	equivalent := z.equivalent(zone, traits)
+	if equivalent != 0 && z.duplicates >= maxDuplicates && zone != time.Local {
+		return equivalent
 	}
 	number := z.add(zone)
-	if twin != 0 {
-		z.twins++
+	if equivalent != 0 {
+		z.duplicates++
 	} else {
 		z.byTraits[traits] = append(z.byTraits[traits], number)
 	}
 	return number
 }
 
-// twin returns the number of a known zone with the same name and rules, or 0.
-func (z *zoneTable) twin(zone *time.Location, traits zoneTraits) uint32 {
+// equivalent returns the number of a known zone with the same name and rules, or 0.
+func (z *zoneTable) equivalent(zone *time.Location, traits zoneTraits) uint32 {
 	for _, number := range z.byTraits[traits] {
 		if traits.fixed || reflect.DeepEqual(zone, z.zone(number)) {
 			return number
@@ -109,5 +109,5 @@ func (z *zoneTable) add(zone *time.Location) uint32 {
 
 func (z *zoneTable) reset() {
 	z.list.Store(nil)
-	z.byPointer, z.byTraits, z.twins = nil, nil, 0
+	z.byPointer, z.byTraits, z.duplicates = nil, nil, 0
 }

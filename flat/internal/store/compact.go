@@ -113,7 +113,7 @@ func (l *log) beginSweep() {
 }
 
 // judge returns 1 if the present sweep empties a chunk, and otherwise 0. That is
-// settled when the sweep first meets it, as moving some of its bodies frees nothing.
+// decided when the sweep first meets it, as moving some of its bodies frees nothing.
 func (l *log) judge(number int32) int {
 	c := &l.chunks[number]
 	if c.judged != l.sweeps {

@@ -14,7 +14,7 @@ import (
 // Shards is the number of independently locked parts of a table.
 const Shards = 32
 
-var errFull = errors.New("flat: the table is beyond its limit of 4 billion keys or 1 TiB")
+var errFull = errors.New("flat: the table is over its limit of 4 billion keys or 1 TiB")
 
 // A Table is a fixed set of shards.
 type Table struct {

@@ -41,7 +41,7 @@ const (
 )
 
 var (
-	errNoRoom   = errors.New("it is full of captures that matter more")
+	errNoRoom   = errors.New("it is full of more important captures")
 	errTooLarge = errors.New("a capture is too large")
 )
 

@@ -20,7 +20,7 @@ const (
 	// earlier has a later capture of the same process.
 	earlier
 	newest
-	// survived is the newest about memory of a process that then lived on, though perhaps not for long.
+	// survived is the newest about memory of a process that then kept running, though perhaps not for long.
 	survived
 	// beforeKill is the newest about memory of a process that is still in danger, or dead.
 	beforeKill
@@ -110,7 +110,7 @@ func surplus(all []stored, limit units.Bytes, now time.Time) (names []string) {
 }
 
 // leastWorth is the oldest of the lowest rank. But of the captures made before a kill, it is the one that came
-// soonest after another, on its own host if any did. So a crash loop thins out its own, and leaves its first, its
+// soonest after another, on its own host if any did. So a crash loop removes its own, and leaves its first, its
 // newest, and the one of a replica that was killed once.
 func leastWorth(all []stored) int {
 	lowest := slices.MinFunc(all, func(a, b stored) int { return cmp.Compare(a.rank, b.rank) }).rank

@@ -37,7 +37,7 @@ const (
 	// or the goroutines have risen by profileRise.
 	firstProfile, longestProfileGap = 500 * time.Millisecond, 10 * time.Minute
 	profileRise                     = 1.25
-	// They get profileShare of the time, after profileGrace for a process that dies young.
+	// They get profileShare of the time, after profileGrace for a process that is killed soon after it starts.
 	profileShare, profileGrace = 0.002, 100 * time.Millisecond
 )
 

@@ -50,7 +50,7 @@ func (all readings) warm() time.Time {
 	return all[0].taken.Add(min(all[len(all)-1].taken.Sub(all[0].taken)/5, longestWarmUp))
 }
 
-// riseBegan is when memory turned upward after a level spell, or else the time of the first reading. A leak of ten
+// riseBegan is when memory turned upward after a level period, or else the time of the first reading. A leak of ten
 // minutes would be lost in the readings of a week.
 func (all readings) riseBegan() time.Time {
 	// The live heap is measured only by a cycle, so it seems level between two of them however it grows.

@@ -91,7 +91,7 @@ func (r *recorder) take(now time.Time, l look) {
 func (r *recorder) capture(l look, latest reading, reasons []recording.Reason) {
 	left := room(l.Sample)
 	if left < roomToWrite && r.folder.written {
-		return // the last capture will have to do
+		return // the last capture must be enough
 	}
 	record := recording.Capture{
 		Format: recording.CaptureFormat, Taken: latest.taken.UTC(), Run: r.folder.run, Inside: true, Reasons: reasons,
@@ -137,7 +137,7 @@ func item(name string, taken time.Time, content []byte) evidence.Item {
 func (r *recorder) problem() string {
 	switch {
 	case r.failure != nil:
-		return fmt.Sprintf("cannot write captures to %s: %v; give it a volume with room, which this user may write to",
+		return fmt.Sprintf("cannot write captures to %s: %v; use a volume that has free space and that this user can write to",
 			r.folder.dir, rootCause(r.failure))
 	case r.flight != nil && r.flight.failure != nil:
 		return fmt.Sprintf("captures will have no trace: %v; a process can run only one flight recorder",

@@ -17,8 +17,8 @@ import (
 type troubles struct {
 	triggers         *trigger.Set
 	heap, goroutines climb
-	// endangered is when the process was last near a kill, until a capture has said that it survived.
-	endangered time.Time
+	// inDangerAt is when the process was last near a kill, until a capture has said that it survived.
+	inDangerAt time.Time
 
 	delays   []metrics.Sample
 	delaysAt time.Time
@@ -67,15 +67,15 @@ func (t *troubles) see(l look, r reading) []recording.Reason {
 		l.Budget != 0 && float64(used(l.Sample)) >= dangerShare*float64(l.Budget)
 	switch {
 	case slices.ContainsFunc(reasons, recording.Reason.NearKill):
-		t.endangered = now
-	case t.endangered.IsZero():
+		t.inDangerAt = now
+	case t.inDangerAt.IsZero():
 	case critical:
-		t.endangered = now
-	case now.Sub(t.endangered) >= survivalTime:
-		t.endangered = time.Time{}
+		t.inDangerAt = now
+	case now.Sub(t.inDangerAt) >= survivalTime:
+		t.inDangerAt = time.Time{}
 		reasons = append(reasons, recording.Reason{
 			Trigger: recording.OnSurvival,
-			Message: fmt.Sprintf("The process lived on, with %v in use.", used(l.Sample)),
+			Message: fmt.Sprintf("The process survived, with %v in use.", used(l.Sample)),
 		})
 	}
 	return reasons

@@ -43,8 +43,8 @@ const (
 )
 
 // followBudget returns the memory limit for in.Budget. It never exceeds
-// limitShare of it, so it is never laxer than the usual static limit.
-func followBudget(knob float64, in Sample, l load, old units.Bytes) units.Bytes {
+// limitShare of it, so it is never higher than the usual static limit.
+func followBudget(headroom float64, in Sample, l load, old units.Bytes) units.Bytes {
 	budget, live, overhead := float64(in.Budget), float64(in.Live), float64(in.Overhead)
 	margin := steadyYield
 	if l.nonGo.rising {
@@ -54,12 +54,12 @@ func followBudget(knob float64, in Sample, l load, old units.Bytes) units.Bytes 
 	most := open - max(margin*budget, float64(leastMargin), l.nonGo.ahead)
 
 	// The runtime aims some 3% under its limit, and fragmentation takes more.
-	wanted := overhead + 1.1*(l.peakLive+min(l.peakLive, bestRoom(knob, l, open)))
+	wanted := overhead + 1.1*(l.peakLive+min(l.peakLive, bestRoom(headroom, l, open)))
 	if float64(old) > wanted && float64(old) < 1.2*wanted {
 		wanted = float64(old) // it moves with each cycle, and GOGC bounds the heap anyway
 	}
 	limit := min(max(wanted, limitShare*budget-l.nonGo.high-l.nonGo.ahead), most)
-	// A limit under the live heap frees nothing more, and burns CPU trying. Nor
+	// A limit under the live heap frees nothing more, and wastes CPU. Nor
 	// is it worth squeezing a small heap in a large budget that others have filled.
 	floor := overhead + live + max(live/16+float64(heapMinimum), budget/100)
 	return units.Bytes(min(max(limit, floor), limitShare*budget))
@@ -80,12 +80,12 @@ func steadyLimit(old, wanted, budget units.Bytes) units.Bytes {
 // With room h, collecting takes cost × rate ÷ h cores, and the room itself is
 // worth price × h ÷ open. The sum is least at h = √(cost × rate × open ÷ price):
 // the rule of MemBalancer (arXiv:2204.10455).
-func bestRoom(knob float64, l load, open float64) float64 {
-	return knob * math.Sqrt(l.cycleCost()*l.rate*max(0, open)/budgetPrice)
+func bestRoom(headroom float64, l load, open float64) float64 {
+	return headroom * math.Sqrt(l.cycleCost()*l.rate*max(0, open)/budgetPrice)
 }
 
 // adaptGOGC returns the GOGC that gives the best room, as far as is safe.
-func adaptGOGC(knob float64, in Sample, l load, limit units.Bytes) int {
+func adaptGOGC(headroom float64, in Sample, l load, limit units.Bytes) int {
 	overhead := float64(in.Overhead)
 	if l.peakLive == 0 {
 		return defaultGOGC
@@ -93,10 +93,10 @@ func adaptGOGC(knob float64, in Sample, l load, limit units.Bytes) int {
 	open, most := float64(assumedBudget), float64(limit)-overhead
 	if in.Budget != 0 {
 		open = float64(in.Budget) - l.nonGo.high
-		most = min(most-l.burst(), min(knob*spareShare, maxSpareShare)*open-overhead)
+		most = min(most-l.burst(), min(headroom*spareShare, maxSpareShare)*open-overhead)
 	}
-	most = min(most, heapGoal(l.peakLive, in.Roots, defaultGOGC)+knob*extraShare*open)
-	goal := min(l.peakLive+bestRoom(knob, l, open), most)
+	most = min(most, heapGoal(l.peakLive, in.Roots, defaultGOGC)+headroom*extraShare*open)
+	goal := min(l.peakLive+bestRoom(headroom, l, open), most)
 	return max(gogcFor(goal, l.peakLive, in.Roots), defaultGOGC)
 }
 

@@ -56,9 +56,9 @@ func TestSettlesOnSteadyLoad(t *testing.T) {
 }
 
 func TestRoomFollowsTheSquareRoot(t *testing.T) {
-	room := func(knob float64, load demand) float64 {
+	room := func(headroom float64, load demand) float64 {
 		load.budget = 8192
-		h := simulation{policy: Policy{Headroom: knob}, load: steady(load)}.run(time.Minute).between(30, 60)
+		h := simulation{policy: Policy{Headroom: headroom}, load: steady(load)}.run(time.Minute).between(30, 60)
 		low, high := h.span(roomOf)
 		return (low + high) / 2
 	}
@@ -70,8 +70,8 @@ func TestRoomFollowsTheSquareRoot(t *testing.T) {
 		{"the formula", base, math.Sqrt(20 * mib * markPerByte * 100 * 8192 / budgetPrice)},
 		{"four times the rate", room(1, demand{live: 20, rate: 400}), 2 * base},
 		{"four times the live heap", room(1, demand{live: 80, rate: 100}), 2 * base},
-		{"twice the knob", room(2, demand{live: 20, rate: 100}), 2 * base},
-		{"half the knob", room(0.5, demand{live: 20, rate: 100}), base / 2},
+		{"twice the headroom", room(2, demand{live: 20, rate: 100}), 2 * base},
+		{"half the headroom", room(0.5, demand{live: 20, rate: 100}), base / 2},
 	} {
 		if test.got < 0.75*test.want || test.got > 1.3*test.want {
 			t.Errorf("%s: got %.0f MiB of room, want about %.0f", test.name, test.got, test.want)

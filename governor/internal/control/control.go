@@ -11,13 +11,13 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
-// The runtime's own values for a knob that is switched off.
+// The runtime's own values for a setting that is switched off.
 const (
 	Off                 = -1
 	NoLimit units.Bytes = math.MaxInt64
 )
 
-// Settings are the collector's two knobs.
+// Settings are GOGC and the memory limit.
 type Settings struct {
 	GOGC  int
 	Limit units.Bytes
@@ -34,7 +34,7 @@ type Policy struct {
 	Headroom float64
 	// Own is what the program runs with when the governor leaves it alone.
 	Own Settings
-	// KeepGOGC and KeepLimit leave a knob at Own, unless Fixed gives it.
+	// KeepGOGC and KeepLimit leave a setting at Own, unless Fixed gives it.
 	KeepGOGC, KeepLimit bool
 	// ThrashAfter is how long thrashing must last to raise the alarm.
 	ThrashAfter time.Duration
@@ -114,7 +114,7 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 	}
 	s.load = s.load.observe(s.last, in)
 	// Small corrections are skipped, but only between like decisions.
-	settled := s.started && p == s.policy && in.Budget == s.last.Budget
+	unchanged := s.started && p == s.policy && in.Budget == s.last.Budget
 
 	d := Decision{Settings: p.Own, NonGo: units.Bytes(s.load.nonGo.high)}
 	switch {
@@ -122,7 +122,7 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 		d.Limit, d.SteerLimit = p.Fixed.Limit, true
 	case in.Budget != 0 && !p.KeepLimit:
 		d.Limit, d.SteerLimit = followBudget(p.Headroom, in, s.load, s.decided.Limit), true
-		if settled {
+		if unchanged {
 			d.Limit = steadyLimit(s.decided.Limit, d.Limit, in.Budget)
 		}
 	}
@@ -136,7 +136,7 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 		d.GOGC, d.SteerGOGC = p.Fixed.GOGC, true
 	case p.Fixed.Limit == 0 && !p.KeepGOGC:
 		d.GOGC, d.SteerGOGC = adaptGOGC(p.Headroom, in, s.load, d.Limit), true
-		if settled {
+		if unchanged {
 			d.GOGC = steadyGOGC(s.decided.GOGC, d.GOGC)
 		}
 		d.GOGC = min(d.GOGC, guardGOGC(in, s.load.jump, d.Limit))
@@ -145,12 +145,12 @@ func Step(s State, p Policy, in Sample) (State, Decision) {
 		s.ramp = ramp{}
 	}
 
-	felt := in
+	assessed := in
 	if s.guarding && in.InForce.GOGC < defaultGOGC {
-		felt = unguarded(in)
+		assessed = unguarded(in)
 	}
 	s.guarding = d.SteerGOGC && p.Fixed.GOGC == 0 && d.GOGC < defaultGOGC
-	s.pressure, d.Alarm = s.pressure.assess(felt, s.load, p.ThrashAfter)
+	s.pressure, d.Alarm = s.pressure.assess(assessed, s.load, p.ThrashAfter)
 	d.Pressure, d.Thrashing, d.Sustained = s.pressure.level, s.pressure.thrashing, s.pressure.sustained
 	s.release, d.Release = s.release.consider(in, s.load, d)
 	d.Within = within(s.last, in)
@@ -175,6 +175,6 @@ func within(last, in Sample) time.Duration {
 	}
 	moved := max(allocated, float64(in.Resident-last.Resident)/budget)
 	const matters = 0.02 // of the budget
-	// A short lull, as while a cycle holds the program up, says little. So the wait at most doubles.
+	// A short quiet time, as while a cycle delays the program, says little. So the wait at most doubles.
 	return time.Duration(float64(in.Now-last.Now) * matters / max(moved, matters/2))
 }

@@ -27,7 +27,7 @@ func jump(last, in Sample) units.Bytes {
 // guardGOGC returns the most that GOGC may be in the cycle after a jump.
 //
 // When a cycle finds more to mark than the last one did, the runtime lets the heap run on to (1 + GOGC/100) × its
-// goal, whatever the limit (revise, in runtime/mgcpacer.go). Only a lower GOGC holds that in.
+// goal, whatever the limit (revise, in runtime/mgcpacer.go). Only a lower GOGC prevents that.
 func guardGOGC(in Sample, jump, limit units.Bytes) int {
 	if in.Budget == 0 || jump == 0 {
 		return MaxGOGC

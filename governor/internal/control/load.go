@@ -8,13 +8,13 @@ import (
 )
 
 // Time constants of the estimates. Each follows quickly in the direction where
-// lag does harm, and slowly in the other, so that bursts don't rock the knobs.
+// lag does harm, and slowly in the other, so that bursts do not make the settings swing.
 const (
 	rateRise   = 500 * time.Millisecond
 	rateFall   = 20 * time.Second
 	costWindow = 2 * time.Second
 	liveFall   = 10 * time.Second
-	// burstFall leaves nine tenths of a daily job's burst in mind when it comes again.
+	// burstFall leaves nine tenths of a daily job's burst remembered when it comes again.
 	burstFall   = 10 * 24 * time.Hour
 	shareWindow = time.Second
 )

@@ -6,7 +6,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
-// Level is how short of memory the process is.
+// Level is how near the process is to running out of memory.
 type Level int
 
 // The levels, in rising order.
@@ -21,7 +21,7 @@ const (
 	// Shares of the budget taken by memory that no collection can free.
 	highShare     = 0.70
 	criticalShare = 0.95
-	// With the live heap at crowdedShare of the memory open to Go, next to
+	// With the live heap at crowdedShare of the memory open to Go, almost
 	// nothing is left under the limit.
 	crowdedShare = 0.88
 	// overshootShare of the budget, resident for any reason, is a step from a kill.
@@ -110,7 +110,7 @@ func squeezed(in Sample, multiple float64) bool {
 	return float64(in.Goal-in.Live) < 0.9*multiple*float64(in.Live+in.Roots)
 }
 
-// thrashing reports whether the limit has cycles running back to back.
+// thrashing reports whether the limit makes cycles run almost without stopping.
 func thrashing(in Sample, l load, already bool) bool {
 	// The share is as old as the last cycle, and says nothing once they stop.
 	if in.Now-l.atCycle.Now > max(time.Second, 3*l.cycleGap) {
@@ -126,7 +126,7 @@ func thrashing(in Sample, l load, already bool) bool {
 }
 
 // Forced collections are at least minReleaseGap apart. Under lasting pressure
-// the gap doubles, lest they become a load of their own.
+// the gap doubles, so that they do not become a load of their own.
 const (
 	minReleaseGap = time.Second
 	maxReleaseGap = 16 * time.Second
@@ -141,7 +141,7 @@ type release struct {
 // consider decides whether to force a collection. A program that has stopped
 // allocating starts none itself, which does harm in two cases: it keeps its
 // garbage when the limit is cut, and once it sheds all load its live heap is
-// never measured again, so that it would shed for good.
+// never measured again, so that it would shed for ever.
 func (r release) consider(in Sample, l load, d Decision) (next release, force bool) {
 	if in.Mapped <= d.Limit || d.Limit > r.fitted {
 		r.fitted = d.Limit

@@ -3,22 +3,22 @@ package control
 import "time"
 
 // A ramp climbs only while the next stage would stay under climbShare of the
-// budget, and steps back at retreatShare. The gap keeps it from see-sawing.
+// budget, and steps back at retreatShare. The gap keeps it from going up and down.
 const (
 	climbShare   = 0.80
 	retreatShare = 0.85
-	// maxPatience bounds the stages waited after repeated retreats.
-	maxPatience = 64
+	// maxWaitStages bounds the stages waited after repeated retreats.
+	maxWaitStages = 64
 )
 
 // ramp doubles GOGC toward a target. The zero value is a ramp not yet begun.
 type ramp struct {
 	target, gogc int
 	since        time.Duration // when this stage began
-	// patience is how many stages to wait before climbing. Each retreat doubles
+	// waitStages is how many stages to wait before climbing. Each retreat doubles
 	// it, so that a stage that doesn't fit is tried ever more rarely.
-	patience int
-	heldBack bool
+	waitStages int
+	heldBack   bool
 }
 
 // advance moves the ramp on from the settings now chosen.
@@ -28,12 +28,12 @@ func (r ramp) advance(p Policy, in Sample, l load, now Settings) ramp {
 		if from <= 0 {
 			from = defaultGOGC
 		}
-		// A lower target applies at once: it is how an operator backs out.
-		r = ramp{target: p.Fixed.GOGC, gogc: min(from, p.Fixed.GOGC), since: in.Now, patience: 1}
+		// A lower target applies at once: it is how an operator undoes a change.
+		r = ramp{target: p.Fixed.GOGC, gogc: min(from, p.Fixed.GOGC), since: in.Now, waitStages: 1}
 	}
 
 	// filled is the share of the budget that a GOGC would come to use. Without a
-	// budget the limit stands in; without either, the share is nearly zero.
+	// budget the limit is used; without either, the share is nearly zero.
 	filled := func(gogc int) float64 {
 		peak := heapGoal(l.peakLive, in.Roots, gogc) + float64(in.Overhead)
 		if in.Budget == 0 {
@@ -49,8 +49,8 @@ func (r ramp) advance(p Policy, in Sample, l load, now Settings) ramp {
 	switch next := min(2*r.gogc, r.target); {
 	case retreat && r.gogc > defaultGOGC:
 		r.gogc, r.since, r.heldBack = max(r.gogc/2, defaultGOGC), in.Now, true
-		r.patience = min(2*r.patience, maxPatience)
-	case r.gogc == r.target || age/time.Duration(r.patience) < p.Ramp:
+		r.waitStages = min(2*r.waitStages, maxWaitStages)
+	case r.gogc == r.target || age/time.Duration(r.waitStages) < p.Ramp:
 	case near || filled(next) >= climbShare:
 		r.heldBack = true
 	default:

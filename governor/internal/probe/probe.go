@@ -103,14 +103,14 @@ func (p *Probe) Close() {
 func (p *Probe) Cgroup() (units.Bytes, error) { return p.groupLimit, p.groupErr }
 
 // Sample reads the process. Its budget is explicit, or the cgroup's if that is
-// 0. The cgroup is the dearest part, and is reread only if thorough is set.
-func (p *Probe) Sample(explicit units.Bytes, thorough bool) control.Sample {
+// 0. The cgroup costs the most to read, and is reread only if full is set.
+func (p *Probe) Sample(explicit units.Bytes, full bool) control.Sample {
 	// Go's memory is read on both sides of the system's. A heap that grew or
 	// shrank in between would otherwise pass for non-Go memory.
 	metrics.Read(p.values[:released+1])
 	before := p.mapped()
 	resident := p.process.pinned()
-	if thorough {
+	if full {
 		pinned := p.readCgroup()
 		after := p.process.pinned()
 		p.neighbours = max(0, pinned-max(resident, after))
@@ -169,7 +169,7 @@ func (p *Probe) readCgroup() units.Bytes {
 		memory.Limit, err = p.group.MemoryLimit() // sandboxes give no more
 	}
 	if p.groupErr = err; err != nil {
-		// The process may have been moved: look for its group afresh.
+		// The process may have been moved: look for its group again.
 		p.group.Close()
 		p.group = nil
 		p.noteCgroupError()
