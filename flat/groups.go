@@ -9,9 +9,15 @@ import (
 )
 
 // A Groups holds an ordered list of rows for each key, such as the items of
-// each player. It replaces a large map[K][]V and its lock, and its operations
-// cost what they would on such a slice. A key is present while it has rows.
-// Make one with [NewGroups].
+// each player. It replaces a large map[K][]V and its lock. A key is present while
+// it has rows. Make one with [NewGroups].
+//
+// Costs grow as they do for a slice. At and Count take constant time, and so on
+// average do Update and appending a row. Remove moves the later rows. Get, Put
+// and Edit copy all the rows of the key.
+//
+// A row's position can change between two calls if another goroutine removes
+// rows. [Groups.Edit] finds and changes a row in one step.
 type Groups[K comparable, V any] struct {
 	table table[K, V]
 	// lists are to Edit what the table's scratches are to Update.
@@ -94,7 +100,7 @@ func (g *Groups[K, V]) Put(key K, rows []V) {
 	g.put(s, encoded, s.Find(hash, encoded), rows)
 }
 
-// Update lets change alter row i of key, atomically, and reports whether there
+// Update calls change to modify row i of key, atomically, and reports whether there
 // was one. To choose a row by its content, use [Groups.Edit].
 //
 // The callback may read the table, but must not write to it or keep the pointer.
@@ -148,10 +154,8 @@ func (g *Groups[K, V]) Remove(key K, i int) bool {
 }
 
 // Edit passes copies of the rows of key, if any, to change, and replaces them
-// with those that it returns, atomically. It is the way to update or remove rows
-// by their content while other goroutines may be moving them.
-//
-// The callback may read the table, but must not write to it or keep the slice.
+// with those that it returns, atomically. The callback may change, add, remove or
+// sort rows. It may read the table, but must not write to it or keep the slice.
 func (g *Groups[K, V]) Edit(key K, change func(rows []V) []V) {
 	encoded := g.table.keys.Encode(&key)
 	s, hash := g.table.store.Locate(encoded)
@@ -190,13 +194,13 @@ func (g *Groups[K, V]) All() iter.Seq2[K, []V] {
 	}
 }
 
-// Clear removes every key and lets go of the table's memory.
+// Clear removes every key and releases the table's memory.
 func (g *Groups[K, V]) Clear() { g.table.clear() }
 
 // Stats describes the table's memory. Its cost does not depend on the table's size.
 func (g *Groups[K, V]) Stats() Stats { return g.table.stats() }
 
-// Close empties the table for good, as [Map.Close] does.
+// Close empties the table permanently, as [Map.Close] does.
 func (g *Groups[K, V]) Close() error { return g.table.close() }
 
 // To the store, a page is all tail.

@@ -23,7 +23,8 @@ func NewMap[K comparable, V any](options ...Option) (*Map[K, V], error) {
 	return m, nil
 }
 
-// Get returns a copy of the value of key, and whether there is one.
+// Get returns a copy of the value of key, and whether there is one. On the heap
+// it allocates only for byte slices.
 func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	encoded := m.table.keys.Encode(&key)
 	s, hash := m.table.store.Locate(encoded)
@@ -36,7 +37,7 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	return value, e.Found()
 }
 
-// Put stores a copy of value under key.
+// Put stores a copy of value under key, replacing any earlier value.
 func (m *Map[K, V]) Put(key K, value V) {
 	encoded := m.table.keys.Encode(&key)
 	s, hash := m.table.store.Locate(encoded)
@@ -46,7 +47,7 @@ func (m *Map[K, V]) Put(key K, value V) {
 	m.write(s, encoded, s.Find(hash, encoded), &value, tailSize)
 }
 
-// Update lets change alter the value of key, atomically, and reports whether
+// Update calls change to modify the value of key, atomically, and reports whether
 // there was one. For an absent key it does nothing.
 //
 // The callback may read the map, but must not write to it or keep the pointer.
@@ -101,15 +102,15 @@ func (m *Map[K, V]) All() iter.Seq2[K, V] {
 	}
 }
 
-// Clear removes every key and lets go of the map's memory.
+// Clear removes every key and releases the map's memory.
 func (m *Map[K, V]) Clear() { m.table.clear() }
 
 // Stats describes the map's memory. Its cost does not depend on the map's size.
 func (m *Map[K, V]) Stats() Stats { return m.table.stats() }
 
-// Close empties the map for good: from then on reads find nothing and writes
-// are ignored. Values read earlier stay valid. Only a map made with [OffHeap]
-// needs closing, and closing twice is harmless.
+// Close empties the map permanently: after it, reads find nothing and writes are
+// ignored. Other goroutines may be using the map, and values read earlier stay
+// valid. Only a map made with [OffHeap] needs closing. Closing twice is harmless.
 func (m *Map[K, V]) Close() error { return m.table.close() }
 
 func mapShape[V any](values *layout.Value[V]) store.Shape {

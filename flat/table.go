@@ -12,12 +12,20 @@ type Option func(*config)
 
 type config struct{ offHeap bool }
 
-// OffHeap keeps a table in memory mapped from the operating system, which Close
-// gives back. Reading a value then copies its strings, in one allocation.
+// OffHeap keeps a table in memory that is mapped from the operating system,
+// without cgo. It works on Unix and Windows; elsewhere the constructor fails.
+// Start without it, since the collector does not scan the records either way.
 //
-// The collector no longer counts the table as live heap. At the same GOGC the
-// process therefore needs less memory, but collects more often. GOMEMLIMIT does
-// not count it either: lower the limit by [Stats.MappedBytes].
+// The collector then does not count the table as live heap. At the same GOGC the
+// process needs less memory, but collects more often. GOMEMLIMIT does not count
+// the table either: lower the limit by [Stats.MappedBytes], or the process may be
+// killed. Heap profiles and runtime metrics do not show it.
+//
+// Reading a value copies its strings, in one allocation, so they keep no block
+// from being freed. If the system refuses a mapping, that block comes from the heap.
+//
+// Close unmaps the memory. A table that becomes unreachable without Close is
+// unmapped after a later collection.
 func OffHeap() Option {
 	return func(c *config) { c.offHeap = true }
 }
@@ -30,12 +38,12 @@ type Stats struct {
 	// Groups it includes each key's room for further rows.
 	LiveBytes int64
 	// DeadBytes is the size of replaced and deleted records that compaction
-	// has yet to free.
+	// has not freed yet.
 	DeadBytes int64
 	// IndexBytes is the rest of the hash table: its tags and empty places.
 	IndexBytes int64
-	// TotalBytes is the three above, and the unused ends of blocks. It leaves
-	// out old blocks that only the caller's strings keep alive.
+	// TotalBytes is the three above, and the unused ends of blocks. It does
+	// not count old blocks that only the caller's strings keep alive.
 	TotalBytes int64
 	// MappedBytes is the part of TotalBytes that is outside the Go heap.
 	MappedBytes int64

@@ -10,8 +10,8 @@ import (
 var (
 	// ErrNoRecord means that the line holds none of the runtime's output.
 	ErrNoRecord = errors.New("gctrace: not a line of the runtime's GC output")
-	// ErrDamaged means that a cycle's record begins but does not go on in any
-	// known shape. Most often the program's own output has torn it.
+	// ErrDamaged means that a cycle's record begins but does not continue in any
+	// known form. Most often the program's own output has split the line.
 	ErrDamaged = errors.New("gctrace: incomplete or unknown cycle record")
 )
 

@@ -1,12 +1,3 @@
-// Package gctrace parses what the Go runtime prints under GODEBUG=gctrace=1,
-// gcpacertrace=1 and scavtrace=1, from Go 1.1 to Go 1.27.
-//
-// Use a [Scanner] for a stream and [Record.Parse] for one line. Neither
-// allocates per line. Both ignore letter case, stray spaces and whatever a
-// logger has put in front of the runtime's text.
-//
-// Values are as printed. The runtime rounds sizes down to whole mebibytes, and
-// times down to two digits, or to whole milliseconds from 10 ms up.
 package gctrace
 
 import "time"
@@ -30,23 +21,38 @@ type Record struct {
 // Kind is the subject of a line. Later releases may add kinds.
 type Kind uint8
 
-// The kinds of line.
+// The kinds of line, with how each begins and the GODEBUG setting that prints it.
 const (
-	KindCycle      Kind = iota + 1 // a finished collection
-	KindPeriodic                   // "GC forced": the two-minute timer starts the next cycle
-	KindPacerStart                 // the pacer's plan as a cycle begins
-	KindPacerEnd                   // the pacer's result as marking ends
-	KindSweep                      // the end of sweeping
-	KindScavenge                   // memory returned to the operating system
-	KindScan                       // objects scanned, under gctrace=2 from Go 1.25
-	KindFinalizers                 // queue lengths, under checkfinalizers=1 from Go 1.25
+	// KindCycle is a finished collection: "gc 12 @0.380s", or "gc12(8):" up to
+	// Go 1.4; gctrace=1.
+	KindCycle Kind = iota + 1
+	// KindPeriodic says that the two-minute timer starts the next cycle:
+	// "GC forced"; gctrace=1. It is not the same as [Cycle.Forced].
+	KindPeriodic
+	// KindPacerStart is the pacer's plan as a cycle begins: "pacer: assist ratio=";
+	// gcpacertrace=1, from Go 1.5.
+	KindPacerStart
+	// KindPacerEnd is the pacer's result as marking ends: "pacer: 25% CPU", or
+	// "pacer: H_m_prev=" up to Go 1.17; gcpacertrace=1, from Go 1.5.
+	KindPacerEnd
+	// KindSweep is the end of sweeping: "pacer: sweep done"; gcpacertrace=1, from
+	// Go 1.5.
+	KindSweep
+	// KindScavenge is memory returned to the operating system: "scav"; scavtrace=1.
+	// Up to Go 1.13 it is "scvg"; gctrace=1.
+	KindScavenge
+	// KindScan counts scanned objects: "scan:"; gctrace=2, from Go 1.25.
+	KindScan
+	// KindFinalizers gives the lengths of queues: "checkfinalizers: queue:";
+	// checkfinalizers=1, from Go 1.25.
+	KindFinalizers
 )
 
 // MiB is a size in mebibytes, which the runtime writes as "MB". It is not held
 // in bytes because the goal under GOGC=off would overflow.
 type MiB int64
 
-// Fields says which optional parts a line has. A part that it lacks is
+// Fields says which optional parts a line has. A missing part is
 // unknown, not zero.
 type Fields uint16
 
@@ -82,7 +88,7 @@ type Cycle struct {
 	// Start is the process's uptime as the cycle began.
 	Start time.Duration
 	// Percent is the collector's share of GOMAXPROCS since the process began,
-	// without idle marking.
+	// without idle marking. For a shorter period, add up the CPU times.
 	Percent int
 
 	// Phases is how many wall times the line gives: 3 from Go 1.6 on, and 5 in
@@ -99,6 +105,8 @@ type Cycle struct {
 	AssistCPU, BackgroundCPU, IdleCPU time.Duration
 
 	// The heap as the cycle began, as marking ended, and the part of it marked.
+	// Marked includes what was allocated during marking, HeapEnd - HeapStart,
+	// whether that is reachable or not.
 	HeapStart, HeapEnd, Marked MiB
 	// PreviousMarked is the runtime's estimate of what the cycle before left.
 	PreviousMarked MiB
@@ -112,7 +120,9 @@ type Cycle struct {
 
 	// Procs is GOMAXPROCS; before Go 1.5, the number of collector threads.
 	Procs int
-	// Forced marks a cycle that runtime.GC or its kin asked for.
+	// Forced marks a cycle that the program asked for, as with runtime.GC. Up to
+	// Go 1.8 such a cycle is one long pause, and its line repeats the marking
+	// times of the cycle before.
 	Forced bool
 	// LeakCheck marks a cycle that looked for leaked goroutines.
 	LeakCheck bool
@@ -121,19 +131,19 @@ type Cycle struct {
 // Pause is the time for which the cycle stopped the world.
 func (c *Cycle) Pause() time.Duration { return c.SweepTermination + c.MarkTermination }
 
-// A PacerStart is the line "pacer: assist ratio=…".
+// A PacerStart is a line of [KindPacerStart].
 type PacerStart struct {
 	// AssistRatio is the bytes of scan work owed for each byte allocated.
 	AssistRatio float64
 	// Scan is the scannable part of Heap.
 	Scan, Heap, Goal MiB
-	// DedicatedWorkers mark without a break. FractionalGoal is the share of
+	// DedicatedWorkers mark all the time. FractionalGoal is the share of
 	// each processor's time that makes up the rest.
 	DedicatedWorkers int
 	FractionalGoal   float64
 }
 
-// A PacerEnd is the line "pacer: 25% CPU …", or "pacer: H_m_prev=…" up to Go 1.17.
+// A PacerEnd is a line of [KindPacerEnd].
 type PacerEnd struct {
 	// Legacy marks the shape of Go 1.5 to 1.17.
 	Legacy bool
@@ -145,7 +155,7 @@ type PacerEnd struct {
 	// WorkBytes is all the scan work done.
 	WorkBytes int64
 
-	// Only without Legacy: the roots' part of WorkBytes, and the work foreseen.
+	// Only without Legacy: the roots' part of WorkBytes, and the work expected.
 	StackWorkBytes, GlobalsWorkBytes, ExpectedWorkBytes int64
 	// Only without Legacy: the estimated ratio of allocation to marking, and
 	// whether the controller behind it was reset.
@@ -158,7 +168,7 @@ type PacerEnd struct {
 	TriggerGrowth, HeapGrowth, GoalGrowth float64
 }
 
-// A Sweep is the line "pacer: sweep done …".
+// A Sweep is a line of [KindSweep].
 type Sweep struct {
 	// Heap is the heap as sweeping ended; Allocated is what it gained meanwhile.
 	Heap, Allocated MiB
@@ -167,7 +177,7 @@ type Sweep struct {
 	PagesPerByte float64
 }
 
-// A Scavenge is a line that begins with "scav", or "scvg" up to Go 1.13.
+// A Scavenge is a line of [KindScavenge].
 type Scavenge struct {
 	Fields Fields
 	// Legacy marks a "scvg" line.
@@ -177,7 +187,7 @@ type Scavenge struct {
 	// WorkBytes was returned since the last line; EagerBytes is the part of
 	// it that allocating goroutines returned.
 	WorkBytes, EagerBytes int64
-	// ReleasedBytes is what stands returned now, so it can fall.
+	// ReleasedBytes is the total that is returned now, so it can fall.
 	ReleasedBytes int64
 	// Percent is the share of the retained heap that is in use.
 	Percent int
@@ -190,7 +200,7 @@ type Scavenge struct {
 	ControllerReset bool
 }
 
-// A Scan is the line "scan: total …" or "scan: class …".
+// A Scan is a line of [KindScan]: "scan: total …" or "scan: class …".
 type Scan struct {
 	// Total marks the sum of all classes, and Large the class of large objects.
 	// Otherwise the line is about objects of ClassBytes.
@@ -199,12 +209,12 @@ type Scan struct {
 	// Objects is how many the cycle scanned.
 	Objects int64
 	// GreenTea marks the collector that scans small objects a span at a time.
-	// Only it gives SpanObjects, the part of Objects scanned so, and Spans.
+	// Only it gives SpanObjects, the part of Objects scanned that way, and Spans.
 	GreenTea           bool
 	SpanObjects, Spans int64
 }
 
-// Finalizers is the line "checkfinalizers: queue: …".
+// Finalizers is a line of [KindFinalizers].
 type Finalizers struct {
 	// The functions of each kind that wait to be run.
 	Finalizers, Cleanups int64

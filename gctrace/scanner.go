@@ -9,8 +9,8 @@ import (
 // maxLine is how much of a line a Scanner looks at.
 const maxLine = 64 << 10
 
-// A Scanner reads records from a stream, in constant memory. It passes over
-// the program's own output, and over lines longer than 64 KiB.
+// A Scanner reads records from a stream, in constant memory. It skips the
+// program's own output, and lines longer than 64 KiB.
 type Scanner struct {
 	reader  *bufio.Reader
 	rest    []byte // the part of the current line that is not yet parsed

@@ -16,7 +16,7 @@ import (
 	"github.com/gctriage/gctriage/internal/base/units"
 )
 
-// NoLimit is the memory limit that stands for none, as in runtime/debug.
+// NoLimit is the memory limit that means "no limit", as in runtime/debug.
 const NoLimit int64 = math.MaxInt64
 
 const (
@@ -29,64 +29,75 @@ const (
 	maxHeadroom = 100
 )
 
-// Config says how to govern. The zero value is adaptive mode within the
+// Config configures a governor. The zero value is adaptive mode within the
 // cgroup's memory limit. Sizes are in bytes.
 type Config struct {
-	// Budget is the memory that the whole process may use. If 0, it is the
-	// cgroup's limit, reread as it changes.
+	// Budget is the memory that the whole process may use, at least 8 MiB. If 0,
+	// it is the cgroup's limit, and follows changes of that limit.
 	Budget int64
 
-	// Headroom trades memory for CPU in adaptive mode: 2 takes twice the spare
-	// heap and runs about half as many cycles, 0.5 the reverse. If 0, it is 1.
+	// Headroom trades memory for CPU in adaptive mode: 2 takes twice the room and
+	// runs about half as many cycles, and 0.5 does the reverse. It is at most 100.
+	// If 0, it is 1.
 	Headroom float64
 
-	// GOGC and MemoryLimit select fixed mode, if either is not 0. They apply
-	// whatever the environment says. Without GOGC, the program keeps its own.
-	// Without MemoryLimit, the limit follows the budget; [NoLimit] removes it.
+	// GOGC (1 to 100,000) and MemoryLimit (at least 8 MiB, or [NoLimit]) select
+	// fixed mode, if either is not 0. They apply whatever the environment says.
+	// Without GOGC, the program keeps its own. Without MemoryLimit, the limit is
+	// chosen as in adaptive mode.
 	GOGC        int
 	MemoryLimit int64
 
-	// Ramp, if not 0, approaches a higher GOGC by doubling once in this time,
-	// and steps back when memory comes near the budget.
+	// Ramp, if not 0, is the length of each stage on the way to GOGC. The value
+	// starts from the current one and doubles after each stage: 100, 200, 400. A
+	// lower GOGC applies at once.
+	//
+	// The ramp pauses if the next stage would take memory to 80% of the budget,
+	// or of the memory limit if there is no budget. At 85%, reached or expected
+	// from the live heap, it halves GOGC, but not below 100. Each step back
+	// doubles the wait before the next step up, to at most 64 stages.
 	Ramp time.Duration
 
 	// File names a JSON file whose keys replace the fields above, OverrideEnv
-	// and ObserveOnly. It is reloaded when it changes. While it is missing or
-	// invalid, the last good settings stay and [Status.Faults] says why.
+	// and ObserveOnly; docs/governor.md in this module gives the format. It is
+	// reloaded when it changes. While it is missing or invalid, the last good
+	// settings stay (at first, those of this Config) and [Status.Faults] says why.
 	File string
 
-	// OverrideEnv lets the governor choose a GOGC or a limit even though the
-	// environment sets GOGC or GOMEMLIMIT.
+	// OverrideEnv lets the governor choose GOGC although the environment sets
+	// GOGC, and the limit although the environment sets GOMEMLIMIT.
 	OverrideEnv bool
 
-	// ObserveOnly reports decisions without acting on them: no setting changes,
-	// no load is shed, and OnThrash is not called.
+	// ObserveOnly reports decisions in the status and the metrics without acting
+	// on them. The program has its own settings, no cycle is forced, no work is
+	// refused, and OnThrash is not called.
 	ObserveOnly bool
 
 	// Interval is the time between readings of the process, the cgroup and
-	// File. If 0, it is 500 ms. While memory moves fast, the process is read up to
-	// twenty times as often.
+	// File: at least 1 ms, and 500 ms if 0. While memory changes fast, the process
+	// is read up to 20 times as often.
 	Interval time.Duration
 
-	// OnThrash is called when the memory limit has kept cycles running back to
-	// back for ThrashAfter (10 s if 0), and again each time that passes. It runs
-	// on a goroutine of its own, one call at a time. A panic in it is logged.
+	// OnThrash is for a service that should restart rather than run very slowly.
+	// It is called after each ThrashAfter (10 s if 0) of continuous
+	// [Status.Thrashing]. It runs on its own goroutine, one call at a time, so it
+	// cannot delay the governor. A panic in it is logged.
 	OnThrash    func(Status)
 	ThrashAfter time.Duration
 
-	// Logger hears of changes of mode and of faults. If nil, it is [slog.Default].
+	// Logger gets changes of mode, and faults. If nil, it is [slog.Default].
 	Logger *slog.Logger
 
-	// Capture names a folder for the black box. When memory nears the budget or
-	// keeps rising, the collector thrashes or scheduling stalls, the governor
-	// saves its readings and profiles there, for "gctriage analyze FOLDER" to read
-	// after a kill. It does so with ObserveOnly too. If empty, it is the value of
-	// GCTRIAGE_CAPTURE; without either, nothing is kept or written.
+	// Capture names the folder of the black box, for "gctriage analyze FOLDER" to
+	// read after a kill. It works with ObserveOnly too. If empty, it is the value
+	// of GCTRIAGE_CAPTURE. Without either, the black box uses no goroutine, file
+	// or memory.
 	Capture string
 
-	// CaptureTrace, or GCTRIAGE_CAPTURE_TRACE=on, adds the last seconds of an
-	// execution trace to each capture. It runs the process's one flight recorder,
-	// which costs CPU all the time.
+	// CaptureTrace, or GCTRIAGE_CAPTURE_TRACE=on, adds about the last 5 s of an
+	// execution trace to each capture. It runs the process's only flight recorder,
+	// which uses CPU all the time, and about 8 MiB of heap or 1/32 of the budget,
+	// whichever is less.
 	CaptureTrace bool
 }
 

@@ -2,6 +2,7 @@ package governor_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -74,6 +75,20 @@ func ExampleMiddleware() {
 	mux.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/api/items", nil))
 	fmt.Println(response.Code, response.Body)
 	// Output: 200 served
+}
+
+func ExampleAdmit() {
+	enqueue := func(job string) error {
+		if !governor.Admit() {
+			return errors.New("too little memory; try again later")
+		}
+		fmt.Println("accepted", job)
+		return nil
+	}
+	if err := enqueue("resize"); err != nil {
+		log.Print(err)
+	}
+	// Output: accepted resize
 }
 
 func ExampleWait() {

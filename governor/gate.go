@@ -24,9 +24,14 @@ func (g *gate) set(shut bool) {
 	}
 }
 
-// Admit reports whether to take on new work: it is false, and counts the work as
-// shed, while the pressure is critical. Without a governor, or with one that
+// Admit reports whether to accept new work. It is false at [PressureCritical],
+// and then counts the work in [Status.Shed]. Without a governor, or with one that
 // only observes, it is true. It takes no lock.
+//
+// A program that refuses all work starts no cycle. So the governor forces one
+// after 1 s, and then less often, down to one in 16 s, to see whether the heap has
+// shrunk. If it never shrinks, as with a leak, Admit stays false: alert on the
+// pressure, or fail a liveness probe after some minutes.
 func Admit() bool {
 	g := Running()
 	if g == nil || g.gate.shut.Load() == nil {
@@ -36,8 +41,8 @@ func Admit() bool {
 	return false
 }
 
-// Wait is [Admit] for work that can be put off, such as taking from a queue. It
-// returns nil once new work is welcome, or ctx's error if that ends first.
+// Wait is [Admit] for work that can be delayed, such as taking from a queue. It
+// returns nil as soon as Admit would be true, or ctx's error if ctx ends first.
 func Wait(ctx context.Context) error {
 	g := Running()
 	if g == nil {

@@ -1,24 +1,3 @@
-// Package governor steers the garbage collector's two settings, GOGC and the
-// memory limit, so that collection is cheap and the process stays inside its
-// container.
-//
-// Most services need only
-//
-//	import _ "github.com/gctriage/gctriage/governor/auto"
-//
-// and the rest call [Start]. In adaptive mode, the default, a small busy heap
-// gets more room than GOGC=100 gives it, and the limit follows the budget less
-// the memory used outside Go. In fixed mode the settings come from the [Config]
-// or from a file that is reloaded as it changes.
-//
-// No setting helps a live heap that nearly fills the budget. For that there is
-// [Governor.Pressure], the gate ([Middleware], [Admit], [Wait]) and
-// [Config.OnThrash], with which a service can shed load or exit.
-//
-// With [Config.Capture] it also keeps a black box: evidence, written before the
-// kill, from which "gctriage analyze" names the leak.
-//
-// [Handler] serves the collector's metrics, with or without a governor.
 package governor
 
 import (
@@ -32,9 +11,9 @@ import (
 )
 
 var (
-	// ErrRunning is the error of a second Start: a process has one collector.
+	// ErrRunning is returned by a second Start: a process has only one collector.
 	ErrRunning = errors.New("governor: already running; use governor.Running to update or stop it")
-	// ErrStopped is the error of updating a governor that is not running.
+	// ErrStopped is returned by Update if the governor is not running.
 	ErrStopped = errors.New("governor: not running")
 )
 
@@ -63,9 +42,12 @@ type Governor struct {
 	done    chan struct{}
 }
 
-// Start starts the process's governor, whose first decision is in force when it
+// Start starts the process's governor, and applies its first decision before it
 // returns. It fails if config is invalid, and with [ErrRunning] if there is a
 // governor already, as there is after importing governor/auto.
+//
+// Of the GCTRIAGE variables in the environment, it reads only GCTRIAGE_CAPTURE
+// and GCTRIAGE_CAPTURE_TRACE. The others belong to governor/auto.
 func Start(config Config) (*Governor, error) { return start(config, "/") }
 
 // start takes the root of the file tree that holds the cgroups.
@@ -104,7 +86,7 @@ func (g *Governor) Config() Config {
 	return g.config
 }
 
-// Update replaces the whole configuration, which is in force when it returns.
+// Update replaces the whole configuration, and applies it before it returns.
 // An invalid one changes nothing.
 func (g *Governor) Update(config Config) error {
 	if err := config.validate(); err != nil {
@@ -133,9 +115,9 @@ func (g *Governor) Update(config Config) error {
 	return nil
 }
 
-// Stop restores the settings that the governor found, and opens the gate. It
-// does not wait for a call of OnThrash, so that may call it. Stopping twice is
-// harmless, and Start may be called again afterwards.
+// Stop restores the settings that the governor found, and lets [Admit] and
+// [Wait] accept all work. It does not wait for OnThrash, so OnThrash may call it.
+// Stopping twice is harmless, and Start may be called again afterwards.
 func (g *Governor) Stop() {
 	if g == nil {
 		return

@@ -101,7 +101,7 @@ func (r *rig) start(config Config) *Governor {
 func step(g *Governor) {
 	g.turn.Lock()
 	defer g.turn.Unlock()
-	g.loop.thoroughAt = time.Time{}
+	g.loop.fullReadAt = time.Time{}
 	g.tick()
 }
 

@@ -10,10 +10,32 @@ import (
 // Prometheus text. It changes nothing, never stops the world, and works without
 // a governor too.
 //
-// The runtime's series have the names that Prometheus's Go client gives them,
-// and are enough for "gctriage analyze URL". With the query "?defaults=omit" it
-// leaves out those that the client exports by default, for a Prometheus that
-// scrapes both.
+// Serve it at /debug/gctriage/metrics or /metrics, where "gctriage analyze URL"
+// looks for it. That command needs no other endpoint.
+//
+// The governor's own series begin with gctriage_governor_, and docs/governor.md
+// in this module lists them. The runtime's series have the names that
+// Prometheus's Go client gives them. Histograms have buckets that double from 8 µs.
+//
+//	go_cpu_classes_*                         CPU time by class
+//	go_gc_heap_*, go_gc_cycles_*             live heap, goal, allocation, cycles
+//	go_gc_scan_*                             scan work: heap, stacks, globals
+//	go_gc_limiter_last_enabled_gc_cycle      when the runtime last capped GC time
+//	go_memory_classes_*                      the runtime's memory by use
+//	go_sched_pauses_total_gc_seconds         GC pauses
+//	go_sched_pauses_stopping_gc_seconds      the time to stop the world for them
+//	go_sched_latencies_seconds               waits for a processor
+//	go_sched_goroutines_goroutines           goroutines
+//	go_sync_mutex_wait_total_seconds_total   waits for locks
+//
+// That client exports the remaining series by default. If Prometheus scrapes both
+// handlers, the query "?defaults=omit" leaves them out here, so that sums do not
+// count them twice:
+//
+//	go_gc_gogc_percent, go_gc_gomemlimit_bytes, go_sched_gomaxprocs_threads
+//	go_info, go_goroutines, go_gc_duration_seconds
+//	go_memstats_last_gc_time_seconds, process_cpu_seconds_total
+//	process_resident_memory_bytes, process_start_time_seconds (both Linux only)
 func Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
@@ -66,7 +88,7 @@ func writeStatus(page *expose.Page, s Status) {
 	if s.Pressure != PressureUnknown {
 		page.Gauge(prefix+"pressure", "Memory pressure: 1 low, 2 high, 3 critical.", float64(s.Pressure))
 	}
-	page.Gauge(prefix+"thrashing", "1 while the memory limit makes the collector run almost without stopping.", flag(s.Thrashing))
+	page.Gauge(prefix+"thrashing", "1 while the limit makes GC run almost without stopping.", flag(s.Thrashing))
 	page.Gauge(prefix+"faults", "How many faults are present; the log describes them.", float64(len(s.Faults)))
 	page.Counter(prefix+"adjustments_total", "Changes of GOGC or the memory limit.", float64(s.Adjustments))
 	page.Counter(prefix+"releases_total", "Collections that the governor forced.", float64(s.Releases))

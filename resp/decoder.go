@@ -28,8 +28,10 @@ var states = sync.Pool{New: func() any { return new(state) }}
 
 var errNilDestination = errors.New("resp: the destination is a nil pointer; nothing was read")
 
-// NewDecoder returns a decoder for T, or an error that names the field that no
-// reply can be decoded into.
+// NewDecoder returns a decoder for T. It fails if an option is out of range, or if
+// no reply can be decoded into T. It also fails, and names the field, if a tagged
+// field is unexported or has such a type, or if two fields at one depth have the
+// same tag. An untagged field of such a type is ignored.
 func NewDecoder[T any](options ...Option) (*Decoder[T], error) {
 	c, err := newConfig(options)
 	if err != nil {
@@ -50,8 +52,9 @@ func NewDecoder[T any](options ...Option) (*Decoder[T], error) {
 // Decode decodes the reply at the start of raw into *dst, and returns its
 // length, so that raw[n:] starts with the next. After a [FramingError] n is 0.
 //
-// Whatever *dst held is cleared. If T is a slice of anything but bytes, its
-// array is filled again, as by append(*dst[:0], …); nothing else is reused.
+// All of *dst is cleared first, including fields with the tag "-". If T is a
+// slice, other than a byte slice, its array is filled again, as by
+// append((*dst)[:0], …). Nothing else is reused.
 func (d *Decoder[T]) Decode(raw []byte, dst *T) (n int, err error) {
 	if dst == nil {
 		return 0, errNilDestination

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// ErrNull reports a null reply, such as GET gives for a missing key, where the
-// destination has no nil to show it.
+// ErrNull reports a null reply, such as GET gives for a missing key, when the
+// destination is of a type that cannot be nil.
 var ErrNull error = nullError{}
 
 type nullError struct{}
@@ -15,7 +15,7 @@ type nullError struct{}
 func (nullError) Error() string { return "resp: null reply" }
 func (nullError) inStep() bool  { return true }
 
-// A ServerError is an error reply. One that lies within an array or map, as
+// A ServerError is an error reply. One that is inside an array or map, as
 // after EXEC, comes wrapped in a [FieldError].
 type ServerError struct {
 	// Message is the server's text, such as "WRONGTYPE Operation against …".
@@ -26,7 +26,8 @@ func (e *ServerError) Error() string { return e.Message }
 func (*ServerError) inStep() bool    { return true }
 
 // A FieldError reports the first value in a reply that does not fit its
-// destination. That is left zero, and the rest of the reply is decoded.
+// destination. That value is left zero, and the rest of the reply is decoded. If a
+// decoding method fails or panics, Err says so.
 type FieldError struct {
 	// Path leads to the value by hash fields and array positions, as in
 	// "[2].likes". It is empty for the reply itself.
@@ -54,8 +55,9 @@ func (e *FieldError) under(step string) *FieldError {
 }
 
 // A FramingError means that the end of a reply was not found: the input is not
-// RESP, passes a limit, or could not be read. Input that ends too soon gives
-// one that wraps [io.ErrUnexpectedEOF]. Nothing more can be read from the stream.
+// RESP, is over a limit, or could not be read. Input that ends too soon gives one
+// that wraps [io.ErrUnexpectedEOF]. The destination is cleared, and nothing more
+// can be read from the stream: close the connection.
 type FramingError struct {
 	Err error
 }

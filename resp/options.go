@@ -42,14 +42,20 @@ func MaxDepth(n int) Option {
 }
 
 // KeepPushes decodes RESP3 push messages as arrays, for a connection that has
-// subscribed. By default they are skipped, since they answer no command.
+// subscribed. By default they are skipped, since messages such as invalidations
+// answer no command.
 func KeepPushes() Option {
 	return func(c *config) { c.keepPushes = true }
 }
 
-// AllowNoFields decodes an array that names none of a struct's fields as the zero
-// struct, for RESP2 hashes that may hold only other fields. By default that is an
-// error, since the values that HMGET gives look the same.
+// AllowNoFields decodes a reply that names none of a struct's fields as the zero
+// struct. Use it with RESP2, if your hashes may hold only other fields.
+//
+// By default such a reply is a [FieldError] if it is an array or set, because it
+// is more likely values without names, as HMGET gives. (A value that equals a
+// field's name cannot be told from that name.) A RESP3 map is surely a hash, so it
+// is an error only if the struct has fields and none of them can be decoded into.
+// An empty reply, or struct{} as the destination, never gives this error.
 func AllowNoFields() Option {
 	return func(c *config) { c.allowNoFields = true }
 }

@@ -1,16 +1,25 @@
-// Package auto starts the governor when it is imported:
+// Package auto starts the [governor] when it is imported, which sets GOGC and the
+// memory limit for as long as the program runs:
 //
 //	import _ "github.com/gctriage/gctriage/governor/auto"
 //
+// Import it from a main package, not from a library, because it affects the whole
+// process. To configure the governor from code, call [governor.Start] instead, or
+// update the handle that [governor.Running] returns.
+//
 // The environment configures it:
 //
-//	GCTRIAGE_MEMORY    the budget, such as 512MiB; by default the cgroup's limit
-//	GCTRIAGE_CONFIG    a JSON file of settings, reloaded when it changes
-//	GCTRIAGE_GOVERNOR  on (the default), observe or off
-//	GCTRIAGE_CAPTURE   a folder in which to leave evidence before a kill; see [governor.Config]
+//	GCTRIAGE_GOVERNOR       on (the default), observe or off
+//	GCTRIAGE_MEMORY         the budget, such as 512MiB; by default the cgroup's limit
+//	GCTRIAGE_CONFIG         a JSON file of settings, reloaded when it changes
+//	GCTRIAGE_CAPTURE        a folder in which to save evidence before a kill
+//	GCTRIAGE_CAPTURE_TRACE  on adds an execution trace to that evidence
 //
-// A mistake in them is logged, and never stops the program. The handle is
-// [governor.Running].
+// A mistake never stops the program. An invalid GCTRIAGE_MEMORY is logged and
+// ignored. An unknown GCTRIAGE_GOVERNOR is logged, and means off.
+//
+// Like package governor, it raises your module's Go version and shared
+// dependencies to at least the versions in this module's go.mod.
 package auto
 
 import (

@@ -137,7 +137,7 @@ func item(name string, taken time.Time, content []byte) evidence.Item {
 func (r *recorder) problem() string {
 	switch {
 	case r.failure != nil:
-		return fmt.Sprintf("cannot write captures to %s: %v; use a volume that has free space and that this user can write to",
+		return fmt.Sprintf("cannot write captures to %s: %v; use a writable volume with free space",
 			r.folder.dir, rootCause(r.failure))
 	case r.flight != nil && r.flight.failure != nil:
 		return fmt.Sprintf("captures will have no trace: %v; a process can run only one flight recorder",

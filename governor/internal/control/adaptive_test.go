@@ -186,7 +186,7 @@ func TestExtraHeapIsCappedWithoutABudget(t *testing.T) {
 	}
 }
 
-func TestKeptKnobsAreLeftAlone(t *testing.T) {
+func TestKeptSettingsAreLeftAlone(t *testing.T) {
 	own := Settings{50, 64 * units.MiB}
 	load := steady(demand{live: 20, rate: 500})
 	if got := (simulation{policy: Policy{Own: own, KeepGOGC: true}, load: load}).run(time.Minute).last(); got.SteerGOGC || got.GOGC != 50 || !got.SteerLimit {
@@ -290,7 +290,7 @@ func TestOnlyRisingNonGoMemoryKeepsAWideMargin(t *testing.T) {
 	}
 }
 
-func TestALullDoesNotEndTheHurry(t *testing.T) {
+func TestAShortQuietTimeKeepsReadingsFrequent(t *testing.T) {
 	last := Sample{Now: time.Minute, Budget: testBudget}
 	in := last
 	in.Now += 25 * time.Millisecond
