@@ -1,5 +1,5 @@
 // Package analyzers holds the go/analysis passes behind "gctriage vet". They
-// find allocations that a program could do without.
+// find allocations that a program does not need.
 //
 // A diagnostic carries a suggested fix only where the rewrite preserves
 // behaviour in every build of the package; otherwise its message says what to

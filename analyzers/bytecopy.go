@@ -15,9 +15,9 @@ import (
 // ByteCopy reports a conversion between string and []byte whose copy is not
 // needed. It is silent on those that the compiler makes without a copy, such
 // as m[string(b)] and string(b) == s.
-var ByteCopy = newAnalyzer("bytecopy", `report needless copies between string and []byte
+var ByteCopy = newAnalyzer("bytecopy", `report unnecessary copies between string and []byte
 
-Most functions have a twin that takes the other type:
+Most functions have a version that takes the other type:
 
 	bytes.Contains(body, []byte("ok")) // not strings.Contains(string(body), "ok")
 	io.WriteString(w, text)            // not w.Write([]byte(text))
@@ -167,7 +167,7 @@ func (p *pass) swapArguments(c call, f fix, arguments map[ast.Expr]string) fix {
 	if !p.orderFree(c.at) || is[*ast.DeferStmt](c.at.Parent().Node()) || is[*ast.GoStmt](c.at.Parent().Node()) {
 		return reorders
 	}
-	f.title = "Do without the copy"
+	f.title = "Remove the copy"
 	for _, arg := range c.Args {
 		if text, ok := arguments[arg]; ok {
 			f.edits = append(f.edits, replace(arg, text))

@@ -130,7 +130,7 @@ func (t *capacityTrace) value(c cursor, result int) string {
 	return handedOn
 }
 
-const handedOn = "it is handed on"
+const handedOn = "it is passed to other code"
 
 func (t *capacityTrace) store(target ast.Expr) string {
 	if is[*ast.Ident](target) && lastName(target) == "_" {
@@ -162,7 +162,7 @@ func (t *capacityTrace) argument(at cursor, i int) string {
 	}
 	decl, ok := t.bodyOf(call, t.from)
 	if !ok || isMethodExpr(t.info, call.Fun) {
-		return "it is handed to " + brief(call.Fun)
+		return "it is passed to " + brief(call.Fun)
 	}
 	signature := t.declaredBy(decl).Signature()
 	if last := signature.Params().Len() - 1; signature.Variadic() && i >= last && !call.Ellipsis.IsValid() {

@@ -24,7 +24,7 @@ so this is never fixed automatically.
 var (
 	folds     = setOf("strings.ToLower strings.ToUpper bytes.ToLower bytes.ToUpper")
 	foldCures = map[string]string{
-		"Equal":     "use %s.EqualFold, if Unicode's case folding suits",
+		"Equal":     "use %s.EqualFold, if Unicode's case folding is what you need",
 		"EqualFold": "%s.EqualFold ignores case by itself",
 		"HasPrefix": "for an ASCII prefix, give %s.EqualFold that many leading bytes",
 		"HasSuffix": "for an ASCII suffix, give %s.EqualFold that many trailing bytes",

@@ -13,7 +13,7 @@ import (
 // KnownSize reports an empty slice or map that a loop of known length fills.
 var KnownSize = newAnalyzer("knownsize", `report a slice or map that is grown although its final size is known
 
-Each time it outgrows its memory it is copied, and the old copy is garbage.
+Each time it fills up it is copied, and the old copy is garbage.
 
 	names := make([]string, 0, len(users))
 	byID := make(map[int]User, len(users))`, checkKnownSize)

@@ -206,7 +206,7 @@ func (p *pass) hoist(r *repetition) fix {
 	case r.sure != certain:
 		return manual("other code can reach an argument, and might change it during the loop")
 	case hoistable[first.name] == "":
-		return manual("the call may fail, or its result be modified")
+		return manual("the call may fail, or its result may be modified")
 	case !slices.ContainsFunc(r.calls, func(c call) bool { return !inBranch(c.at, r.loop) }):
 		return manual("only some iterations make the call, perhaps none")
 	case usesGoto(r.loop):

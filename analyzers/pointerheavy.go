@@ -20,15 +20,15 @@ import (
 // position to the record type, with which a driver can consult a heap profile.
 var PointerHeavy = &analysis.Analyzer{
 	Name: "pointerheavy",
-	Doc: `report long-lived collections of pointers, which every collection must walk
+	Doc: `report long-lived collections of pointers, which every GC cycle must follow
 
-Marking costs time for each pointer. Values in place of pointers help, and a
+Marking costs time for each pointer. Values instead of pointers help, and a
 table without any pointers is not scanned at all:
 
 	import "github.com/gctriage/gctriage/flat"
 
 	players, err := flat.NewMap[int64, Player]() // was map[int64]*Player
-	items, err := flat.NewGroups[int64, Item]()  // was a list or []*Item per player`,
+	items, err := flat.NewGroups[int64, Item]()  // was map[int64][]*Item`,
 	Requires:   []*analysis.Analyzer{inspect.Analyzer, indexer},
 	ResultType: reflect.TypeFor[map[token.Pos]*types.TypeName](),
 	Run:        func(p *analysis.Pass) (any, error) { return checkPointerHeavy(newPass(p)), nil },
@@ -46,7 +46,8 @@ func checkPointerHeavy(p *pass) map[token.Pos]*types.TypeName {
 			continue
 		}
 		records[c.Node().Pos()] = record.Obj()
-		message := fmt.Sprintf("%s %s, so each collection visits every %s%s; %s", v.Name(), shape, record.Obj().Name(), p.describePointers(record), cure)
+		message := fmt.Sprintf("%s %s, so each GC cycle visits every %s%s; %s",
+			v.Name(), shape, record.Obj().Name(), p.describePointers(record), cure)
 		p.report(c, message, fix{}, p.insertions(v)...)
 	}
 	return records
@@ -58,14 +59,15 @@ func (p *pass) pointerCollection(v *types.Var, at cursor) (record *types.Named, 
 	switch t := v.Type().Underlying().(type) {
 	case *types.Slice:
 		if record = pointee(t.Elem()); record != nil {
-			cure = fmt.Sprintf("store values, in a []%[1]s or, with nothing left to scan, a flat.Map[int, %[1]s]", p.typeString(record))
+			cure = fmt.Sprintf("store values in a []%[1]s or, with nothing left to scan, a flat.Map[int, %[1]s]",
+				p.typeString(record))
 		}
 	case *types.Map:
 		if record = pointee(t.Elem()); record != nil {
-			cure = fmt.Sprintf("store values, in a flat.Map[%s, %s]", p.typeString(t.Key()), p.typeString(record))
+			cure = fmt.Sprintf("store values in a flat.Map[%s, %s]", p.typeString(t.Key()), p.typeString(record))
 		} else if rows, ok := t.Elem().Underlying().(*types.Slice); ok && pointee(rows.Elem()) != nil {
 			record = pointee(rows.Elem())
-			cure = fmt.Sprintf("store values, in a flat.Groups[%s, %s]", p.typeString(t.Key()), p.typeString(record))
+			cure = fmt.Sprintf("store values in a flat.Groups[%s, %s]", p.typeString(t.Key()), p.typeString(record))
 		}
 	case *types.Pointer:
 		// The links themselves are not reported, only what holds the first node.
@@ -76,7 +78,7 @@ func (p *pass) pointerCollection(v *types.Var, at cursor) (record *types.Named, 
 	}
 	if named, ok := deref(v.Type()).(*types.Named); ok && typeName(named) == "container/list.List" {
 		element := named.Obj().Pkg().Scope().Lookup("Element").Type().(*types.Named)
-		return element, "is a linked list", "store values, in a slice or a flat.Groups"
+		return element, "is a linked list", "store values in a slice or a flat.Groups"
 	}
 	return record, shape, cure
 }
@@ -125,7 +127,7 @@ func (p *pass) describePointers(record *types.Named) string {
 	}
 	text := " and its pointer fields (" + strings.Join(fields, ", ")
 	if len(refused) > 0 && len(refused) <= shown {
-		text += "; flat needs an index or key in place of " + strings.Join(refused, ", ")
+		text += "; flat needs an index or key instead of " + strings.Join(refused, ", ")
 	}
 	return text + ")"
 }

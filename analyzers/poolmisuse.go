@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-// PoolMisuse reports a sync.Pool that is fed non-pointers, or that keeps
+// PoolMisuse reports a sync.Pool that is given non-pointers, or that keeps
 // buffers of any size.
-var PoolMisuse = newAnalyzer("poolmisuse", `report a sync.Pool that is fed non-pointers or keeps buffers of any size
+var PoolMisuse = newAnalyzer("poolmisuse", `report a sync.Pool that is given non-pointers or keeps buffers of any size
 
 Put allocates to wrap anything but a pointer. Under steady traffic a pool never
-lets go of a buffer, so one huge request pins its memory for good.
+frees a buffer, so the memory of one huge request stays forever.
 
 	buf := pool.Get().(*[]byte)
 	...
@@ -33,7 +33,8 @@ func checkPoolMisuse(p *pass) {
 		}
 		// An array of pools is one pool per size class.
 		if p.mayHaveGrown(arg, declOf(c.at)) && !p.checksSize(declOf(c.at)) && !is[*ast.IndexExpr](receiver(c.CallExpr)) {
-			p.report(c.at, fmt.Sprintf("the pool keeps %s however large it has grown; drop buffers above a size cap", brief(arg)), fix{})
+			p.report(c.at, fmt.Sprintf("the pool keeps %s even if it has grown very large; "+
+				"drop buffers above a size limit", brief(arg)), fix{})
 		}
 	}
 }

@@ -145,7 +145,7 @@ func (p *pass) presizeNil(g growth, size string) fix {
 func (p *pass) presizeEmpty(g growth, size string) fix {
 	pos := g.start.Pos()
 	if !p.movable(g.bound, pos) || !p.sameBoundAtDeclaration(g) {
-		return manual("the size is not yet settled where %s is declared", g.v.Name())
+		return manual("the size is not yet known where %s is declared", g.v.Name())
 	}
 	if !p.predeclared(pos, "make", "len") {
 		return shadowed

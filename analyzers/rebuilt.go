@@ -103,7 +103,7 @@ func (p *pass) moveToPackage(c call, suffix string) fix {
 	case !p.builds(c):
 		return manual("it panics, and would then do so at start-up")
 	case !p.everyUse(c.at, onlyMatches):
-		return manual("the value is modified or handed to other code")
+		return manual("the value is modified or passed to other code")
 	case p.neededEarlier(c.at, decl):
 		return manual("the function may be used while package variables are initialised")
 	case !p.movable(c.CallExpr, fileOf(c.at).Name.Pos()):

@@ -12,10 +12,10 @@ import (
 
 // ScratchBuffer reports a buffer that is made, used and dropped on each call
 // or iteration.
-var ScratchBuffer = newAnalyzer("scratchbuffer", `report a scratch buffer made on each call or iteration
+var ScratchBuffer = newAnalyzer("scratchbuffer", `report a temporary buffer made on each call or iteration
 
 A reused buffer still has its old content, and nothing may keep a part of it,
-so this is never fixed automatically. Across calls, use a pool with a size cap:
+so this is never fixed automatically. Across calls, use a pool with a size limit:
 
 	var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -67,13 +67,13 @@ func checkScratchBuffer(p *pass) {
 		if !p.isScratch(v, value, inLoop) || p.runsOnce(c) || p.servesEndlessLoop(v) {
 			continue
 		}
-		cure := "call; if the function is hot, take it from a sync.Pool"
+		cure := "call; if the function runs often, take it from a sync.Pool"
 		if inLoop {
 			cure = "iteration; make it before the loop, and reset it each time"
 		} else if slices.ContainsFunc(p.uses[v], p.becomesString) {
 			cure = "call, and then copied into a string; use a strings.Builder, or a sync.Pool"
 		}
-		p.report(c.Parent(), v.Name()+" is a scratch buffer made on each "+cure, fix{}, p.bufferGrowth(v)...)
+		p.report(c.Parent(), v.Name()+" is a temporary buffer made on each "+cure, fix{}, p.bufferGrowth(v)...)
 	}
 }
 

@@ -163,7 +163,7 @@ func (p *pass) concatenate(c call, pieces []piece) fix {
 			continue
 		}
 		if !isPlain(p.info.TypeOf(piece.operand)) {
-			return manual("%s has a named type, which fmt would ask for a String method", brief(piece.operand))
+			return manual("%s has a named type, so fmt would call its String method if it has one", brief(piece.operand))
 		}
 		term := p.source(piece.operand)
 		constant = constant && p.isConstant(piece.operand)
@@ -185,7 +185,7 @@ func (p *pass) concatenate(c call, pieces []piece) fix {
 	case (constant || !copies) && is[*ast.GenDecl](funcOf(c.at).Node()):
 		return manual("the variable could be set earlier than it is now")
 	case !copies && p.importsUnsafe():
-		return manual("in a package that uses unsafe, the copy may be the point")
+		return manual("in a package that uses unsafe, the copy may be intended")
 	case !p.orderFree(c.at):
 		return reorders
 	case len(terms) == 0:
@@ -195,7 +195,7 @@ func (p *pass) concatenate(c call, pieces []piece) fix {
 	if kind := c.at.ParentEdgeKind(); kind == edge.IndexExpr_X || kind == edge.SliceExpr_X {
 		text = "(" + text + ")"
 	}
-	return fix{title: "Do without fmt", edits: append(edits, replace(c.CallExpr, text))}
+	return fix{title: "Replace the fmt call", edits: append(edits, replace(c.CallExpr, text))}
 }
 
 // takesAnyString reports whether an untyped constant can stand at c for a

@@ -30,13 +30,18 @@ type vetFlags struct {
 func (a *app) vetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "vet [PACKAGES]",
-		Short: "Find wasteful allocations in source, rank them by a profile, and fix them",
-		Long: `Vet finds allocations that a program could do without, in ./... unless other
-packages are given. With a heap or allocation profile it shows only the lines
-that matter, hottest first, and explains the hot lines that no rule knows.
+		Short: "Find unnecessary allocations in source, rank them by a profile, and fix them",
+		Long: `Vet finds allocations that a program does not need, in ./... unless you give
+other packages. It needs the go command. Findings do not change its exit status.
 
-Only a rewrite that preserves behaviour is automatic; the rest is advice. With
---profile, --diff and --fix touch only the findings shown.`,
+Without --profile, it prints every finding as file:line:column. With a heap or
+allocation profile, it shows the lines that allocate most on one screen, and
+explains them even where no rule applies. --details lists every finding from 1%
+of the profile up, with examples; --all adds the smaller ones.
+
+A fix is automatic only if it does not change what the program does; the rest
+is advice. With --profile, --diff and --fix cover the findings that --details
+lists.`,
 		Example: `  gctriage vet --profile allocs.pb.gz
   gctriage vet --profile http://127.0.0.1:6060 --diff ./internal/...
   gctriage vet --fix
@@ -44,13 +49,15 @@ Only a rewrite that preserves behaviour is automatic; the rest is advice. With
 	}
 	f := &vetFlags{gatherer: gatherer{app: a}}
 	f.register(cmd)
+	details := detailsFlag(cmd)
 	var out *output[*vet.Report]
 	out = newOutput(a, cmd, writers[*vet.Report]{
 		formatJSON:     writeJSON[*vet.Report],
 		formatMarkdown: func(w io.Writer, r *vet.Report) error { return r.Markdown(w) },
 		formatText: func(w io.Writer, r *vet.Report) error {
 			if !f.diff {
-				return r.Text(w, out.styled())
+				// Neither what a flag asked for nor what was rewritten may be cut from the list.
+				return r.Text(w, out.styled(), *details || r.Profile != nil && (f.all || f.opts.LongLived || f.fix))
 			}
 			a.warn("%s", r.Outcome())
 			return writeDiff(w, r.Diff, out.path == "" && isTerminal(a.stdout))
@@ -67,7 +74,7 @@ Only a rewrite that preserves behaviour is automatic; the rest is advice. With
 		if err != nil {
 			return err
 		}
-		r, err := vet.Run(cmd.Context(), opts)
+		r, err := a.runVet(cmd.Context(), opts)
 		if err != nil {
 			return err
 		}
@@ -79,13 +86,24 @@ Only a rewrite that preserves behaviour is automatic; the rest is advice. With
 	return cmd
 }
 
+// runVet shows progress only on a terminal: editors and CI read a linter's standard error too.
+func (a *app) runVet(ctx context.Context, opts vet.Options) (*vet.Report, error) {
+	if isTerminal(a.stderr) {
+		progress := a.newProgress()
+		defer progress.clear()
+		opts.Progress = progress.show
+	}
+	return vet.Run(ctx, opts)
+}
+
 func (f *vetFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.profile, "profile", "", "rank by this heap or allocation profile: a `file`, a bundle or a service's URL")
 	choiceFlag(cmd, "sort", "rank by this `measure`: bytes (the default) or objects allocated, or live bytes",
 		&f.opts.Sort, vet.ByBytes, vet.ByObjects, vet.ByLive)
-	flags.BoolVar(&f.all, "all", false, "also show cold findings, those below 1% of the profile")
-	flags.BoolVar(&f.opts.LongLived, "long-lived", false, "report long-lived collections of pointers, whatever their size")
+	flags.BoolVar(&f.all, "all", false, "list every finding, including those below 1% of the profile")
+	flags.BoolVar(&f.opts.LongLived, "long-lived", false,
+		"report long-lived maps, slices and lists of pointers, of any size")
 	flags.BoolVar(&f.diff, "diff", false, "print the automatic fixes as a patch, and change nothing")
 	flags.BoolVar(&f.fix, "fix", false, "apply the automatic fixes")
 	flags.StringVar(&f.opts.Tags, "tags", "", "build with this comma-separated `list` of tags")

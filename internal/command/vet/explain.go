@@ -108,7 +108,7 @@ func explainModule(ctx context.Context, root string, sites []located) (notes []s
 	if err != nil {
 		return nil, err
 	}
-	found, err := w.survey(ctx, analyzers.Suite(), names)
+	found, err := w.survey(ctx, analyzers.Suite(), names, func(int) {})
 	if err != nil {
 		return nil, err
 	}

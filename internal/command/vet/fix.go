@@ -74,7 +74,7 @@ func (w *workspace) fix(ctx context.Context, r *Report, opts Options) error {
 	for _, x := range results {
 		changes, r.Notes = append(changes, x.changes...), append(r.Notes, x.notes...)
 		for _, f := range r.Findings {
-			if x.cured(f) {
+			if x.fixed(f) {
 				f.Fixable, f.Fixed, f.Example = true, opts.Mode == Fix, ""
 			} else if x.refused[fixID{f.Rule, f.path, f.offset}] {
 				f.Fixable, f.Message = false, f.Message+" (not automatic: the rewrite would not compile)"
@@ -108,15 +108,16 @@ func (w *workspace) selection(r *Report, opts Options) func(Line) bool {
 		}
 	}
 	if withheld {
-		r.Notes = append(r.Notes, "Nothing is fixed where the profile does not say what is hot; leave out --profile to fix everything.")
+		r.Notes = append(r.Notes,
+			"Nothing is fixed where the profile does not match the source; leave out --profile to fix everything.")
 	}
 	return func(line Line) bool { return lines[line] }
 }
 
 func everyLine(Line) bool { return true }
 
-// cured reports whether a finding's fix was applied, or went with another's.
-func (x *fixer) cured(f *Finding) bool {
+// fixed reports whether a finding's fix was applied, or went with another's.
+func (x *fixer) fixed(f *Finding) bool {
 	id := fixID{f.Rule, f.path, f.offset}
 	return x.applied[id] || f.Fixable && len(x.history[f.path]) > 0 && !x.remaining[id] && slices.ContainsFunc(f.lines, x.wanted)
 }
@@ -140,7 +141,7 @@ func (x *fixer) run() (err error) {
 		}
 		u = x.apply(u, candidates)
 	}
-	return fmt.Errorf("the fixes to %s do not settle, which is a bug in gctriage; no file was changed", x.pkg.PkgPath)
+	return fmt.Errorf("the fixes to %s do not end, which is a bug in gctriage; no file was changed", x.pkg.PkgPath)
 }
 
 // candidates returns, for each file, the fixes of its first rule that has any.

@@ -12,43 +12,37 @@ import (
 	"github.com/gctriage/gctriage/internal/sites/blame"
 )
 
-// document lays the report out for text and Markdown, without its notes.
-func (r *Report) document() (d document.Document) {
-	d.Add(r.title())
-	switch {
-	case r.Profile != nil:
-		r.addRanked(&d)
-	case len(r.Findings) > 0:
+// Markdown writes the whole report, with its notes.
+func (r *Report) Markdown(w io.Writer) error {
+	d := r.opening()
+	if r.Profile != nil {
+		d.Add(r.ranked(r.Findings)...)
+	} else {
 		table := document.Table{Header: []string{"Where", "Rule", "Finding"}, Align: "lll"}
 		for _, f := range r.Findings {
-			table.Add(fmt.Sprintf("%s:%d", f.File, f.Line), f.tag(), f.Message)
+			table.Add(f.place(), f.tag(), f.Message)
 		}
 		d.Add(table)
 	}
-	r.addExamples(&d)
+	d.Add(r.examples()...)
 	if r.Diff != "" {
 		d.Add(document.Heading("Fixes"), document.Code{Language: "diff", Lines: codeLines(r.Diff)})
 	}
-	if steps := r.nextSteps(); steps != "" {
-		d.Add(document.Paragraph(steps))
-	}
-	return d
+	return append(d, document.Section("Notes", document.Bullets(r.Notes))...).Markdown(w)
 }
 
-// Markdown writes the report with its notes.
-func (r *Report) Markdown(w io.Writer) error {
-	return append(r.document(), document.Section("Notes", document.Bullets(r.Notes))...).Markdown(w)
-}
-
-// Text writes a ranked report as a page. An unranked one has a line for each
-// finding, as editors expect of a linter.
-func (r *Report) Text(w io.Writer, styled bool) error {
-	if r.Profile != nil {
-		return r.document().Text(w, styled)
+// Text writes a ranked report as a page. An unranked one has a line for every
+// finding, as editors expect of a linter, and ends with its summary.
+func (r *Report) Text(w io.Writer, styled, details bool) error {
+	switch {
+	case r.Profile != nil && details:
+		return slices.Concat(r.opening(), r.ranked(r.Findings), r.examples()).Text(w, styled)
+	case r.Profile != nil:
+		return r.screen().Text(w, styled)
 	}
 	var list strings.Builder
 	for _, f := range r.Findings {
-		fmt.Fprintln(&list, safetext.Terminal(fmt.Sprintf("%s:%d:%d: %s [%s]", f.File, f.Line, f.Column, f.Message, f.tag())))
+		fmt.Fprintln(&list, safetext.Terminal(fmt.Sprintf("%s:%d: %s [%s]", f.place(), f.Column, f.Message, f.tag())))
 	}
 	if len(r.Findings) > 0 {
 		list.WriteString("\n")
@@ -56,10 +50,31 @@ func (r *Report) Text(w io.Writer, styled bool) error {
 	if _, err := io.WriteString(w, list.String()); err != nil {
 		return err
 	}
-	var d document.Document
-	r.addExamples(&d)
-	d.Add(document.Paragraph(strings.TrimSpace(r.title().Subject + ". " + r.nextSteps())))
+	d := r.opening()
+	if examples := r.examples(); details {
+		d = append(examples, d...)
+	} else if len(examples) > 0 {
+		d.Add(document.Paragraph("Add --details for examples of the fixes to make by hand."))
+	}
 	return d.Text(w, styled)
+}
+
+// opening says how much was found, what it is worth, and what to do next.
+func (r *Report) opening() (d document.Document) {
+	d.Add(r.title(), field("Fixes", r.Outcome(), r.worth()))
+	switch p := r.Profile; {
+	case p != nil:
+		d.Add(field("Left out", p.outside(), p.small()))
+	case len(r.Findings) > 0 && r.mode == List && !r.profiled:
+		d.Add(field("Next", "A finding matters only if its code runs often. To rank them:",
+			"gctriage vet --profile FILE_OR_URL"))
+	}
+	return d
+}
+
+// field leaves out the lines that are empty.
+func field(label string, lines ...string) document.Field {
+	return document.Field{Label: label, Lines: slices.DeleteFunc(lines, func(s string) bool { return s == "" })}
 }
 
 // title counts the findings, and says what of the profile they cover.
@@ -72,13 +87,38 @@ func (r *Report) title() document.Title {
 	switch p := r.Profile; {
 	case p == nil:
 	case len(r.Findings) == 0:
-		title.Sentence = fmt.Sprintf("No line has %s of %s (measured); all lines together have %s.",
-			units.Percent(p.MinShare), p.whole(), units.Percent(p.PackagesShare))
+		title.Sentence = fmt.Sprintf("No line has %s of %s (measured).", units.Percent(p.MinShare), p.whole())
 	default:
-		title.Sentence = fmt.Sprintf("Their lines have %s of %s (measured); all lines examined have %s.",
-			units.Percent(p.FindingsShare), p.whole(), units.Percent(p.PackagesShare))
+		title.Sentence = fmt.Sprintf("Their lines have %s of %s (measured).", units.Percent(p.FindingsShare), p.whole())
 	}
 	return title
+}
+
+// worth is an upper bound: a fix removes only some of what its line allocates. That
+// is garbage, so it says nothing of live memory.
+func (r *Report) worth() string {
+	if p := r.Profile; p != nil && p.Sort != ByLive && p.fixableShare > 0 && r.mode == List {
+		return fmt.Sprintf("That saves at most %s, the share of those lines.", units.Percent(p.fixableShare))
+	}
+	return ""
+}
+
+// muchOutside is the share of a profile from which other packages deserve a look.
+const muchOutside = 0.1
+
+func (p *Coverage) outside() string {
+	if 1-p.PackagesShare < muchOutside {
+		return ""
+	}
+	return units.Percent(1-p.PackagesShare) + " of the profile is outside these packages."
+}
+
+func (p *Coverage) small() string {
+	if p.Hidden == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s below %s. Add --all to see every finding.",
+		units.Plural(p.Hidden, "finding"), units.Percent(p.MinShare))
 }
 
 func (p *Coverage) whole() string {
@@ -91,24 +131,31 @@ func (p *Coverage) whole() string {
 	return "the " + units.Bytes(p.Total).String() + " allocated"
 }
 
-// addRanked puts findings that share their lines under one heading.
-func (r *Report) addRanked(d *document.Document) {
-	for rest := r.Findings; len(rest) > 0; {
+// ranked puts findings that share their lines under one heading.
+func (r *Report) ranked(findings []*Finding) (d document.Document) {
+	for rest := findings; len(rest) > 0; {
 		first := rest[0]
 		var items document.Bullets
-		for ; len(rest) > 0 && rest[0].File == first.File && rest[0].Line == first.Line && slices.Equal(rest[0].Also, first.Also); rest = rest[1:] {
+		for ; len(rest) > 0 && rest[0].sharesLines(first); rest = rest[1:] {
 			items = append(items, fmt.Sprintf("%s [%s]", rest[0].Message, rest[0].tag()))
 		}
 		if first.Rule != hotLineRule && first.record == "" && len(first.Callees) > 1 {
-			items = append(items, "measured in: "+describeCallees(first.Callees))
+			items = append(items, "allocated in: "+describeCallees(first.Callees))
 		}
 		if len(first.Also) > 0 {
 			items = append(items, "the figures include "+describeLines(first))
 		}
-		d.Add(document.Heading(fmt.Sprintf("%s:%d  %s", first.File, first.Line, first.figures(r.Profile.Sort))),
+		d.Add(document.Heading(first.place()+"  "+first.figures(r.Profile.Sort)),
 			document.Code{Language: "go", Lines: []string{first.Source}}, items)
 	}
+	return d
 }
+
+func (f *Finding) sharesLines(other *Finding) bool {
+	return f.File == other.File && f.Line == other.Line && slices.Equal(f.Also, other.Also)
+}
+
+func (f *Finding) place() string { return fmt.Sprintf("%s:%d", f.File, f.Line) }
 
 func (f *Finding) figures(by Measure) string {
 	var parts []string
@@ -152,8 +199,8 @@ func describeLines(f *Finding) string {
 	return units.Some(parts, shown)
 }
 
-// addExamples shows the cure once for each rule that needs work by hand.
-func (r *Report) addExamples(d *document.Document) {
+// examples shows the fix once for each rule that needs work by hand.
+func (r *Report) examples() (d document.Document) {
 	shown := map[string]bool{}
 	for _, f := range r.Findings {
 		if f.Example != "" && !shown[f.Rule] {
@@ -161,6 +208,7 @@ func (r *Report) addExamples(d *document.Document) {
 			d.Add(document.Heading("Example for "+f.Rule), document.Code{Language: "go", Lines: codeLines(f.Example)})
 		}
 	}
+	return d
 }
 
 func codeLines(code string) []string {
@@ -183,22 +231,12 @@ func (r *Report) Outcome() string {
 	case r.mode != List && len(r.Changed) == 0:
 		return "There is nothing to fix automatically."
 	case r.mode == Fix:
-		return fmt.Sprintf("Fixed %d in %s; the lines above are those from before.", fixed, files)
+		return fmt.Sprintf("Fixed %s in %s. Line numbers are from before the fixes.",
+			units.Plural(fixed, "finding"), files)
 	case r.mode == Diff:
 		return fmt.Sprintf("This would change %s; --fix applies it.", files)
 	case fixable > 0:
-		return fmt.Sprintf("%d can be fixed automatically: --diff previews, --fix applies.", fixable)
+		return fmt.Sprintf("%d can be fixed automatically: --diff shows how, and --fix does it.", fixable)
 	}
 	return ""
-}
-
-func (r *Report) nextSteps() string {
-	steps := r.Outcome()
-	switch {
-	case r.Profile != nil && r.Profile.Hidden > 0:
-		steps += fmt.Sprintf(" Hidden: %s below %s; --all shows them.", units.Plural(r.Profile.Hidden, "cold finding"), units.Percent(r.Profile.MinShare))
-	case r.Profile == nil && len(r.Findings) > 0 && r.mode == List && len(r.Notes) == 0:
-		steps += " Most code is cold: --profile shows which findings matter."
-	}
-	return strings.TrimSpace(steps)
 }

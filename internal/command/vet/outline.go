@@ -161,7 +161,8 @@ func (b outliner) visitCall(call *ast.CallExpr) {
 	if builtin, ok := typeutil.Callee(b.TypesInfo, call).(*types.Builtin); ok {
 		switch builtin.Name() {
 		case "append":
-			b.grows(call.Lparen, fmt.Sprintf("append outgrows %s and copies it; give it capacity up front, or reuse it", types.ExprString(call.Args[0])))
+			b.grows(call.Lparen, fmt.Sprintf("append fills %s and copies it to a larger array; "+
+				"make it with enough capacity, or reuse it", types.ExprString(call.Args[0])))
 		case "make":
 			b.guess(call.Lparen, types.ExprString(call)+" goes to the heap unless it is small")
 		case "new":
@@ -189,7 +190,8 @@ func (b outliner) visitStore(target ast.Expr, op token.Token) {
 	}
 	if index, ok := target.(*ast.IndexExpr); ok {
 		if _, ok := b.TypesInfo.TypeOf(index.X).Underlying().(*types.Map); ok {
-			b.grows(target.Pos(), fmt.Sprintf("the map %s grows as entries are added; give it a size up front, or reuse it", types.ExprString(index.X)))
+			b.grows(target.Pos(), fmt.Sprintf("the map %s grows as entries are added; make it with a size, or reuse it",
+				types.ExprString(index.X)))
 		}
 	}
 }

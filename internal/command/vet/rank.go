@@ -75,11 +75,14 @@ func (w *workspace) rank(ctx context.Context, r *Report, s *survey, opts Options
 	slices.SortFunc(r.Findings, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(*b.Share, *a.Share), bySourceOrder(a, b))
 	})
-	var covered []Line
+	var covered, fixable []Line
 	for _, f := range r.Findings {
 		covered = append(covered, f.lines...)
+		if f.Fixable && !slices.Contains(stale, f.File) {
+			fixable = append(fixable, f.lines...)
+		}
 	}
-	r.Profile.FindingsShare = k.share(k.costOf(covered))
+	r.Profile.FindingsShare, r.Profile.fixableShare = k.share(k.costOf(covered)), k.share(k.costOf(fixable))
 }
 
 // noteStale returns the files that no longer match the profile, and says so in the
@@ -103,9 +106,10 @@ func (k ranking) unusable() string {
 	case k.by == ByLive && !k.profile.hasInUse:
 		return "The profile does not say what is live; use one from /debug/pprof/heap, without ?seconds."
 	case k.total.by(k.by) <= 0:
-		return "The profile is empty: it advances only when a collection ends, so take a longer one."
+		return "The profile is empty: it is updated only when a collection ends, so take a longer one."
 	case k.matched.by(k.by) <= 0:
-		return "The source does not match the profile: none of its allocations are in these packages. Is it of another program?"
+		return "The source does not match the profile: none of its allocations are in these packages. " +
+			"Is it from another program?"
 	}
 	return ""
 }
@@ -179,7 +183,7 @@ func (k ranking) largeCollections(findings []*Finding) map[*Finding]bool {
 		}
 	}
 	// A profile does not say what holds a record. Where one collection of a
-	// type is itself seen to take memory, the others are acquitted.
+	// type is itself seen to take memory, the others are left out.
 	evident, someEvident := map[*Finding]bool{}, map[string]bool{}
 	for _, f := range findings {
 		if f.Rule == analyzers.PointerHeavy.Name && k.costOf(f.lines).inUse.Bytes > 0 {

@@ -217,7 +217,8 @@ func TestExplain(t *testing.T) {
 		{"main.handler", file, 19, "net/url.(*URL).Query"}, {"bufio.NewReader", "/go/src/bufio/bufio.go", 63, ""}, {"main.search", file, 30, ""},
 	}
 	want := []Explanation{
-		{"appending to the string s", true}, {"append outgrows out", false}, {"&Node{...} escapes to the heap because it is returned", false},
+		{"appending to the string s", true}, {"append fills out", false},
+		{"&Node{...} escapes to the heap because it is returned", false},
 		{"the call of url.(*URL).Query allocates", false}, {}, {},
 	}
 	got, notes := Explain(t.Context(), lab, sites)

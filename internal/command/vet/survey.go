@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/checker"
@@ -31,8 +32,14 @@ type survey struct {
 }
 
 // survey runs the analyzers, and outlines the files that have one of the names.
-func (w *workspace) survey(ctx context.Context, suite []*analysis.Analyzer, names map[string]bool) (*survey, error) {
+// progress gets the number of packages that are done, from any goroutine.
+func (w *workspace) survey(ctx context.Context, suite []*analysis.Analyzer, names map[string]bool,
+	progress func(done int),
+) (*survey, error) {
+	var done atomic.Int64
+	progress(0)
 	parts, err := inParallel(ctx, w.packages, func(p *packages.Package) (*survey, error) {
+		defer func() { progress(int(done.Add(1))) }()
 		content, err := readSources(p)
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ package vet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
@@ -34,6 +35,9 @@ type Options struct {
 	MinShare float64
 
 	Mode Mode
+
+	// Progress, if set, gets the present step. Any goroutine may call it.
+	Progress func(status string)
 }
 
 // A Mode says what becomes of the automatic fixes.
@@ -68,6 +72,8 @@ type Report struct {
 	Notes   []string `json:"notes"`
 
 	mode Mode
+	// profiled means that a profile was given, even if it ranks nothing.
+	profiled bool
 }
 
 // Coverage says how much of a profile the findings stand for.
@@ -82,6 +88,8 @@ type Coverage struct {
 	Hidden        int     `json:"hidden"`
 	// Stale lists the files that do not match the profile.
 	Stale []string `json:"stale"`
+
+	fixableShare float64
 }
 
 // A Finding is one cause of allocation. Its measurements are of whole lines,
@@ -132,6 +140,11 @@ const hotLineRule = "hotline"
 // Run examines the packages. Unless all of them compile, before and after any
 // fixes, it fails and changes nothing.
 func Run(ctx context.Context, opts Options) (*Report, error) {
+	progress := opts.Progress
+	if progress == nil {
+		progress = func(string) {}
+	}
+	progress("loading and compiling the packages")
 	w, err := load(ctx, opts.Dir, opts.Tags, opts.Patterns)
 	if err != nil {
 		return nil, err
@@ -140,16 +153,23 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	if opts.LongLived || opts.Profile != nil {
 		suite = append(suite, analyzers.PointerHeavy)
 	}
-	s, err := w.survey(ctx, suite, opts.Profile.fileNames())
+	s, err := w.survey(ctx, suite, opts.Profile.fileNames(), func(done int) {
+		progress(fmt.Sprintf("checking packages: %d of %d done", done, len(w.packages)))
+	})
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Schema: 1, Packages: len(w.packages), Findings: s.findings, Notes: s.notes, mode: opts.Mode}
+	r := &Report{
+		Schema: 1, Packages: len(w.packages), Findings: s.findings, Notes: s.notes,
+		mode: opts.Mode, profiled: opts.Profile != nil,
+	}
 	if opts.Profile != nil {
 		r.Notes = append(r.Notes, opts.Profile.notes...)
+		progress("asking the compiler why the largest lines allocate")
 		w.rank(ctx, r, s, opts)
 	}
 	if opts.Mode != List {
+		progress("making and compiling the fixes")
 		if err := w.fix(ctx, r, opts); err != nil {
 			return nil, err
 		}

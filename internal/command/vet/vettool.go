@@ -104,9 +104,12 @@ func suggestFixedFiles(pass *analysis.Pass, suite []*analysis.Analyzer, configFi
 	for _, c := range x.changes {
 		file := pass.Files[slices.Index(config.GoFiles, c.path)]
 		whole := analysis.TextEdit{Pos: file.FileStart, End: file.FileEnd, NewText: c.after}
-		pass.Report(analysis.Diagnostic{Pos: file.Package, Message: "the file has needless allocations", SuggestedFixes: []analysis.SuggestedFix{
-			{Message: "Apply the automatic fixes", TextEdits: []analysis.TextEdit{whole}},
-		}})
+		pass.Report(analysis.Diagnostic{
+			Pos: file.Package, Message: "the file has unnecessary allocations",
+			SuggestedFixes: []analysis.SuggestedFix{
+				{Message: "Apply the automatic fixes", TextEdits: []analysis.TextEdit{whole}},
+			},
+		})
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (w *workspace) checkWritable(ctx context.Context, changes []change) error {
 	}
 	for _, c := range changes {
 		if now, err := os.ReadFile(c.path); err != nil || !bytes.Equal(now, c.before) {
-			return fmt.Errorf("%s was edited in the meantime; run vet again", w.display(c.path))
+			return fmt.Errorf("%s was edited while vet ran; run vet again", w.display(c.path))
 		}
 		if info, err := os.Stat(c.path); err == nil && info.Mode().Perm()&0o222 == 0 {
 			return fmt.Errorf("%s is read-only; make it writable, or use --diff", w.display(c.path))
