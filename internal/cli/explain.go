@@ -17,9 +17,10 @@ import (
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	topics := map[string]document.Document{"rules": explain.Rules(), "keys": explain.Keys()}
+	all := append(rules.All(), heapreport.Rules()...)
+	topics := map[string]document.Document{"rules": explain.Rules(all), "keys": explain.Keys()}
 	names := []string{"rules", "keys"}
-	for _, rule := range append(rules.All(), heapreport.Rules()...) {
+	for _, rule := range all {
 		topics[rule.ID], names = explain.Rule(rule), append(names, rule.ID)
 	}
 	for _, info := range summary.Keys() {
@@ -27,11 +28,16 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "explain [RULE | KEY | LINE]",
-		Short: "Give a rule's reasoning, or read one log line field by field",
+		Short: "Explain a rule, a key of the summary, or one line of a GC log",
+		Long: `Explain says when a rule reports a finding, why it matters and how to fix it.
+With no argument, it lists the rules. "keys" lists the keys of the summary.
+
+It also explains one line of gctrace, gcpacertrace or scavtrace, field by field.
+Put the line in quotes.`,
 		Example: `  gctriage explain
   gctriage explain small-heap-churn
   gctriage explain keys
-  gctriage explain 'gc 11 @0.756s 9%: 0.061+35+0.056 ms clock, 0.12+7.4/2.5/23+0.11 ms cpu, 47->60->14 MB, 62 MB goal, 2 P'`,
+  gctriage explain "$(grep '^gc ' app.log | tail -1)"`,
 		ValidArgsFunction: cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp),
 	}
 	var out *output[document.Document]
@@ -44,7 +50,8 @@ func (a *app) explainCommand() *cobra.Command {
 			return err
 		}
 		if len(args) == 0 {
-			return out.write(append(explain.Rules(), document.Paragraph("gctriage explain RULE gives a rule's reasoning. It also takes a log line, or a key of the summary.")))
+			return out.write(append(explain.Rules(all),
+				document.Paragraph("For more: gctriage explain RULE. It also takes a log line, or a summary key.")))
 		}
 		topic := strings.Join(args, " ")
 		if d, ok := topics[strings.ToLower(topic)]; ok {
@@ -56,7 +63,8 @@ func (a *app) explainCommand() *cobra.Command {
 			if nearest, likely := suggest.Nearest(topic, names); likely {
 				return fmt.Errorf("nothing is called %q; did you mean %s?", topic, nearest)
 			}
-			return fmt.Errorf("%.60q is neither a rule nor a line of a GC log; gctriage explain lists the rules", topic)
+			return fmt.Errorf("%.60q is not a rule, a key or a line of a GC log; gctriage explain lists the rules",
+				topic)
 		} else if err != nil {
 			return err
 		}

@@ -6,10 +6,10 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// Rules lists every rule in a line.
-func Rules() document.Document {
+// Rules lists rules, a line each.
+func Rules(list []*rules.Rule) document.Document {
 	table := document.Table{Header: []string{"Rule", "Finding"}, Align: "ll"}
-	for _, rule := range rules.All() {
+	for _, rule := range list {
 		table.Add(rule.ID, rule.Headline)
 	}
 	return document.Document{table}
@@ -19,9 +19,9 @@ func Rules() document.Document {
 func Rule(rule *rules.Rule) document.Document {
 	return document.Document{
 		document.Title{Subject: rule.ID, Sentence: rule.Headline},
-		document.Field{Label: "Fires", Lines: []string{rule.When}},
+		document.Field{Label: "When", Lines: []string{rule.When}},
 		document.Field{Label: "Why", Lines: []string{rule.Why}},
-		document.Field{Label: "Cure", Lines: []string{rule.Cure}},
+		document.Field{Label: "Fix", Lines: []string{rule.Cure}},
 	}
 }
 
@@ -38,6 +38,6 @@ func Keys() document.Document {
 func Key(info summary.Info) document.Document {
 	return document.Document{
 		document.Title{Subject: string(info.Key), Sentence: info.Meaning + "."},
-		document.Paragraph("Where it is unknown: " + info.Hint + "."),
+		document.Paragraph("If it is unknown, " + info.Hint + "."),
 	}
 }
