@@ -35,10 +35,16 @@ func (a *app) heapCommand() *cobra.Command {
 		Short: "Show what holds a process's memory, and what grew",
 		Long: `Heap names the variables, fields and goroutines that keep memory alive.
 
-It reads an unmodified Go process on Linux, which it stops briefly and never
-writes to, or a core file, or a snapshot from --save. With --duration or --base
-it shows which holder grew: that is the leak. A snapshot has sizes, types and
-names, and none of the program's data.`,
+It reads a running Go process on Linux, a core file, or a snapshot from --save.
+The program needs no changes. A process is stopped briefly and never written to.
+Reading one needs the right to trace it: usually root or SYS_PTRACE.
+
+One snapshot shows what is large or wasted. To find a leak, use --duration or
+--base: they compare two snapshots and show what grew. A snapshot has sizes,
+types and names, and none of the program's data.
+
+The report is one screen. --details adds every finding, more holders and the
+types. --format pprof writes the holders for go tool pprof.`,
 		Example: `  gctriage heap 4121
   gctriage heap --duration 1m 4121
   gctriage heap --save monday.heap 4121
@@ -47,7 +53,7 @@ names, and none of the program's data.`,
 	}
 	h := &heapRun{app: a}
 	flags := cmd.Flags()
-	flags.StringVar(&h.options.Exe, "exe", "", "a core's executable `file`, or an unstripped copy of a process's")
+	flags.StringVar(&h.options.Exe, "exe", "", "the executable `file` of a core, or an unstripped copy for a process")
 	flags.DurationVar(&h.duration, "duration", 0, "read the process again after this `time`, and show what grew")
 	flags.StringVar(&h.base, "base", "", "show what grew since this `snapshot`")
 	flags.StringVar(&h.save, "save", "", "keep the snapshot in this `file`; with --duration, the later one")
@@ -80,15 +86,15 @@ func (h *heapRun) run(ctx context.Context, arg string) error {
 	if err := h.check(target); err != nil {
 		return err
 	}
+	h.progress = h.newProgress()
+	h.progress.shown = time.Now() // so that the first line in a pipe is the one about the stop
+	h.options.Progress = h.progress.show
 	var base *snapshot.Snapshot
 	if h.base != "" {
 		if base, err = h.readSnapshot(h.base); err != nil {
 			return fmt.Errorf("--base %w", err)
 		}
 	}
-	h.progress = h.newProgress()
-	h.progress.shown = time.Now() // so that the first line in a pipe is the one about the stop
-	h.options.Progress = h.progress.show
 	latest, err := h.read(ctx, target)
 	if err != nil {
 		return err
@@ -130,7 +136,7 @@ func (h *heapRun) check(target heapTarget) error {
 	case h.duration > 0 && target.kind != runningProcess:
 		return errors.New("--duration needs the PID of a running process; to compare files, give the earlier as --base")
 	case h.options.Exe != "" && target.kind == snapshotFile:
-		return fmt.Errorf("%s is no core file, and --exe cannot rename what is in a snapshot; "+
+		return fmt.Errorf("%s is not a core file, and --exe cannot rename what is in a snapshot; "+
 			"use --exe when taking the snapshot", target.path)
 	case h.base == "-" && target.path == "-":
 		return errors.New("standard input can give only one snapshot; name a file for the other")

@@ -59,7 +59,7 @@ func findHeapTarget(arg string) (heapTarget, error) {
 	return heapTarget{kind: snapshotFile, path: arg}, nil
 }
 
-// readHead gives a file's first bytes, or none: the error comes when it is read in earnest.
+// readHead gives a file's first bytes, or none: the error comes when it is really read.
 func readHead(path string) []byte {
 	f, err := os.Open(path)
 	if err != nil {
@@ -71,8 +71,8 @@ func readHead(path string) []byte {
 }
 
 // readSnapshot gives errors that begin with the file's name.
-func (a *app) readSnapshot(path string) (*snapshot.Snapshot, error) {
-	from, name := a.stdin, "standard input"
+func (h *heapRun) readSnapshot(path string) (*snapshot.Snapshot, error) {
+	from, name := h.stdin, "standard input"
 	if path != "-" {
 		f, err := os.Open(path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -86,6 +86,8 @@ func (a *app) readSnapshot(path string) (*snapshot.Snapshot, error) {
 		}
 		from, name = f, path
 	}
+	h.progress.show("reading " + name)
+	defer h.progress.clear()
 	s, err := snapshot.Read(from)
 	switch {
 	case err == nil:
@@ -95,6 +97,6 @@ func (a *app) readSnapshot(path string) (*snapshot.Snapshot, error) {
 	case !readableOnce(path) && source.IsCore(readHead(path)):
 		return nil, fmt.Errorf("%s: a core file; make a snapshot of it first, with gctriage heap --save", name)
 	}
-	return nil, fmt.Errorf("%s: %w from --save, nor a plain core file; unpack a core into a file first, "+
+	return nil, fmt.Errorf("%s: %w from --save, and not an uncompressed core file; unpack a core into a file first, "+
 		"and give profiles and logs to gctriage analyze", name, err)
 }

@@ -41,8 +41,8 @@ func freeMemory() (free units.Bytes, where string) {
 	return free, where
 }
 
-const howToGetRoom = "run it from the host, or from a container of its own as kubectl debug makes, " +
-	"or read a core file from gcore elsewhere"
+const howToGetRoom = "run it from the host or from a separate container (kubectl debug), " +
+	"or make a core file with gcore and read it on another machine"
 
 // fit gives what may be used, or an error if that is less than need.
 func fit(need units.Bytes) (allowed units.Bytes, err error) {

@@ -30,12 +30,13 @@ func FromCore(ctx context.Context, path string, o Options) (*snapshot.Snapshot, 
 	case errors.Is(err, frozen.ErrTooLarge):
 		err = fmt.Errorf("%w; read it on a machine with more memory, unless the core is damaged", err)
 	case errors.Is(err, frozen.ErrMismatch), errors.Is(err, process.ErrUnmapped):
-		err = fmt.Errorf("%w; the core is damaged or leaves memory out, so make another with gcore PID", err)
+		err = fmt.Errorf("%w; the core is damaged or incomplete, so make another with gcore PID", err)
 	}
 	return nil, fmt.Errorf("%s: %w", path, err)
 }
 
 func fromCore(ctx context.Context, core *corefile.Core, o Options) (*snapshot.Snapshot, error) {
+	o.progress("reading the executable")
 	p, exe, err := openProgram(core, cmp.Or(o.Exe, core.Exe))
 	if err != nil && o.Exe == "" {
 		return nil, fmt.Errorf("%w; give --exe the program that the core is from", err)
@@ -47,7 +48,7 @@ func fromCore(ctx context.Context, core *corefile.Core, o Options) (*snapshot.Sn
 			p = original
 			exe, err = useNames(p, o.Exe)
 		} else {
-			err = fmt.Errorf("%w as the one that the core is from; give --exe the very file that ran as %s, "+
+			err = fmt.Errorf("%w as the one that the core is from; give --exe the exact file that ran as %s, "+
 				"unless the core is damaged", err, core.Exe)
 		}
 	}

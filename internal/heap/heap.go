@@ -62,7 +62,7 @@ func start(ctx context.Context, p *goprog.Program, source frozen.Source, o Optio
 	if err != nil {
 		return nil, err
 	}
-	o.progress("reading the executable")
+	o.progress("reading names and types")
 	if p.ReadDWARF() {
 		j.snapshot.Program.Names = snapshot.FromDWARF
 	} else if len(p.Symbols()) > 0 {
@@ -71,6 +71,7 @@ func start(ctx context.Context, p *goprog.Program, source frozen.Source, o Optio
 	if j.reader, err = frozen.NewReader(p, source); err != nil {
 		return nil, err
 	}
+	o.progress("measuring the heap")
 	if j.survey, err = j.reader.Survey(ctx, allowed-p.NameBytes()); err != nil {
 		return nil, err
 	}
@@ -133,7 +134,7 @@ func doubts(g *walk.Graph, live, marked units.Bytes) (notes []string) {
 	// A cycle counts what is allocated while it runs as live, so it finds somewhat more.
 	if lost := marked - live; lost > marked/4 && lost > 16<<20 {
 		notes = append(notes, fmt.Sprintf("The last collection found %v live, and %v can be reached now. "+
-			"The rest has probably become garbage since; a second reading will tell.", marked, live))
+			"The rest has probably become garbage since; run heap again to confirm.", marked, live))
 	}
 	if g.Guessed > 0 {
 		notes = append(notes, fmt.Sprintf("The type of %s could not be read, so some garbage may be counted as live.",
@@ -141,7 +142,7 @@ func doubts(g *walk.Graph, live, marked units.Bytes) (notes []string) {
 	}
 	if g.LostStacks > 0 {
 		notes = append(notes, fmt.Sprintf("The calls of %s could not all be followed, "+
-			"so what they hold may be overstated.",
+			"so they may hold less than is shown.",
 			units.Plural(g.LostStacks, "goroutine")))
 	}
 	return notes

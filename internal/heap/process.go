@@ -29,12 +29,12 @@ func FromProcess(ctx context.Context, pid int, o Options) (*snapshot.Snapshot, e
 	case errors.Is(err, goprog.ErrNotGo):
 		err = fmt.Errorf("%w; if it only starts the service, as a shell does, give the service's own PID", err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = fmt.Errorf("%w; it runs again, and a higher --max-stop allows more than %s", err,
+		err = fmt.Errorf("%w; it is running again, and a higher --max-stop allows more than %s", err,
 			units.Seconds(o.MaxStop.Seconds()))
 	case errors.Is(err, frozen.ErrTooLarge):
 		err = fmt.Errorf("%w; %s", err, howToGetRoom)
 	case errors.Is(err, frozen.ErrMismatch), errors.Is(err, process.ErrUnmapped):
-		err = fmt.Errorf("%w; try again, and if this stays, report it with the output of go version -m", err)
+		err = fmt.Errorf("%w; try again, and if it fails again, report it with the output of go version -m", err)
 	}
 	return nil, fmt.Errorf("process %d (%s): %w", target.PID, target.Name, err)
 }
@@ -50,9 +50,10 @@ func fromProcess(ctx context.Context, target *process.Process, whileStopped stop
 	} else if _, err := fit(overhead + units.Bytes(info.Size()/2)); err != nil { // its tables of functions and types
 		return nil, err
 	}
+	o.progress("reading the executable")
 	p, err := goprog.Open(target, target.Exe, target.Entry)
 	if errors.Is(err, goprog.ErrOtherBuild) {
-		return nil, errors.New("its memory does not hold its executable, as when that is packed or emulated")
+		return nil, errors.New("its memory does not match its executable, which may be packed or emulated")
 	} else if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func fromProcess(ctx context.Context, target *process.Process, whileStopped stop
 		return nil, err
 	}
 	defer spareMemory()()
-	o.progress("making room for a copy")
+	o.progress("reserving memory for a copy")
 	plan := Plan{Stop: j.reader.Prepare(ctx, j.survey), Memory: j.budget.need}
 	if plan.Stop > o.MaxStop {
 		return nil, fmt.Errorf("it would be stopped for about %s, which is over --max-stop %s; it was not stopped, "+

@@ -86,7 +86,7 @@ func (p *Program) Global(name string) (uint64, error) {
 	if addr, ok := p.locate(g); ok {
 		return addr, nil
 	}
-	return 0, fmt.Errorf("it %w: %s is not where %v keeps it, as after a GOEXPERIMENT or a change to the runtime; "+
+	return 0, fmt.Errorf("it %w: %s is not where %v keeps it, perhaps because of a GOEXPERIMENT or a changed runtime; "+
 		"try an unstripped build", ErrUnsupported, name, p.Version)
 }
 

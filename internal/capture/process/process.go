@@ -13,7 +13,7 @@ var (
 	// ErrEnded says that the process is no longer there.
 	ErrEnded = errors.New("the process has ended")
 	// ErrUnmapped says that nothing can be read at an address.
-	ErrUnmapped = errors.New("the runtime's records lead to memory that is not there")
+	ErrUnmapped = errors.New("the runtime's records point to memory that is missing")
 )
 
 // A Range is memory at an address.

@@ -148,7 +148,8 @@ func (t *tracer) await(id int, deadline time.Time) (Thread, error) {
 			return Thread{}, t.process.explain(err)
 		case info.pid != 0:
 		case time.Now().After(deadline):
-			return Thread{}, fmt.Errorf("thread %d did not stop in time, as on a slow disk or under a CPU limit: %w",
+			return Thread{}, fmt.Errorf("thread %d did not stop in time, "+
+				"perhaps because of a slow disk or a CPU limit: %w",
 				id, os.ErrDeadlineExceeded)
 		default:
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil) // waking early is harmless

@@ -41,13 +41,13 @@ func (r *Result) checkBase(s *snapshot.Snapshot) error {
 	sameBuild := was.BuildID == is.BuildID && was.GoVersion == is.GoVersion && (is.BuildID != "" || was.Name == is.Name)
 	switch {
 	case !sameBuild && was.Name != is.Name && r.matchedShare() < sameProgram:
-		return fmt.Errorf("it is of %s, another program than %s; give an earlier snapshot of the same program",
+		return fmt.Errorf("it is from %s, a different program from %s; give an earlier snapshot of the same program",
 			was.Name, is.Name)
 	case !sameBuild:
-		note("The base is of another build, %s with %s. A holder that was renamed may show as one that vanished "+
+		note("The base is from another build, %s with %s. A holder that was renamed may show as one that is gone "+
 			"and one that is new.", was.Name, was.GoVersion)
 	case was.PID != is.PID:
-		note("The base is of another process, PID %d, so growth is the difference between two processes.", was.PID)
+		note("The base is from another process, PID %d, so growth is the difference between two processes.", was.PID)
 	}
 	if was.Names != is.Names {
 		note("Only one of the snapshots had the binary's full names, so holders may not match. " +
@@ -58,7 +58,7 @@ func (r *Result) checkBase(s *snapshot.Snapshot) error {
 		return errors.New("it is " + units.Seconds(newer.Seconds()) + " newer than the heap that it is " +
 			"compared with; give the earlier snapshot as --base")
 	case newer > 0: // A core's time is its file's, which a copy changes.
-		note("The base seems to be the newer of the two. If it is, what grew shows as having shrunk.")
+		note("The base seems to be the newer of the two. If it is, growth shows as a decrease.")
 	case newer == 0:
 		note("The base was taken at the same moment, so it is probably the same snapshot.")
 	}

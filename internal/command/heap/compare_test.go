@@ -43,16 +43,17 @@ func TestWhatGrew(t *testing.T) {
 		{"two fields", nil, tops{x(10*mib, y(4*mib), z(6*mib))}, "main.x → .z; main.x → .y", ""},
 		{"two fields of entries", tops{entries(10 * mib)}, tops{entries(30 * mib)}, "main.x → elements", ""},
 		{"hidden in the total", tops{x(mib), other("O", 90*mib)}, tops{x(21 * mib)}, "main.x", ""},
-		{"too small to list", nil, tops{holder(snapshot.Others, "", 9*mib)}, "", "no one holder stands out"},
+		{"too small to list", nil, tops{holder(snapshot.Others, "", 9*mib)}, "", "no single holder explains it"},
 		{"moved", tops{other("X", 50*mib)}, tops{x(20 * mib), other("X", 30*mib)}, "", "only moved"},
 		{"moved beside a leak", tops{other("X", 20*mib)}, tops{x(21 * mib), y(15 * mib)}, ".y", ""},
 		{"more than moved", tops{other("X", 20*mib)}, tops{x(22 * mib), y(15 * mib)}, "main.x; .y", ""},
-		{"a pool", nil, tops{x(9*mib, holder(snapshot.PoolItems, "T", 9*mib, y(9*mib)))}, "", "but pools, by 9 MiB"},
+		{"a pool", nil, tops{x(9*mib, holder(snapshot.PoolItems, "T", 9*mib, y(9*mib)))}, "",
+			"Only pools grew in 60 s, by 9 MiB"},
 		{"beside a pool", nil, tops{x(9*mib, holder(snapshot.PoolItems, "T", 7*mib), y(2*mib))}, "main.x → .y", ""},
 		{"moved within a type", tops{kept(30 * mib)}, tops{kept(19 * mib), shared, y(15 * mib)}, ".y", ""},
 		{"new within a type", tops{kept(30 * mib)}, tops{kept(20 * mib), shared, y(15 * mib)}, "main.b; .y", ""},
 		{"half is new", tops{other("X", 10*mib)}, tops{x(20 * mib)}, "main.x", ""},
-		{"under half is new", tops{other("X", 11*mib)}, tops{x(20 * mib)}, "", "no one holder stands out"},
+		{"under half is new", tops{other("X", 11*mib)}, tops{x(20 * mib)}, "", "no single holder explains it"},
 	} {
 		r := compared(t, heapOf(test.before...), later(test.after...))
 		if got := strings.ReplaceAll(found(r), "heap-growth warning ", ""); got != test.paths {
@@ -64,7 +65,7 @@ func TestWhatGrew(t *testing.T) {
 
 func TestGrowthAdvice(t *testing.T) {
 	r := compared(t, heapOf(server(20*mib)), later(server(60*mib)))
-	wantIn(t, r.Findings[0].Message+r.Findings[0].Advice, "36 MiB a minute", "adds to main.server → .cache, and")
+	wantIn(t, r.Findings[0].Message+r.Findings[0].Advice, "36 MiB a minute", "adds to main.server → .cache. Remove")
 	r = compared(t, heapOf(waiting(5, 0, mib, 0)), later(waiting(15, 0, 3*mib, 0)))
 	wantIn(t, r.Findings[0].Advice, "goroutines in main.wait went from 5 to 15")
 	r = compared(t, heapOf(waiting(5, 0, mib, 0)), later(waiting(14, 0, 3*mib, 0)))
@@ -76,9 +77,9 @@ func TestGrowthAdvice(t *testing.T) {
 		return holder("main.tenants", "M", logs, values)
 	}
 	r = compared(t, heapOf(tenants(99, 91*mib)), later(tenants(100, 100*mib)))
-	wantIn(t, r.Findings[0].Advice, "adds to main.tenants,")
+	wantIn(t, r.Findings[0].Advice, "adds to main.tenants.")
 	r = compared(t, heapOf(tenants(99, 89*mib)), later(tenants(100, 100*mib)))
-	wantIn(t, r.Findings[0].Advice, "adds to it,")
+	wantIn(t, r.Findings[0].Advice, "adds to it.")
 	wantIn(t, rate(mib, 1800)+rate(mib, 1801), "34.1 KiB a minute", "2 MiB an hour")
 }
 
@@ -121,15 +122,15 @@ func TestBases(t *testing.T) {
 		}
 	}
 	for want, change := range map[string]func(*base){
-		"refused: it is of db, another program": renamed(20*mib + 1),
-		"noted: another build, db":              renamed(20 * mib),
-		"noted: another build, api":             func(b *base) { b.Program.BuildID = "b" },
-		"noted: another process, PID 8":         func(b *base) { b.Program.PID = 8 },
-		"noted: the same --exe":                 func(b *base) { b.Program.Names = snapshot.Stripped },
-		"refused: 59 min newer":                 func(b *base) { b.Taken = b.Taken.Add(time.Hour) },
-		"noted: seems to be the newer":          func(b *base) { b.Taken, b.Stopped = b.Taken.Add(time.Hour), nil },
-		"noted: the same snapshot":              func(b *base) { b.Taken = b.Taken.Add(time.Minute) },
-		"noted: In the base: A doubt.":          func(b *base) { b.Notes = []string{"A doubt."} },
+		"refused: db, a different program": renamed(20*mib + 1),
+		"noted: another build, db":         renamed(20 * mib),
+		"noted: another build, api":        func(b *base) { b.Program.BuildID = "b" },
+		"noted: another process, PID 8":    func(b *base) { b.Program.PID = 8 },
+		"noted: the same --exe":            func(b *base) { b.Program.Names = snapshot.Stripped },
+		"refused: 59 min newer":            func(b *base) { b.Taken = b.Taken.Add(time.Hour) },
+		"noted: seems to be the newer":     func(b *base) { b.Taken, b.Stopped = b.Taken.Add(time.Hour), nil },
+		"noted: the same snapshot":         func(b *base) { b.Taken = b.Taken.Add(time.Minute) },
+		"noted: In the base: A doubt.":     func(b *base) { b.Notes = []string{"A doubt."} },
 	} {
 		b := heapOf(server(20 * mib))
 		change(b)
@@ -179,8 +180,8 @@ func TestFollow(t *testing.T) {
 func TestSmallChangesAreNotListed(t *testing.T) {
 	for small, rows := range map[units.Bytes]int{30 * mib: 2, 29 * mib: 1} {
 		r := compared(t, heapOf(), later(holder("main.x", "X", 970*mib), holder("main.y", "Y", small)))
-		if got := r.changesTable(screen).Rows; len(got) != rows {
-			t.Errorf("with %v: got %q", small, got)
+		if got := len(r.changedRows(screen)); got != rows {
+			t.Errorf("with %v: got %d rows, want %d", small, got, rows)
 		}
 	}
 }

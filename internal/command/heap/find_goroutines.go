@@ -51,13 +51,21 @@ func (r *Result) goroutineFindings() (found []Finding) {
 		f.Message = fmt.Sprintf("In %s, %s with %v of stacks became %s with %v.",
 			h.whereGoroutines(), units.Plural(was.Count, "goroutine"), was.Stacks, units.Count(int64(g.Count)),
 			g.Stacks)
+		if piled {
+			f.evidence = fmt.Sprintf("They use %v more memory, stacks included%s.", f.Bytes, r.pace(f.Bytes))
+			if g.At.File != "" {
+				f.evidence += " They are at " + placeText(g.At) + "."
+			}
+		}
 		switch {
 		case !piled:
 			f.Advice = "Look for a recursion that does not end."
 		case strings.HasPrefix(h.Name, "net/http.(*persistConn)"):
-			f.Advice = "Each is a client's open connection: close every response's Body, and use one http.Transport."
+			f.Advice = "Each serves an HTTP client's open connection: " +
+				"close every response's Body, and use one http.Transport."
 		default:
-			f.Advice = "Unless the load rose as much, that is the leak: make them end."
+			f.Advice = "This is a leak, unless the load rose as much. Make them end: " +
+				"give each a context, a deadline or a channel that gets closed."
 		}
 		found = append(found, f)
 	}

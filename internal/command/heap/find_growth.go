@@ -142,16 +142,22 @@ func (r *Result) growthFindings() (found []Finding) {
 		if *h.GrowthObjects > 0 {
 			message += ", by " + units.Plural(int(*h.GrowthObjects), "object")
 		}
-		if interval := r.Summary.Interval; interval != nil && r.base.Program.PID == r.Program.PID {
-			message += fmt.Sprintf(": %s.", rate(*h.Growth, interval.Value))
-		} else {
-			message += "."
-		}
-		message += h.origin()
+		message += r.pace(*h.Growth) + "." + h.origin()
 		// Any growth is a warning, since time makes a small leak a large one.
-		found = append(found, Finding{growthRule, rules.Warning, h.Path, *h.Growth, message, h.growthAdvice(), h})
+		found = append(found, Finding{
+			Rule: growthRule, Severity: rules.Warning, Path: h.Path, Bytes: *h.Growth, Message: message,
+			Advice: h.growthAdvice(), holder: h,
+		})
 	}
 	return largestFew(found)
+}
+
+// pace ends a sentence with the rate of a growth. It is empty unless both snapshots are of one process.
+func (r *Result) pace(b units.Bytes) string {
+	if interval := r.Summary.Interval; interval != nil && r.base.Program.PID == r.Program.PID {
+		return ": " + rate(b, interval.Value)
+	}
+	return ""
 }
 
 // rate keeps to a span that is near the one measured.
@@ -163,7 +169,7 @@ func rate(b units.Bytes, seconds float64) string {
 }
 
 func (h *Holder) growthAdvice() string {
-	const unless = "Unless it is still warming up, that is the leak. "
+	const unless = "This is a leak, unless it is a cache that is still filling. "
 	top := h.top()
 	switch g, was := top.Goroutines, top.goroutinesBefore(); {
 	case g != nil && g.Count-was.Count >= manyParked:
@@ -172,7 +178,8 @@ func (h *Holder) growthAdvice() string {
 	case top.Root == snapshot.Runtime && top.Name == snapshot.Timers:
 		return unless + "Stop timers, and cancel contexts, when their work is done."
 	case top.Root == snapshot.Runtime && top.Name == snapshot.Finalizers:
-		return "A finalizer that blocks holds up all that are due, and that of an object in a cycle never runs."
+		return "A finalizer that blocks delays all the others, and the finalizer of an object that points back " +
+			"to itself never runs. Look for both."
 	}
 	for at := h; at != nil; at = at.parent {
 		if strings.HasPrefix(at.Type, "map[context.canceler]") {
@@ -183,5 +190,5 @@ func (h *Holder) growthAdvice() string {
 	if c := h.collection(); c != nil && c != h {
 		target = joinSteps(c.stepsFrom(nil), shortPath)
 	}
-	return unless + "Find the code that adds to " + target + ", and remove what is finished with, or set a limit."
+	return unless + "Find the code that adds to " + target + ". Remove old entries, or limit their number."
 }

@@ -11,10 +11,10 @@ import (
 var oversizedPoolRule = rules.Rule{
 	ID:       "oversized-pool",
 	Headline: "A sync.Pool holds much memory.",
-	When:     "The items in a pool are 16 MiB and a tenth of the live heap, or 64 MiB.",
+	When:     "The items in a pool take at least 16 MiB and 10% of the live heap, or at least 64 MiB.",
 	Why: "A pool drops only the items that go unused for two collections. In steady use, each buffer " +
 		"grows to the largest size that was ever needed, and stays.",
-	Cure: "Do not Put back what has grown large, such as a buffer over 64 KiB: a pool in steady use never lets it go.",
+	Cure: "Do not Put back large items, such as buffers over 64 KiB: a busy pool never frees them.",
 }
 
 // A busy program is meant to have something in its pools. Prometheus starts with 20 MiB there, a fifth
@@ -48,11 +48,11 @@ const (
 var parkedGoroutinesRule = rules.Rule{
 	ID:       "parked-goroutines",
 	Headline: "Waiting goroutines hold much memory.",
-	When: "Ten or more goroutines wait in one function, nine in ten of those in it. Their stacks count too. " +
-		whenNotable,
-	Why: "A goroutine is never collected, nor is anything that its variables will use after the wait.",
-	Cure: "If they should have ended, give the wait a way out: a context, a deadline or a closed channel. " +
-		"If not, let go of large values before waiting.",
+	When: "Ten or more goroutines wait in one function, and they are at least 90% of those in it. " +
+		"Their stacks count too. " + whenNotable,
+	Why: "The collector never frees a waiting goroutine, or anything that it will use after the wait.",
+	Cure: "If they should have ended, end the wait with a context, a deadline or a closed channel. " +
+		"If not, release large values before waiting.",
 }
 
 func parkedGoroutines(r *Result, h *Holder) *Finding {
@@ -70,7 +70,7 @@ var timersRule = rules.Rule{
 	ID:       "timers",
 	Headline: "Timers hold much memory.",
 	When:     "Timers that have not fired keep memory alive. " + whenNotable,
-	Why: "Until a timer fires or is stopped, the runtime keeps its function and all that this refers to. " +
+	Why: "Until a timer fires or is stopped, the runtime keeps its function and everything that it refers to. " +
 		"A context with a deadline has such a timer.",
 	Cure: "Stop each timer and ticker, and call each context's cancel function, as soon as its work is done.",
 }

@@ -40,7 +40,10 @@ func (r *Result) markFindings() (found []Finding) {
 			h.Path, units.Percent(share(h.Objects, live.Objects)), units.Count(live.Objects),
 			units.Percent(share(h.Scan, live.Scan)), live.Scan)
 		// Whether it matters depends on how often the collector runs, which a heap does not show.
-		found = append(found, Finding{markRule, rules.Info, h.Path, h.Scan, message, h.markAdvice(fits), h})
+		found = append(found, Finding{
+			Rule: markRule, Severity: rules.Info, Path: h.Path, Bytes: h.Scan, Message: message,
+			Advice: h.markAdvice(fits), holder: h,
+		})
 	}
 	return found
 }
@@ -62,17 +65,17 @@ func (r *Result) structure(top *Holder) (outer, fits *Holder) {
 
 func (h *Holder) markAdvice(fits *Holder) string {
 	const (
-		when   = "If gctriage analyze finds GC costly, "
-		values = "keep values in slices in place of pointers and lists."
+		when   = "If gctriage analyze says that GC is expensive, "
+		values = "keep values in slices instead of pointers and lists."
 	)
 	switch {
 	case h.Flat == nil:
 		return when + values
 	case fits != nil && fits != h:
-		return when + values + " Package flat cannot store it whole (" + shorten(h.Flat.Obstacle) + "), but fits " +
-			joinSteps(fits.stepsFrom(h), shortPath) + "."
+		return when + values + " Package flat cannot store all of it (" + shorten(h.Flat.Obstacle) +
+			"), but can store " + joinSteps(fits.stepsFrom(h), shortPath) + "."
 	case fits == nil:
-		return when + values + " Package flat does not fit as it is: " + shorten(h.Flat.Obstacle) + "."
+		return when + values + " Package flat cannot store it as it is: " + shorten(h.Flat.Obstacle) + "."
 	}
-	return when + "move it to gctriage's package flat, which the collector does not scan. Its contents fit."
+	return when + "move it to gctriage's package flat, which can store these types. The collector does not scan it."
 }

@@ -52,9 +52,9 @@ func oldElements(r *Result, h *Holder) *Finding {
 		return nil
 	}
 	f := r.finding(&pinnedBufferRule, h, h.Bytes,
-		fmt.Sprintf("%s are no longer in the slice, but its array still points to them, and keeps %v alive.", h.Path,
+		fmt.Sprintf("%s keeps %v alive: the slice was shortened, but its array still points to them.", h.Path,
 			h.Bytes))
-	f.Advice = "Set elements to nil before you slice them away, as slices.Delete does."
+	f.Advice = "Set elements to nil before you cut them from the slice, as slices.Delete does."
 	return f
 }
 
@@ -62,8 +62,8 @@ var unusedCapacityRule = rules.Rule{
 	ID:       "unused-capacity",
 	Headline: "Slices have far more capacity than length.",
 	When:     "Three quarters or more of the capacity of a holder's slices is unused. " + whenNotable,
-	Why:      "A slice keeps its whole array, however short it has become.",
-	Cure:     "Ask make for less, or keep a slices.Clone in its place. Neither s[:0] nor slices.Clip frees anything.",
+	Why:      "A slice keeps its whole array, even after it becomes short.",
+	Cure:     "Give make a smaller capacity, or keep a slices.Clone instead. s[:0] and slices.Clip free nothing.",
 }
 
 func unusedCapacity(r *Result, h *Holder) *Finding {
@@ -78,9 +78,9 @@ func unusedCapacity(r *Result, h *Holder) *Finding {
 
 var sparseMapRule = rules.Rule{
 	ID:       "sparse-map",
-	Headline: "A map has far more room than entries.",
+	Headline: "A map has far more space than its entries need.",
 	When:     "Three quarters or more of a holder's maps is empty. " + whenNotable,
-	Why:      "A map keeps the room that it needed at its fullest, and each collection still scans it.",
+	Why:      "A map keeps the space that it needed at its largest, and each collection still scans it.",
 	Cure: "A map never shrinks, even after delete or clear. Copy the entries to a new map once most are gone, " +
 		"or give make a smaller size.",
 }
@@ -98,9 +98,9 @@ func sparseMap(r *Result, h *Holder) *Finding {
 var fullChannelRule = rules.Rule{
 	ID:       "full-channel",
 	Headline: "A full channel holds much memory.",
-	When:     "A buffered channel has no room left, and the values in it keep memory alive. " + whenNotable,
+	When:     "A buffered channel is full, and the values in it keep memory alive. " + whenNotable,
 	Why:      "A channel is full only where values come faster than they are taken.",
-	Cure:     "The receiver is slow or gone: check that it still runs. A smaller buffer holds less.",
+	Cure:     "The receiver is slow or has ended: check that it still runs. A smaller buffer holds less.",
 }
 
 func fullChannel(r *Result, h *Holder) *Finding {

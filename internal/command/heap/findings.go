@@ -19,6 +19,8 @@ type Finding struct {
 	Advice  string      `json:"advice"`
 
 	holder *Holder
+	// evidence stands for Message under a headline that says most of that. It may be empty.
+	evidence string
 }
 
 // A check looks at one holder, and returns nil where all is well.
@@ -51,7 +53,7 @@ const (
 	mostOfRule = 5
 )
 
-const whenNotable = "It must come to 4 MiB and 2% of the live heap, or to 64 MiB."
+const whenNotable = "The amount must be at least 4 MiB and 2% of the live heap, or at least 64 MiB."
 
 // notable reports whether so many bytes deserve a finding.
 func (r *Result) notable(b units.Bytes) bool {
@@ -62,7 +64,9 @@ func (r *Result) serious(b units.Bytes) bool { return b >= warningBytes && r.ofH
 
 // finding is rated by its bytes.
 func (r *Result) finding(rule *rules.Rule, h *Holder, b units.Bytes, message string) *Finding {
-	f := &Finding{rule.ID, rules.Info, h.Path, b, message, rule.Cure, h}
+	f := &Finding{
+		Rule: rule.ID, Severity: rules.Info, Path: h.Path, Bytes: b, Message: message, Advice: rule.Cure, holder: h,
+	}
 	if r.serious(b) {
 		f.Severity = rules.Warning
 	}

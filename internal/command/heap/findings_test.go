@@ -90,7 +90,7 @@ func TestOneFaultDoesNotBuryTheOthers(t *testing.T) {
 	if len(r.Findings) != 6 || r.Findings[0].Bytes != 25*mib || r.Findings[5].Rule != "sparse-map" {
 		t.Errorf("got %s", found(r))
 	}
-	wantIn(t, r.Screen().String(), "3 more, with --details: pinned-buffer, sparse-map.")
+	wantIn(t, r.Screen().String(), "Also pinned-buffer, 24 MiB: main.x", "And 2 more findings.", "Add --details")
 	wantIn(t, r.Details().String(), "sparse-map: main.x takes 10 MiB for 3 keys in 1 map")
 }
 
@@ -126,8 +126,8 @@ func TestMarking(t *testing.T) {
 		{beside(24), "", ""},
 		{alone(marked("main.x", 1e6, 100, marked(".y", 61e4, 61))), "main.x → .y", ""},
 		{alone(marked("main.x", 1e6, 100, marked(".y", 59e4, 59))), "main.x", ""},
-		{alone(nested), "main.game → .players", "(P.items has pointers), but fits map values"},
-		{alone(players(&snapshot.Flat{})), "main.game → .players", "Its contents fit"},
+		{alone(nested), "main.game → .players", "(P.items has pointers), but can store map values"},
+		{alone(players(&snapshot.Flat{})), "main.game → .players", "can store these types"},
 		{alone(players(&snapshot.Flat{Obstacle: "P.f is a func"})), "main.game → .players", "P.f is a func"},
 	} {
 		r := New(heapOf(test.holders...))

@@ -28,7 +28,9 @@ const tick = 250 * time.Millisecond
 // latest snapshot.
 func (p Process) Follow(ctx context.Context, first *snapshot.Snapshot, d time.Duration) (*Result, *snapshot.Snapshot) {
 	onlyFirst := func(why string) (*Result, *snapshot.Snapshot) {
-		return New(first, "This is the first snapshot alone, so growth is unknown: "+why+"."), first
+		r := New(first, "There is only one snapshot, so growth is unknown: "+why+".")
+		r.unreadable = true
+		return r, first
 	}
 	var notes []string
 	for end := time.Now().Add(d); time.Now().Before(end) && !p.Ended(); {
@@ -40,7 +42,7 @@ func (p Process) Follow(ctx context.Context, first *snapshot.Snapshot, d time.Du
 		}
 	}
 	if p.Ended() {
-		return onlyFirst("the process ended before the second")
+		return onlyFirst("the process ended during the wait")
 	}
 	second, err := p.Read()
 	if err != nil {
@@ -48,7 +50,7 @@ func (p Process) Follow(ctx context.Context, first *snapshot.Snapshot, d time.Du
 	}
 	r, err := Compare(first, second, notes...)
 	if err != nil {
-		return onlyFirst("it cannot be the base of the second, as " + err.Error())
+		return onlyFirst("it cannot be the base of the second, because " + err.Error())
 	}
 	return r, second
 }

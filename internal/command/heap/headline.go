@@ -38,14 +38,17 @@ func (r *Result) headline() string {
 	}
 	switch {
 	case r.leaks() && r.Findings[0].Rule == goroutineRule:
-		return fmt.Sprintf("The goroutines in %s took %v more %s, stacks included.", shorten(h.Name),
-			r.Findings[0].Bytes, within)
+		if f := r.Findings[0]; f.evidence == "" {
+			return fmt.Sprintf("The goroutines in %s grew by %v %s, stacks included.", shorten(h.Name), f.Bytes, within)
+		}
+		return fmt.Sprintf("The goroutines in %s went from %s to %s %s.", shorten(h.Name),
+			units.Count(int64(h.goroutinesBefore().Count)), units.Count(int64(h.Goroutines.Count)), within)
 	case r.leaks():
 		return fmt.Sprintf("%s grew by %v %s.", h.Path, *h.Growth, within)
 	case r.base != nil && r.large(r.growth()-r.poolGrowth()):
-		return fmt.Sprintf("The heap grew by %v %s, but no one holder stands out.", r.growth(), within)
+		return fmt.Sprintf("The heap grew by %v %s, but no single holder explains it.", r.growth(), within)
 	case r.base != nil && r.poolGrowth() >= leastGrowth:
-		return fmt.Sprintf("Nothing grew %s but pools, by %v; they fill and empty with the load.",
+		return fmt.Sprintf("Only pools grew %s, by %v. They fill and empty with the load.",
 			within, r.poolGrowth())
 	case r.base != nil && len(growers(r.Holders)) > 0:
 		return fmt.Sprintf("Nothing grew %s: memory only moved between holders.", within)
@@ -53,12 +56,16 @@ func (r *Result) headline() string {
 		return fmt.Sprintf("It is too soon to tell: the heap gained %v %s, which is under %s of it.",
 			r.growth(), within, units.Percent(leastGrowthShare))
 	case r.base != nil:
-		return fmt.Sprintf("Nothing grew %s: no holder gained both %v and %s.",
+		return fmt.Sprintf("Nothing grew %s: no holder gained %v and %s of its size.",
 			within, leastGrowth, units.Percent(leastGrowthShare))
 	case h == nil:
 		return fmt.Sprintf("The live heap is %v, and has no holder to name.", r.totals.Live.Bytes)
 	}
-	return fmt.Sprintf("%s holds %v, %s of the live heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes)))
+	holds := fmt.Sprintf("%s holds %v, %s of the live heap.", h.Path, h.Bytes, units.Percent(r.ofHeap(h.Bytes)))
+	if r.ofHeap(h.top().Bytes) < leadOfHeap {
+		return "The heap is spread over many holders. " + holds
+	}
+	return holds
 }
 
 // large reports whether a change of the whole heap is more than its usual swing.

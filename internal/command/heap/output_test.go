@@ -3,13 +3,11 @@ package heap
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/google/pprof/profile"
 
@@ -31,7 +29,7 @@ func TestHeadlineNamesTheDeepestTypedHolderWithALargeShare(t *testing.T) {
 		"main.x → *T.next holds":              x(holder("", "*main.T", 90*mib, holder(".next", "N", 80*mib))),
 		"main.x → (8-byte objects) → *T":      x(holder("", "(8-byte objects)", 90*mib, holder("", "*T", 80*mib))),
 		"shared *main.Schema → .tables holds": shared,
-		"(shared by main.a, main.b)":          shared,
+		"is shared by main.a, main.b.":        shared,
 		"global used by main.f holds":         holder("global 0x5a9c20, used by main.f", "T", mib),
 		"main.x → pool items holds":           x(holder(snapshot.PoolItems, "T", 90*mib, holder(".buf", "B", 90*mib))),
 	} {
@@ -76,24 +74,6 @@ func TestRows(t *testing.T) {
 		}
 		if got := strings.Join(paths, "; "); got != want {
 			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
-func TestALargeHeapFitsTheScreen(t *testing.T) {
-	var holders tops
-	for i := range units.Bytes(200) {
-		h := server(300 * mib / (i + 1))
-		h.Name = fmt.Sprint("example.com/", strings.Repeat("long", 9), ".v", int(i))
-		h.Type = strings.Repeat("T", 70+int(i))
-		h.Owners = []string{h.Name, h.Name + "2"}
-		h.Waste = []snapshot.Waste{{Kind: snapshot.SparseMap, Bytes: h.Retained.Bytes, Unused: h.Retained.Bytes}}
-		holders = append(holders, h)
-	}
-	d := New(heapOf(holders...)).Screen()
-	for line := range strings.Lines(d.String()) {
-		if utf8.RuneCountInString(line) > 81 || d.Height() > 40 {
-			t.Fatalf("too wide or too long:\n%s", d)
 		}
 	}
 }
@@ -185,8 +165,9 @@ func FuzzSnapshot(f *testing.F) {
 		if err != nil {
 			r = New(s)
 		}
+		wantOneScreen(t, r)
 		for _, err := range []error{
-			r.Screen().Text(io.Discard, false), WritePage(io.Discard, r), WriteProfile(io.Discard, r),
+			r.Details().Text(io.Discard, false), WritePage(io.Discard, r), WriteProfile(io.Discard, r),
 			json.NewEncoder(io.Discard).Encode(r),
 		} {
 			if err != nil {

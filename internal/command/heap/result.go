@@ -27,6 +27,8 @@ type Result struct {
 	totals snapshot.Totals
 	base   *snapshot.Snapshot // nil with one snapshot
 	lead   *Holder            // the one to look at first; nil in an empty heap
+	// unreadable is set once the process has ended, or a second reading has failed.
+	unreadable bool
 }
 
 // A Summary describes the whole heap. What is unknown is nil.
@@ -68,19 +70,19 @@ func describe(s *snapshot.Snapshot, notes []string) *Result {
 		r.Types = append(r.Types, TypeTotal{TypeTotal: total})
 	}
 	if rss := s.Totals.RSS; rss != nil && *rss < s.Totals.Live.Bytes {
-		r.Notes = append(r.Notes, "The heap is larger than RSS, since part of it was never written to, or is in swap.")
+		r.Notes = append(r.Notes, "The heap is larger than RSS, because part of it was never written to, or is in swap.")
 	}
 	switch s.Program.Names {
 	case snapshot.Stripped:
 		r.Notes = append(r.Notes, "The binary is stripped, so variables and many types have no name. "+betterNames)
 	case snapshot.FromSymbols:
-		r.Notes = append(r.Notes, "The binary has no DWARF, so many fields and types have no name. "+betterNames)
+		r.Notes = append(r.Notes,
+			"The binary has no debug information, so many fields and types have no name. "+betterNames)
 	}
 	return r
 }
 
-const betterNames = "For better names, add --exe with an unstripped copy of the same build: " +
-	"one linked without -s and -w."
+const betterNames = "For names, add --exe with an unstripped copy: the same build, linked without -s and -w."
 
 func (r *Result) conclude() {
 	r.Findings = r.find()

@@ -16,22 +16,30 @@ const (
 	columnGap = 2
 	// deepestIndent leaves a deep row room for its name.
 	deepestIndent = 8
+
+	changesHeading = "Holders that changed"
+	largestHeading = "Largest holders, with the memory that each keeps alive"
 )
 
-// holdersSection shows what changed, if much did, and what is large, if there is room.
+// holdersSection shows what changed, if much did, and what is large.
 func (r *Result) holdersSection(l layout) (d document.Document) {
-	if r.base != nil && (r.leaks() || r.large(r.growth()) || r.large(-r.growth())) {
-		d = document.Section("Holders that changed", r.changesTable(l))
+	if r.changedMuch() {
+		d = document.Section(changesHeading, r.holdersTable(r.changedRows(l), l))
 	}
-	if d != nil && l.oneTree {
-		return d
-	}
-	table := r.holdersTable(treeRows(r.Holders, retained, smallestRow, l.holders), l)
-	return append(d, document.Section("Holders: what would be freed if each went away", table)...)
+	return append(d, document.Section(largestHeading, r.holdersTable(r.largestRows(l), l))...)
 }
 
-func (r *Result) changesTable(l layout) document.Table {
-	return r.holdersTable(treeRows(r.Holders, changed(r.Holders), smallestChange, l.holders), l)
+func (r *Result) changedMuch() bool {
+	return r.base != nil && (r.leaks() || r.large(r.growth()) || r.large(-r.growth()))
+}
+
+// changedRows needs a base.
+func (r *Result) changedRows(l layout) []row {
+	return treeRows(r.Holders, changed(r.Holders), smallestChange, l.holders)
+}
+
+func (r *Result) largestRows(l layout) []row {
+	return treeRows(r.Holders, retained, l.smallest, l.holders)
 }
 
 func (r *Result) holdersTable(rows []row, l layout) document.Table {
@@ -50,7 +58,7 @@ func (r *Result) holdersTable(rows []row, l layout) document.Table {
 	t.Rows = nil
 	for i, row := range rows {
 		label, owners := row.label(l.indent, width)
-		if t.Add(figures[i][0], figures[i][1], label); owners != "" {
+		if t.Add(figures[i][0], figures[i][1], label); l.owners && owners != "" {
 			t.Add("", "", owners)
 		}
 	}

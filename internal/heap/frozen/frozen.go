@@ -17,7 +17,7 @@ var (
 	// ErrMismatch marks a reading that contradicts the runtime's own counts.
 	ErrMismatch = errors.New("what was read does not agree with the runtime's own counts")
 	// ErrTooLarge says that the copy would pass its limit.
-	ErrTooLarge = errors.New("the heap is larger than there is room for")
+	ErrTooLarge = errors.New("the heap is too large for the free memory")
 )
 
 // A Heap is the copy.
@@ -131,7 +131,7 @@ func (r *Reader) copySpans(c *copier, h *Heap) (err error) {
 	for i := range h.Spans {
 		s := &h.Spans[i]
 		if all, slots = all+s.size, slots+uint64(s.slots+idBlock); !s.sound() || all > r.largest {
-			return fmt.Errorf("%w: the span at %#x makes no sense", ErrMismatch, s.Addr)
+			return fmt.Errorf("%w: the span at %#x is not valid", ErrMismatch, s.Addr)
 		}
 		if s.pointers {
 			extents = append(extents, s.extent())
@@ -141,7 +141,7 @@ func (r *Reader) copySpans(c *copier, h *Heap) (err error) {
 	if len(h.Spans) == 0 {
 		return fmt.Errorf("%w: the runtime has not started", ErrMismatch)
 	} else if slots > math.MaxInt32 {
-		return errors.New("the heap has room for over 2 billion objects, which is more than gctriage can number")
+		return errors.New("the heap has space for over 2 billion objects, which is more than gctriage can handle")
 	}
 	for _, m := range r.program.Modules {
 		extents = append(extents, m.Sections[0].Extent, m.Sections[1].Extent)
