@@ -22,15 +22,17 @@ func (a *app) tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune --memory SIZE -- COMMAND...",
 		Short: "Find a setting by running the program, and prove it",
-		Long: `Tune runs a command some thirty times: as it is, and under the settings that the
-model proposes. It recommends one only if fresh runs confirm the gain.
+		Long: `Tune runs a command about 30 times: unchanged (the baseline), and with other
+values of GOGC and GOMEMLIMIT. It recommends a setting only if new runs confirm
+the gain, and says what that costs. --details adds the figures of each setting,
+and text to paste into a Dockerfile, Kubernetes or Go.
 
-A batch program runs to its end. For a server, give --ready and then either
---load-url or --load; tune starts it, warms it up, measures and stops it. The
-command's output is shown for the first run only. Ctrl-C reports what is known.
+A batch program runs to its end. For a server, give --load-url, or --ready and
+--load; tune starts it, warms it up, measures it and stops it. The command's
+output is shown for the first run only. Ctrl-C prints the results so far.
 
-Every run must start alike. If the program keeps state, such as files or a
-database, give --reset a command that restores it. Its time is not measured.`,
+Every run must start from the same state. If the program changes files or a
+database, give --reset a command that restores them. Its time is not measured.`,
 		Example: `  gctriage tune --memory 512MiB -- ./import data.json
   gctriage tune --memory 256MiB --goal memory -- go run ./cmd/report
   gctriage tune --memory 512MiB --reset 'cp seed.db app.db' -- ./migrate app.db
@@ -42,7 +44,7 @@ database, give --reset a command that restores it. Its time is not measured.`,
 	var reset string
 	memoryFlag(cmd, &opts.Memory)
 	goalFlag(cmd, &opts.Goal)
-	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "the longest `duration` to spend")
+	cmd.Flags().DurationVar(&opts.Time, "time", defaultTuneTime, "stop after this `duration` at the latest")
 	cmd.Flags().StringVar(&reset, "reset", "", "restore the program's state with this shell `command` before every run")
 	server.register(cmd)
 	out := newDocumentOutput(a, cmd, (*tune.Result).Document, writers[*tune.Result]{formatHTML: tune.WritePage})
@@ -52,7 +54,8 @@ database, give --reset a command that restores it. Its time is not measured.`,
 		case cmd.ArgsLenAtDash() != 0 || len(args) == 0:
 			return errors.New("tune runs a command; put it after --, as in: gctriage tune --memory 512MiB -- ./program")
 		case opts.Memory == 0:
-			return errors.New("tune needs to know what the program may use; add --memory with its container's limit, such as --memory 512MiB")
+			return errors.New("tune needs to know how much memory the program may use; " +
+				"add --memory with its container's limit, such as --memory 512MiB")
 		case opts.Time <= 0:
 			return errors.New("--time must be above zero; write it like 90s or 5m")
 		}
@@ -113,7 +116,7 @@ func (a *app) tune(ctx context.Context, target tune.Target, opts tune.Options) (
 }
 
 var phaseWords = map[tune.Phase]string{
-	tune.PhasePilot: "first look", tune.PhaseScreen: "trying", tune.PhaseConfirm: "confirming",
+	tune.PhasePilot: "measuring", tune.PhaseScreen: "trying", tune.PhaseConfirm: "confirming",
 }
 
 // showSteps counts the time down, until steps is closed.

@@ -96,7 +96,7 @@ func New(spec Spec) (*Driver, error) {
 	}
 	template, err := http.NewRequest(spec.Method, spec.URL, bytes.NewReader(spec.Body))
 	if err != nil {
-		return nil, fmt.Errorf("%q is no HTTP method; give one such as GET or POST", spec.Method)
+		return nil, fmt.Errorf("%q is not an HTTP method; give one such as GET or POST", spec.Method)
 	}
 	if spec.Header != nil {
 		template.Header = spec.Header

@@ -56,7 +56,7 @@ func (e *experiment) filesNote(winner *arm) string {
 		return ""
 	}
 	return fmt.Sprintf("RSS includes %s of mapped files, such as the program's code. "+
-		"The limit counts them as its margin, since the kernel drops them before it kills. "+
-		"If the program locks its memory, lower the limit by as much.",
+		"The limit uses them as its safety margin, because the kernel frees them before it kills a process. "+
+		"If the program locks its memory, lower the limit by that amount.",
 		e.pilot.summary.Text(summary.FileRSS))
 }

@@ -13,7 +13,7 @@ func TestMappedFilesServeAsTheMargin(t *testing.T) {
 		p, opts := typical(), usualOptions
 		p.outside, p.files, opts.Memory = 30, files, 100*units.MiB
 		r := p.tune(t, 1, opts)
-		wantOutcome(t, r, Confirmed, "cuts CPU time")
+		wantOutcome(t, r, Confirmed, "of its CPU, measured")
 		return r.Recommendation.Setting.Limit / units.MiB, strings.Contains(strings.Join(r.Notes, " "), "mapped files")
 	}
 	if limit, noted := limitWith(30); limit != 70 || !noted {
@@ -52,7 +52,7 @@ func TestAFitGetsALimitThatGuardsTheBudget(t *testing.T) {
 	p, opts := typical(), usualOptions
 	p.live, p.outside, opts.Memory = 60, 140, 256*units.MiB
 	r := p.tune(t, 1, opts)
-	wantOutcome(t, r, Fits, "kept to it")
+	wantOutcome(t, r, Fits, "Stays within")
 	// The limit must hold even where GOGC does not, as when the live heap grows.
 	alone := gc.Setting{GOGC: gc.Off, Limit: r.Recommendation.Setting.Limit}
 	if _, rss, _ := p.truth(alone); rss > float64(opts.Memory) {

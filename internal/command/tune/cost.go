@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -31,21 +32,23 @@ func costsIn(changes []Change) (costs []Change) {
 	return costs
 }
 
-// costSentences word the costs, to follow the sentence on the gain.
+// singular stands for the labels that "gets worse" cannot follow.
+var singular = map[Metric]string{Throughput: "Throughput in requests/s", Errors: "The number of errors"}
+
+// costSentences give each cost a sentence.
 func costSentences(costs []Change) (sentences []string) {
-	opening := "But"
 	for _, c := range costs {
-		verb, interval := "may get", ""
+		verb, bounds := "may get", ""
 		if c.Certain {
 			verb = "gets"
 		}
-		if r := c.Ratio; r != nil {
-			interval = fmt.Sprintf(" (%s to %s)", signedPercent(r.Low), signedPercent(r.High))
+		if c.Ratio != nil {
+			bounds = " (" + interval(c.Ratio) + ")"
 		}
 		m := c.Metric
-		sentences = append(sentences, fmt.Sprintf("%s %s %s worse, from %s to %s%s.",
-			opening, inSentence(m), verb, m.Format(c.Before.Value), m.Format(c.After.Value), interval))
-		opening = "And"
+		subject := cmp.Or(singular[m], m.Label())
+		sentences = append(sentences, fmt.Sprintf("%s %s worse, from %s to %s%s.",
+			subject, verb, m.Format(c.Before.Value), m.Format(c.After.Value), bounds))
 	}
 	return sentences
 }
@@ -67,7 +70,7 @@ func (e *experiment) unpairedChanges(a *arm) (changes []Change) {
 
 // unknownCost is for a setting that has no finished run of the baseline to compare with.
 func unknownCost(a *arm) string {
-	const unknown = "With no run of the baseline to compare, its cost in "
+	const unknown = "There is no complete run to compare with, so its cost in "
 	if rates := a.values(Throughput); len(rates) > 0 {
 		return unknown + "throughput and latency is unknown: it answers " + Throughput.Format(stats.Median(rates)) +
 			" requests a second."

@@ -14,13 +14,14 @@ import (
 	"github.com/gctriage/gctriage/internal/model"
 )
 
-// formats gives a result in every format, each on one line. Of JSON it has the recommendation.
+// formats gives a result in every format, each on one line. Of text it has the first screen,
+// and of JSON the recommendation.
 func formats(t *testing.T, r *Result) map[string]string {
 	t.Helper()
 	var text, markdown, page strings.Builder
 	encoded, err := json.Marshal(r.Recommendation)
 	d := r.Document()
-	if err := errors.Join(err, d.Text(&text, false), d.Markdown(&markdown), WritePage(&page, r)); err != nil {
+	if err := errors.Join(err, d.Brief().Text(&text, false), d.Markdown(&markdown), WritePage(&page, r)); err != nil {
 		t.Fatal(err)
 	}
 	line := func(b *strings.Builder) string { return strings.Join(strings.Fields(b.String()), " ") }
@@ -42,11 +43,11 @@ func TestEveryRecommendationStatesItsCosts(t *testing.T) {
 		costs    []Metric
 		says     string
 	}{
-		"a command":      {model.GoalCPU, slower, 0, []Metric{Duration}, "But wall time gets worse, from 1 s to 1.5 s"},
-		"less memory":    {model.GoalMemory, slower, 0, []Metric{CPU, Duration}, "And wall time gets worse"},
+		"a command":      {model.GoalCPU, slower, 0, []Metric{Duration}, "Wall time gets worse, from 1 s to 1.5 s"},
+		"less memory":    {model.GoalMemory, slower, 0, []Metric{CPU, Duration}, "Wall time gets worse"},
 		"throughput":     {model.GoalCPU, server, 0, []Metric{Throughput, LatencyP99}, "worse, from 900 to 600"},
-		"latency":        {model.GoalCPU, server, 0, []Metric{Throughput, LatencyP99}, "And latency p99 gets worse"},
-		"a late fit":     {model.GoalCPU, slower, 3, []Metric{Duration}, "wall time gets worse, from 1 s to 1.5 s."},
+		"latency":        {model.GoalCPU, server, 0, []Metric{Throughput, LatencyP99}, "Latency p99 gets worse"},
+		"a late fit":     {model.GoalCPU, slower, 3, []Metric{Duration}, "Wall time gets worse, from 1 s to 1.5 s."},
 		"a fit":          {model.GoalCPU, slower, 1, nil, "wall time is unknown: a run takes 1.5 s"},
 		"a server's fit": {model.GoalCPU, server, 1, nil, "latency is unknown: it answers 600 requests"},
 	} {
@@ -88,11 +89,11 @@ func TestWhichLossesAreStated(t *testing.T) {
 		certain bool
 		want    string
 	}{
-		{Duration, 1.01, true, "But wall time gets worse, from 1 s to 1.01 s (+0.5% to +20%)."},
-		{Duration, 1.04, false, "But wall time may get worse"},
+		{Duration, 1.01, true, "Wall time gets worse, from 1 s to 1.01 s (+0.5% to +20%)."},
+		{Duration, 1.04, false, "Wall time may get worse"},
 		{Duration, 1.02, false, ""},
 		{Duration, 0.5, true, ""},
-		{Throughput, 0.96, false, "But throughput in requests/s may get worse"},
+		{Throughput, 0.96, false, "Throughput in requests/s may get worse"},
 		{Throughput, 2, true, ""},
 		{PauseMax, 2, true, ""},
 	} {

@@ -11,31 +11,29 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// outcomeTone is the colour of an experiment's outcome.
-func outcomeTone(o Outcome) document.Tone {
-	switch o {
-	case Confirmed, Fits:
-		return document.Good
-	case Failed:
-		return document.Bad
-	case Inconclusive, NoEffect:
-		return document.Doubtful
+// Document lays out what tune found: a first screen with the notes that fit, then the details.
+func (r *Result) Document() (d document.Document) {
+	notes := slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool {
+		return note == r.verdict.next || slices.Contains(r.background, note)
+	})
+	for n := len(notes); ; n-- {
+		d = r.firstScreen()
+		d.Add(notesField(notes, n), r.details(slices.Concat(notes[n:], r.background)))
+		if n == 0 || d.Brief().Height() <= document.ScreenLines {
+			return d
+		}
 	}
-	return document.Plain
 }
 
-// Document lays out what tune found.
-func (r *Result) Document() document.Document {
-	d := document.Document{document.Title{
-		Subject: r.Name, Status: strings.ReplaceAll(string(r.Outcome), "-", " "),
-		Tone: outcomeTone(r.Outcome), Sentence: r.Headline,
-	}}
+func (r *Result) details(notes []string) document.Details {
+	d := document.Section("More notes", document.Bullets(notes))
 	if c := r.Confirmation; c != nil {
-		d.Add(document.Heading(fmt.Sprintf("Baseline against %v, on %s of fresh runs", c.Setting, units.Plural(c.Pairs, "pair"))), changeTable(c))
+		heading := fmt.Sprintf("Baseline against %v, in %s of new runs", c.Setting, units.Plural(c.Pairs, "pair"))
+		d.Add(document.Heading(heading), changeTable(c))
 	}
 	if len(r.Candidates) > 0 {
 		tried := append([]Candidate{r.Baseline}, r.Candidates...)
-		d.Add(document.Heading(fmt.Sprintf("Predicted / measured, from %s in %s", units.Plural(len(r.Runs), "run"), units.Seconds(r.Elapsed))), candidateTable(tried))
+		d.Add(document.Heading("Each setting (predicted / measured)"), candidateTable(tried))
 		d.Add(document.Section("Under load, after warm-up (medians of the runs)", loadTable(tried))...)
 		d.Add(statusList(r.Candidates))
 	}
@@ -45,34 +43,33 @@ func (r *Result) Document() document.Document {
 		}
 	}
 	if len(r.Rollout) > 0 {
-		d.Add(document.Heading("Roll it out in stages (predicted)"), rolloutTable(r.Rollout), document.Paragraph(rolloutAdvice))
+		d.Add(document.Heading("The stages in production (predicted)"), rolloutTable(r.Rollout),
+			document.Paragraph(rolloutAdvice))
 	}
-	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
-	return d
+	return document.Details(d)
 }
 
 // rolloutAdvice goes with the stages of a rollout.
-const rolloutAdvice = "Set the limit with the first stage, and hold each until it has met your heaviest load. " +
-	"RSS creeps up for a while after a step, which is no leak. " +
-	"Stop at the stage where the gain ends, and go back if RSS passes its range."
+const rolloutAdvice = "RSS rises slowly for some time after each stage begins. That is not a leak. " +
+	"Stop at the stage where the gain ends, and go back if RSS rises above its range."
 
 // changeTable marks each change as certain or not, since a difference that is only
 // noise reads like a gain.
 func changeTable(c *Confirmation) document.Table {
 	t := document.Table{Header: []string{"", "Baseline", "Tuned", "Change", units.Percent(c.Confidence) + " interval", ""}, Align: "lrrrrl"}
 	for _, change := range c.Changes {
-		size, interval, trust := "", "", "not certain"
+		size, bounds, trust := "", "", "not certain"
 		if ratio := change.Ratio; ratio != nil {
-			size, interval = signedPercent(ratio.Value), signedPercent(ratio.Low)+" to "+signedPercent(ratio.High)
+			size, bounds = signedPercent(ratio.Value), interval(ratio)
 		}
 		switch {
 		case change.Certain:
 			trust = "certain"
 		case change.Before == change.After:
-			size, interval, trust = "", "", "same"
+			size, bounds, trust = "", "", "same"
 		}
 		m := change.Metric
-		t.Add(m.Label(), m.Format(change.Before.Value), m.Format(change.After.Value), size, interval, trust)
+		t.Add(m.Label(), m.Format(change.Before.Value), m.Format(change.After.Value), size, bounds, trust)
 	}
 	return t
 }
@@ -83,6 +80,10 @@ func signedPercent(ratio float64) string {
 		return "-" + units.Percent(1-ratio)
 	}
 	return "+" + units.Percent(ratio-1)
+}
+
+func interval(ratio *quantity.Quantity) string {
+	return signedPercent(ratio.Low) + " to " + signedPercent(ratio.High)
 }
 
 func gogcOf(c Candidate, isBaseline bool) string {
@@ -164,11 +165,11 @@ func statusList(candidates []Candidate) (lines document.Bullets) {
 }
 
 func rolloutTable(stages []Stage) document.Table {
-	t := document.Table{Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS once settled"}, Align: "lrrrr"}
+	t := document.Table{Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS when stable"}, Align: "lrrrr"}
 	for i, stage := range stages {
 		spacing, mark := "too long to predict", "-"
 		if stage.Spacing != nil && stage.MarkShare != nil {
-			spacing, mark = fmt.Sprintf("%.1f × today's", *stage.Spacing), signedPercent(*stage.MarkShare)
+			spacing, mark = fmt.Sprintf("%.1f × baseline", *stage.Spacing), signedPercent(*stage.MarkShare)
 		}
 		t.Add(fmt.Sprint(i+1), fmt.Sprint(stage.Setting.GOGC), spacing, mark, stage.RSS.WithRange(summary.PeakRSS))
 	}

@@ -42,7 +42,7 @@ func TestDocument(t *testing.T) {
 		"CPU time 2 s 1.8 s -10% -30% to +20% not certain", "Collections 40 0 certain",
 		"400 460 MiB 5 9 / 10 1.7 / 1.8 s - / -", "baseline 2,500", `GOGC=800: disqualified, hung\x1b[2J.`,
 		"export GOGC=400 GOMEMLIMIT=460MiB", "ENV GOGC=400 GOMEMLIMIT=460MiB", `- name: GOMEMLIMIT value: "460MiB"`,
-		"debug.SetGCPercent(400) debug.SetMemoryLimit(460 << 20)", "1 400 4.0 × today's -75% 128 MiB",
+		"debug.SetGCPercent(400) debug.SetMemoryLimit(460 << 20)", "1 400 4.0 × baseline -75% 128 MiB",
 	} {
 		if !strings.Contains(words, want) {
 			t.Errorf("no %q in:\n%s", want, &text)

@@ -153,7 +153,7 @@ func runExperiment(ctx context.Context, s subject, opts Options) (*Result, error
 	case e.resetFailure != "":
 		v = e.afterFailedReset(v)
 	case ctx.Err() != nil:
-		e.note("The experiment was interrupted; this is what it had by then.")
+		e.note("Tuning was interrupted. This report covers the runs until then.")
 	}
 	return e.result(v), nil
 }
@@ -194,9 +194,10 @@ func (e *experiment) checkMetric() error {
 	switch {
 	case e.baselineOverBudget():
 	case e.Goal == model.GoalMemory && !sized:
-		return fmt.Errorf("the peak RSS of %s cannot be measured: it ends too soon, or this system does not say; use --goal cpu", e.name)
+		return fmt.Errorf("the peak RSS of %s cannot be measured: it ends too soon, or this system does not report it; "+
+			"use --goal cpu", e.name)
 	case !sized:
-		e.note("Peak RSS could not be measured, so only the model says that a setting keeps to the budget.")
+		e.note("Peak RSS could not be measured, so only the model says that a setting fits the budget.")
 	case e.Goal == model.GoalLatency && !timed:
 		e.note("Without --load-url there are no request latencies, so the goal was judged by wall time.")
 	}
@@ -286,7 +287,7 @@ func (e *experiment) try(ctx context.Context, a *arm, phase Phase) error {
 func (e *experiment) hangReason(progress string, patience time.Duration) string {
 	reason := "did not finish within " + units.Seconds(patience.Seconds())
 	if e.slowest > 0 {
-		reason = "hung: it " + reason + ", where the baseline takes " + units.Seconds(e.slowest.Seconds())
+		reason = "hung: it " + reason + ", but the baseline takes " + units.Seconds(e.slowest.Seconds())
 	}
 	if progress != "" {
 		reason += " (" + progress + ")"
@@ -311,7 +312,7 @@ func (e *experiment) check(a *arm, o *observation) {
 		usual := slices.Max(append(e.baseline.values(Errors), 0))
 		if errs > 2*usual+0.001*float64(o.requests) {
 			o.failure = crashed
-			o.reason = fmt.Sprintf("failed %s of %s, where the baseline fails %s",
+			o.reason = fmt.Sprintf("failed %s of %s, while the baseline fails %s",
 				units.Number(errs), units.Plural(o.requests, "request"), units.Number(usual))
 		}
 	}

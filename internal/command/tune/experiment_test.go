@@ -22,6 +22,7 @@ func wantOutcome(t *testing.T, r *Result, outcome Outcome, words string) {
 	if r.Outcome != outcome || !strings.Contains(text, words) || (r.Recommendation != nil) != recommends {
 		t.Fatalf("outcome %s, recommendation %v, %q; want %s with %q", r.Outcome, r.Recommendation, text, outcome, words)
 	}
+	wantOneScreen(t, r)
 	if _, err := json.Marshal(r); err != nil {
 		t.Error(err)
 	}
@@ -29,7 +30,7 @@ func wantOutcome(t *testing.T, r *Result, outcome Outcome, words string) {
 
 func TestClearGain(t *testing.T) {
 	r := typical().tune(t, 1, usualOptions)
-	wantOutcome(t, r, Confirmed, "cuts CPU time by")
+	wantOutcome(t, r, Confirmed, "of its CPU, measured")
 	best := r.Recommendation
 	if best.Setting.Limit <= 0 || best.Setting.Limit > usualOptions.Memory || best.Ceiling() > float64(usualOptions.Memory) {
 		t.Errorf("recommendation %+v, want a limit and memory inside the budget", best)
@@ -80,7 +81,7 @@ func TestMemoryGoal(t *testing.T) {
 	p, opts := typical(), usualOptions
 	p.live, p.allocated, p.work, opts.Goal = 100, 2000, 2, model.GoalMemory
 	r := p.tune(t, 1, opts)
-	wantOutcome(t, r, Confirmed, "cuts peak RSS by")
+	wantOutcome(t, r, Confirmed, "of memory (")
 	before, _, _ := p.truth(unchanged)
 	if after, _, _ := p.truth(r.Recommendation.Setting); r.Recommendation.Setting.GOGC >= 100 || after > (cpuAllowance+0.05)*before {
 		t.Errorf("%v costs %.2f times the CPU; want a lower GOGC within the allowance", r.Recommendation.Setting, after/before)
@@ -134,7 +135,7 @@ func TestBaselineThatFails(t *testing.T) {
 func TestBaselineOverBudget(t *testing.T) {
 	p, opts := typical(), usualOptions
 	p.live, opts.Memory = 100, 180*units.MiB
-	wantOutcome(t, p.tune(t, 1, opts), Fits, "kept to it")
+	wantOutcome(t, p.tune(t, 1, opts), Fits, "Stays within")
 	opts.Memory = 80 * units.MiB
 	wantOutcome(t, p.tune(t, 1, opts), Failed, "no setting that was tried")
 }
@@ -189,7 +190,7 @@ func TestShortOfTime(t *testing.T) {
 		{200, Inconclusive, "did not finish within"},
 		{70, Inconclusive, "Try --time"},
 		{20, Inconclusive, "Try --time"},
-		{5, Confirmed, "cuts"},
+		{5, Confirmed, "Saves"},
 	} {
 		p := typical()
 		p.work, p.cycleCost, p.noise = c.work, 0.1, 0.01

@@ -127,13 +127,16 @@ func similar(a, b *arm, m Metric, share, amount float64) bool {
 func (e *experiment) overrideNote() string {
 	switch {
 	case e.saw(replaced):
-		return "The script that starts the program sets GOGC, so the environment has no effect. Let the script keep a value that it is given."
+		return "The script that starts the program sets GOGC. Change it to keep a GOGC that is already set, " +
+			"and tune again."
 	case e.environmentIgnored(), !e.saw(obeyed) && e.saw(ownGOGC):
-		return "The program seems to set its own GOGC, so GOGC in the environment has no effect. Look for debug.SetGCPercent, or a library or option that calls it; let it yield to the environment, and tune again."
+		return "The program seems to set its own GOGC. Look for debug.SetGCPercent, or a library or option that " +
+			"calls it. Skip that call when GOGC is set, and tune again."
 	case e.saw(ownLimit), e.saw(ownGOGC): // a flat heap under a limit mimics a lower GOGC
-		return "The program seems to set its own memory limit, in which case GOMEMLIMIT in the environment has no effect. Look for debug.SetMemoryLimit or a start-up script, and check that its limit fits the budget."
+		return "The program seems to set its own memory limit. If so, GOMEMLIMIT has no effect. " +
+			"Look for debug.SetMemoryLimit or a start-up script, and check that its limit fits the budget."
 	case e.saw(obeyed) && e.baseline.override() == ownGOGC:
-		return "The program tunes the collector itself where GOGC is unset. Setting GOGC switches that off."
+		return "The program tunes the collector itself when GOGC is not set. Setting GOGC turns that off."
 	}
 	return ""
 }

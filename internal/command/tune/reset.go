@@ -45,7 +45,7 @@ func shellReset(command string) resetter {
 const resetParts = 4
 
 const leftoversNote = "The --reset command left processes running, which were stopped before each run. " +
-	"Start what the program needs before tune, or through a service manager."
+	"Start what the program needs before you run tune, or through a service manager."
 
 // resetState reports whether the next run may start. A reset that fails or hangs ends
 // the experiment as Ctrl-C does, so that the runs so far are still reported.

@@ -50,7 +50,7 @@ func TestResetComesBeforeEveryRun(t *testing.T) {
 	}
 	p.noise = 0.01
 	r := p.tune(t, 1, usualOptions)
-	wantOutcome(t, r, Confirmed, "cuts CPU time")
+	wantOutcome(t, r, Confirmed, "of its CPU, measured")
 	if *calls != len(r.Runs) || r.Err() != nil {
 		t.Errorf("%d resets for %d runs, error %v; want one for each", *calls, len(r.Runs), r.Err())
 	}
@@ -168,9 +168,9 @@ func TestSignsOfState(t *testing.T) {
 		says   string
 	}{
 		"steady":                      {func(*program) {}, ""},
-		"memory grows":                {growing(PeakRSS, 1.03), "peak RSS drifted"},
+		"memory grows":                {growing(PeakRSS, 1.03), "peak RSS changed"},
 		"memory grows a little":       {growing(PeakRSS, 1.01), ""},
-		"CPU time falls":              {growing(CPU, 0.95), "CPU time drifted"},
+		"CPU time falls":              {growing(CPU, 0.95), "CPU time changed"},
 		"the work is done once":       {afterFirst(0.4), "from 60 in its first run to 24"},
 		"a little is done once":       {afterFirst(0.6), ""},
 		"a second start fails":        {failsLater(0.5), "not a later one"},

@@ -31,11 +31,16 @@ type Result struct {
 	// Rollout is empty unless the recommendation is a large step.
 	Rollout []Stage `json:"rollout"`
 	// Runs are in the order in which they were made.
-	Runs    []Run    `json:"runs"`
-	Elapsed float64  `json:"elapsed_seconds"`
-	Notes   []string `json:"notes"`
+	Runs    []Run   `json:"runs"`
+	Elapsed float64 `json:"elapsed_seconds"`
+	// Notes have the most important first.
+	Notes []string `json:"notes"`
 	// ResetFailure says how the --reset command ended the experiment; empty if it did not.
 	ResetFailure string `json:"reset_failure"`
+
+	// verdict has the parts of Headline. background are those of Notes that few readers need.
+	verdict    verdict
+	background []string
 }
 
 // Err is nil unless a command of the user's failed.

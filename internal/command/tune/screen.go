@@ -142,11 +142,11 @@ func (e *experiment) dropLosers() {
 		case len(s.arm.samples) == 1 && s.arm.option != nil && e.expectedScore(s.arm.option) < math.Log(1-e.leastGain()):
 			// One slow run may be the machine's doing, and the model is in favour.
 		case !e.baselineOverBudget() && len(s.arm.samples) >= 2 && e.changesNothing(s.arm):
-			s.arm.drop("collects just as the baseline does")
+			s.arm.drop("collects the same as the baseline")
 		case !e.baselineOverBudget() && behind(math.Log(1-e.leastGain()), e.baselineDoubt()):
 			s.arm.drop(e.lossReason(s.arm))
 		case behind(leader.measured, leader.doubt), len(s.arm.samples) >= 2 && s.expected-leader.expected > dropDoubts*max(s.doubt, misfit):
-			s.arm.drop(fmt.Sprintf("behind GOGC=%d", leader.arm.setting.GOGC))
+			s.arm.drop(fmt.Sprintf("not as good as GOGC=%d", leader.arm.setting.GOGC))
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (l *serverLoad) drive(ctx context.Context, p *child.Process) (w window) {
 		if ended(p) {
 			return window{exited: true, problem: "before the --ready URL answered"}
 		}
-		return window{problem: fmt.Sprintf("the --ready URL still gave: %v", err)}
+		return window{problem: fmt.Sprintf("the --ready URL still failed: %v", err)}
 	}
 	if l.driver != nil {
 		defer l.driver.Close()
@@ -179,7 +179,7 @@ func (l *serverLoad) runCommand(ctx context.Context) (map[Metric]float64, error)
 	}
 	defer r.Close()
 	if r.Err() != nil || len(r.Programs) == 0 {
-		return nil, fmt.Errorf("could not be measured, as the --load command %v%s", r.Exit, stderr.quote())
+		return nil, fmt.Errorf("could not be measured, because the --load command %v%s", r.Exit, stderr.quote())
 	}
 	took := r.Programs[0].Usage.Wall.Seconds()
 	return map[Metric]float64{Duration: took, Throughput: float64(l.Requests) / took}, nil

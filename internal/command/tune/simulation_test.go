@@ -178,7 +178,7 @@ func TestComesNearTheBestSetting(t *testing.T) {
 	const trials = 20
 	for name, change := range map[string]func(*program){
 		"as expected":   func(*program) {},
-		"dear pages":    func(p *program) { p.pageCost = 0.002 },
+		"costly pages":  func(p *program) { p.pageCost = 0.002 },
 		"free pages":    func(p *program) { p.pageCost, p.markWeight = 0, 2 },
 		"cheap marking": func(p *program) { p.markWeight = 0.6 },
 		"large heap":    func(p *program) { p.live, p.allocated, p.cycleCost, p.work = 150, 3000, 0.06, 1.2 },

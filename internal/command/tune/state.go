@@ -22,13 +22,13 @@ const (
 func (e *experiment) stateNote() string {
 	sign := e.driftSign()
 	if e.failsOnRepeat() {
-		sign = "The program got through its first start, but not a later one."
+		sign = "The first run worked, but not a later one."
 	}
 	switch {
 	case sign == "":
 		return ""
 	case e.reset != nil:
-		return sign + " Check that --reset restores all that a run changes, and that nothing else loads the machine."
+		return sign + " Check that --reset restores all that a run changes, and that nothing else keeps the machine busy."
 	}
 	return sign + " If it keeps state between runs, such as files, a lock or a database, " +
 		"restore that with --reset 'COMMAND'."
@@ -64,7 +64,7 @@ func (e *experiment) driftSign() string {
 		early, late := stats.Spread(values[:len(values)/2]), stats.Spread(values[len(values)/2:])
 		above := func(a, b stats.Interval) bool { return a.Low > b.High && a.Center > driftFactor*b.Center }
 		if above(early, late) || above(late, early) {
-			return fmt.Sprintf("The baseline's %s drifted from %s in its early runs to %s in its late ones.",
+			return fmt.Sprintf("The baseline's %s changed from %s in its early runs to %s in its late ones.",
 				inSentence(m), m.Format(early.Center), m.Format(late.Center))
 		}
 	}

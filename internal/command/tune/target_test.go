@@ -141,7 +141,7 @@ func TestMoreErrorsThanTheBaselineDisqualify(t *testing.T) {
 	o := observe(t.Context(), t, Server{Load: load.Spec{URL: "URL/flaky"}, Requests: 20, Warmup: new(0)})
 	e := &experiment{Options: Options{Memory: units.GiB}, baseline: new(arm)}
 	e.check(new(arm), &o)
-	if want := "failed 5 of 20 requests, where the baseline fails 0"; o.reason != want {
+	if want := "failed 5 of 20 requests, while the baseline fails 0"; o.reason != want {
 		t.Errorf("reason %q, want %q", o.reason, want)
 	}
 }
