@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,11 +34,14 @@ func (a *app) fleetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fleet --prometheus URL",
 		Short: "Find the services at risk, and those worth tuning, from Prometheus",
-		Long: `Fleet finds the Go services that are being killed or will be, and those that would
-gain from a setting or a smaller limit. It needs only client_golang's default metrics
-or OpenTelemetry's, in Prometheus, Thanos, Mimir or VictoriaMetrics. Limits and kills
-come from kube-state-metrics or cAdvisor where the server has them; --memory is the
-budget of the other services.`,
+		Long: `Fleet finds the Go services that are killed for lack of memory or soon will be,
+and those that would gain from a GC setting or a smaller memory limit. It prints
+a line for each, then the worst in full. --details adds all the others.
+
+It needs only the default metrics of client_golang or OpenTelemetry, in
+Prometheus, Thanos, Mimir or VictoriaMetrics. Limits and kills come from
+kube-state-metrics or cAdvisor, if the server has them. --memory is the budget
+of services that have no limit there.`,
 		Example: `  gctriage fleet --prometheus http://localhost:9090
   gctriage fleet --prometheus http://localhost:9090 --window 1d --by namespace,container
   gctriage fleet --prometheus https://mimir.example/prometheus --tenant shop --match '{env="prod"}' -o fleet.csv`,
@@ -61,21 +66,29 @@ budget of the other services.`,
 			return err
 		}
 		defer client.Close()
-		line := a.newProgress()
-		if line.terminal {
-			line.show("Querying " + client.Name)
-		}
-		result, err := fleet.Survey(cmd.Context(), client, f.options)
-		line.clear()
+		result, err := a.survey(cmd.Context(), client, f.options)
 		if err != nil {
 			return err
 		}
 		for _, warning := range result.Warnings {
-			a.warn("the server warned, so the answer may be partial: %s", warning)
+			a.warn("the server warned that its answer may be incomplete: %s", warning)
 		}
 		return out.write(result)
 	}
 	return cmd
+}
+
+// survey shows its step and its time, since one query can take minutes.
+func (a *app) survey(ctx context.Context, client *promapi.Client, options fleet.Options) (fleet.Result, error) {
+	var step atomic.Value
+	step.Store("Starting")
+	options.Progress = func(status string) { step.Store(status) }
+	line, began := a.newProgress(), time.Now()
+	defer line.clear()
+	defer everySecond(func() {
+		line.show(fmt.Sprintf("%s (%.0f s)", step.Load(), time.Since(began).Seconds()))
+	})()
+	return fleet.Survey(ctx, client, options)
 }
 
 func (f *fleetFlags) register(cmd *cobra.Command) {
@@ -121,7 +134,8 @@ func (f *fleetFlags) setEnd(text string) (err error) {
 func (f *fleetFlags) check(args []string) error {
 	switch {
 	case len(args) > 0 || f.server == "":
-		return errors.New("fleet needs --prometheus with the server's URL, and no other argument, as in: gctriage fleet --prometheus http://localhost:9090")
+		return errors.New("fleet needs --prometheus with the server's URL, and no other argument, as in: " +
+			"gctriage fleet --prometheus http://localhost:9090")
 	case f.top < 0:
 		return errors.New("--top cannot be negative; 0 shows all services")
 	case len(f.options.By) == 0:

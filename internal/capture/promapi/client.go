@@ -35,7 +35,7 @@ const (
 
 // ErrTooBig means that a query passed a limit of the server's, on samples, series, length
 // or time, or our own on the size of a reply. A narrower one may work.
-var ErrTooBig = errors.New("the query passes a limit of the server's")
+var ErrTooBig = errors.New("the query is over one of the server's limits")
 
 // ErrRejected means that the server could not parse or evaluate a query.
 var ErrRejected = errors.New("the server rejected a query")
@@ -138,7 +138,7 @@ func (c *Client) ask(ctx context.Context, path string, form url.Values) (none gj
 func (c *Client) read(body []byte) (none gjson.Result, _ error) {
 	if httpclient.IsHTML(body) {
 		return none, errors.New("it answered with an HTML page; check the path prefix, and give credentials if " +
-			"that is a login")
+			"that is a login page")
 	}
 	reply, err := decode(body)
 	if err != nil {

@@ -48,7 +48,7 @@ var (
 // CheckLabel accepts the name of a label that can group or select services.
 func CheckLabel(name string) error {
 	if !anyLabel.MatchString(name) || strings.HasPrefix(name, "__") {
-		return fmt.Errorf("%q is not a label's name; give one such as job or namespace", name)
+		return fmt.Errorf("%q is not a label name; give one such as job or namespace", name)
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func ParseSelector(text string) (Selector, error) {
 		}
 		value, err := unquote(parts[3])
 		if err != nil {
-			return nil, fmt.Errorf("%s has a bad escape; write a backslash as two", parts[3])
+			return nil, fmt.Errorf("%s has a bad escape; write each backslash twice", parts[3])
 		}
 		if strings.Contains(parts[2], "~") {
 			if _, err := regexp.Compile(value); err != nil {

@@ -49,7 +49,7 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 		}
 		out.Process = report.Judge(empty, judging)
 		out.Risks = risks(&out.Process)
-		out.unjudged = cmp.Or(s.unjudged, "None of its readings fell on a step of the query. Try a shorter --window.")
+		out.unjudged = cmp.Or(s.unjudged, "The query missed all of its few readings. Try a shorter --window.")
 		out.Notes.Add(report.OnInput, "%s", out.unjudged)
 		out.NextCommand = out.nextCommand(&instance{})
 		return out, nil
@@ -73,10 +73,10 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 	out.Notes.AddAll(report.OnInput, explained)
 	out.describeBudget(limit, uneven)
 	if out.Recommendation != nil && leaks(out.Summary) {
-		out.withhold("No setting cures a leak.")
+		out.withhold("No setting fixes a leak.")
 	}
 	if !out.Summary.Has(summary.Cycles) && len(out.Findings) == 0 {
-		out.unjudged = "Its series do not show the collector's work. Keep all of go_* and process_* in its scrape."
+		out.unjudged = "Its metrics do not show the collector's work. Keep all of go_* and process_* in its scrape."
 	}
 	out.findOutliers(s, all)
 	out.describe(s, subject, all, c.end)
@@ -193,7 +193,7 @@ func (out *Service) findOutliers(s *service, all []*lifetime) {
 
 // String is a sentence.
 func (o Outlier) String() string {
-	return fmt.Sprintf("Instance %s stands out: its %s is %s times the service's median.", o.Instance, o.Measure,
+	return fmt.Sprintf("Instance %s differs: its %s is %s times the service's median.", o.Instance, o.Measure,
 		units.Number(o.TimesMedian))
 }
 
@@ -213,7 +213,7 @@ func (out *Service) describe(s *service, subject *lifetime, all []*lifetime, end
 		}
 	}
 	if restarts > 0 {
-		out.Notes.Add(report.OnInput, "The instance had %s in the window, and the figures are of one process's life.",
+		out.Notes.Add(report.OnInput, "The instance had %s in the window, and the figures cover only one run.",
 			units.Plural(restarts, "restart"))
 	}
 	if ago := end.Sub(subject.end()); !subject.running || ago > lookback {

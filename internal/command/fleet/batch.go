@@ -39,7 +39,7 @@ func inBatches[T any](c *collector, items []T, weight func(T) int, ask func([]T)
 			return err
 		case n > 1:
 			most = sum(rest[:n]) / 2
-			c.note("Some queries passed a limit of the server's, and were asked again in parts.")
+			c.note("Some queries were over one of the server's limits, and were sent again in parts.")
 		default:
 			if refused++; refused == min(maxRefused, len(items)) {
 				return err

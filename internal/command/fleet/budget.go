@@ -211,11 +211,11 @@ func (out *Service) describeBudget(limit budget, uneven bool) {
 		out.Notes.Add(report.OnInput, "Its metrics come through %s, so "+whose+".", limit.viaProxy, limit.container)
 	}
 	if uneven && out.Recommendation != nil {
-		out.withhold("No one setting fits all of its pods.")
+		out.withhold("No single setting fits all of its pods.")
 	}
 	if uneven {
-		out.Notes.Add(report.OnInput, "Its pods had different limits, and some used more than the smallest, %v, "+
-			"allows. Each is judged by its own. Tell them apart with --by, such as --by cluster,job, "+
+		out.Notes.Add(report.OnInput, "Its pods had different limits, and some used more than the smallest one, %v. "+
+			"Each is judged by its own limit. Separate them with --by, such as --by cluster,job, "+
 			"or with a shorter --window.", limit.size)
 	}
 }

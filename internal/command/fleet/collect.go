@@ -36,24 +36,40 @@ type collector struct {
 	tooMany bool
 	pods    pods
 	notes   []string
+	// progress is never nil.
+	progress func(status string)
 }
 
 // collect takes the budget of the services that have none.
 func (c *collector) collect(ctx context.Context, memory units.Bytes) error {
-	for _, stage := range []func(context.Context) error{
-		c.takeCensus, c.findData, c.listInstances, c.measure, c.findSlowRises, c.findLimits, c.findKills, c.read,
-		c.readContainers, c.findWeekPeaks,
-	} {
-		if err := stage(ctx); err != nil {
+	stages := []struct {
+		what string
+		take func(context.Context) error
+	}{
+		{"finding services", c.takeCensus}, {"finding the time that has data", c.findData},
+		{"listing instances", c.listInstances}, {"finding peaks", c.measure},
+		{"looking for slow growth", c.findSlowRises}, {"reading memory limits", c.findLimits},
+		{"looking for kills", c.findKills}, {"reading instances", c.read}, {"reading containers", c.readContainers},
+		{"reading the last days' peaks", c.findWeekPeaks},
+		{"summarising", func(context.Context) error { return c.summariseAll(memory) }},
+		{"reading histories", c.readHistories},
+	}
+	for i, stage := range stages {
+		c.progress(fmt.Sprintf("Step %d of %d: %s", i+1, len(stages), stage.what))
+		if err := stage.take(ctx); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (c *collector) summariseAll(memory units.Bytes) error {
 	for _, s := range c.ordered {
 		if err := c.summarise(s, summary.Options{Memory: cmp.Or(c.pods.budget(s).size, memory)}); err != nil {
 			return err
 		}
 	}
-	return c.readHistories(ctx)
+	return nil
 }
 
 func (c *collector) start() time.Time { return c.end.Add(-c.scope.window) }
@@ -78,7 +94,7 @@ func (c *collector) takeCensus(ctx context.Context) error {
 				s = c.addService(row.Labels)
 			}
 			if s.seen = max(s.seen, int(row.Points[0].Value)); e == signsOfGo {
-				s.unjudged = "It exports too few of Go's series. Keep all of go_* and process_* in its scrape."
+				s.unjudged = "It exports too few Go metrics. Keep all of go_* and process_* in its scrape."
 			} else {
 				s.exporters = append(s.exporters, e)
 			}
@@ -159,7 +175,7 @@ func (c *collector) selector() string {
 }
 
 func (c *collector) nothingFound() error {
-	next := "are Go services with client_golang or OpenTelemetry scraped there, and is the tenant right?"
+	next := "check that the server scrapes Go services that use client_golang or OpenTelemetry, and check --tenant"
 	if len(c.scope.match) > 0 {
 		next = "check --match, or try a longer --window"
 	}

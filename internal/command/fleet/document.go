@@ -6,69 +6,79 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
-	"github.com/gctriage/gctriage/internal/report/layout"
-	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
-// Document lays out a survey. Every service at risk is named; otherwise each
-// list stops after top services, unless top is 0.
-func (r Result) Document(top int) (d document.Document) {
-	var atRisk, rolledOut, toTune, others []*Service
+// Document lays out a survey: a line for each of the first top services that need
+// something, the worst in full, then the details. A top of 0 is no limit.
+func (r Result) Document(top int) document.Document {
+	listed := first(r.needing(), top)
+	d := r.overview(listed)
+	var details document.Document
+	var worst *Service
+	switch {
+	case len(listed) == 0:
+	case listed[0].standing() < oversized:
+		worst, details = listed[0], serviceDetails(listed[0])
+		d.Add(serviceScreen(worst)...)
+	default:
+		d.Add(spareScreen(listed[0])...)
+	}
+	d.Add(document.Details(append(details, r.details(top, worst)...)))
+	return d
+}
+
+func first[T any](list []T, top int) []T { return list[:min(len(list), cmp.Or(top, len(list)))] }
+
+func (r Result) where(holds func(*Service) bool) (services []*Service) {
 	for i := range r.Services {
-		s := &r.Services[i]
-		switch {
-		case s.AtRisk():
-			atRisk = append(atRisk, s)
-		case s.Rollout.MadeItWorse():
-			rolledOut = append(rolledOut, s)
-		case s.ToTune():
-		case s.unjudged == "":
-			others = append(others, s)
-		}
-		if s.ToTune() {
-			toTune = append(toTune, s)
+		if holds(&r.Services[i]) {
+			services = append(services, &r.Services[i])
 		}
 	}
-	spare := r.withSpare()
-	shown := func(services []*Service) []*Service {
-		return services[:min(len(services), cmp.Or(top, len(services)))]
-	}
+	return services
+}
+
+// details names every service at risk, and stops each other list after top. It then has
+// those services in full, except the worst, which the first screen has.
+func (r Result) details(top int, worst *Service) (d document.Document) {
+	risky, tunable, spare := r.where((*Service).AtRisk), r.where((*Service).ToTune), r.withSpare()
+	worse := r.where(func(s *Service) bool { return s.standing() == worseSinceRollout })
+	others := r.where(func(s *Service) bool { return s.standing() > toTune && s.standing() != notJudged })
 	section := func(heading string, table document.Table, all int) {
 		d.Add(document.Section(heading, table)...)
 		if more := all - len(table.Rows); more > 0 {
-			d.Add(document.Paragraph(fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(more)))))
+			d.Add(document.Paragraph(andMore(more)))
 		}
 	}
-
-	d.Add(document.Title{Subject: r.Server, Sentence: r.headline()})
-	if gain := gainSentence(r.Totals.CoresSaved, r.Totals.MemoryAdded); gain != "" {
-		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
-	}
-	section("At risk: look at these first", riskTable(atRisk), len(atRisk))
-	section("Worse since a rollout", rolloutTable(shown(rolledOut)), len(rolledOut))
-	section("To tune, most to gain first (predicted, over all instances)", tuneTable(shown(toTune)), len(toTune))
-	section(spareHeading, spareTable(shown(spare)), len(spare))
+	section("At risk: look at these first", riskTable(risky), len(risky))
+	section("Worse since a rollout", rolloutTable(first(worse, top)), len(worse))
+	section("To tune, largest gain first (predicted, over all instances)", tuneTable(first(tunable, top)), len(tunable))
+	section(spareHeading, spareTable(first(spare, top)), len(spare))
 	if spare != nil {
 		d.Add(document.Paragraph(spareCaveat))
 	}
-	section("No setting to change", othersTable(shown(others)), len(others))
-	section(unjudgedHeading, unjudgedTable(r.Unjudged[:min(len(r.Unjudged), cmp.Or(top, len(r.Unjudged)))]),
-		len(r.Unjudged))
+	section("No setting to change", othersTable(first(others, top)), len(others))
+	section(unjudgedHeading, unjudgedTable(first(r.Unjudged, top)), len(r.Unjudged))
 	d.Add(outlierList(r.Services, top)...)
-	d.Add(document.Section("Notes", document.Bullets(r.Notes))...)
-	troubled := slices.DeleteFunc(slices.Clone(shown(others)),
-		func(s *Service) bool { return s.Verdict == report.Healthy })
-	onlyToTune := slices.DeleteFunc(slices.Clone(shown(toTune)),
-		func(s *Service) bool { return slices.Contains(shown(rolledOut), s) })
-	for _, s := range slices.Concat(shown(atRisk), shown(rolledOut), onlyToTune, troubled) {
-		d.Add(serviceDocument(s)...)
+	_, shown := r.firstNotes()
+	d.Add(document.Section("More notes", document.Bullets(r.Notes[shown:]))...)
+	troubled := slices.DeleteFunc(others, func(s *Service) bool { return s.Verdict == report.Healthy })
+	done := map[*Service]bool{worst: true}
+	for _, s := range slices.Concat(first(risky, top), first(worse, top), first(tunable, top), first(troubled, top)) {
+		if !done[s] {
+			done[s] = true
+			d.Add(serviceDocument(s)...)
+		}
 	}
 	return d
+}
+
+func andMore(n int) string {
+	return fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(n)))
 }
 
 // headline counts what a survey found.
@@ -81,65 +91,6 @@ func (r Result) headline() string {
 		text += ", " + units.Count(int64(n)) + " not judged"
 	}
 	return text + "."
-}
-
-// gainSentence says what settings are predicted to change; empty without any.
-func gainSentence(cores, memory *quantity.Quantity) string {
-	var parts []string
-	say := func(q *quantity.Quantity, key summary.Key, rising, falling string) {
-		switch {
-		case q == nil:
-		case q.Value >= 0:
-			parts = append(parts, fmt.Sprintf(rising, q.WithRange(key)))
-		default:
-			parts = append(parts, fmt.Sprintf(falling,
-				quantity.Quantity{Value: -q.Value, Low: -q.High, High: -q.Low}.WithRange(key)))
-		}
-	}
-	say(cores, summary.CPUQuota, "saves %s cores", "costs %s cores")
-	say(memory, summary.PeakRSS, "costs %s of memory", "frees %s of memory")
-	if parts == nil {
-		return ""
-	}
-	return "Predicted: tuning " + strings.Join(parts, ", and ") + "."
-}
-
-// serviceDocument is one service's verdict, setting and env snippet.
-func serviceDocument(s *Service) document.Document {
-	// What a scrape cannot show is the same for every service, and is in the notes.
-	d := layout.Verdict(&s.Process)
-	// The verdict only names the other findings.
-	d = slices.DeleteFunc(d, func(b document.Block) bool {
-		f, ok := b.(document.Field)
-		return ok && f.Label == "Also"
-	})
-	for i, f := range s.Findings {
-		if i > 0 && f.Severity != rules.Info || f.Severity == rules.Info && f.Problem == rules.Memory {
-			d.Add(document.Field{Label: "Also", Lines: []string{f.Rule + ": " + f.Message, f.Advice}})
-		}
-	}
-	if s.NextCommand != "" {
-		d.Add(document.Field{Label: "Next", Code: s.NextCommand, Lines: []string{s.whereToRun()}})
-	}
-	if gain := gainSentence(s.CoresSaved, s.MemoryAdded); gain != "" {
-		d.Add(document.Field{Label: "Total", Lines: []string{gain}})
-	}
-	d.Add(document.Field{Label: "Notes", Lines: s.Notes.Remarks()})
-	if s.KubernetesEnv != "" {
-		d.Add(document.Code{Language: "yaml", Lines: s.Recommendation.Setting.Kubernetes()})
-	}
-	if s.Shows(rules.MemoryParts) {
-		d.Add(layout.MemoryTable(s.Memory)...)
-	}
-	return d
-}
-
-func (s *Service) whereToRun() string {
-	instance := cmp.Or(s.Instance, "one instance")
-	if s.NextCommand == heapCommand {
-		return "Run it beside " + instance + "; in Kubernetes, through kubectl debug."
-	}
-	return "That asks " + instance + ", and says most where the URL serves pprof."
 }
 
 // KillsText is empty without any.
@@ -171,38 +122,38 @@ func riskTable(services []*Service) document.Table {
 func rolloutTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "From", "To", "What rose"}, Align: "llll"}
 	for _, s := range services {
-		var rose []string
-		for _, c := range s.Rollout.Worse {
-			rose = append(rose, fmt.Sprintf("%s ×%s", c.Measure.Info().Label, units.Number(c.After/c.Before)))
-		}
-		table.Add(s.Name, s.Rollout.From, s.Rollout.To, strings.Join(rose, ", "))
+		table.Add(s.Name, s.Rollout.From, s.Rollout.To, strings.Join(rises(s), ", "))
 	}
 	return table
 }
 
+// rises says what a rollout made worse.
+func rises(s *Service) (rose []string) {
+	for _, c := range s.Rollout.Worse {
+		rose = append(rose, fmt.Sprintf("%s ×%s", c.Measure.Info().Label, units.Number(c.After/c.Before)))
+	}
+	return rose
+}
+
 const (
-	spareHeading = "Memory that could be given back (predicted)"
-	spareCaveat  = "Change the limit and the setting together, in place of any other setting in this report. " +
-		"They fit the peaks of the last eight days, as far as the server has those: make sure that it has the " +
-		"busiest hour."
-	unjudgedHeading = "Seen, but not judged"
+	spareHeading = "Memory that a smaller limit would free (predicted)"
+	spareCaveat  = "Change the container's limit and the setting together, instead of any other setting for that " +
+		"service. They fit its peaks in the last 8 days, or in as much of that as the server has. " +
+		"Check that this includes your busiest hour."
+	unjudgedHeading = "Found, but not judged"
 )
 
 // withSpare has the most first.
-func (r Result) withSpare() (spare []*Service) {
-	for i := range r.Services {
-		if r.Services[i].Spare != nil {
-			spare = append(spare, &r.Services[i])
-		}
-	}
-	slices.SortStableFunc(spare, func(a, b *Service) int {
-		return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value)
-	})
+func (r Result) withSpare() []*Service {
+	spare := r.where(func(s *Service) bool { return s.Spare != nil })
+	slices.SortStableFunc(spare, moreSpare)
 	return spare
 }
 
+func moreSpare(a, b *Service) int { return cmp.Compare(b.Spare.Bytes.Value, a.Spare.Bytes.Value) }
+
 func spareTable(services []*Service) document.Table {
-	table := document.Table{Header: []string{"Service", "Limit", "Would do", "Frees", "With"}, Align: "lrrrl"}
+	table := document.Table{Header: []string{"Service", "Limit", "New limit", "Frees", "With"}, Align: "lrrrl"}
 	for _, s := range services {
 		table.Add(s.Name, s.Summary.Text(summary.MemoryBudget), s.Spare.Limit.String(),
 			units.Bytes(s.Spare.Bytes.Value).String(), s.Spare.Setting)
@@ -221,8 +172,8 @@ func unjudgedTable(services []Unjudged) document.Table {
 func tuneTable(services []*Service) document.Table {
 	table := document.Table{Header: []string{"Service", "Cores saved", "Memory added", "Setting"}, Align: "lrrl"}
 	for _, s := range services {
-		cores := "unknown"
-		if s.CoresSaved != nil {
+		cores := "not known"
+		if s.knownCores() != nil {
 			cores = units.Number(s.CoresSaved.Value)
 		}
 		table.Add(s.Name, cores, units.Bytes(s.MemoryAdded.Value).String(), s.Recommendation.Setting.String())
@@ -231,7 +182,7 @@ func tuneTable(services []*Service) document.Table {
 }
 
 func othersTable(services []*Service) document.Table {
-	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "Cycle every", "Live heap (estimated)"},
+	table := document.Table{Header: []string{"Service", "Verdict", "Instances", "GC every", "Live heap (estimated)"},
 		Align: "llrrr"}
 	for _, s := range services {
 		table.Add(s.Name, string(s.Verdict), units.Count(int64(s.Instances)), paceText(s.Summary),
@@ -255,7 +206,7 @@ func outlierList(services []Service, top int) document.Document {
 		}
 	}
 	if top > 0 && len(items) > top {
-		items = append(items[:top], fmt.Sprintf("And %s more; --top 0 shows them.", units.Count(int64(len(items)-top))))
+		items = append(items[:top], andMore(len(items)-top))
 	}
-	return document.Section("Instances that stand out", items)
+	return document.Section("Instances that differ from the others", items)
 }

@@ -37,6 +37,8 @@ type Options struct {
 	// Memory is the budget of a service for which the server has none.
 	Memory units.Bytes
 	Goal   model.Goal
+	// Progress, if set, is told of each step as it starts.
+	Progress func(status string)
 }
 
 // A Result is the survey. It is the JSON schema of fleet.
@@ -61,7 +63,7 @@ type Unjudged struct {
 	Reason string `json:"reason"`
 }
 
-// Totals add up the services to tune. Those at risk need another cure first,
+// Totals add up the services to tune. Those at risk need another fix first,
 // and are left out. The sums are nil where there is nothing to tune.
 type Totals struct {
 	Services    int                `json:"services"`
@@ -97,9 +99,11 @@ type Service struct {
 	Spare   *Spare           `json:"spare_memory"`
 
 	unjudged string
+	// cyclesSaved is the share of collections that the recommendation avoids.
+	cyclesSaved float64
 }
 
-// Spare is memory that a smaller container limit would give back, in place of any recommendation.
+// Spare is memory that a smaller container limit would give back, instead of any recommendation.
 type Spare struct {
 	Limit units.Bytes `json:"container_limit_bytes"`
 	// Bytes are over all instances.
@@ -129,6 +133,9 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 		services: map[string]*service{}, pods: pods{containers: map[place][]*container{},
 			strays: map[*service][]stray{}},
 	}
+	if c.progress = options.Progress; c.progress == nil {
+		c.progress = func(string) {}
+	}
 	if err := c.collect(ctx, options.Memory); errors.Is(err, promapi.ErrTooBig) {
 		return Result{}, fmt.Errorf("%s: %w; ask for less with --match or a shorter --window, or raise the limit",
 			client.Name, err)
@@ -139,7 +146,8 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 		Schema: report.Schema, Server: client.Name, End: c.end.UTC(), WindowSeconds: options.Window.Seconds(),
 		Warnings: append([]string{}, client.Warnings...), Notes: []string{}, Unjudged: []Unjudged{},
 	}
-	for _, s := range c.ordered {
+	for i, s := range c.ordered {
+		c.progress(fmt.Sprintf("Judging service %d of %d", i+1, len(c.ordered)))
 		judged, err := c.assess(s, options)
 		if err != nil {
 			return Result{}, err
@@ -149,7 +157,7 @@ func Survey(ctx context.Context, client *promapi.Client, options Options) (Resul
 			r.Unjudged = append(r.Unjudged, Unjudged{judged.Name, judged.unjudged})
 		}
 		if len(r.Warnings) > 0 {
-			judged.Notes.Add(report.OnInput, "The server warned that its answer may be partial, so instances or "+
+			judged.Notes.Add(report.OnInput, "The server warned that its answer may be incomplete, so instances or "+
 				"peaks may be missing.")
 		}
 		r.Services = append(r.Services, judged)
@@ -226,11 +234,11 @@ func add(sum, q *quantity.Quantity) *quantity.Quantity {
 // them.
 func (r *Result) remark(c *collector) {
 	for _, warning := range r.Warnings {
-		r.Notes = append(r.Notes, "The server warned, so its answer may be partial: "+warning)
+		r.Notes = append(r.Notes, "The server warned that its answer may be incomplete: "+warning)
 	}
 	r.Notes = append(r.Notes, c.notes...)
 	if covered := c.data.end.Sub(c.data.start()); covered < c.scope.window*3/4 {
-		r.Notes = append(r.Notes, fmt.Sprintf("The server has data for no more than %s of the window.",
+		r.Notes = append(r.Notes, fmt.Sprintf("The server has data for only %s of the window.",
 			units.Seconds(covered.Seconds())))
 	}
 	var guessed, unbudgeted int
@@ -246,15 +254,14 @@ func (r *Result) remark(c *collector) {
 			unbudgeted++
 		}
 	}
-	if guessed > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("GC CPU is estimated for %s, since client_golang's default metrics "+
-			"have none; the live heap is estimated from the heap goal. "+
-			"Export the runtime's /cpu/classes and /gc/heap/live, or confirm with gctriage analyze on one instance.",
-			units.Plural(guessed, "service")))
-	}
 	if unbudgeted > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("No container memory limit was found for %s, so kills and OOM risk "+
-			"are unchecked there, and any setting assumes some spare memory. "+
+			"are not checked there, and a setting assumes that memory is free. "+
 			"Pass --memory, or scrape kube-state-metrics or cAdvisor.", units.Plural(unbudgeted, "service")))
+	}
+	if guessed > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("GC's CPU cost is only estimated for %s. "+
+			"To measure it, export the runtime metrics /cpu/classes and /gc/heap/live.",
+			units.Plural(guessed, "service")))
 	}
 }

@@ -43,7 +43,7 @@ const (
 	gauges
 )
 
-const noHistory = "Some histories could not be read, so a daily wave may pass for a leak, and restarts may hide one"
+const noHistory = "Some histories could not be read, so a daily rise may look like a leak, and restarts may hide a leak"
 
 // findSlowRises is for leaks that the window's noise hides. Such a service would be advised a smaller limit.
 func (c *collector) findSlowRises(ctx context.Context) error {

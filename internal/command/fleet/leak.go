@@ -102,7 +102,7 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 	}
 	what, format := "The live heap", func(v float64) string { return units.Bytes(v).String() }
 	if j.gauge == goroutineGauge {
-		what, format = "The count of goroutines", func(v float64) string { return units.Count(int64(v)) }
+		what, format = "The number of goroutines", func(v float64) string { return units.Count(int64(v)) }
 	}
 	explained := *t
 	// Noise can pass for a pause in a long, slow rise, so that is no precedent for itself.
@@ -112,7 +112,7 @@ func (j leakJudge) trendOf(l *lifetime) (_ *summary.Trend, note string) {
 			l.summary = l.summary.With(summary.LivePeak, quantity.Point(level, quantity.Estimated, "earlier metrics"))
 		}
 		return &explained, fmt.Sprintf("%s rose to %s, but it has reached %s before and stopped there. "+
-			"So it is taken for load, or a cache that fills.", what, format(t.Last), format(level))
+			"So this is probably load, or a cache that fills.", what, format(t.Last), format(level))
 	}
 	if t.Runs == 0 && !lasted && j.followsLoad(l, t) {
 		explained.Course = summary.Unsure

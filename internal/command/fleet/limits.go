@@ -77,7 +77,7 @@ func (c *collector) findLimits(ctx context.Context) error {
 
 // findWeekPeaks is for the services that seem to have memory to spare. The window may be a quiet hour.
 func (c *collector) findWeekPeaks(ctx context.Context) error {
-	const missing = "The last days' peaks could not be read, so some spare memory goes unreported"
+	const missing = "The last days' peaks could not be read, so some spare memory is not reported"
 	roomy := slices.DeleteFunc(slices.Clone(c.ordered), func(s *service) bool {
 		return c.pods.budget(s).largest <= 2*units.Bytes(max(s.peaks[rss].value, s.peaks[goal].value))
 	})
