@@ -35,21 +35,22 @@ type watchRun struct {
 	server             *watch.Server
 	captureDir         string
 	captureLimit       units.Bytes
+	runsCommand        bool
 }
 
 func (a *app) watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch {SOURCE | --pid N | -- COMMAND...}",
 		Short: "Follow a running process on a live page",
-		Long: `Watch serves the HTML report of a running process, updated each second.
+		Long: `Watch follows a running process. It prints each finding when it appears, and
+serves the HTML report, updated each second. Ctrl-C prints the final report.
 
 The source is a service's URL, a GODEBUG=gctrace=1 log that is still growing, or
 - for standard input. With -- COMMAND, gctriage runs the program with the GC log
-on. --pid reads a running process, alone or beside its URL. Findings are printed
-as they arise, and Ctrl-C prints the final report.
+on. --pid reads a running process, alone or together with its URL.
 
---capture saves a bundle whenever trouble begins, and when the process ends.
-gctriage analyze DIR then reads them all as one report.`,
+--capture DIR saves a bundle of evidence when a problem begins, and when the
+process ends. gctriage analyze DIR then reads them all as one report.`,
 		Example: `  gctriage watch --memory 512MiB http://127.0.0.1:6060
   sudo gctriage watch --pid 4121
   gctriage watch --memory 512MiB --capture incidents http://127.0.0.1:6060
@@ -61,11 +62,12 @@ gctriage analyze DIR then reads them all as one report.`,
 	analysisFlags(cmd, &r.options)
 	flags := cmd.Flags()
 	flags.StringVar(&r.options.SourceDir, "src", "", "the program's source `directory`, to show allocating lines")
-	flags.StringVar(&r.listen, "listen", "127.0.0.1:0", "serve the page on this `address`, or on this port of loopback; port 0 is any free one")
+	flags.StringVar(&r.listen, "listen", "127.0.0.1:0",
+		"serve the page on this `address`, or on this port of 127.0.0.1; port 0 is any free one")
 	flags.DurationVar(&r.config.Window, "window", time.Hour, "how much of the past to keep and judge")
 	flags.DurationVar(&r.duration, "duration", 0, "stop after this long (default: at Ctrl-C)")
 	flags.DurationVar(&r.interval, "interval", 0,
-		"how often to read a URL or a process (default: 1s, or less often where a reading stops the world)")
+		"how often to read a URL or a process (default: 1s, or less often if a reading pauses it)")
 	r.captureFlags(cmd)
 	r.endpoint.registerAccess(cmd)
 	r.pidFlag(cmd)
@@ -105,7 +107,7 @@ func (r *watchRun) checkWatch(sources []string) error {
 	case len(sources) > 1:
 		return errors.New("watch follows one source; for a service with two ports, use --metrics-url and --pprof-url")
 	case r.pid > 0 && len(sources) == 1 && !isEndpoint(sources[0]):
-		return errors.New("watch follows a process alone or beside its URL; for its log too, use gctriage analyze")
+		return errors.New("watch follows a process alone or with its URL; for its log too, use gctriage analyze")
 	case r.config.Window < leastWatchWindow:
 		return fmt.Errorf("--window must be at least %v, such as 15m; got %v", leastWatchWindow, r.config.Window)
 	case r.duration < 0:
@@ -119,12 +121,16 @@ func (r *watchRun) checkWatch(sources []string) error {
 // during serves the page while follow runs, which --duration bounds.
 func (r *watchRun) during(ctx context.Context, follow func(context.Context, *watch.Watcher)) *watch.Watcher {
 	r.config.Options = r.options
-	r.config.Announce = func(e watch.Event) { r.app.warn("%v", e) }
+	events := &eventPrinter{app: r.app, line: r.app.newProgress()}
+	r.config.Announce = events.announce
 	w := watch.New(r.config)
 	r.server.Serve(w)
-	r.app.warn("watching %s at %s (Ctrl-C prints the final report)", r.config.Name, r.server.URL)
+	r.app.warn("watching %s at %s (Ctrl-C to stop)", r.config.Name, r.server.URL)
 	if r.server.Exposed {
-		r.app.warn("the page has no password, and other machines can reach it; an SSH tunnel to loopback is safer")
+		r.app.warn("the page has no password, and other machines can reach it; an SSH tunnel to 127.0.0.1 is safer")
+	}
+	if !r.runsCommand { // whose own output would be drawn over
+		defer events.showStatus(w)()
 	}
 	ctx, stop := context.WithCancel(ctx)
 	if r.duration > 0 {
@@ -149,7 +155,7 @@ func (r *watchRun) command(ctx context.Context, command []string) error {
 	if err := child.Check(command); err != nil {
 		return err
 	}
-	r.config.Name = filepath.Base(command[0])
+	r.config.Name, r.runsCommand = filepath.Base(command[0]), true
 	var final report.Report
 	var err error
 	r.during(ctx, func(ctx context.Context, w *watch.Watcher) {
@@ -276,7 +282,7 @@ func (r *watchRun) poll(
 	if r.interval > 0 {
 		service.Interval = r.interval
 	} else if service.StopsTheWorld {
-		r.app.warn("each reading of this service's counters stops its world briefly, so they come every %v; --interval changes that", service.Interval)
+		r.app.warn("each reading briefly pauses the service, so --interval is %v", service.Interval)
 	}
 	return func(ctx context.Context, w *watch.Watcher) { w.Poll(ctx, service) }, nil
 }

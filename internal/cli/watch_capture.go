@@ -21,9 +21,9 @@ const (
 func (r *watchRun) captureFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&r.captureDir, "capture", "",
-		"save a bundle in this `directory` when trouble begins, and when the process ends")
+		"save a bundle in this `directory` when a problem begins, and when the process ends")
 	flags.DurationVar(&r.config.Cooldown, "capture-cooldown", defaultCooldown,
-		"how long the same trouble waits for another capture; new or worse trouble does not wait")
+		"the least time between captures of the same problem; a new or worse one is captured at once")
 	r.captureLimit = defaultCaptureLimit
 	usage := fmt.Sprintf("the `size` that all captures may take on disk (default: %s)", defaultCaptureLimit.Env())
 	flags.Func("capture-limit", usage, func(text string) (err error) {

@@ -28,8 +28,8 @@ var (
 	// Healthy pauses take under 1% of the time, even at a hundred cycles a second.
 	pauseShare = &signal{recording.OnPauses, "The time in GC pauses", 0.05, perSecond}
 	// These two add up all who wait: one of them was waiting for half of the time.
-	cpuWait  = &signal{recording.OnScheduling, "The threads' wait for a CPU", 0.5, perSecond}
-	lockWait = &signal{recording.OnLocks, "The goroutines' wait for locks", 0.5, perSecond}
+	cpuWait  = &signal{recording.OnScheduling, "The time that threads wait for a CPU", 0.5, perSecond}
+	lockWait = &signal{recording.OnLocks, "The time that goroutines wait for locks", 0.5, perSecond}
 )
 
 const (

@@ -194,7 +194,7 @@ func (w *Watcher) save(c *capture, meanwhile ...string) bool {
 	switch {
 	case err != nil && state.problem != causeOf(err):
 		state.problem = causeOf(err)
-		tell("Captures are being lost or cut short: %v. The watch goes on, and tries again with the next.", err)
+		tell("A capture could not be saved in full: %v. The watch continues, and will try to save the next one.", err)
 	case err == nil && !listed:
 		state.saved = append(state.saved, Saved{c.file, c.record.Reasons})
 		tell("Saved %s: %s", w.Captures.pathOf(c.file), brief(c.record.Reasons))

@@ -124,7 +124,7 @@ func TestAFolderThatFailsIsToldOnce(t *testing.T) {
 	r.saves(t)
 	fmt.Fprint(r.log, cycle(22, 44, 300))
 	r.saves(t)
-	if err := os.Remove(r.Captures.Path); err != nil || r.said("Captures are being lost") != 1 {
+	if err := os.Remove(r.Captures.Path); err != nil || r.said("could not be saved") != 1 {
 		t.Errorf("got %v, and the news %q", err, r.news)
 	}
 	r.write("", 1, 2)

@@ -43,9 +43,9 @@ func (c *capture) lacks(what, why string) {
 }
 
 const (
-	tooFull = "the process was too near its budget to be asked"
+	tooFull = "the process was too near its memory budget to ask safely"
 	// unfinished stays in a capture whose next write never came.
-	unfinished = "This capture was not finished: the watch was killed, or had no room on disk."
+	unfinished = "This capture was not finished: the watch was killed, or the disk was full."
 )
 
 // complete adds what the service can give, the quick parts first, and saves the capture after each

@@ -131,7 +131,7 @@ func (f *Folder) list() (all []stored, err error) {
 	return all, err
 }
 
-var errNoRoom = errors.New("it does not fit --capture-limit beside those that matter more; raise that, or move them")
+var errNoRoom = errors.New("more important captures fill --capture-limit; raise it, or move them")
 
 // toRemove makes room for a file of some size, or fails without removing any. The version
 // that it replaces stays until it is whole, so that counts too.

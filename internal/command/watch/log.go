@@ -72,7 +72,7 @@ func (w *Watcher) addCycle(e gclog.Event) {
 	if p == nil || e.Cycle.Number <= p.cycles[len(p.cycles)-1].Number {
 		for _, before := range w.processes {
 			if writerOf(before.key) == writerOf(e.Process) {
-				w.end(before, "The process has ended: the log's cycles began again.")
+				w.end(before, "The process has ended: the log's cycle numbers started again.")
 			}
 		}
 		p = w.begin(e.Process)

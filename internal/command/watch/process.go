@@ -117,7 +117,11 @@ func (p *process) adopt(result *report.Process) (news []Event) {
 	for _, f := range result.Findings {
 		if before, known := p.announced[f.Rule]; !known || !before.AtLeast(f.Severity) {
 			p.announced[f.Rule] = f.Severity
-			news = append(news, Event{Process: subject, Rule: f.Rule, Severity: f.Severity, Text: f.Message})
+			event := Event{Process: subject, Rule: f.Rule, Severity: f.Severity, Text: f.Message}
+			if f.Severity != rules.Info {
+				event.Advice = f.Advice
+			}
+			news = append(news, event)
 		}
 	}
 	return news

@@ -84,7 +84,7 @@ func (w *Watcher) addReading(r reading) {
 	if len(w.processes) == 0 {
 		p = w.begin("")
 	} else if p = w.processes[len(w.processes)-1]; !p.goesOnWith(r) {
-		w.end(p, "The process has ended: its counters began again.")
+		w.end(p, "The process has ended: its counters were reset.")
 		if n := len(p.profiles); n > 2 { // of an ended process, only its allocation is still of use
 			p.profiles = []profiles{p.profiles[0], p.profiles[n-1]}
 		}

@@ -146,7 +146,7 @@ func (w *Watcher) introduction(p *process) string {
 	}
 	text := fmt.Sprintf("Captures go to %s.", w.Captures.Path)
 	if unseen != nil {
-		text += fmt.Sprintf(" This source cannot set one off by %s.", units.Either(unseen))
+		text += fmt.Sprintf(" With this source, none is taken for %s.", units.Either(unseen))
 	}
 	return text
 }

@@ -114,7 +114,7 @@ func (s *Server) handler() http.Handler {
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 		if !s.answersTo(r.Host) {
-			http.Error(w, "gctriage watch does not answer to this host name; use its IP address, or give the "+
+			http.Error(w, "gctriage watch does not accept this host name; use its IP address, or give the "+
 				"name to --listen", http.StatusForbidden)
 			return
 		}

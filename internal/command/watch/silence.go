@@ -2,6 +2,7 @@ package watch
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -60,15 +61,24 @@ func (w *Watcher) checkSilence() []Event {
 	return nil
 }
 
+// Status is one line on the watch: the newest process's verdict, while data comes.
+func (w *Watcher) Status() string {
+	v := w.view(0)
+	if v.State != Live || v.Shown == nil {
+		return v.Status
+	}
+	return fmt.Sprintf("%s so far. %s", strings.ToUpper(string(v.Shown.Verdict)), v.Shown.Headline)
+}
+
 // status says in a sentence how the source is doing. The caller holds mu.
 func (w *Watcher) status() string {
 	f := &w.feed
 	silence := units.Seconds(w.now().Sub(f.last).Round(time.Second).Seconds())
 	switch {
 	case w.state == Finished:
-		return "The watch is over, and its final report is in the terminal."
+		return "The watch has ended. Its final report is in the terminal."
 	case w.state == Ended && f.problem != nil:
-		return fmt.Sprintf("The input broke off: %v. Ctrl-C prints the final report.", f.problem)
+		return fmt.Sprintf("The input stopped: %v. Ctrl-C prints the final report.", f.problem)
 	case w.state == Ended:
 		return "The input has ended. Ctrl-C prints the final report."
 	case w.state == Stale && f.problem != nil:
@@ -78,7 +88,7 @@ func (w *Watcher) status() string {
 	case w.state == Stale:
 		return fmt.Sprintf("The data is stale: no GC line for %s. The process is idle, stuck or gone.", silence)
 	case f.problem != nil:
-		return fmt.Sprintf("The last try failed (%v). Still trying.", f.problem)
+		return fmt.Sprintf("The last attempt failed (%v). Still trying.", f.problem)
 	case f.every > 0:
 		return "Read every " + units.Seconds(f.every.Seconds()) + "."
 	case w.state == Waiting:
@@ -86,5 +96,5 @@ func (w *Watcher) status() string {
 	case w.now().Sub(f.last) >= 2*time.Second:
 		return "The last collection was " + silence + " ago."
 	}
-	return "Collections show as they end."
+	return "Each collection is shown when it ends."
 }

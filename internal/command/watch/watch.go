@@ -167,7 +167,7 @@ func (w *Watcher) notes(p *process) []string {
 	if len(p.cycles) > 0 {
 		kept = "the last " + units.Plural(len(p.cycles), "cycle")
 	}
-	return append(notes, fmt.Sprintf("This covers %s, since watch forgets what is older.", kept))
+	return append(notes, fmt.Sprintf("This covers %s, because watch keeps nothing older.", kept))
 }
 
 // Report analyses all that is kept.
@@ -185,11 +185,11 @@ func (w *Watcher) Report() (report.Report, error) {
 	case len(r.Processes) > 0:
 		if gone := w.appeared - len(w.processes); gone > 0 {
 			first := &r.Processes[0]
-			first.Notes.Add(report.OnInput, "Left out, as the longest silent: %s.", units.Plural(gone, "other process"))
+			first.Notes.Add(report.OnInput, "Not reported, because they were silent longest: %s.", units.Plural(gone, "other process"))
 		}
 		return r, nil
 	case len(w.processes) > 0:
-		return r, errors.New("no cycle came within --since and --until; watch for longer, or leave them out")
+		return r, errors.New("no cycle came within --since and --until; watch for longer, or remove them")
 	}
 	return r, fmt.Errorf("%s: no GC cycle came; run the program with GODEBUG=gctrace=1 and give watch its stderr",
 		w.Name)

@@ -140,7 +140,7 @@ func TestWindowMovesOn(t *testing.T) {
 	r.write("", 2, 100)
 	final, _ := r.Report()
 	if p := final.Processes[0]; p.Verdict != report.Healthy ||
-		!slices.Contains(p.Notes.Remarks(), "This covers the last 31 cycles, since watch forgets what is older.") {
+		!slices.Contains(p.Notes.Remarks(), "This covers the last 31 cycles, because watch keeps nothing older.") {
 		t.Errorf("%s, with notes %q; want the early pause forgotten, and a note that says so", p.Verdict,
 			p.Notes.Remarks())
 	}
