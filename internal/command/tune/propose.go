@@ -168,9 +168,33 @@ func (e *experiment) proposeAgain() {
 	}
 	if e.expectedScore(next) < bar {
 		e.enter(next)
-	} else if next := e.nextHigher(); next != nil {
+	} else if next := cmp.Or(e.nextBetween(), e.nextHigher()); next != nil {
 		e.enter(next)
 	}
+}
+
+// nextBetween proposes a step in the gap below the leader, if that is more than a doubling.
+// A larger heap has costs that the curve does not know, as in the CPU's caches, so a step
+// that it puts within its own error of the leader may be the better one.
+func (e *experiment) nextBetween() *option {
+	ranked := e.standings()
+	if e.Goal == model.GoalMemory || len(ranked) == 0 || ranked[0].arm.option == nil {
+		return nil
+	}
+	leader, below := ranked[0].arm, 0
+	for _, a := range e.arms() {
+		if gogc := effectiveGOGC(a.setting); gogc < leader.setting.GOGC {
+			below = max(below, gogc)
+		}
+	}
+	between := slices.DeleteFunc(e.untried(), func(o *option) bool {
+		return o.Setting.GOGC <= below || o.Setting.GOGC >= leader.setting.GOGC ||
+			e.expectedScore(o) > min(e.expectedScore(leader.option)+misfit, math.Log(1-e.leastGain()))
+	})
+	if len(between) == 0 || leader.setting.GOGC <= 2*below {
+		return nil
+	}
+	return between[len(between)/2]
 }
 
 // nextHigher proposes a higher GOGC where the leader is the highest so far.
