@@ -36,7 +36,7 @@ func (a *app) fleetCommand() *cobra.Command {
 		Short: "Find the services at risk, and those worth tuning, from Prometheus",
 		Long: `Fleet finds the Go services that are killed for lack of memory or soon will be,
 and those that would gain from a GC setting or a smaller memory limit. It prints
-a line for each, then the worst in full. --details adds all the others.
+a line for each, then the worst in full. --details adds the others.
 
 It needs only the default metrics of client_golang or OpenTelemetry, in
 Prometheus, Thanos, Mimir or VictoriaMetrics. Limits and kills come from

@@ -33,15 +33,18 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.Ready, "ready", "", "a `URL` that answers once the server is up (default: --load-url, for a GET)")
 	flags.StringVar(&f.Load.URL, "load-url", "", "send the load to this `URL`")
 	flags.StringVar(&f.Command, "load", "", "send the load with this shell `command`; needs --requests")
-	flags.Func("requests", "the `number` of requests to measure in each run (default: enough for 2 s)", func(text string) (err error) {
+	const requestsUsage = "the `number` of requests to measure in each run (default: enough for 2 s)"
+	flags.Func("requests", requestsUsage, func(text string) (err error) {
 		f.requests, err = parseRequests(text)
 		return err
 	})
-	flags.IntVar(&f.warmup, "warmup", 0, "the `number` of warm-up requests (default: a quarter as many, or one more --load)")
+	flags.IntVar(&f.warmup, "warmup", 0,
+		"the `number` of warm-up requests (default: a quarter as many, or one more --load)")
 	flags.StringVar(&f.Load.Method, "method", "", "the requests' `method` (default: GET, or POST with --body)")
 	flags.StringVar(&f.body, "body", "", "the requests' body: `text`, or @FILE")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a request header, as `'Name: value'`; repeatable")
-	flags.IntVar(&f.Load.Concurrency, "concurrency", 0, "the `number` of requests at a time (default 8; with --rate, at most 512)")
+	flags.IntVar(&f.Load.Concurrency, "concurrency", 0,
+		"the `number` of requests at a time (default 8; with --rate, at most 512)")
 	flags.Float64Var(&f.Load.Rate, "rate", 0, "send this `number` of requests a second; latency counts from when each was due")
 }
 

@@ -22,7 +22,8 @@ func TestSmallFleetIsOneScreen(t *testing.T) {
 		t.Fatal(err)
 	}
 	screen := r.Document(25).Brief()
-	lines := regexp.MustCompile(`(?m)^  leaking +at risk +reaches its limit in about .*\n  busy +tune .* MiB more\n  =cmd`)
+	lines := regexp.MustCompile(
+		`(?m)^  leaking +at risk +reaches its limit in about .*\n  busy +tune .* MiB more\n  =cmd`)
 	if !lines.MatchString(screen.String()) || !strings.Contains(oneLine(screen), "Not listed 1 healthy.") {
 		t.Errorf("want a line for each of three services, and the fourth counted:\n%s", screen)
 	}
@@ -60,7 +61,8 @@ func TestLargeFleetIsBoundedByTop(t *testing.T) {
 		if most := listed + others + layout.Verdict(&r.Services[0].Process).Height(); screen.Height() > most {
 			t.Errorf("--top %d: got %d lines, want at most %d", top, screen.Height(), most)
 		}
-		for _, want := range []string{notListed, "Short. The full report has 2 more notes", fmt.Sprintf("-%d ", listed-1)} {
+		lastName := fmt.Sprintf("-%d ", listed-1)
+		for _, want := range []string{notListed, "Short. The full report has 2 more notes", lastName} {
 			if !strings.Contains(oneLine(screen), want) {
 				t.Errorf("--top %d: no %q", top, want)
 			}
@@ -71,7 +73,8 @@ func TestLargeFleetIsBoundedByTop(t *testing.T) {
 			}
 		}
 	}
-	if whole := oneLine(r.Document(1)); strings.Count(whole, "A long warning.") != 500 || !strings.Contains(whole, "499") {
+	whole := oneLine(r.Document(1))
+	if strings.Count(whole, "A long warning.") != 500 || strings.Count(whole, " heap-growth ≈") != 500 {
 		t.Error("the details lack the long note, or a service at risk")
 	}
 }
@@ -82,7 +85,7 @@ func TestAGainIsGivenOnlyWhereItIsKnown(t *testing.T) {
 		low, high float64
 		line, sum string
 	}{
-		{false, 0.2, 0.8, "saves about 0.4 cores, for 120 MiB more", "saves about 0.8 cores, predicted, for 240 MiB more"},
+		{false, 0.2, 0.8, "saves about 0.4 cores, for 120 MiB more", "0.8 cores, predicted, for 240 MiB more"},
 		{false, 0.2, 0.9, "fewer collections, for 120 MiB more", ""},
 		{false, -0.1, 0.5, "fewer collections, for 120 MiB more", ""},
 		{true, 0.2, 0.8, "fewer collections, for 120 MiB more", ""},

@@ -66,10 +66,12 @@ func (s *Service) whereToRun() string {
 
 // spareScreen stands for the verdict of a service that needs only a smaller limit.
 func spareScreen(s *Service) document.Document {
+	enough := fmt.Sprintf("A container limit of %v is enough, predicted.", s.Spare.Limit)
+	frees := units.Bytes(s.Spare.Bytes.Value)
 	return document.Document{
-		document.Title{Subject: s.Name, Sentence: fmt.Sprintf("A container limit of %v is enough, predicted.", s.Spare.Limit)},
+		document.Title{Subject: s.Name, Sentence: enough},
 		document.Field{Label: "Try", Code: s.Spare.Setting, Lines: []string{
-			fmt.Sprintf("Frees about %v in all, on %s.", units.Bytes(s.Spare.Bytes.Value), units.Plural(s.Instances, "instance")),
+			fmt.Sprintf("Frees about %v in all, on %s.", frees, units.Plural(s.Instances, "instance")),
 			spareCaveat,
 		}},
 	}

@@ -165,7 +165,9 @@ func statusList(candidates []Candidate) (lines document.Bullets) {
 }
 
 func rolloutTable(stages []Stage) document.Table {
-	t := document.Table{Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS when stable"}, Align: "lrrrr"}
+	t := document.Table{
+		Header: []string{"Stage", "GOGC", "Time between collections", "Mark CPU", "RSS when stable"}, Align: "lrrrr",
+	}
 	for i, stage := range stages {
 		spacing, mark := "too long to predict", "-"
 		if stage.Spacing != nil && stage.MarkShare != nil {

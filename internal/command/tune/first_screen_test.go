@@ -86,13 +86,15 @@ func TestLargestFailureFitsTheScreen(t *testing.T) {
 
 func TestWorth(t *testing.T) {
 	change := func(m Metric, before, after float64, certain bool) Change {
-		return Change{m, quantity.Exact(before, ""), quantity.Exact(after, ""), new(quantity.Exact(after/before, "")), certain}
+		ratio := quantity.Exact(after/before, "")
+		return Change{m, quantity.Exact(before, ""), quantity.Exact(after, ""), &ratio, certain}
 	}
 	cpu, memory := change(CPU, 2, 1.54, true), change(PeakRSS, 200*mib, 150*mib, true)
+	rss := func(after float64, certain bool) Change { return change(PeakRSS, 100*mib, after*mib, certain) }
 	for want, changes := range map[string][]Change{
-		"Saves 23% of its CPU, measured, for 120 MiB more memory.":             {cpu, change(PeakRSS, 30*mib, 150*mib, true)},
-		"Saves 23% of its CPU, measured, for perhaps 4 MiB more memory.":       {cpu, change(PeakRSS, 100*mib, 104*mib, false)},
-		"Saves 23% of its CPU, measured, with no clear change in memory.":      {cpu, change(PeakRSS, 100*mib, 102*mib, false)},
+		"Saves 23% of its CPU, measured, for 120 MiB more memory.":             {cpu, rss(220, true)},
+		"Saves 23% of its CPU, measured, for perhaps 4 MiB more memory.":       {cpu, rss(104, false)},
+		"Saves 23% of its CPU, measured, with no clear change in memory.":      {cpu, rss(102, false)},
 		"Saves 23% of its CPU, measured, and uses 50 MiB less memory.":         {cpu, memory},
 		"Saves 23% of its CPU, measured. Its cost in memory is unknown.":       {cpu},
 		"Saves 50 MiB of memory (25%), measured, for 12% more CPU.":            {memory, change(CPU, 1, 1.12, true)},

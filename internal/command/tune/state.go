@@ -28,7 +28,8 @@ func (e *experiment) stateNote() string {
 	case sign == "":
 		return ""
 	case e.reset != nil:
-		return sign + " Check that --reset restores all that a run changes, and that nothing else keeps the machine busy."
+		return sign + " Check that --reset restores all that a run changes, " +
+			"and that nothing else keeps the machine busy."
 	}
 	return sign + " If it keeps state between runs, such as files, a lock or a database, " +
 		"restore that with --reset 'COMMAND'."

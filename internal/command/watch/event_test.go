@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -23,8 +24,8 @@ func TestEventOnATerminal(t *testing.T) {
 		return out.String()
 	}
 	plain := text(finding, false)
-	if !strings.HasPrefix(plain, "03:04:05   small-heap-churn: CRITICAL\n") || !strings.HasSuffix(plain, " Do this.\n") ||
-		strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n\n") {
+	if !strings.HasPrefix(plain, "03:04:05   small-heap-churn: CRITICAL\n") ||
+		!strings.HasSuffix(plain, " Do this.\n") || strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n\n") {
 		t.Errorf("got:\n%s", plain)
 	}
 	for line := range strings.SplitSeq(plain, "\n") {
@@ -38,4 +39,24 @@ func TestEventOnATerminal(t *testing.T) {
 	if got, want := text(Event{At: at, Text: "News."}, false), "03:04:05   News.\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestStatusFollowsTheWatch(t *testing.T) {
+	w := New(Config{Name: "app", Window: time.Hour, Announce: func(Event) {}})
+	now := time.Now()
+	w.now = func() time.Time { return now }
+	want := func(start string) {
+		t.Helper()
+		if got := w.Status(); !strings.HasPrefix(got, start) {
+			t.Errorf("got %q, want it to begin with %q", got, start)
+		}
+	}
+	want("No GC line yet")
+	fmt.Fprint(w.Log(), cycle(1, 1, 0.1), cycle(2, 2, 300))
+	want("Reading.")
+	w.Refresh()
+	want("CRITICAL so far.")
+	now = now.Add(time.Hour)
+	w.Refresh()
+	want("The data is stale")
 }

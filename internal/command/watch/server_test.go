@@ -56,7 +56,7 @@ func TestRoutes(t *testing.T) {
 			t.Errorf("%s %s: status %d, want %d with %q in\n%.300s", method, path, reply.Code, code, want, reply.Body)
 		}
 	}
-	check("GET", "/", 200, "No GC line has come yet")
+	check("GET", "/", 200, "No GC line yet")
 	check("GET", "/bundle.zip", 503, "nothing has been recorded")
 	check("GET", "/report.json", 503, "no GC cycle came")
 	r.write("", 1, 10)

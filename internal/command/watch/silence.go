@@ -2,6 +2,7 @@ package watch
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,11 +64,17 @@ func (w *Watcher) checkSilence() []Event {
 
 // Status is one line on the watch: the newest process's verdict, while data comes.
 func (w *Watcher) Status() string {
-	v := w.view(0)
-	if v.State != Live || v.Shown == nil {
-		return v.Status
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.state == Waiting && w.feed.count > 0 {
+		return "Reading." // the first analysis is still to come
 	}
-	return fmt.Sprintf("%s so far. %s", strings.ToUpper(string(v.Shown.Verdict)), v.Shown.Headline)
+	for _, p := range slices.Backward(w.processes) {
+		if w.state == Live && p.result != nil {
+			return fmt.Sprintf("%s so far. %s", strings.ToUpper(string(p.result.Verdict)), p.result.Headline)
+		}
+	}
+	return w.status()
 }
 
 // status says in a sentence how the source is doing. The caller holds mu.
@@ -92,7 +99,7 @@ func (w *Watcher) status() string {
 	case f.every > 0:
 		return "Read every " + units.Seconds(f.every.Seconds()) + "."
 	case w.state == Waiting:
-		return "No GC line has come yet. The program must run with GODEBUG=gctrace=1, and collect."
+		return "No GC line yet. The program must run with GODEBUG=gctrace=1, and collect."
 	case w.now().Sub(f.last) >= 2*time.Second:
 		return "The last collection was " + silence + " ago."
 	}

@@ -185,7 +185,8 @@ func (w *Watcher) Report() (report.Report, error) {
 	case len(r.Processes) > 0:
 		if gone := w.appeared - len(w.processes); gone > 0 {
 			first := &r.Processes[0]
-			first.Notes.Add(report.OnInput, "Not reported, because they were silent longest: %s.", units.Plural(gone, "other process"))
+			first.Notes.Add(report.OnInput, "Not reported, because they were silent longest: %s.",
+				units.Plural(gone, "other process"))
 		}
 		return r, nil
 	case len(w.processes) > 0:
