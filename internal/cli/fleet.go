@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,14 +79,9 @@ of services that have no limit there.`,
 
 // survey shows its step and its time, since one query can take minutes.
 func (a *app) survey(ctx context.Context, client *promapi.Client, options fleet.Options) (fleet.Result, error) {
-	var step atomic.Value
-	step.Store("Starting")
-	options.Progress = func(status string) { step.Store(status) }
-	line, began := a.newProgress(), time.Now()
-	defer line.clear()
-	defer everySecond(func() {
-		line.show(fmt.Sprintf("%s (%.0f s)", step.Load(), time.Since(began).Seconds()))
-	})()
+	begin, done := a.newProgress().steps("Starting")
+	defer done()
+	options.Progress = begin
 	return fleet.Survey(ctx, client, options)
 }
 

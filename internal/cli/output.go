@@ -148,7 +148,11 @@ func (o *output[T]) childStdout() io.Writer {
 
 // styled reports whether the report may use colour.
 func (o *output[T]) styled() bool {
-	return o.path == "" && isTerminal(o.app.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return o.path == "" && takesColour(o.app.stdout)
+}
+
+func takesColour(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 func (o *output[T]) write(result T) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -52,12 +53,16 @@ func (p *progress) show(status string) {
 }
 
 // clear erases the line from a terminal, if one was drawn.
-func (p *progress) clear() {
+func (p *progress) clear() { p.replace(func() {}) }
+
+// replace erases the line, and lets write print before it is drawn again.
+func (p *progress) replace(write func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.terminal {
 		_ = p.spinner.Clear() // a failure of standard error has nowhere to be told
 	}
+	write()
 }
 
 const (
@@ -66,23 +71,38 @@ const (
 	turnInterval = 200 * time.Millisecond
 )
 
-// during shows a status, with the time taken, from when the work proves slow until done is called.
-func (p *progress) during(status string) (done func()) {
+// follow keeps a status shown, from when the work proves slow until done is called.
+func (p *progress) follow(status func() string) (done func()) {
 	quiet := pipedInterval
 	if p.terminal {
 		quiet = quietTime
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var shown sync.WaitGroup
-	shown.Go(func() {
-		began := time.Now()
+	var showing sync.WaitGroup
+	showing.Go(func() {
 		for pause := quiet; wait.For(ctx, pause); pause = turnInterval {
-			p.show(fmt.Sprintf("%s (%.0f s)", status, time.Since(began).Seconds()))
+			p.show(status())
 		}
 	})
 	return func() {
 		cancel()
-		shown.Wait()
+		showing.Wait()
 		p.clear()
 	}
+}
+
+// steps follows work that names each step as it begins, and adds the time taken.
+func (p *progress) steps(first string) (begin func(step string), done func()) {
+	var step atomic.Pointer[string]
+	step.Store(&first)
+	began := time.Now()
+	return func(next string) { step.Store(&next) }, p.follow(func() string {
+		return fmt.Sprintf("%s (%.0f s)", *step.Load(), time.Since(began).Seconds())
+	})
+}
+
+// during follows work of one step.
+func (p *progress) during(step string) (done func()) {
+	_, done = p.steps(step)
+	return done
 }

@@ -89,9 +89,9 @@ lists.`,
 // runVet shows progress only on a terminal: editors and CI read a linter's standard error too.
 func (a *app) runVet(ctx context.Context, opts vet.Options) (*vet.Report, error) {
 	if isTerminal(a.stderr) {
-		progress := a.newProgress()
-		defer progress.clear()
-		opts.Progress = progress.show
+		begin, done := a.newProgress().steps("Starting")
+		defer done()
+		opts.Progress = begin
 	}
 	return vet.Run(ctx, opts)
 }

@@ -121,16 +121,16 @@ func (r *watchRun) checkWatch(sources []string) error {
 // during serves the page while follow runs, which --duration bounds.
 func (r *watchRun) during(ctx context.Context, follow func(context.Context, *watch.Watcher)) *watch.Watcher {
 	r.config.Options = r.options
-	events := &eventPrinter{app: r.app, line: r.app.newProgress()}
-	r.config.Announce = events.announce
+	line := r.app.newProgress()
+	r.config.Announce = func(e watch.Event) { r.app.announce(line, e) }
 	w := watch.New(r.config)
 	r.server.Serve(w)
 	r.app.warn("watching %s at %s (Ctrl-C to stop)", r.config.Name, r.server.URL)
 	if r.server.Exposed {
 		r.app.warn("the page has no password, and other machines can reach it; an SSH tunnel to 127.0.0.1 is safer")
 	}
-	if !r.runsCommand { // whose own output would be drawn over
-		defer events.showStatus(w)()
+	if line.terminal && !r.runsCommand { // whose own output would be drawn over
+		defer line.follow(w.Status)()
 	}
 	ctx, stop := context.WithCancel(ctx)
 	if r.duration > 0 {
@@ -285,4 +285,14 @@ func (r *watchRun) poll(
 		r.app.warn("each reading briefly pauses the service, so --interval is %v", service.Interval)
 	}
 	return func(ctx context.Context, w *watch.Watcher) { w.Poll(ctx, service) }, nil
+}
+
+// announce keeps an event to one line in a pipe or a file, where people search by line.
+func (a *app) announce(line *progress, e watch.Event) {
+	if !line.terminal {
+		a.warn("%v", e)
+		return
+	}
+	// A failure of standard error has nowhere to be told.
+	line.replace(func() { _ = e.WriteText(a.stderr, takesColour(a.stderr)) })
 }

@@ -170,12 +170,14 @@ func (in *input) countDown(f *Finding, room float64, growth *quantity.Quantity, 
 	if left.Value > 0 {
 		forecast = fmt.Sprintf(" At this rate, memory reaches %s in about %s.", ceiling, roughTime(left.Value))
 	}
-	if left.Value < soonSeconds {
-		f.Severity, f.Headline = Critical, f.Headline+forecast
-	} else if in.LimitIsFar() && !in.Has(summary.MemoryBudget) {
-		return // a container may end it long before that limit
+	switch soon := left.Value < soonSeconds; {
+	case soon && summary.LastInDanger(in.Captures): // it has most likely happened
+		f.Severity = Critical
+	case soon:
+		f.Severity, f.Headline, f.Message = Critical, f.Headline+forecast, f.Message+forecast
+	case !in.LimitIsFar() || in.Has(summary.MemoryBudget): // else a container may end it long before
+		f.Message += forecast
 	}
-	f.Message += forecast
 }
 
 // roughTime rounds a forecast up to whole seconds, or to whole minutes where it is printed in those.

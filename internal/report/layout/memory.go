@@ -195,5 +195,5 @@ func memorySentence(m summary.Memory) string {
 			parts = append(parts, strings.ToLower(row.Label[:1])+row.Label[1:]+" "+row.Size)
 		}
 	}
-	return fmt.Sprintf("%s was %s: %s.", w.Total.Label, w.Total.Size, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s was %s %s: %s.", w.Total.Label, w.Total.Size, w.Moment, strings.Join(parts, ", "))
 }

@@ -86,14 +86,14 @@ func (s *screen) addEvidence(p *report.Process) (costShown bool) {
 // toldOthers is how many more findings get their headline.
 const toldOthers = 2
 
-// addOthers names the other findings. Beside an outage, those that are only slow or costly can wait.
+// addOthers names the other findings. Beside an outage, all else can wait.
 func (s *screen) addOthers(p *report.Process, costShown bool) {
 	const label = "Also"
 	outage := lead(p) != nil && lead(p).Problem == rules.Outage
 	var later []string
 	told := 0
 	for _, f := range otherFindings(p) {
-		canWait := outage && f.Problem != rules.Outage && f.Problem != rules.Memory || told >= toldOthers
+		canWait := outage && f.Problem != rules.Outage || told >= toldOthers
 		switch {
 		case f.Severity == rules.Info:
 		case canWait && f.Severity != rules.Critical:
