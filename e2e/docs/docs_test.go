@@ -121,7 +121,8 @@ func newSandbox(t *testing.T) *sandbox {
 	put("old.txt", "pkg: example.com/project/importer\nBenchmarkSearch 1 9000000000 ns/op 900000000 B/op 9000000 allocs/op\n")
 	put("day.log", regexp.MustCompile(`@(\d)\.(\d+)s`).ReplaceAllString(log, "@${1}${2}.000s"))
 	put(filepath.Join(filepath.Dir(gctriage), "kubectl"), "#!/bin/sh\ncat app.log\n")
-	_, budget, _ := strings.Cut(read(t, filepath.Join(s.root, "docs/compare.md")), "```json\n")
+	_, budget, _ := strings.Cut(read(t, filepath.Join(s.root, "docs/formats.md")), "## Budget files\n")
+	_, budget, _ = strings.Cut(budget, "```json\n")
 	budget, _, _ = strings.Cut(budget, "```")
 	put("gc-budget.json", budget)
 	harness.Eventually(t, "samples in Prometheus", time.Minute, func() bool {

@@ -29,7 +29,7 @@ import (
 
 const hostile = "\"'></script></title><img src=x onerror=alert(1)>\u202e\x1b[2J{{.}}"
 
-// The bounds that docs/html.md gives for the page of analyze.
+// How many processes the page of analyze shows whole, and how many it lists.
 const wholeProcesses, listedProcesses = 4, 500
 
 var churn = fixture.Service{Live: fixture.Steady(8), Rate: 400, Price: 5 * time.Millisecond, Cycles: 300, Noise: 0.2}

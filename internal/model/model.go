@@ -1,6 +1,3 @@
-// Package model is the what-if model. It replays a recording under any GOGC
-// and memory limit, with bytes allocated as its clock, and recommends a setting.
-// params.go has its constants, and docs/model.md the method and its limits.
 package model
 
 import (

@@ -42,7 +42,7 @@ const (
 
 	// Where marking costs smallObjectPrice seconds a byte or more, objects are
 	// small, and survivors keep spans partly empty. A limit counts that room: up to
-	// fragmentedShare of the live heap, and mostFragmented. Fitted; docs/model.md
+	// fragmentedShare of the live heap, and mostFragmented. Fitted; doc.go
 	// says what it gains. A share without a cap predicted thrashing that never came.
 	smallObjectPrice, fragmentedShare, mostFragmented = 0.2e-3 / mib, 0.25, 16 * mib
 )

@@ -1,5 +1,5 @@
 // Package bundle stores a set of raw evidence as one zip file. Every later
-// release must open what this one writes; docs/bundle.md gives the format.
+// release must open what this one writes; docs/formats.md gives the format.
 package bundle
 
 import (

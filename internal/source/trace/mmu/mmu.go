@@ -1,5 +1,8 @@
 // Package mmu computes minimum mutator utilisation: the least share of the
 // processors that a program had in any window of a given length.
+//
+// With workers counted, go tool trace of Go 1.26 gives another curve: it counts a
+// restarted worker twice, and ends the curve early.
 package mmu
 
 import "time"
