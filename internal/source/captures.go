@@ -111,6 +111,8 @@ func goesOn(a, b *recording.Recording) bool {
 	switch {
 	case a.Name != b.Name:
 		return false
+	case a.Captures[0].Inside && b.Captures[0].Inside: // replicas that start together differ only in their runs
+		return false
 	case len(a.Scrapes) > 0 && len(b.Scrapes) > 0:
 		before, after := a.Scrapes[len(a.Scrapes)-1], b.Scrapes[0]
 		sameCycle := func(p recording.CyclePause) bool { return !p.End.IsZero() && p.End.Equal(before.LastGC) }

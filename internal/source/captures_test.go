@@ -70,6 +70,21 @@ func TestCapturesAreJoinedByLifetime(t *testing.T) {
 	}
 }
 
+func TestReplicasThatStartTogetherStayApart(t *testing.T) {
+	var replicas []*recording.Recording
+	for _, run := range []string{"a", "b"} {
+		read, err := Read(t.Context(), evidence.Set{Items: []evidence.Item{captureOf(t, "api", run, -9, 1, 5)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		read[0].Captures[0].Inside, read[0].Scrapes = true, read[0].Scrapes[len(replicas)*3:][:2]
+		replicas = append(replicas, read[0])
+	}
+	if got := joinCaptures(replicas); len(got) != 2 {
+		t.Errorf("got %d processes, want 2", len(got))
+	}
+}
+
 func TestADamagedCaptureHidesNoOther(t *testing.T) {
 	content := func(to int) []byte {
 		r, _ := captureOf(t, "api", "a", -9, 1, to).Open()
