@@ -9,10 +9,13 @@ import (
 )
 
 // benchmarkTables has a table for each package, and in it the rows of each benchmark.
-func (c *Comparison) benchmarkTables() (d document.Document) {
+func (c *Comparison) benchmarkTables(some []Row) (d document.Document) {
+	several := slices.ContainsFunc(c.Rows, func(r Row) bool {
+		return r.Benchmark != "" && r.Package != c.Rows[0].Package
+	})
 	var packages []string
 	rows := map[string][]Row{}
-	for _, row := range c.Rows {
+	for _, row := range some {
 		if row.Benchmark == "" {
 			continue
 		}
@@ -22,8 +25,8 @@ func (c *Comparison) benchmarkTables() (d document.Document) {
 		rows[row.Package] = append(rows[row.Package], row)
 	}
 	for _, pkg := range packages {
-		if len(packages) > 1 {
-			d.Add(document.Heading(cmp.Or(pkg, "Of an unknown package")))
+		if several {
+			d.Add(document.Heading(cmp.Or(pkg, "Unknown package")))
 		}
 		d.Add(benchmarkTable(rows[pkg]))
 	}
@@ -38,13 +41,23 @@ func benchmarkTable(rows []Row) document.Table {
 			name = ""
 		}
 		f, _ := summary.FigureNamed(string(row.Key))
-		change := changeText(row.Change)
-		if row.Before.AtMost(0) && row.After.Above(0) {
-			change = "from 0"
-		}
-		table.Add(name, f.Label, f.Text(row.Before), f.Text(row.After), change, row.resultText())
+		before, after := row.printed()
+		table.Add(name, f.Label, before.text, after.text, row.changeText(), row.resultText())
 	}
 	return table
+}
+
+// shownUnpaired bounds the names of one side on the first screen.
+const shownUnpaired = 2
+
+// unpairedLines name the first few benchmarks that only one side has results of.
+func (c *Comparison) unpairedLines() (lines []string) {
+	for i, names := range [][]Name{c.OnlyBefore, c.OnlyAfter} {
+		if names != nil {
+			lines = append(lines, []string{"Only before: ", "Only after: "}[i]+some(names, shownUnpaired)+".")
+		}
+	}
+	return lines
 }
 
 // unpairedLists names the benchmarks that only one side has results of.

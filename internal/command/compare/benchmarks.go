@@ -130,7 +130,7 @@ func memoryNotes(pairs []pair) []string {
 		side = "after"
 	}
 	return []string{fmt.Sprintf("B/op and allocs/op are missing %s, so allocation is not compared for %s. "+
-		"Run go test with -benchmem.", side, some(lacking))}
+		"Run go test with -benchmem.", side, some(lacking, shownNames))}
 }
 
 // runNotes say how many more runs the times need.
@@ -145,7 +145,7 @@ func runNotes(pairs []pair) []string {
 	if fewest == advisedRuns {
 		return nil
 	}
-	return []string{fmt.Sprintf("Times cannot be judged from %s a side: the test needs at least %d more. "+
+	return []string{fmt.Sprintf("Times cannot be judged from %s a side; at least %d more are needed. "+
 		"Run go test with -count=%d.",
 		units.Plural(fewest, "run"), stats.RankRuns-fewest, advisedRuns)}
 }

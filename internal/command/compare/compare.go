@@ -8,6 +8,8 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/stats"
+	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/summary"
@@ -17,11 +19,22 @@ import (
 type Side struct {
 	Name string           `json:"name"`
 	Runs []report.Process `json:"-"`
+	// GOGC and Limit are filled in by Compare, and are nil unless all runs have the same.
+	GOGC  *quantity.Quantity `json:"gogc"`
+	Limit *quantity.Quantity `json:"memory_limit_bytes"`
 }
 
 // A Comparison is the before and after table.
 type Comparison struct {
-	Schema int          `json:"schema"`
+	Schema int `json:"schema"`
+	// Goal is nil where the user gave none.
+	Goal *model.Goal `json:"goal"`
+	// Verdict is the result of the whole, and Headline says why.
+	Verdict  Result   `json:"verdict"`
+	Headline string   `json:"headline"`
+	Dangers  []Danger `json:"dangers"`
+	// Next says how to learn what these runs leave open, and is empty where nothing is.
+	Next   string       `json:"next"`
 	Before Side         `json:"before"`
 	After  Side         `json:"after"`
 	Rows   []Row        `json:"rows"`
@@ -32,6 +45,11 @@ type Comparison struct {
 	Notes      []string `json:"notes"`
 	// Benchmarks counts those that both sides have.
 	Benchmarks int `json:"-"`
+
+	// method has the notes that only explain how the rows were judged.
+	method []string
+	// workUnknown says that nothing shows whether the sides did the same work.
+	workUnknown bool
 }
 
 // A Row compares one summary key, or one figure of a benchmark. With several runs, a
@@ -44,10 +62,18 @@ type Row struct {
 	Result Result             `json:"result"`
 	// Change is after ÷ before − 1; for a total, per request where those are known.
 	Change *float64 `json:"change"`
+	// BeforePerRequest and AfterPerRequest are what Change is of, where the counts of requests differ.
+	BeforePerRequest *float64 `json:"before_per_request,omitempty"`
+	AfterPerRequest  *float64 `json:"after_per_request,omitempty"`
 	// P is absent unless both sides have several runs.
 	P *float64 `json:"p_value,omitempty"`
 	// Suspect marks an inconclusive row that looks at least twice as bad.
 	Suspect bool `json:"-"`
+
+	// perSecond is the change in a total's rate, where the work is unknown and the sides differ in length.
+	perSecond *float64
+	// byChance marks a figure of the collector that rests on a cycle more or less.
+	byChance bool
 }
 
 // A Result says what a row shows.
@@ -59,10 +85,15 @@ const (
 	Worse        Result = "worse"
 	Same         Result = "same"
 	Inconclusive Result = "inconclusive"
+	// Mixed is only for a whole comparison.
+	Mixed Result = "mixed"
 )
 
-// Compare judges every benchmark and key that a side has. It fails where the sides share none.
+// Compare judges every benchmark and key that a side has, without a goal. It fails where the sides share none.
 func Compare(before, after Side) (*Comparison, error) {
+	for _, side := range []*Side{&before, &after} {
+		side.GOGC, side.Limit = side.setting(summary.GOGC), side.setting(summary.MemoryLimit)
+	}
 	c := &Comparison{
 		Schema: report.Schema, Before: before, After: after, Rows: []Row{}, Sites: []SiteChange{}, Notes: []string{},
 	}
@@ -74,7 +105,7 @@ func Compare(before, after Side) (*Comparison, error) {
 	case benchmarks[0] == nil && benchmarks[1] == nil, j.perRequest:
 		c.addProcesses(j)
 	case c.Benchmarks > 0:
-		c.Notes = append(c.Notes, noTotals)
+		c.Notes, c.method = append(c.Notes, noTotals), []string{noTotals}
 	default:
 		c.addUnjudged(j)
 	}
@@ -86,6 +117,8 @@ func Compare(before, after Side) (*Comparison, error) {
 		runs = slices.DeleteFunc(runs, func(run report.Process) bool { return len(run.Benchmarks) == 0 && !run.Died() })
 	}
 	c.Notes = append(c.Notes, report.InputNotes(runs)...)
+	c.Dangers = dangers(before, after)
+	c.conclude()
 	return c, nil
 }
 
@@ -98,13 +131,22 @@ func (c *Comparison) addProcesses(j *judge) {
 		row := j.row(m)
 		if row.Before != nil && row.After != nil {
 			j.decide(m, &row)
-			row.Suspect = row.Result == Inconclusive && m.noise == times && !m.moreIsBetter && row.Change != nil && *row.Change >= 1
+			row.Suspect = row.Result == Inconclusive && m.noise == times && !m.moreIsBetter &&
+				row.Change != nil && *row.Change >= 1
+			row.byChance = m.ofCycles && j.fewCycles()
 		}
 		if row.Before != nil || row.After != nil {
 			c.Rows = append(c.Rows, row)
 		}
 	}
-	c.Sites, c.Notes = changedSites(j.before, j.after, j.perRequest), append(c.Notes, j.notes()...)
+	c.Sites, c.method = changedSites(j.before, j.after, j.perRequest), j.notes()
+	c.Notes, c.workUnknown = append(c.Notes, c.method...), !j.perRequest && !j.sameWork
+	if j.fewCycles() {
+		c.Notes = append(c.Notes, fmt.Sprintf("There were only %s and %s collections, so the verdict leaves out "+
+			"the rows about the collector. Without --goal, --fail-on-regression still counts them.",
+			units.Number(j.before.quantity(summary.Cycles).Value),
+			units.Number(j.after.quantity(summary.Cycles).Value)))
+	}
 }
 
 // addUnjudged shows the summaries of runs that have no benchmark in common.
@@ -122,7 +164,7 @@ func (c *Comparison) nothingShared() error {
 	switch {
 	case c.OnlyBefore != nil && c.OnlyAfter != nil:
 		return fmt.Errorf("the two sides have no benchmark in common: before has %s, and after has %s; "+
-			"give runs of the same ones", some(c.OnlyBefore), some(c.OnlyAfter))
+			"give runs of the same ones", some(c.OnlyBefore, shownNames), some(c.OnlyAfter, shownNames))
 	case c.OnlyBefore != nil:
 		return fmt.Errorf("%s has benchmark results, and %s has none; %s", c.Before.Name, c.After.Name, sameKind)
 	case c.OnlyAfter != nil:
@@ -152,9 +194,19 @@ func (c *Comparison) With(result Result) (rows []Row) {
 	return rows
 }
 
+// setting is a key's quantity where every run has the same value.
+func (s Side) setting(key summary.Key) *quantity.Quantity {
+	if s = s.processes(); len(slices.Compact(s.values(key, ""))) != 1 {
+		return nil
+	}
+	return s.quantity(key)
+}
+
 // ranToItsEnd reports whether the side's runs were timed from start to exit.
 func (s Side) ranToItsEnd() bool {
-	return !slices.ContainsFunc(s.Runs, func(run report.Process) bool { return run.Summary.Timeline.TailSeconds == nil })
+	return !slices.ContainsFunc(s.Runs, func(run report.Process) bool {
+		return run.Summary.Timeline.TailSeconds == nil
+	})
 }
 
 // values gives a key for each run, divided by another where one is named; nil

@@ -39,21 +39,44 @@ func rowOf(t *testing.T, before, after Side, key summary.Key) Row {
 
 func TestOneRunASide(t *testing.T) {
 	const cycles, cpu, requests, seconds = summary.Cycles, summary.MarkCPU, summary.Requests, summary.Duration
+	const pause = summary.PauseTotal
 	for name, c := range map[string]struct {
 		before, after figures
 		key           summary.Key
 		want          Result
 	}{
-		"fewer cycles for the same work": {figures{cycles: 2551, requests: 1e4}, figures{cycles: 1402, requests: 1e4}, cycles, Better},
-		"more cycles for more work":      {figures{cycles: 100, requests: 1e4}, figures{cycles: 200, requests: 2e4}, cycles, Same},
-		"as many cycles for less work":   {figures{cycles: 100, requests: 2e4}, figures{cycles: 100, requests: 1e4}, cycles, Worse},
-		"a longer recording":             {figures{cycles: 100, seconds: 10}, figures{cycles: 600, seconds: 60}, cycles, Inconclusive},
-		"a log that was left running":    {figures{cycles: 100, seconds: 10, summary.Allocated: 1e9}, figures{cycles: 105, seconds: 600, summary.Allocated: 1e9}, seconds, Inconclusive},
-		"a cycle more or less":           {figures{cycles: 4, requests: 1}, figures{cycles: 6, requests: 1}, cycles, Inconclusive},
-		"a time alone":                   {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 2, requests: 1}, cpu, Inconclusive},
-		"a vast change in a time alone":  {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 9, requests: 1}, cpu, Worse},
-		"a time that a count explains":   {figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 70, cpu: 2, requests: 1}, cpu, Worse},
-		"a figure that one side lacks":   {figures{cycles: 30, cpu: 1}, figures{cycles: 30}, cpu, Inconclusive},
+		"fewer cycles for the same work": {
+			figures{cycles: 2551, requests: 1e4}, figures{cycles: 1402, requests: 1e4}, cycles, Better,
+		},
+		"more cycles for more work": {
+			figures{cycles: 100, requests: 1e4}, figures{cycles: 200, requests: 2e4}, cycles, Same,
+		},
+		"as many cycles for less work": {
+			figures{cycles: 100, requests: 2e4}, figures{cycles: 100, requests: 1e4}, cycles, Worse,
+		},
+		"a longer recording": {
+			figures{cycles: 100, seconds: 10}, figures{cycles: 600, seconds: 60}, cycles, Inconclusive,
+		},
+		"a log that was left running": {
+			figures{cycles: 100, seconds: 10, summary.Allocated: 1e9}, figures{cycles: 105, seconds: 600,
+				summary.Allocated: 1e9}, seconds, Inconclusive,
+		},
+		"a cycle more or less": {
+			figures{cycles: 4, requests: 1}, figures{cycles: 6, requests: 1}, cycles, Inconclusive,
+		},
+		"a time alone": {
+			figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 2, requests: 1}, cpu, Inconclusive,
+		},
+		"a vast change in a time alone": {
+			figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 30, cpu: 9, requests: 1}, cpu, Worse,
+		},
+		"a time that a count explains": {
+			figures{cycles: 30, cpu: 1, requests: 1}, figures{cycles: 70, cpu: 2, requests: 1}, cpu, Worse,
+		},
+		"pauses from counters alone": {
+			figures{cycles: 30, pause: 1, requests: 1}, figures{cycles: 30, pause: 9, requests: 1}, pause, Inconclusive,
+		},
+		"a figure that one side lacks": {figures{cycles: 30, cpu: 1}, figures{cycles: 30}, cpu, Inconclusive},
 	} {
 		if row := rowOf(t, side(c.before), side(c.after), c.key); row.Result != c.want || row.P != nil {
 			t.Errorf("%s: %s with p %v, want %s without", name, row.Result, row.P, c.want)
@@ -94,7 +117,8 @@ func TestSeveralRunsFindAChangeButRarelyNoise(t *testing.T) {
 			t.Fatal(err)
 		}
 		alarms += min(1, len(c.With(Worse)))
-		if row := rowOf(t, noisyRuns(random, 1), noisyRuns(random, 1.3), summary.MarkCPU); row.Result == Worse && row.P != nil {
+		if row := rowOf(t, noisyRuns(random, 1), noisyRuns(random, 1.3), summary.MarkCPU); row.Result == Worse &&
+			row.P != nil {
 			found++
 		}
 	}
@@ -105,14 +129,16 @@ func TestSeveralRunsFindAChangeButRarelyNoise(t *testing.T) {
 
 func TestSitesAreMatchedAcrossMovedLines(t *testing.T) {
 	before, after := side(figures{summary.Requests: 10}), side(figures{summary.Requests: 20})
-	before.Runs[0].Sites = []sites.Site{{Function: "search", Line: 5, Bytes: 80 * units.MiB}, {Function: "render", Line: 9, Bytes: 20 * units.MiB}}
+	before.Runs[0].Sites = []sites.Site{{Function: "search", Line: 5, Bytes: 80 * units.MiB}, {Function: "render",
+		Line: 9, Bytes: 20 * units.MiB}}
 	after.Runs[0].Sites = []sites.Site{{Function: "render", Line: 12, Bytes: 40 * units.MiB}}
 	c, err := Compare(side(figures{summary.Requests: 10}), after)
 	if err == nil {
 		t.Fatalf("sides with nothing in common gave %+v", c)
 	}
 	changes := changedSites(before, after, true)
-	if len(changes) != 1 || changes[0].Function != "search" || *changes[0].Before != float64(8*units.MiB) || changes[0].After != nil {
+	if len(changes) != 1 || changes[0].Function != "search" || *changes[0].Before != float64(8*units.MiB) ||
+		changes[0].After != nil {
 		t.Errorf("changes %+v", changes)
 	}
 }
@@ -140,7 +166,8 @@ func TestRoundingOfTheLogsPercentageIsNoRegression(t *testing.T) {
 	printing := func(share float64) Side {
 		s := side(make([]figures, 5)...)
 		for i, run := range s.Runs {
-			s.Runs[i].Summary = run.Summary.With(summary.LifetimeShare, quantity.Between(share, share, share+0.01, quantity.Measured, "test"))
+			s.Runs[i].Summary = run.Summary.With(summary.LifetimeShare, quantity.Between(share, share, share+0.01,
+				quantity.Measured, "test"))
 		}
 		return s
 	}

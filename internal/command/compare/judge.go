@@ -2,6 +2,7 @@ package compare
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/stats"
@@ -27,6 +28,10 @@ const (
 	overwhelming = 4
 	// A busy machine stretches a few pauses without bound, but not the usual one.
 	usualPauseRatio = 10
+	// Up to this many cycles, where a recording began and ended decides how many it holds.
+	chanceCycles = 3
+	// With this many runs a side, the rank test can confirm a small change.
+	enoughRuns = 5
 )
 
 var (
@@ -34,6 +39,10 @@ var (
 	sizes   = noise{same: 1.05, repeated: 1.10, single: 1.7, floor: float64(4 * units.MiB)}
 	times   = noise{same: 1.02, repeated: 1.05, single: 1.5, timed: true}
 	extreme = noise{same: 1.02, repeated: 1.5, single: 3, floor: 0.001, timed: true}
+
+	intervals = noise{same: 1.1, repeated: 1.1, single: 1.5, timed: true}
+	pauses    = noise{same: 1.02, repeated: 1.25, single: 1.5, timed: true}
+	liveSizes = noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}
 )
 
 // A measure is a row of the table.
@@ -44,6 +53,8 @@ type measure struct {
 	total, moreIsBetter bool
 	// perCycle figures are seen only at cycles, so a log of few cycles misses some.
 	perCycle bool
+	// ofCycles figures are the collector's own cost.
+	ofCycles bool
 }
 
 var measures = []measure{
@@ -52,20 +63,20 @@ var measures = []measure{
 	{key: summary.P50, noise: noise{same: 1.1, repeated: 1.25, single: 2, floor: 0.001}},
 	{key: summary.P99, noise: noise{same: 1.1, repeated: 1.25, single: 3, floor: 0.010}},
 	{key: summary.Duration, noise: times, total: true},
-	{key: summary.LifetimeShare, noise: times},
-	{key: summary.CapacityShare, noise: times},
-	{key: summary.UsedCPUShare, noise: times},
-	{key: summary.ProfileMemoryShare, noise: times},
-	{key: summary.Cycles, noise: counts, total: true},
-	{key: summary.CycleInterval, noise: noise{same: 1.1, repeated: 1.1, single: 1.5, timed: true}, moreIsBetter: true},
-	{key: summary.RequestsPerCycle, noise: counts, moreIsBetter: true},
-	{key: summary.PauseMax, noise: extreme},
-	{key: summary.PauseTotal, noise: noise{same: 1.02, repeated: 1.25, single: 1.5, timed: true}, total: true},
-	{key: summary.MarkCPU, noise: times, total: true},
+	{key: summary.LifetimeShare, noise: times, ofCycles: true},
+	{key: summary.CapacityShare, noise: times, ofCycles: true},
+	{key: summary.UsedCPUShare, noise: times, ofCycles: true},
+	{key: summary.ProfileMemoryShare, noise: times, ofCycles: true},
+	{key: summary.Cycles, noise: counts, total: true, ofCycles: true},
+	{key: summary.CycleInterval, noise: intervals, moreIsBetter: true, ofCycles: true},
+	{key: summary.RequestsPerCycle, noise: counts, moreIsBetter: true, ofCycles: true},
+	{key: summary.PauseMax, noise: extreme, ofCycles: true},
+	{key: summary.PauseTotal, noise: pauses, total: true, ofCycles: true},
+	{key: summary.MarkCPU, noise: times, total: true, ofCycles: true},
 	{key: summary.ProcessCPU, noise: times, total: true},
 	{key: summary.Allocated, noise: counts, total: true, perCycle: true},
 	{key: summary.BytesPerRequest, noise: counts, perCycle: true},
-	{key: summary.LiveHeap, noise: noise{same: 1.05, repeated: 1.25, single: 2, floor: float64(16 * units.MiB)}, perCycle: true},
+	{key: summary.LiveHeap, noise: liveSizes, perCycle: true},
 	{key: summary.HeapPeak, noise: noise{same: 1.05, repeated: 1.1, single: 2, floor: sizes.floor}, perCycle: true},
 	{key: summary.HeapObjects, noise: noise{same: 1.05, repeated: 1.25, single: 2.5, floor: 50_000}},
 	{key: summary.PeakRSS, noise: sizes},
@@ -82,14 +93,15 @@ type judge struct {
 	counted map[Result]bool
 }
 
-// newJudge settles what holds for all rows: whether the work was the same, and which
+// newJudge finds what holds for all rows: whether the work was the same, and which
 // way the counts went.
 func newJudge(before, after Side) *judge {
 	j := &judge{before: before, after: after, counted: map[Result]bool{}}
 	j.repeated = len(before.Runs) > 1 && len(after.Runs) > 1
 	j.perRequest = before.values(summary.Requests, "") != nil && after.values(summary.Requests, "") != nil
 	if b, a := before.quantity(summary.Allocated), after.quantity(summary.Allocated); b != nil && a != nil {
-		j.sameWork = !j.beyondDoubt(measure{key: summary.Allocated, perCycle: true}, b.Value, a.Value) || factor(b.Value, a.Value) <= counts.single
+		j.sameWork = !j.beyondDoubt(measure{key: summary.Allocated, perCycle: true}, b.Value, a.Value) ||
+			factor(b.Value, a.Value) <= counts.single
 	}
 	for _, m := range measures {
 		if row := (Row{Result: Inconclusive}); !m.noise.timed && (m.noise == counts || m.key == summary.HeapObjects) {
@@ -98,6 +110,18 @@ func newJudge(before, after Side) *judge {
 		}
 	}
 	return j
+}
+
+// fewCycles reports whether the sides differ by a cycle or two, out of almost none.
+func (j *judge) fewCycles() bool {
+	b, a := j.before.quantity(summary.Cycles), j.after.quantity(summary.Cycles)
+	return b.AtMost(chanceCycles) && a.AtMost(chanceCycles) && b.Value != a.Value
+}
+
+// requestsDiffer reports whether the runs' counts of requests are known, and are not all one number.
+func (j *judge) requestsDiffer() bool {
+	all := slices.Concat(j.before.values(summary.Requests, ""), j.after.values(summary.Requests, ""))
+	return j.perRequest && slices.Min(all) != slices.Max(all)
 }
 
 // row has both sides' values, and no result yet.
@@ -113,15 +137,24 @@ func (j *judge) decide(m measure, row *Row) {
 		per = summary.Requests
 	}
 	row.Result, row.Change, row.P = j.weigh(m, per)
+	if b, a := j.before.values(m.key, per), j.after.values(m.key, per); m.total && j.requestsDiffer() &&
+		b != nil && a != nil {
+		row.BeforePerRequest, row.AfterPerRequest = new(stats.Median(b)), new(stats.Median(a))
+	}
 	// A log's length says how long somebody recorded, not how long the work took.
-	if m.key == summary.Duration && !j.perRequest && row.Result != Same && (!j.before.ranToItsEnd() || !j.after.ranToItsEnd()) {
+	if m.key == summary.Duration && !j.perRequest && row.Result != Same &&
+		(!j.before.ranToItsEnd() || !j.after.ranToItsEnd()) {
 		row.Result = Inconclusive
 	}
-	if !m.total || j.perRequest || j.sameWork || row.Result == Same {
+	if !m.total || j.perRequest || j.sameWork {
 		return
 	}
 	// The work is unknown, so a total may differ just because one side ran longer.
-	if rate, _, _ := j.weigh(m, summary.Duration); rate != row.Result {
+	rate, change, _ := j.weigh(m, summary.Duration)
+	if length, _, _ := j.weigh(measure{key: summary.Duration, noise: times}, ""); length != Same {
+		row.perSecond = change
+	}
+	if row.Result != Same && rate != row.Result {
 		row.Result = Inconclusive
 	}
 }
@@ -153,7 +186,8 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 			shown = shown && j.beyondDoubt(m, b, a)
 		}
 	} else {
-		shown = shown && ratio >= m.noise.single && (!m.noise.timed || j.counted[direction] || j.standsAlone(m, ratio, direction)) && j.beyondDoubt(m, b, a)
+		shown = shown && ratio >= m.noise.single && j.beyondDoubt(m, b, a) &&
+			(!m.noise.timed || j.counted[direction] || j.standsAlone(m, ratio, direction))
 	}
 	switch {
 	case shown:
@@ -168,11 +202,15 @@ func (j *judge) weigh(m measure, per summary.Key) (result Result, change, p *flo
 // that agrees.
 func (j *judge) standsAlone(m measure, ratio float64, direction Result) bool {
 	before, after := j.before.Runs[0].Summary, j.after.Runs[0].Summary
-	if !before.Get(summary.Cycles).AtLeast(summary.TrendCycles) || !after.Get(summary.Cycles).AtLeast(summary.TrendCycles) {
+	if !before.Get(summary.Cycles).AtLeast(summary.TrendCycles) ||
+		!after.Get(summary.Cycles).AtLeast(summary.TrendCycles) {
 		return false
 	}
 	if m.key != summary.PauseMax && m.key != summary.PauseTotal {
 		return ratio >= overwhelming
+	}
+	if len(before.Timeline.Cycles) == 0 || len(after.Timeline.Cycles) == 0 {
+		return false // counters do not show the usual pause
 	}
 	pause := func(c *gc.Cycle) float64 { return c.Pause().Seconds() }
 	short, long := before.Timeline.Median(pause), after.Timeline.Median(pause)
@@ -220,23 +258,24 @@ func factor(a, b float64) float64 {
 	return max(a, b) / min(a, b)
 }
 
-// notes say how far the rows can be trusted, and what would settle more.
+// notes say how far the rows can be trusted, and what would confirm more.
 func (j *judge) notes() []string {
 	notes := []string{}
 	if !j.repeated {
-		notes = append(notes, "One run a side allows no test of significance, since a run's cycles are not independent. "+
-			"Large changes in counts are called, and times only where a count agrees or the change is vast. Five runs a side would settle the rest.")
-	} else if min(len(j.before.Runs), len(j.after.Runs)) < 5 {
+		notes = append(notes, "With one run a side there is no test of significance, so only large changes count. "+
+			"A time counts only where a count agrees, or where the change is very large. "+
+			"Five runs a side can confirm smaller changes.")
+	} else if min(len(j.before.Runs), len(j.after.Runs)) < enoughRuns {
 		notes = append(notes, "Values are medians. With fewer than five runs a side, only large changes can show.")
 	}
-	b, a := j.before.quantity(summary.Requests), j.after.quantity(summary.Requests)
 	switch {
-	case j.perRequest && b.Value != a.Value:
-		notes = append(notes, "The sides served different numbers of requests, so the change in each total is per request.")
+	case j.requestsDiffer():
+		notes = append(notes, "The runs served different numbers of requests, so totals are compared per request.")
 	case !j.perRequest && j.sameWork:
-		notes = append(notes, "Both sides allocated about as much, so they are taken to have done the same work.")
+		notes = append(notes, "Both sides allocated about the same, so their work is assumed to be the same.")
 	case !j.perRequest:
-		notes = append(notes, "The work done is unknown, so a total counts only where its rate per second agrees. Pass --requests to compare by work.")
+		notes = append(notes, "The work done is unknown, so a total counts only where its rate per second agrees. "+
+			"Pass --requests to compare by work.")
 	}
 	return notes
 }

@@ -118,10 +118,10 @@ func pairNotes(pairs []pair) (notes []string) {
 }
 
 // some lists the first few names.
-func some(names []Name) string {
+func some(names []Name, few int) string {
 	texts := make([]string, len(names))
 	for i, name := range names {
 		texts[i] = name.Benchmark
 	}
-	return units.Some(texts, shownNames)
+	return units.Some(texts, few)
 }

@@ -44,7 +44,10 @@ func changedSites(before, after Side, perRequest bool) []SiteChange {
 				at := place{site.Function, site.Callee}
 				if _, ok := index[at]; !ok {
 					index[at] = len(changes)
-					changes = append(changes, SiteChange{Function: site.Function, Callee: site.Callee, File: site.File, Line: site.Line, PerRequest: perRequest})
+					changes = append(changes, SiteChange{
+						Function: site.Function, Callee: site.Callee, File: site.File, Line: site.Line,
+						PerRequest: perRequest,
+					})
 					bytes = append(bytes, [2]float64{})
 				}
 				bytes[index[at]][i] += weight * float64(site.Bytes)
