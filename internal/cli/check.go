@@ -14,12 +14,12 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check {SOURCE... | --pid N | -- COMMAND...}",
-		Short: "Fail a CI job when a program passes its GC budget",
-		Long: `Check holds a recording to limits on its summary, and exits with 1 if one is
-passed or cannot be measured. gctriage explain keys lists the keys.
+		Short: "Fail a CI job when a program breaks its GC budget",
+		Long: `Check compares a recording with your limits, and exits with 1 if one is
+broken or cannot be measured. gctriage explain keys lists the keys.
 
 For benchmarks, the keys B/op, allocs/op and ns/op limit each one, and
-NAME:KEY limits one alone.`,
+NAME:KEY limits only that one.`,
 		Example: `  gctriage check app.log --max pause_max_seconds=5ms --fail-on critical
   gctriage check --requests 5000 --max allocated_bytes_per_request=20KiB -- ./loadtest
   gctriage check bench.txt --max allocs/op=0 --max BenchmarkParse/long:allocs/op=24

@@ -103,14 +103,14 @@ func (l Limit) checkBenchmark(b recording.Benchmark) Check {
 	c.Benchmark = b.Name
 	switch {
 	case !b.HasResult():
-		c.Reason = "it failed, or was cut short"
+		c.Reason = "it failed, or did not finish"
 	case c.Actual == nil && f == summary.TimePerOp:
 		c.Reason = "it does not report ns/op"
 	case c.Actual == nil:
 		c.Reason = "not in the output; run go test with -benchmem"
 	default:
 		if c.Passed = l.holds(c.Actual.Value); l.holds(c.Actual.Low) != l.holds(c.Actual.High) {
-			c.Reason = "a close call: some of its runs are on each side of the limit"
+			c.Reason = "not certain, because some runs meet the limit and others do not"
 		}
 	}
 	return c

@@ -41,7 +41,7 @@ const (
 	Min Bound = "min"
 )
 
-// Add sets a limit, in place of an earlier one of the same key and bound.
+// Add sets a limit, instead of an earlier one of the same key and bound.
 func (b *Budget) Add(limit Limit) {
 	b.Limits = slices.DeleteFunc(b.Limits, func(l Limit) bool {
 		return l.Benchmark == limit.Benchmark && l.Key == limit.Key && l.Bound == limit.Bound
@@ -64,7 +64,8 @@ func ParseLimit(bound Bound, key, text string) (Limit, error) {
 			names = append(names, string(f.Key), f.Label)
 		}
 		nearest, _ := suggest.Nearest(key, names)
-		return Limit{}, fmt.Errorf("no summary key is called %.60q; did you mean %s? gctriage explain keys lists them", key, nearest)
+		return Limit{}, fmt.Errorf("no summary key is called %.60q; did you mean %s? gctriage explain keys lists them",
+			key, nearest)
 	}
 	value, err := parseLimitValue(info.Unit, key, text)
 	return Limit{Key: info.Key, Bound: bound, Value: value}, err
@@ -73,7 +74,7 @@ func ParseLimit(bound Bound, key, text string) (Limit, error) {
 func parseLimitValue(unit quantity.Unit, key, text string) (float64, error) {
 	value, example := parseValue(unit, strings.TrimSpace(text))
 	if !(value >= 0) || math.IsInf(value, 0) || unit == quantity.Share && value > 1 {
-		return 0, fmt.Errorf("%.60q is no value for %s; write it like %s", text, key, example)
+		return 0, fmt.Errorf("%.60q is not a valid value for %s; write it like %s", text, key, example)
 	}
 	return value, nil
 }

@@ -45,8 +45,8 @@ type Check struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// Check holds each process to the budget. What cannot be measured fails: a
-// gate that passes blind guards nothing.
+// Check holds each process to the budget. What cannot be measured fails, since
+// a pass would say that it was checked.
 func (b Budget) Check(r report.Report) *Result {
 	result := &Result{Schema: report.Schema, Passed: true, Notes: append([]string{}, report.InputNotes(r.Processes)...)}
 	result.LeftOut = r.LeftOut
@@ -114,7 +114,7 @@ func (l Limit) holds(value float64) bool {
 func (l Limit) check(s *summary.Summary) Check {
 	c := Check{Limit: l, Actual: s.Get(l.Key)}
 	if bound := s.Get(summary.PauseBound); l.Key == summary.PauseMax && l.Bound == Max && bound.AtMost(l.Value) {
-		c.Actual, c.Passed, c.Reason = bound, true, "an upper bound: the longest pause itself is unknown"
+		c.Actual, c.Passed, c.Reason = bound, true, "this is an upper bound; the longest pause itself is unknown"
 		return c
 	}
 	if c.Actual == nil {
@@ -129,13 +129,15 @@ func (l Limit) check(s *summary.Summary) Check {
 	}
 	c.Passed = l.holds(c.Actual.Value)
 	if c.Actual.Basis != quantity.Measured && l.holds(c.Actual.Low) != l.holds(c.Actual.High) {
-		c.Reason = "a close call: the limit is within the estimate's range"
+		c.Reason = "not certain, because the limit is within the range of the estimate"
 	}
 	// These are not scaled up over a log's gaps, so a pass is of what was read.
 	partial := quantity.Ratio(s.Get(summary.CyclesRead), s.Get(summary.Cycles)).Below(1) &&
-		slices.Contains([]summary.Key{summary.PauseMax, summary.ForcedCycles, summary.LivePeak, summary.HeapPeak}, l.Key)
+		slices.Contains([]summary.Key{summary.PauseMax, summary.ForcedCycles, summary.LivePeak, summary.HeapPeak},
+			l.Key)
 	if partial && c.Passed && l.Bound == Max {
-		c.Reason = fmt.Sprintf("the log holds only %s of its %s cycles, and the rest may break the limit", s.Text(summary.CyclesRead), s.Text(summary.Cycles))
+		c.Reason = fmt.Sprintf("the log holds only %s of its %s cycles, and the rest may break the limit",
+			s.Text(summary.CyclesRead), s.Text(summary.Cycles))
 	}
 	return c
 }

@@ -57,7 +57,7 @@ func parseFile(data []byte) (b Budget, err error) {
 		return b, fmt.Errorf("not a budget (%w); write it like %s", err, fileShape)
 	}
 	if b.FailOn = f.FailOn; b.FailOn != "" && !slices.Contains(rules.Severities, b.FailOn) {
-		return b, fmt.Errorf("%.60q is no severity; choose info, warning or critical", b.FailOn)
+		return b, fmt.Errorf("%.60q is not a severity; choose info, warning or critical", b.FailOn)
 	}
 	for _, side := range []struct {
 		bound  Bound
