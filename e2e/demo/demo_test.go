@@ -4,7 +4,9 @@ package demo_test
 import (
 	"encoding/json"
 	"net"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +17,8 @@ import (
 type quantity struct{ Value, Low, High float64 }
 
 type result struct {
-	Diagnosis struct {
+	Goal, Verdict, Headline string
+	Diagnosis               struct {
 		Findings []struct{ Rule, Message string }
 	}
 	Stages []struct {
@@ -41,6 +44,13 @@ func (r *result) finding(t *testing.T, rule string) string {
 	return ""
 }
 
+func (r *result) succeeds(t *testing.T, goal string) {
+	t.Helper()
+	if r.Goal != goal || r.Verdict != "better" {
+		t.Errorf("for the goal %s it is %s: %s; want better for %s", r.Goal, r.Verdict, r.Headline, goal)
+	}
+}
+
 func (r *result) figure(t *testing.T, key string) (values []float64, predicted *quantity) {
 	t.Helper()
 	for _, f := range r.Figures {
@@ -61,13 +71,14 @@ func TestDemos(t *testing.T) {
 	gctriage := harness.Gctriage(t)
 	demo := func(t *testing.T, args ...string) (r result) {
 		t.Helper()
-		if err := json.Unmarshal(harness.Output(t, gctriage, append([]string{"demo", "--format", "json"}, args...)...), &r); err != nil {
+		if err := json.Unmarshal(harness.Output(t, gctriage, append([]string{"demo", "--format", "json"},
+			args...)...), &r); err != nil {
 			t.Fatal(err)
 		}
 		return r
 	}
 	t.Run("quick", func(t *testing.T) {
-		r := demo(t)
+		r := demo(t, "quick")
 		r.finding(t, "small-heap-churn")
 		if cycles, _ := r.figure(t, "cycles"); len(cycles) != 2 || 2*cycles[1] > cycles[0] {
 			t.Fatalf("cycles %v", cycles)
@@ -79,6 +90,7 @@ func TestDemos(t *testing.T) {
 	t.Run("leak", func(t *testing.T) {
 		r := demo(t, "leak")
 		r.finding(t, "heap-growth")
+		r.succeeds(t, "memory")
 		const holder = "service.sessions → .byToken"
 		sick, cured := r.Stages[0].Heap.Findings, r.Stages[1].Heap.Findings
 		if len(sick) == 0 || sick[0].Rule != "heap-growth" || !strings.HasPrefix(sick[0].Path, holder) ||
@@ -90,9 +102,29 @@ func TestDemos(t *testing.T) {
 			t.Errorf("growth %v", growth)
 		}
 	})
+	// The first screen of the demo without a name.
+	screen := func(t *testing.T, holder string, command ...string) {
+		t.Helper()
+		text := string(harness.Output(t, command[0], append(command[1:], "demo")...))
+		if lines := strings.Count(text, "\n"); lines > 30 {
+			t.Errorf("%d lines:\n%s", lines, text)
+		}
+		story := `login\.go:\d+ .* Holder ` + holder +
+			`.* Before → After: BETTER\.? The leak is gone\. It uses .* less memory`
+		if !regexp.MustCompile(story).MatchString(strings.Join(strings.Fields(text), " ")) {
+			t.Errorf("want %q in\n%s", story, text)
+		}
+	}
+	t.Run("no name", func(t *testing.T) { screen(t, "service.sessions → .byToken", gctriage) })
+	t.Run("no name, without ptrace", func(t *testing.T) {
+		strace := harness.Require(t, "strace")
+		screen(t, "Not known", strace, "-f", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=ptrace",
+			"-e", "inject=ptrace:error=EPERM", gctriage)
+	})
 	t.Run("latency", func(t *testing.T) {
 		r := demo(t, "latency")
 		r.finding(t, "gc-latency")
+		r.succeeds(t, "latency")
 		if share, _ := r.figure(t, "tail_gc_share"); share[0] < 0.8 || share[1] > 0.1 {
 			t.Errorf("the collector's shares of the tails are %v", share)
 		}
@@ -102,7 +134,9 @@ func TestDemos(t *testing.T) {
 	})
 	t.Run("allocations", func(t *testing.T) {
 		r := demo(t, "allocations")
-		if message := r.finding(t, "allocation-hotspot"); !strings.Contains(message, "news.go") || !strings.Contains(message, "strings.ToLower") {
+		r.succeeds(t, "cpu")
+		if message := r.finding(t, "allocation-hotspot"); !strings.Contains(message, "news.go") ||
+			!strings.Contains(message, "strings.ToLower") {
 			t.Errorf("the hot line is not named in %q", message)
 		}
 		if work, _ := r.figure(t, "requests_per_cycle"); work[1] <= 1.8*work[0] {
@@ -112,6 +146,7 @@ func TestDemos(t *testing.T) {
 	t.Run("objects", func(t *testing.T) {
 		r := demo(t, "objects")
 		r.finding(t, "costly-mark")
+		r.succeeds(t, "cpu")
 		if objects, _ := r.figure(t, "heap_objects"); objects[0] < 100*objects[3] || objects[0] < 100*objects[4] {
 			t.Errorf("objects %v", objects)
 		}
@@ -142,9 +177,11 @@ func TestDemos(t *testing.T) {
 	t.Run("redis, real", func(t *testing.T) {
 		address := harness.FreeAddress(t)
 		host, port, _ := net.SplitHostPort(address)
-		harness.Serve(t, exec.Command(harness.Require(t, "redis-server"), "--bind", host, "--port", port, "--save", "", "--dir", t.TempDir()), address)
+		harness.Serve(t, exec.Command(harness.Require(t, "redis-server"), "--bind", host, "--port", port, "--save",
+			"", "--dir", t.TempDir()), address)
 		client := func(args ...string) string {
-			return strings.TrimSpace(string(harness.Output(t, harness.Require(t, "redis-cli"), append([]string{"-h", host, "-p", port}, args...)...)))
+			return strings.TrimSpace(string(harness.Output(t, harness.Require(t, "redis-cli"), append([]string{"-h",
+				host, "-p", port}, args...)...)))
 		}
 		client("SET", "theirs", "1")
 		redis(t, "--redis", address)

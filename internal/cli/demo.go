@@ -22,10 +22,11 @@ func (a *app) demoCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "demo [NAME]",
-		Short: "Reproduce a classic GC problem, diagnose it and cure it",
+		Short: "Run a service with a known problem, find the cause and prove the fix",
 		Long: `Demo runs a small faulty service as a real process under load, diagnoses it as
-analyze would, applies the cure and compares. It needs no input, and uses only
-loopback. The objects and spikes demos take up to 1 GiB of memory.`,
+analyze would, applies the fix and compares. It needs no input, and uses only
+loopback. With no name it runs the leak demo. The objects and spikes demos take
+up to 1 GiB of memory.`,
 		Example: `  gctriage demo
   gctriage demo --list
   gctriage demo objects -o objects.html`,
@@ -33,8 +34,9 @@ loopback. The objects and spikes demos take up to 1 GiB of memory.`,
 		ValidArgs: names,
 	}
 	var opts demo.Options
-	list := cmd.Flags().Bool("list", false, "name the demos")
-	cmd.Flags().StringVar(&opts.Redis, "redis", "", "for the redis demo, a real server's `host:port`; its keys are removed afterwards")
+	list := cmd.Flags().Bool("list", false, "list the demos")
+	cmd.Flags().StringVar(&opts.Redis, "redis", "",
+		"for the redis demo, a real server's `host:port`; its keys are removed afterwards")
 	out := newDocumentOutput(a, cmd, (*demo.Result).Document, writers[*demo.Result]{formatHTML: demo.WritePage})
 	cmd.AddCommand(a.demoServiceCommand())
 

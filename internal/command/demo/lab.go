@@ -31,7 +31,11 @@ import (
 )
 
 // A lab starts services and measures them.
-type lab struct{ Options }
+type lab struct {
+	Options
+	// reading is held to read a heap, which changes settings of this whole process.
+	reading sync.Mutex
+}
 
 // A Stage is one version or setting of a service under load.
 type Stage struct {
@@ -45,6 +49,9 @@ type Stage struct {
 	before, after service.State
 	// cpu holds the process's CPU time at each sampling; nil where unknown.
 	cpu []cpuSample
+	// live is the live heap before and after the load, and unread why Heap is nil, in the demo that reads it.
+	live   [2]float64
+	unread error
 }
 
 // A plan is a service and the load to put on it.
@@ -59,6 +66,13 @@ type plan struct {
 	budget units.Bytes
 	// traced, if set, is the length of an execution trace of the load's last part.
 	traced time.Duration
+	// profiled, if set, is the time between heap profiles during the load.
+	profiled time.Duration
+}
+
+// length is how long a load with a callRate takes.
+func (p plan) length() time.Duration {
+	return time.Duration(float64(p.requests/p.batch) / p.callRate * float64(time.Second))
 }
 
 // Two processors make the figures alike on any machine.
@@ -72,6 +86,8 @@ type subject struct {
 	url     string
 	stderr  bytes.Buffer
 	trace   []byte
+	// profiles are those taken during the load.
+	profiles []evidence.Item
 }
 
 // stage runs a plan from start to end, and adds it to the result.
@@ -119,7 +135,9 @@ func (l *lab) with(ctx context.Context, p plan, use func(*subject) ([]*Stage, er
 	if err == nil {
 		stages, err = use(s)
 	}
-	if err == nil && len(stages) == 1 {
+	if err == nil && p.profiled > 0 {
+		extras = s.profiles
+	} else if err == nil && len(stages) == 1 {
 		extras, err = s.heapEvidence(ctx)
 	}
 	s.process.Stop()
@@ -143,7 +161,9 @@ func (l *lab) with(ctx context.Context, p plan, use func(*subject) ([]*Stage, er
 // measure puts the plan's load on the service.
 func (s *subject) measure(ctx context.Context, name string) (stage *Stage, err error) {
 	p := s.plan
-	s.lab.Progress(fmt.Sprintf("%s: sending %s", name, units.Plural(p.requests, "request")))
+	if p.profiled == 0 {
+		s.lab.Progress(fmt.Sprintf("%s: sending %s", name, units.Plural(p.requests, "request")))
+	}
 	spec := load.Spec{URL: fmt.Sprintf("%s/work/%d", s.url, p.batch), Rate: p.callRate}
 	if p.callRate == 0 {
 		spec.Concurrency = 2 * procs
@@ -154,23 +174,25 @@ func (s *subject) measure(ctx context.Context, name string) (stage *Stage, err e
 	}
 	defer driver.Close()
 	stage = &Stage{Name: name, requests: p.requests}
-	if stage.before, err = s.state(ctx); err != nil {
+	if stage.before, err = s.state(ctx, asItIs); err != nil {
 		return nil, err
 	}
-	var tracing sync.WaitGroup
+	var beside sync.WaitGroup
 	if p.traced > 0 {
-		tracing.Go(func() {
-			wait.For(ctx, time.Duration(float64(p.requests)/p.callRate*float64(time.Second))-p.traced)
+		beside.Go(func() {
+			wait.For(ctx, p.length()-p.traced)
 			s.trace, err = s.get(ctx, "/trace/"+p.traced.String())
 		})
+	} else if p.profiled > 0 {
+		beside.Go(func() { err = s.takeProfiles(ctx) })
 	}
 	stop := sampleCPU(s.process)
 	stage.load = driver.Send(ctx, p.requests/p.batch)
-	tracing.Wait()
+	beside.Wait()
 	if stage.cpu = stop(); stage.load.FirstError != nil || err != nil {
 		return nil, cmp.Or(stage.load.FirstError, err)
 	}
-	stage.after, err = s.state(ctx)
+	stage.after, err = s.state(ctx, asItIs)
 	return stage, err
 }
 
@@ -179,18 +201,23 @@ func (s *subject) measure(ctx context.Context, name string) (stage *Stage, err e
 func (s *subject) heapEvidence(ctx context.Context) (items []evidence.Item, err error) {
 	paths := []string{"/allocs"}
 	if s.plan.spec.Players > 0 {
-		paths = []string{"/state?gc=1", "/allocs"}
+		paths = []string{collected, "/allocs"}
 	}
 	for _, path := range paths {
-		body, err := s.get(ctx, path)
+		item, err := s.fetch(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		item := evidence.Bytes(path, body)
-		item.Taken = time.Now()
 		items = append(items, item)
 	}
 	return items, nil
+}
+
+func (s *subject) fetch(ctx context.Context, path string) (evidence.Item, error) {
+	body, err := s.get(ctx, path)
+	item := evidence.Bytes(path, body)
+	item.Taken = time.Now()
+	return item, err
 }
 
 // analyze reports on each stage. Where stages share a process, or it began by filling
@@ -234,8 +261,11 @@ func (s *Stage) window(log *recording.Log) (since, until time.Duration) {
 	return since, until
 }
 
-func (s *subject) state(ctx context.Context) (state service.State, err error) {
-	body, err := s.get(ctx, "/state")
+// The paths of a service's state: as it is, and just after a collection.
+const asItIs, collected = "/state", "/state?gc=1"
+
+func (s *subject) state(ctx context.Context, path string) (state service.State, err error) {
+	body, err := s.get(ctx, path)
 	if err == nil {
 		err = json.Unmarshal(body, &state)
 	}

@@ -44,7 +44,8 @@ func openRedis(ctx context.Context, address string) (*redisData, error) {
 		if server := (*resp.ServerError)(nil); errors.As(err, &server) {
 			_ = data.close() // some keys may have been stored; they expire anyway
 		}
-		return nil, fmt.Errorf("cannot use the Redis at %s: %w; give the host:port of a writable server that needs no password, or leave out --redis", address, err)
+		return nil, fmt.Errorf("cannot use the Redis at %s: %w; "+
+			"give the host:port of a writable server that needs no password, or leave out --redis", address, err)
 	}
 	return data, nil
 }

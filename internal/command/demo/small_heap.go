@@ -11,23 +11,28 @@ import (
 	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/command/demo/service"
+	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/summary"
 	"github.com/gctriage/gctriage/internal/sys/atomicfile"
 )
 
-const apiStory = "An API service has a small live heap, and makes some 50 KB of ordinary garbage for each request."
+const apiStory = "An API service has a small live heap, and makes about 50 KB of garbage for each request."
 
 var quick = Demo{
 	Name:  "quick",
 	Title: "A diagnosis, a setting, and its proof",
-	Story: apiStory + " It runs under load in 512 MiB, is diagnosed, and runs again with the recommended setting.",
+	Story: apiStory + " It may use 512 MiB.",
+	Goal:  model.GoalCPU,
 	run:   runQuick,
 }
 
 // runQuick follows the report's own advice, and sets what it predicted beside what
 // happened.
 func runQuick(ctx context.Context, l *lab, r *Result) error {
-	p := plan{spec: service.Spec{Variant: service.API}, setting: gc.Default, requests: 20_000, batch: 1, budget: 512 * units.MiB}
+	p := plan{
+		spec: service.Spec{Variant: service.API}, setting: gc.Default, requests: 20_000, batch: 1,
+		budget: 512 * units.MiB,
+	}
 	before, err := l.stage(ctx, r, "Before", p)
 	if err != nil {
 		return err
@@ -35,7 +40,7 @@ func runQuick(ctx context.Context, l *lab, r *Result) error {
 	advice := before.Process.Recommendation
 	if advice == nil {
 		r.addKeys(summary.Cycles, summary.MarkCPU, summary.PeakRSS)
-		r.Diagnosis, r.Outcome = &before.Process, []string{"No setting was recommended on this machine, so there is nothing to prove."}
+		r.withoutAdvice(before)
 		return nil
 	}
 	p.setting = advice.Setting
@@ -47,15 +52,18 @@ func runQuick(ctx context.Context, l *lab, r *Result) error {
 	for i, predicted := range []*quantity.Quantity{&advice.Cycles, &advice.MarkCPU, &advice.PeakRSS} {
 		r.Figures[i].Predicted = predicted
 	}
-	r.Outcome = []string{fmt.Sprintf("With %v, the same %s took %s collections in place of %s.",
-		p.setting, units.Plural(p.requests, "request"), after.Process.Summary.Text(summary.Cycles), before.Process.Summary.Text(summary.Cycles))}
+	r.Fix = fmt.Sprintf("Run it with %v, as recommended.", p.setting)
+	r.Outcome = []string{fmt.Sprintf("The same %s took %s collections instead of %s.", units.Plural(p.requests,
+		"request"),
+		after.Process.Summary.Text(summary.Cycles), before.Process.Summary.Text(summary.Cycles))}
 	return r.conclude(before, after)
 }
 
 var smallHeap = Demo{
 	Name:  "small-heap",
 	Title: "A small heap, collected too often",
-	Story: apiStory + " While it runs, the governor's watched file doubles GOGC step by step under a memory limit, then hands over to adaptive mode.",
+	Story: apiStory,
+	Goal:  model.GoalCPU,
 	run:   runSmallHeap,
 }
 
@@ -73,7 +81,10 @@ func runSmallHeap(ctx context.Context, l *lab, r *Result) error {
 	if err := configure(fixed(gc.DefaultGOGC)); err != nil {
 		return err
 	}
-	p := plan{spec: service.Spec{Variant: service.API, GovernorFile: file}, requests: 20_000, batch: 1, budget: 512 * units.MiB}
+	p := plan{
+		spec: service.Spec{Variant: service.API, GovernorFile: file}, requests: 20_000, batch: 1,
+		budget: 512 * units.MiB,
+	}
 	err = l.with(ctx, p, func(s *subject) ([]*Stage, error) {
 		for gogc := 100; gogc <= 3200; gogc *= 2 {
 			name, config := fmt.Sprint(gogc), fixed(gogc)
@@ -105,8 +116,10 @@ func runSmallHeap(ctx context.Context, l *lab, r *Result) error {
 	})
 	r.addKeys(summary.HeapPeak)
 	first, last := r.Stages[0], r.Stages[len(r.Stages)-2]
-	first.Process.Name = "GOGC=100"
-	r.Outcome = []string{fmt.Sprintf("The stages are values of GOGC. At 1600 the same requests took %s× fewer collections than at 100; the published service saw 23×.",
-		ratio(summary.Cycles, first, last))}
+	first.Process.Name, last.Process.Name = "GOGC=100", "GOGC=1600"
+	r.Fix = "Raise GOGC while it runs, through the governor's file and under a memory limit. " +
+		"Each column is a GOGC; in the last, the governor chooses it."
+	r.Outcome = []string{fmt.Sprintf("At GOGC=1600 the same requests took %s× fewer collections than at 100; "+
+		"the published service saw 23×.", ratio(summary.Cycles, first, last))}
 	return r.conclude(first, last)
 }

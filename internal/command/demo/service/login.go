@@ -8,10 +8,10 @@ import (
 )
 
 // The login service finds sessions by user and by token. When a user logs in
-// again, the sick version forgets to take the old session out of one of the two.
+// again, the faulty version forgets to take the old session out of one of the two.
 
 // Users is how many people log in, again and again.
-const Users = 500
+const Users = 5000
 
 type session struct {
 	token   string
