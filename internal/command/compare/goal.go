@@ -76,11 +76,14 @@ func (c *Comparison) goal() (aim, price *aspect) {
 const markingPart = 1.0 / 3
 
 // explainCPU accepts a change in the process's CPU that is too small to stand by itself,
-// where a confirmed change in marking accounts for it.
+// where a confirmed change in marking accounts for it. Nor does one run's equal CPU disprove such a change.
 func (c *Comparison) explainCPU() {
 	whole, mark := c.shared(summary.ProcessCPU), c.shared(summary.MarkCPU)
-	if whole == nil || mark == nil || whole.Result != Inconclusive || !mark.decided() || whole.Change == nil {
+	if whole == nil || mark == nil || whole.decided() || !mark.decided() || whole.Change == nil {
 		return
+	}
+	if whole.Result == Same && !whole.tested() && c.matters(*mark) {
+		whole.Result = Inconclusive
 	}
 	agrees := whole.leans() == mark.Result && factor(1, 1+whole.smallerChange()) >= times.repeated
 	if agrees && c.onCPU()*mark.difference() >= markingPart*whole.difference() {

@@ -103,7 +103,12 @@ func TestGoals(t *testing.T) {
 		"only the collector's CPU": {
 			model.GoalCPU, untuned.without(cpu), tuned, outcome{Better, "GC uses 90% less CPU, for 120 MiB", false},
 		},
-		"a price for nothing": {model.GoalCPU, untuned, tuned.with(cpu, 10), outcome{Worse, "no change in CPU", true}},
+		"a price for nothing": {
+			model.GoalCPU, untuned, untuned.with(rss, 170*mib), outcome{Worse, "no change in CPU", true},
+		},
+		"one run's equal CPU": {
+			model.GoalCPU, untuned, tuned.with(cpu, 10), outcome{Inconclusive, "cannot show", true},
+		},
 		"more CPU, less of it in GC": {
 			model.GoalCPU, untuned, tuned.with(cpu, 11), outcome{Inconclusive, "10% more CPU, but that may be chance",
 				true},
