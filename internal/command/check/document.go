@@ -134,7 +134,9 @@ func (p Process) sentence(failed []Check) string {
 	unknown := len(slices.DeleteFunc(slices.Clone(failed), func(c Check) bool { return c.Actual != nil }))
 	var parts []string
 	of := units.Plural(len(p.Checks), "limit")
-	if broken := len(failed) - unknown; broken > 0 {
+	if broken := len(failed) - unknown; broken == 1 && len(p.Checks) == 1 {
+		parts = append(parts, "It breaks its limit.")
+	} else if broken > 0 {
 		parts = append(parts, fmt.Sprintf("It breaks %d of %s.", broken, of))
 	}
 	if unknown > 0 {
@@ -199,11 +201,12 @@ func (p Process) reasons(checks []Check) (reasons []string) {
 	return reasons
 }
 
+// broken reports whether the figure is known, and failed.
+func (c Check) broken() bool { return !c.Passed && c.Actual != nil }
+
 // brokeALimit reports whether a known figure failed, with no finding to say why.
 func (p Process) brokeALimit() bool {
-	return len(p.Findings) == 0 && slices.ContainsFunc(p.Checks, func(c Check) bool {
-		return !c.Passed && c.Actual != nil
-	})
+	return len(p.Findings) == 0 && slices.ContainsFunc(p.Checks, Check.broken)
 }
 
 // describe gives the check's name as a flag would, and how its values are printed.
@@ -222,6 +225,6 @@ func (c Check) describe(withPackage bool) (string, quantity.Formatter) {
 // failedOnMemory reports whether the next question is where the memory went.
 func (p Process) failedOnMemory() bool {
 	sizes := []summary.Key{summary.PeakRSS, summary.RuntimeMemory, summary.OutsideGo}
-	return slices.ContainsFunc(p.Checks, func(c Check) bool { return !c.Passed && slices.Contains(sizes, c.Key) }) ||
+	return slices.ContainsFunc(p.Checks, func(c Check) bool { return c.broken() && slices.Contains(sizes, c.Key) }) ||
 		slices.ContainsFunc(p.Findings, func(f rules.Finding) bool { return f.ShownBy == rules.MemoryParts })
 }
