@@ -8,7 +8,7 @@ import (
 // Document lays out a demo: its story, the diagnosis, the fix, the stages and, last, the result.
 func (r *Result) Document() document.Document {
 	// A title and its evidence say what was found. The demo itself shows what to do.
-	const mostBlocks = 3
+	const mostBlocks = 2
 	diagnosis := *r.Diagnosis
 	diagnosis.Period = nil // it was just now
 	verdict := layout.Verdict(&diagnosis)

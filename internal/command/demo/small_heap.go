@@ -29,8 +29,9 @@ var quick = Demo{
 // runQuick follows the report's own advice, and sets what it predicted beside what
 // happened.
 func runQuick(ctx context.Context, l *lab, r *Result) error {
+	// With fewer requests, or one to a call, page faults and HTTP would hide the CPU that is saved.
 	p := plan{
-		spec: service.Spec{Variant: service.API}, setting: gc.Default, requests: 20_000, batch: 1,
+		spec: service.Spec{Variant: service.API}, setting: gc.Default, requests: 60_000, batch: 50,
 		budget: 512 * units.MiB,
 	}
 	before, err := l.stage(ctx, r, "Before", p)
