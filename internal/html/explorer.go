@@ -3,6 +3,7 @@ package html
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/quantity"
@@ -10,6 +11,8 @@ import (
 	"github.com/gctriage/gctriage/internal/html/chart"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/report/layout"
+	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -30,8 +33,10 @@ type explorerView struct {
 	// Crowded and BestShift, in pixels, keep the marks' labels apart and in the plot.
 	Crowded   bool
 	BestShift int
-	// Asked says that the user named settings to predict, whose table is then open.
-	Asked bool
+	// Notes say why a figure here differs from one elsewhere on the page.
+	Notes []string
+	// limited says that a limit is in force, which a setting without one must turn off.
+	limited bool
 }
 
 type stepView struct {
@@ -62,15 +67,35 @@ type cellData struct {
 	Warnings []int     `json:"warnings,omitempty"`
 }
 
-const offChart = "The point lies off the chart, and is drawn at its edge."
+const offChart = "This point is outside the chart, and is drawn at its edge."
 
-// viewExplorer is nil without a grid. Its sliders start at the recommendation, or else
-// at the recorded setting.
-func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
-	if w == nil {
-		return nil
+// A whatIfView is the section of predictions, which invites a change only as far as the verdict does.
+type whatIfView struct {
+	Explorer *explorerView
+	Tables   []Section
+	// Asked says that the user named settings to predict, whose table is then open.
+	Asked bool
+	// Unadvised says that no setting is recommended or asked for, so the section is closed.
+	// Useless says that a finding rules settings out, so it has no explorer either.
+	Unadvised, Useless bool
+}
+
+func viewWhatIf(id string, p *report.Process, w *chart.WhatIf) whatIfView {
+	v := whatIfView{Tables: Sections(layout.WhatIfs(p)), Asked: w != nil && w.Asked}
+	v.Unadvised = p.Recommendation == nil && !v.Asked
+	v.Useless = v.Unadvised && slices.ContainsFunc(p.Findings, func(f rules.Finding) bool {
+		return f.Setting == rules.RuledOut || f.Setting == rules.NotHigher || f.Setting == rules.OnRequest
+	})
+	if w != nil && !v.Useless {
+		v.Explorer = viewExplorer(id, p, w)
 	}
-	v := &explorerView{Plot: Plot{w.Memory, w.CPU}, ID: id, Start: w.Now, Asked: w.Asked}
+	return v
+}
+
+// viewExplorer starts the sliders at the recommendation, or else at the recorded setting.
+func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
+	v := &explorerView{Plot: Plot{w.Memory, w.CPU}, ID: id, Start: w.Now, Notes: explorerNotes(p, w)}
+	v.limited = w.Limits[w.Now.Limit] != gc.NoLimit
 	v.Rows = []figure{
 		{Label: "Collections", Value: p.Summary.Text(summary.Cycles)},
 		{Label: "Mark CPU", Value: summary.MarkCPU.Format(p.Model.MarkCPU().Value)},
@@ -88,7 +113,7 @@ func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 			cells = append(cells, v.cell(&row[j]))
 		}
 		v.Data.Limits = append(v.Data.Limits, summary.MemoryLimit.Format(float64(w.Limits[i])))
-		v.Data.Cells, v.Data.Curves = append(v.Data.Cells, cells), append(v.Data.Curves, v.curve(row))
+		v.Data.Cells, v.Data.Curves = append(v.Data.Cells, cells), append(v.Data.Curves, v.curve(w.Curve(i)))
 	}
 	v.Now = &v.Data.Cells[w.Now.Limit][w.Now.GOGC]
 	v.Data.Named = map[string][2]int{"now": {w.Now.Limit, w.Now.GOGC}}
@@ -109,15 +134,28 @@ func viewExplorer(id string, p *report.Process, w *chart.WhatIf) *explorerView {
 	return v
 }
 
-// curve joins the predictions that lie within the plot.
-func (v *explorerView) curve(row []model.Prediction) string {
+func explorerNotes(p *report.Process, w *chart.WhatIf) []string {
+	notes := []string{"Mark CPU is the time that the collector takes to find live objects."}
+	if p.Model.Guessed() {
+		notes = append(notes, "No source gives it, so it is a guess: trust the curve's shape more than its numbers.")
+	} else if p.Model.OnCPU() < 1 {
+		notes = append(notes, "Here it leaves out waiting for a CPU; with that it was "+p.Summary.Text(summary.MarkCPU)+".")
+	}
+	notes = append(notes, "The memory range allows for a longer run, so it may end higher than in the table below.")
+	if w.FarLimit {
+		notes = append(notes, "The present GOMEMLIMIT is too high to have any effect, and is shown as none.")
+	}
+	return notes
+}
+
+// curve joins predictions. One beyond the plot keeps its true place, so that the line
+// leaves at its own slope and does not run along the edge.
+func (v *explorerView) curve(points []model.Prediction) string {
+	const farthest = 100 // plots away
+	near := func(share float64) float64 { return min(max(share, -farthest), farthest) }
 	var spots []Spot
-	for _, p := range row {
-		if p.SustainedRSS != nil {
-			at := v.place(&p)
-			at.Y = 1 - min(p.MarkCPU.Value/v.Y.Max, 100) // so that it leaves the plot at its own slope
-			spots = append(spots, at)
-		}
+	for _, p := range points {
+		spots = append(spots, Spot{near(v.X.Share(p.PeakRSS.Value)), 1 - near(v.Y.Share(p.MarkCPU.Value))})
 	}
 	return line(spots)
 }
@@ -129,7 +167,7 @@ func (v *explorerView) labelSteps(w *chart.WhatIf) {
 	if w.Best != nil {
 		taken = append(taken, v.place(w.At(*w.Best)))
 	}
-	for _, p := range w.Grid[len(w.Grid)-1] {
+	for _, p := range w.Curve(len(w.Limits) - 1) {
 		at := v.place(&p)
 		if slices.Contains(gc.Doublings(gc.HighestStep), p.Setting.GOGC) && at.Y > 0.05 && !slices.ContainsFunc(taken, at.Near) {
 			v.Steps, taken = append(v.Steps, stepView{at, summary.GOGC.Format(float64(p.Setting.GOGC))}), append(taken, at)
@@ -149,6 +187,9 @@ func (v *explorerView) cell(p *model.Prediction) cellData {
 		Figures: [3][2]string{figure(summary.Cycles, p.Cycles), figure(summary.MarkCPU, p.MarkCPU), figure(summary.PeakRSS, p.PeakRSS)},
 		At:      [2]string{percent(at.X), percent(at.Y)},
 		Box:     [4]string{percent(from.X), percent(from.Y), percent(to.X - from.X), percent(to.Y - from.Y)},
+	}
+	if v.limited {
+		c.Setting = strings.Join(p.Setting.Env(), " ")
 	}
 	warnings := p.Warnings
 	if p.MarkCPU.Value > v.Y.Max || p.PeakRSS.Value > v.X.Max || p.PeakRSS.Value < v.X.Min {

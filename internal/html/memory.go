@@ -1,6 +1,9 @@
 package html
 
 import (
+	"strings"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/report/layout"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -27,8 +30,8 @@ func (s segment) Labelled() bool { return s.Share >= labelledShare }
 func (s segment) Roomy() bool { return s.Share >= 2.5*labelledShare }
 
 // viewMemory is nil where no part is known.
-func viewMemory(m summary.Memory) *memoryView {
-	words := layout.DescribeMemory(m)
+func viewMemory(s *summary.Summary) *memoryView {
+	words := layout.DescribeMemory(s.Memory)
 	if words == nil {
 		return nil
 	}
@@ -37,5 +40,26 @@ func viewMemory(m summary.Memory) *memoryView {
 		v.Segments = append(v.Segments, segment{row, start})
 		start += row.Share
 	}
+	if note := otherMoments(s); note != "" {
+		v.Notes = append(v.Notes, note)
+	}
 	return v
+}
+
+// otherMoments explains the key figures that differ from the table's, if any do.
+func otherMoments(s *summary.Summary) string {
+	differs := func(key summary.Key, own *quantity.Quantity) bool {
+		return own != nil && s.Has(key) && key.Format(own.Value) != s.Text(key)
+	}
+	var others []string
+	if differs(summary.LiveHeap, s.Memory.Get(summary.PartLiveHeap)) {
+		others = append(others, "the live heap at the end, "+s.Text(summary.LiveHeap))
+	}
+	if total := s.Memory.Total; total.Of == summary.WholeRSS && differs(summary.PeakRSS, &total.Bytes) {
+		others = append(others, "the highest RSS that any source saw, "+s.Text(summary.PeakRSS))
+	}
+	if others == nil {
+		return ""
+	}
+	return "This table is of one moment and one source. The figures at the top give " + strings.Join(others, ", and ") + "."
 }

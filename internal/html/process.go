@@ -24,25 +24,21 @@ func (p Listed) Collections() string { return p.Summary.Text(summary.Cycles) }
 // A ProcessView is one process with all its charts, for the template "process".
 type ProcessView struct {
 	Listed
+	Opening
 	Unknown     []string
-	Opening     document.Document
-	Figures     []figure
 	Found       []findingView
 	Captures    []Section
 	Timeline    *TimelineView
 	Parts       *memoryView
 	Requests    *latencyView
-	Explorer    *explorerView
+	WhatIf      whatIfView
 	Histogram   histogramView
 	Utilization *mmuView
 	Flame       *FlameView
 	SiteTables  []siteTable
 	// The tables that the text report has too.
-	WhatIfs, Traced, Measurements []Section
+	Traced, Measurements []Section
 }
-
-// A figure is one of the few numbers under the verdict.
-type figure struct{ Label, Value, Basis string }
 
 // A findingView is a finding, with a link to where the page shows it.
 type findingView struct {
@@ -52,6 +48,8 @@ type findingView struct {
 	// Target is the element that shows the finding, and Zoom the stretch of it.
 	Target, Link string
 	Zoom         *rules.Span
+	// Folded says that the verdict has given the finding already.
+	Folded bool
 }
 
 // ViewProcess lays a process out. id begins the ids of its elements; whatIf may be nil.
@@ -59,15 +57,14 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	s := p.Summary
 	v := &ProcessView{
 		Listed:  Listed{p, id},
-		Opening: layout.Verdict(p), Unknown: layout.UnknownSentences(p), Figures: keyFigures(p),
+		Opening: open(p), Unknown: layout.UnknownSentences(p),
 		Captures:  Sections(layout.CaptureList(p)),
 		Timeline:  timeline,
-		Parts:     viewMemory(p.Memory),
+		Parts:     viewMemory(s),
 		Requests:  viewLatency(p),
-		Explorer:  viewExplorer(id+"-explorer", p, whatIf),
+		WhatIf:    viewWhatIf(id+"-explorer", p, whatIf),
 		Histogram: viewHistogram(chart.NewHistogram(s)), Utilization: viewMMU(p.MMU),
-		Flame:   viewFlame(id+"-stacks", chart.NewFlame(s)),
-		WhatIfs: Sections(layout.WhatIfs(p)),
+		Flame: viewFlame(id+"-stacks", chart.NewFlame(s)),
 		Traced: Sections(slices.Concat(layout.BenchmarkTable(p), layout.GoroutineTable(p),
 			layout.ProfileSplit(s), layout.TraceTables(p))),
 		Measurements: Sections(halved(layout.Measurements(s))),
@@ -84,25 +81,6 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	return v
 }
 
-// keyFigures has the unknown ones too, so that a gap is not taken for nothing. Thin
-// evidence would be all gaps, and has only what is known.
-func keyFigures(p *report.Process) (figures []figure) {
-	keys := []summary.Key{summary.GOGC, summary.MemoryLimit, summary.LiveHeap, summary.PeakRSS, summary.AllocationRate, summary.PauseMax}
-	if p.Thin() {
-		keys = append(keys, summary.MemoryBudget, summary.Goroutines)
-	}
-	for _, key := range keys {
-		f := figure{Label: key.Info().Label, Value: p.Summary.Text(key)}
-		if q := p.Summary.Get(key); q != nil {
-			f.Basis = string(q.Basis)
-		} else if p.Thin() {
-			continue
-		}
-		figures = append(figures, f)
-	}
-	return figures
-}
-
 // shownIn names the chart of each aspect.
 var shownIn = map[rules.Aspect]chart.Subject{
 	rules.Heap:        chart.Heap,
@@ -117,6 +95,7 @@ var shownIn = map[rules.Aspect]chart.Subject{
 // link points a finding at the best thing on the page that shows it.
 func (v *ProcessView) link(number int, f rules.Finding) findingView {
 	found := findingView{Finding: f, Number: number, Tone: layout.SeverityTone(f.Severity)}
+	found.Folded = number == 1 && (f.Severity != rules.Info || v.says(f.Message))
 	t, subject := v.Timeline, shownIn[f.ShownBy]
 	if subject == chart.CPU && !t.Draws(subject) {
 		subject = chart.Pauses

@@ -38,7 +38,7 @@ type barView struct {
 	Length       float64
 }
 
-// WritePage writes the page: the sick version's analysis, with the cure's
+// WritePage writes the page: the faulty version's analysis, with the fixed one's
 // charts beside its own.
 func WritePage(w io.Writer, r *Result) error {
 	v := demoView{Result: r, Tables: r.stageTable()}

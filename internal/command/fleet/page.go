@@ -48,7 +48,7 @@ type serviceView struct {
 var fleetColumns = []struct {
 	title string
 	key   summary.Key
-}{{"Cycle every", summary.CycleInterval}, {"Live heap", summary.LiveHeap}, {"Peak RSS", summary.PeakRSS},
+}{{"GC every", summary.CycleInterval}, {"Live heap", summary.LiveHeap}, {"Peak RSS", summary.PeakRSS},
 	{"Budget", summary.MemoryBudget}}
 
 // WritePage writes the page, which lists every service.

@@ -53,7 +53,7 @@ function showDisconnected(since) {
   const status = document.getElementById('status');
   status.dataset.state = 'disconnected';
   Object.assign(status.querySelector('.badge'), { className: 'badge bad', textContent: 'disconnected' });
-  status.querySelector('.doing').textContent = `gctriage has not answered since ${since.toLocaleTimeString()}. This page shows what it knew then.`;
+  status.querySelector('.doing').textContent = `gctriage has not responded since ${since.toLocaleTimeString()}. This page shows what it knew then.`;
 }
 
 async function follow() {

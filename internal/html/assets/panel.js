@@ -98,7 +98,7 @@ function drawPanel(figure, panel, view) {
     return [shape('line', { x1: x, x2: x, y2: '100%' }), shape('text', { x, y: '100%', dy: 15 }, label)];
   }));
   const [{ mean, low }] = levels;
-  figure.querySelector('.mean').textContent = mean ? `Means over ${seconds(mean)}.` : low ? 'The band spans its troughs and peaks.' : '';
+  figure.querySelector('.mean').textContent = mean ? `Averages over ${seconds(mean)}.` : low ? 'The band goes from the lowest to the highest values.' : '';
   return { levels, top };
 }
 

@@ -16,12 +16,17 @@ type Axis struct {
 	Ticks    []float64
 }
 
+// Share is where a value lies: from 0 to 1 within the axis, and further out beyond it.
+func (a Axis) Share(value float64) float64 {
+	if a.Log {
+		return math.Log(value/a.Min) / math.Log(a.Max/a.Min)
+	}
+	return (value - a.Min) / (a.Max - a.Min)
+}
+
 // Place is where a value lies, from 0 to 1. One beyond the axis lies at its end.
 func (a Axis) Place(value float64) float64 {
-	share := (value - a.Min) / (a.Max - a.Min)
-	if a.Log {
-		share = math.Log(value/a.Min) / math.Log(a.Max/a.Min)
-	}
+	share := a.Share(value)
 	if !(share > 0) {
 		return 0
 	}

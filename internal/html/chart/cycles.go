@@ -202,14 +202,14 @@ func (c cycles) pauses() Panel {
 	})
 	return Panel{
 		Subject: Pauses, Caption: "the longer of each cycle's pauses, measured, from " + c.From, Axis: Axis{Unit: quantity.Seconds},
-		Lacks:  "no whole cycle was recorded, so record for longer",
+		Lacks:  "no complete collection was recorded, so record for longer",
 		Series: []Series{{"pause", "pauses", Spikes, c.peaks(longest, len(c.Cycles), false)}},
 	}
 }
 
 func (c cycles) allocation() Panel {
 	p := Panel{
-		Subject: Allocation, Caption: "estimated from the heap's rise between cycles", Axis: Axis{Unit: quantity.ByteRate},
+		Subject: Allocation, Caption: "estimated from the heap's growth between collections", Axis: Axis{Unit: quantity.ByteRate},
 		Lacks: "add a GODEBUG=gctrace=1 log of Go 1.5 or later, with cycles in a row, or give the service's URL",
 	}
 	if c.Gives(gc.HasHeap | gc.HasStart) {

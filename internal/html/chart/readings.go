@@ -33,7 +33,7 @@ func ofReadings(s *summary.Summary, detail int, length float64) Timeline {
 		Subject: Allocation, Caption: r.source, Axis: Axis{Unit: quantity.ByteRate}, Lacks: hintCycles,
 		Series: r.rate(counted(r, 1, func(s *recording.Scrape) *units.Bytes { return s.Allocated }), n),
 	}, {
-		Subject: Collections, Caption: "a second, " + r.source, Axis: Axis{Unit: quantity.Count}, Lacks: hintCycles,
+		Subject: Collections, Caption: "per second, " + r.source, Axis: Axis{Unit: quantity.Count}, Lacks: hintCycles,
 		Series: r.rate(counted(r, 1, func(s *recording.Scrape) *int64 { return s.Cycles }), n),
 	}}
 	return t
@@ -56,7 +56,7 @@ func (r readings) heap() Panel {
 		}, len(r.Scrapes), role == "heap")}
 	}
 	return Panel{
-		Subject: Heap, Caption: r.source + "; cycles between readings do not show", Axis: Axis{Unit: quantity.Bytes}, Lacks: hintCycles,
+		Subject: Heap, Caption: r.source + "; collections between readings are not shown", Axis: Axis{Unit: quantity.Bytes}, Lacks: hintCycles,
 		Series: []Series{
 			gauge("heap", "heap", Line, func(s *recording.Scrape) *units.Bytes { return s.HeapAlloc }),
 			gauge("marked heap", "live", Line, func(s *recording.Scrape) *units.Bytes { return s.Marked }),
@@ -126,7 +126,7 @@ func (r readings) pauses() Panel {
 	p.Caption = "both pauses of each cycle together, measured, from MemStats"
 	if each == nil {
 		name, points = "mean pause", means
-		p.Caption = "both pauses of a cycle together, as the mean since the reading before; " + r.source
+		p.Caption = "both pauses of a cycle together, averaged since the previous reading; " + r.source
 	}
 	if last := r.Scrapes[len(r.Scrapes)-1]; points == nil && last.Cycles != nil && last.PauseTotal != nil {
 		p.Lacks = "no collection has run between the readings"

@@ -120,7 +120,7 @@ func (p *Panel) finish(s *summary.Summary) {
 			{Name: "limit", Role: "limit", Value: s.Get(summary.MemoryLimit).Or(0)},
 			{Name: "budget", Role: "budget", Value: s.Get(summary.MemoryBudget).Or(0)},
 		} {
-			if b.Value <= 0 {
+			if b.Value <= 0 || b.Role == "limit" && s.LimitIsFar() {
 				continue
 			}
 			if b.Drawn = b.Value <= farBound*peak; b.Drawn {

@@ -27,7 +27,9 @@ type WhatIf struct {
 	Best *Cell
 	// Asked says that the process's predictions are the user's own what-ifs.
 	Asked bool
-	// Budget is the memory that the process may use; 0 where it is unknown.
+	// FarLimit says that the recorded limit plays no part, and stands in the grid as none.
+	FarLimit bool
+	// Budget is the memory that the process may use; 0 where it is unknown, or far off the chart.
 	Budget      float64
 	Memory, CPU Axis
 }
@@ -37,6 +39,21 @@ type Cell struct{ Limit, GOGC int }
 
 // At is the prediction in a cell.
 func (w *WhatIf) At(c Cell) *model.Prediction { return &w.Grid[c.Limit][c.GOGC] }
+
+// Curve is the trade that GOGC offers under one of the limits: more memory at each
+// point, for less marking. It leaves out a setting where another needs no more of either.
+// There are such, because a limit holds the peak still while the marking varies with
+// where the cycles fall, and because a revised grid has figures of different ages.
+func (w *WhatIf) Curve(limit int) (curve []model.Prediction) {
+	row := slices.DeleteFunc(slices.Clone(w.Grid[limit]), func(p model.Prediction) bool { return p.SustainedRSS == nil })
+	slices.SortStableFunc(row, func(a, b model.Prediction) int { return cmp.Compare(a.PeakRSS.Value, b.PeakRSS.Value) })
+	for _, p := range row {
+		if curve == nil || p.MarkCPU.Value < curve[len(curve)-1].MarkCPU.Value {
+			curve = append(curve, p)
+		}
+	}
+	return curve
+}
 
 const (
 	// limitSteps is the round limits on offer, and askedSteps the user's own.
@@ -56,7 +73,12 @@ func (earlier *WhatIf) Revised(p *report.Process) *WhatIf {
 	}
 	w := &WhatIf{Budget: p.Summary.Get(summary.MemoryBudget).Or(0)}
 	w.Asked = !slices.EqualFunc(p.Predictions, p.Model.Ladder(), func(a, b model.Prediction) bool { return a.Setting == b.Setting })
-	w.chooseSteps(p)
+	now := p.Model.Setting()
+	// With GOGC=off the heap grows until it meets the limit, however far that is.
+	if w.FarLimit = p.Summary.LimitIsFar() && now.GOGC != gc.Off; w.FarLimit {
+		now.Limit = gc.NoLimit
+	}
+	w.chooseSteps(p, now)
 	for _, limit := range w.Limits {
 		var row []model.Prediction
 		for _, gogc := range w.GOGCs {
@@ -73,7 +95,7 @@ func (earlier *WhatIf) Revised(p *report.Process) *WhatIf {
 		}
 		w.Grid = append(w.Grid, row)
 	}
-	w.Now = w.find(p.Model.Setting())
+	w.Now = w.find(now)
 	if best := p.Recommendation; best != nil {
 		w.Best = new(w.find(best.Setting))
 		*w.At(*w.Best) = *best
@@ -82,18 +104,20 @@ func (earlier *WhatIf) Revised(p *report.Process) *WhatIf {
 	return w
 }
 
-func (w *WhatIf) chooseSteps(p *report.Process) {
+func (w *WhatIf) chooseSteps(p *report.Process, now gc.Setting) {
 	w.GOGCs = append(gc.Steps(25), gc.Off)
 	w.Limits = []units.Bytes{gc.NoLimit}
 	if !p.Summary.Runtime.Before(gc.FirstWithLimit) {
 		w.Limits = append(w.Limits, roundLimits(p.Model.RoomyLimit(1), cmp.Or(w.Budget, p.Model.RoomyLimit(widestLimit)))...)
 	}
-	settings := []gc.Setting{p.Model.Setting()}
+	settings := []gc.Setting{now}
 	if p.Recommendation != nil {
 		settings = append(settings, p.Recommendation.Setting)
 	}
-	for _, asked := range p.Predictions[:min(askedSteps, len(p.Predictions))] {
-		settings = append(settings, asked.Setting)
+	if w.Asked {
+		for _, asked := range p.Predictions[:min(askedSteps, len(p.Predictions))] {
+			settings = append(settings, asked.Setting)
+		}
 	}
 	for _, setting := range settings {
 		w.GOGCs, w.Limits = append(w.GOGCs, setting.GOGC), append(w.Limits, setting.Limit)
@@ -118,7 +142,7 @@ func roundLimits(low, high float64) (limits []units.Bytes) {
 	return limits
 }
 
-// offLast sorts a knob's values, with -1 as the highest, and drops repeats.
+// offLast sorts a setting's values, with -1 as the highest, and drops repeats.
 func offLast[T int | units.Bytes](values []T) []T {
 	slices.SortFunc(values, func(a, b T) int { return cmp.Compare(uint64(a), uint64(b)) })
 	return slices.Compact(values)
@@ -139,13 +163,15 @@ func (w *WhatIf) fitAxes() {
 		cpu = max(cpu, 1.5*w.At(*w.Best).MarkCPU.Value)
 	}
 	var sizes []float64
-	dearest := 0.0
+	costliest := 0.0
 	for _, p := range shown {
-		sizes, dearest = append(sizes, p.PeakRSS.Value), max(dearest, p.MarkCPU.High)
+		sizes, costliest = append(sizes, p.PeakRSS.Value), max(costliest, p.MarkCPU.High)
 	}
-	if w.Budget > 0 {
+	if w.Budget > farBound*slices.Max(sizes) {
+		w.Budget = 0
+	} else if w.Budget > 0 {
 		sizes = append(sizes, w.Budget)
 	}
 	w.Memory = MemoryAxis(sizes)
-	w.CPU = FromZero(quantity.Seconds, min(dearest, cmp.Or(cpu, dearest)), axisSteps+1)
+	w.CPU = FromZero(quantity.Seconds, min(costliest, cmp.Or(cpu, costliest)), axisSteps+1)
 }
