@@ -85,9 +85,9 @@ func (s suite) report(t *testing.T) {
 	}
 
 	eval[bool](b, `navigator.clipboard.writeText = async (text) => { window.copied = text; }, true`)
-	b.click(".setting [data-copy]")
-	b.await(".setting [data-copy]", "Copied")
-	if got := eval[string](b, "window.copied"); got != b.text(".setting code") || !strings.HasPrefix(got, "GOGC=") {
+	b.click(".answer [data-copy]")
+	b.await(".answer [data-copy]", "Copied")
+	if got := eval[string](b, "window.copied"); got != b.text(".answer code") || !strings.HasPrefix(got, "GOGC=") {
 		t.Errorf("copied %q", got)
 	}
 
@@ -141,7 +141,7 @@ func zoomAndHover(b tab) {
 
 // explore checks that what the sliders show is what the command predicts.
 func (s suite) explore(b tab) {
-	recommended, point := b.text(".setting code"), b.box(".explorer .chosen circle")
+	recommended, point := b.text(".answer code"), b.box(".explorer .chosen circle")
 	b.expect(".controls code", recommended)
 	b.click(`[data-cell="now"]`)
 	b.press(`[name="gogc"]`, kb.ArrowRight+kb.ArrowRight)
@@ -177,7 +177,7 @@ func (s suite) explore(b tab) {
 
 func (s suite) withoutScript(t *testing.T) {
 	b := s.open(t, s.analysis, noScript)
-	for _, selector := range []string{"h1", ".setting code", ".series .heap", ".series .background", ".series .spikes", ".series .curve", ".series .stw", ".histogram rect", ".flame .own"} {
+	for _, selector := range []string{"h1", ".answer code", ".series .heap", ".series .background", ".series .spikes", ".series .curve", ".series .stw", ".histogram rect", ".flame .own"} {
 		if at := b.box(selector); at.Width < 20 || at.Height < 5 {
 			t.Errorf("%s is %v by %v pixels", selector, at.Width, at.Height)
 		}

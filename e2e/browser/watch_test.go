@@ -34,7 +34,7 @@ func (s suite) watch(t *testing.T) {
 
 	b.expect("#status .badge", "waiting")
 	grow(churn(1, 2000))
-	b.await(".cost", "2,000 collections")
+	b.await(".figures dd", "|2,000|")
 	b.expectInert(".subject")
 	b.expect(".findings h2", "small-heap-churn")
 
@@ -46,7 +46,7 @@ func (s suite) watch(t *testing.T) {
 	zoom, ticks := b.text(".window"), b.text(".heap-panel .xaxis")
 	b.must(os.Rename(path, path+".1"))
 	grow(churn(2001, 3000))
-	b.await(".cost", "3,000 collections")
+	b.await(".figures dd", "|3,000|")
 	b.expect(".findings h2", "long-pause")
 	b.expect("#events[open] td", "The longest pause was 87 ms")
 	b.expect(".window", zoom)

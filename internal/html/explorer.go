@@ -141,7 +141,11 @@ func explorerNotes(p *report.Process, w *chart.WhatIf) []string {
 	} else if p.Model.OnCPU() < 1 {
 		notes = append(notes, "Here it leaves out waiting for a CPU; with that it was "+p.Summary.Text(summary.MarkCPU)+".")
 	}
-	notes = append(notes, "The memory range allows for a longer run, so it may end higher than in the table below.")
+	notes = append(notes, "The memory range allows for a longer run, so it may end higher than in the table of predictions.")
+	if !p.Summary.Has(summary.PeakRSS) {
+		notes = append(notes, "RSS was not measured, so “now” is drawn at an estimate, "+
+			summary.PeakRSS.Format(w.At(w.Now).PeakRSS.Value)+".")
+	}
 	if w.FarLimit {
 		notes = append(notes, "The present GOMEMLIMIT is too high to have any effect, and is shown as none.")
 	}

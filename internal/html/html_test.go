@@ -20,10 +20,12 @@ import (
 	"github.com/gctriage/gctriage/internal/command/fleet"
 	"github.com/gctriage/gctriage/internal/command/tune"
 	"github.com/gctriage/gctriage/internal/command/watch"
+	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/html/chart"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
+	"github.com/gctriage/gctriage/internal/report/layout"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -176,6 +178,102 @@ func TestAnalysisReadsWithoutScript(t *testing.T) {
 			t.Fatalf("no %q in its place; on the page at all: %v", want, strings.Contains(page, want))
 		}
 		rest = after
+	}
+}
+
+// analysisPage is the markup of one recording's page, with its text unescaped.
+func analysisPage(t *testing.T, rec *recording.Recording, opts report.Options) (*report.Process, string) {
+	t.Helper()
+	r, err := report.Analyze([]*recording.Recording{rec}, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	if err := analyze.WritePage(&out, r); err != nil {
+		t.Fatal(err)
+	}
+	return &r.Processes[0], stdhtml.UnescapeString(ownCode.ReplaceAllString(out.String(), ""))
+}
+
+var leak = fixture.Service{Live: func(s float64) float64 { return 50 + 2*s }, From: 1, Rate: 400, Cycles: 120}
+
+func TestPageOpensWithTheTextVerdict(t *testing.T) {
+	for name, service := range map[string]fixture.Service{"churn": churn, "leak": leak, "healthy": {}} {
+		rec := service.Recording()
+		p, page := analysisPage(t, rec, report.Options{})
+		top, _, _ := strings.Cut(page, `class="figures"`)
+		verdict := layout.Verdict(p)
+		wanted := []string{verdict[0].(document.Title).Sentence}
+		for _, block := range verdict[1:] {
+			if field := block.(document.Field); field.Label != "Notes" {
+				wanted = append(append(wanted, field.Label, field.Code), field.Lines...)
+			}
+		}
+		for _, want := range wanted {
+			if !strings.Contains(top, want) {
+				t.Errorf("%s: the top of the page lacks %q", name, want)
+			}
+		}
+		for _, f := range p.Findings {
+			if !strings.Contains(page, f.Message) || !strings.Contains(page, f.Advice) {
+				t.Errorf("%s: the page lacks the text of %s", name, f.Rule)
+			}
+		}
+		if folded := strings.Count(page, `class="folded"`); (folded == 1) == (p.Verdict == report.Healthy) {
+			t.Errorf("%s is %s, with %d findings folded", name, p.Verdict, folded)
+		}
+	}
+}
+
+func TestEveryNoteIsGivenOnce(t *testing.T) {
+	rec := churn.Recording()
+	for i := range 40 {
+		rec.Notes = append(rec.Notes, fmt.Sprintf("This is doubt number %d.", i))
+	}
+	p, page := analysisPage(t, rec, report.Options{})
+	if len(p.Notes.Remarks()) < 40 || len(p.Notes.Caveats()) == 0 {
+		t.Fatalf("too few notes to test: %v", p.Notes)
+	}
+	for _, note := range p.Notes {
+		if n := strings.Count(page, note.Text); n != 1 {
+			t.Errorf("%q is on the page %d times", note.Text, n)
+		}
+	}
+}
+
+func TestExplorerInvitesOnlyWhatTheVerdictAdvises(t *testing.T) {
+	asked := report.Options{WhatIfs: []report.WhatIf{{GOGC: new(300)}}}
+	for name, test := range map[string]struct {
+		service        fixture.Service
+		opts           report.Options
+		offered, shown bool
+	}{
+		"a recommendation":    {churn, report.Options{}, true, true},
+		"healthy":             {fixture.Service{}, report.Options{}, true, false},
+		"a leak":              {leak, report.Options{}, false, false},
+		"a leak, with a wish": {leak, asked, true, true},
+	} {
+		_, page := analysisPage(t, test.service.Recording(), test.opts)
+		offered := strings.Contains(page, `class="explorer"`)
+		shown := offered && !strings.Contains(page, `class="unadvised"`)
+		if offered != test.offered || shown != test.shown || !strings.Contains(page, `class="predictions"`) {
+			t.Errorf("%s: explorer offered %v and shown %v; want %v and %v, with the table",
+				name, offered, shown, test.offered, test.shown)
+		}
+	}
+}
+
+func TestFarLimitIsOnlyInTheTables(t *testing.T) {
+	for limit, far := range map[units.Bytes]bool{21700 * units.MiB: true, 100 * units.MiB: false} {
+		_, page := analysisPage(t, churn.Recording(), report.Options{Options: summary.Options{MemoryLimit: &limit}})
+		top, tables, _ := strings.Cut(page, `class="predictions"`)
+		if strings.Contains(top, limit.String()) == far || !strings.Contains(tables, limit.String()) {
+			t.Errorf("a limit of %v: among the key figures and charts %v, want %v, and in the tables", limit, far, !far)
+		}
+		// A setting without a limit must turn off one that is in force.
+		if strings.Contains(top, "GOMEMLIMIT=off") == far {
+			t.Errorf("a limit of %v: the explorer turns it off %v, want %v", limit, far, !far)
+		}
 	}
 }
 

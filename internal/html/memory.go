@@ -46,20 +46,20 @@ func viewMemory(s *summary.Summary) *memoryView {
 	return v
 }
 
-// otherMoments explains the key figures that differ from the table's, if any do.
+// otherMoments explains the figures elsewhere on the page that differ from the table's, if any do.
 func otherMoments(s *summary.Summary) string {
 	differs := func(key summary.Key, own *quantity.Quantity) bool {
 		return own != nil && s.Has(key) && key.Format(own.Value) != s.Text(key)
 	}
 	var others []string
 	if differs(summary.LiveHeap, s.Memory.Get(summary.PartLiveHeap)) {
-		others = append(others, "the live heap at the end, "+s.Text(summary.LiveHeap))
+		others = append(others, "the live heap at the end was "+s.Text(summary.LiveHeap))
 	}
 	if total := s.Memory.Total; total.Of == summary.WholeRSS && differs(summary.PeakRSS, &total.Bytes) {
-		others = append(others, "the highest RSS that any source saw, "+s.Text(summary.PeakRSS))
+		others = append(others, "the highest RSS was "+s.Text(summary.PeakRSS))
 	}
 	if others == nil {
 		return ""
 	}
-	return "This table is of one moment and one source. The figures at the top give " + strings.Join(others, ", and ") + "."
+	return "This table is from one source, at one moment. By all sources, " + strings.Join(others, ", and ") + "."
 }

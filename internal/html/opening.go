@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/report/layout"
@@ -16,17 +17,22 @@ type Opening struct {
 	Title   document.Title
 	Fields  document.Document
 	Figures []figure
-	// Remarks are the notes that Fields do not give.
+	// Remarks are all the notes that Fields do not give.
 	Remarks []string
 }
 
 // A figure is one of the few numbers under the verdict. Basis is empty where it is unknown.
-type figure struct{ Label, Value, Basis string }
+type figure struct{ Label, Value, Basis, When string }
 
 func open(p *report.Process) Opening {
-	verdict := layout.Verdict(p)
+	// A terminal has room for some of the remarks, and counts the rest. The page lists them all.
+	remarks, bare := p.Notes.Remarks(), *p
+	bare.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(n report.Note) bool {
+		return slices.Contains(remarks, n.Text)
+	})
+	verdict := layout.Verdict(&bare)
 	o := Opening{Title: verdict[0].(document.Title), Fields: verdict[1:], Figures: keyFigures(p)}
-	o.Remarks = slices.DeleteFunc(slices.Concat(p.Notes.Caveats(), p.Notes.Remarks()), o.says)
+	o.Remarks = slices.DeleteFunc(slices.Concat(p.Notes.Caveats(), remarks), o.says)
 	return o
 }
 
@@ -54,20 +60,27 @@ func keyFigures(p *report.Process) (figures []figure) {
 		case q == nil:
 			figures = append(figures, figure{Label: key.Info().Label, Value: s.Text(key)})
 		default:
-			figures = append(figures, figure{key.Info().Label, s.Text(key), string(q.Basis) + when(s, key)})
+			figures = append(figures, knownFigure(s, key, *q))
 		}
 	}
 	return figures
 }
 
-// when tells a figure from those of other moments, which a finding or a table may give.
-func when(s *summary.Summary, key summary.Key) string {
-	switch {
+// knownFigure says which moment or period a figure is of, since a finding may give another's.
+func knownFigure(s *summary.Summary, key summary.Key, q quantity.Quantity) figure {
+	var when string
+	switch part := s.Memory.Get(summary.PartLiveHeap); {
+	case key == summary.LiveHeap && part != nil: // as the verdict and the table of memory give it
+		q, when = *part, layout.DescribeMemory(s.Memory).Moment
 	case !s.Has(summary.Duration):
 	case key == summary.LiveHeap || key == summary.Goroutines:
-		return ", at the end"
+		when = "at the end"
 	case key == summary.Cycles:
-		return ", in " + s.Text(summary.Duration)
+		when = "in " + s.Text(summary.Duration)
 	}
-	return ""
+	f := figure{Label: key.Info().Label, Value: key.Format(q.Value), Basis: string(q.Basis), When: when}
+	if q.Basis == quantity.Assumed && strings.HasPrefix(q.From, "--") {
+		f.Basis = "from " + q.From
+	}
+	return f
 }

@@ -81,6 +81,9 @@ func ViewProcess(id string, p *report.Process, whatIf *chart.WhatIf, timeline *T
 	return v
 }
 
+// RequestsLead reports whether the requests come before the charts, as they do when a finding is about them.
+func (v *ProcessView) RequestsLead() bool { return v.Requests != nil && v.Shows(rules.Requests) }
+
 // shownIn names the chart of each aspect.
 var shownIn = map[rules.Aspect]chart.Subject{
 	rules.Heap:        chart.Heap,

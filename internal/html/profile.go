@@ -64,7 +64,7 @@ func viewMMU(curve []summary.MMU) *mmuView {
 	var stw, all []Spot
 	for _, p := range curve {
 		point := mmuPoint{v.Spot(p.WindowSeconds, p.STW), v.Spot(p.WindowSeconds, p.All), fmt.Sprintf(
-			"Worst %s: %s after pauses, %s after all GC work", units.Seconds(p.WindowSeconds), units.Percent(p.STW), units.Percent(p.All))}
+			"Worst %s: %s counting pauses, %s with workers and assists", units.Seconds(p.WindowSeconds), units.Percent(p.STW), units.Percent(p.All))}
 		v.Points, stw, all = append(v.Points, point), append(stw, point.STW), append(all, point.All)
 	}
 	v.STW, v.All = line(stw), line(all)

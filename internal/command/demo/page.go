@@ -49,7 +49,7 @@ func WritePage(w io.Writer, r *Result) error {
 		v.Compared = c.Tables()
 	}
 	if sick := r.Stages[0].Heap; sick != nil {
-		runs, titles = append(runs, &r.Stages[1].Process), []string{r.Stages[0].Name, r.Stages[1].Name}
+		runs, titles = append(runs[:1], &r.Stages[1].Process), []string{r.Stages[0].Name, r.Stages[1].Name}
 		v.Holder, v.Grown = r.holder(), sick.GrowthFlame("grown")
 	}
 	v.Sides = html.ViewRuns("side", titles, runs)

@@ -21,8 +21,7 @@ var pageText string
 var pageTemplate = html.NewTemplate(pageText)
 
 type tuningView struct {
-	Title   document.Document
-	Setting string
+	Opening document.Document
 	Runs    *runsView
 	Changes *changesView
 	// Sections are the text report's. Snippets are those that are only code.
@@ -32,11 +31,9 @@ type tuningView struct {
 // WritePage writes the page.
 func WritePage(w io.Writer, r *Result) error {
 	d := r.Document()
-	v := tuningView{Title: d[:1], Runs: viewTrials(r), Changes: viewChanges(r.Confirmation)}
-	if r.Recommendation != nil {
-		v.Setting = r.Recommendation.Setting.String()
-	}
-	for _, s := range html.Sections(d[1:]) {
+	sections := html.Sections(d)
+	v := tuningView{Opening: sections[0].Blocks, Runs: viewTrials(r), Changes: viewChanges(r.Confirmation)}
+	for _, s := range sections[1:] {
 		if _, isCode := s.Blocks[0].(document.Code); isCode {
 			v.Snippets = append(v.Snippets, s)
 		} else {

@@ -165,6 +165,14 @@ func TestWhatIfIsTheModel(t *testing.T) {
 	}
 }
 
+func TestFarBudgetSetsNoScale(t *testing.T) {
+	opts := report.Options{Options: summary.Options{Memory: 64 * units.GiB}}
+	p := report.Judge(summarise(t, fixture.Service{Live: fixture.Steady(8)}.Recording(), opts.Options), opts)
+	if w := NewWhatIf(&p); w.Budget != 0 || w.Memory.Max > float64(units.GiB) {
+		t.Errorf("the budget is drawn at %v, on an axis up to %v", units.Bytes(w.Budget), units.Bytes(w.Memory.Max))
+	}
+}
+
 func TestWhatIfOffersNoLimitToOldGo(t *testing.T) {
 	rec := fixture.Service{}.Recording()
 	rec.Log.Releases = gc.Releases{Oldest: 6, Newest: 17}

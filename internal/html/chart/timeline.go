@@ -17,7 +17,9 @@ type Timeline struct {
 	// FromCycles says that the axis is the clock of findings' spans, and FromLog
 	// that it is also the one of --since and --until.
 	FromCycles, FromLog bool
-	Panels              []Panel
+	// Sample, where a short trace stands for a longer recording, says so.
+	Sample string
+	Panels []Panel
 }
 
 // A Panel is one chart of a timeline.
@@ -54,6 +56,7 @@ type Bound struct {
 
 const (
 	axisSteps = 4
+	heapSteps = 6 // its panel is twice as tall
 	timeSteps = 7
 	// farBound is the multiple of the series' peak beyond which a bound is only named.
 	farBound = 3
@@ -83,6 +86,7 @@ func newTimeline(s *summary.Summary, detail int, length float64) Timeline {
 		t = ofReadings(s, detail, max(length, shortestAxis))
 	case cycles > 0, len(s.HeapSeries) > 0:
 		t = ofCycles(s, detail, max(length, shortestAxis))
+		t.Sample = sampleNote(s)
 	default:
 		for _, subject := range []Subject{Heap, CPU, Pauses, Allocation} {
 			t.Panels = append(t.Panels, Panel{Subject: subject, Lacks: hintCycles})
@@ -92,6 +96,18 @@ func newTimeline(s *summary.Summary, detail int, length float64) Timeline {
 		t.Panels[i].finish(s)
 	}
 	return t
+}
+
+// sampleNote keeps a trace's heap from being taken for that at the end of the recording.
+func sampleNote(s *summary.Summary) string {
+	if s.Timeline.Uptime || len(s.HeapSeries) == 0 || s.Window == summary.OfTrace || !s.Has(summary.Duration) {
+		return ""
+	}
+	note := "These charts show only " + s.Describe(summary.OfTrace) + ", out of " + s.Text(summary.Duration) + " recorded."
+	if s.Growing() && s.Has(summary.LiveHeap) {
+		note += " By the end, the live heap had reached " + s.Text(summary.LiveHeap) + "."
+	}
+	return note
 }
 
 // Empty reports whether no panel has anything to draw.
@@ -129,7 +145,11 @@ func (p *Panel) finish(s *summary.Summary) {
 			p.Bounds = append(p.Bounds, b)
 		}
 	}
-	p.Axis = FromZero(p.Axis.Unit, highest, axisSteps)
+	steps := axisSteps
+	if p.Subject == Heap {
+		steps = heapSteps
+	}
+	p.Axis = FromZero(p.Axis.Unit, highest, steps)
 }
 
 // Alike charts several summaries to be compared by eye: panels of one subject

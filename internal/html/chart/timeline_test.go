@@ -9,8 +9,10 @@ import (
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
+	"github.com/gctriage/gctriage/internal/capture/evidence"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
+	"github.com/gctriage/gctriage/internal/source"
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
@@ -203,6 +205,26 @@ func TestFarBoundIsOnlyNamed(t *testing.T) {
 	want := []Bound{{"limit", "limit", 400 << 20, true}, {"budget", "budget", 16 << 30, false}}
 	if !slices.Equal(heap.Bounds, want) || !near(heap.Axis.Max, 400<<20, 0.1) {
 		t.Errorf("bounds %v on an axis to %v, want %v on one to the limit", heap.Bounds, heap.Axis.Max, want)
+	}
+}
+
+func TestTraceSaysThatItIsASample(t *testing.T) {
+	for name, files := range map[string][]string{
+		"alone":        {"caddy126.trace.gz"},
+		"with scrapes": {"caddy126.metrics0.txt", "caddy126.metrics1.txt", "caddy126.trace.gz"},
+	} {
+		var set evidence.Set
+		for _, file := range files {
+			set.Items = append(set.Items, evidence.File(fixture.Path(t, file)))
+		}
+		recordings, err := source.Read(t.Context(), set)
+		if err != nil {
+			t.Fatal(err)
+		}
+		note := NewTimeline(summarise(t, recordings[0], summary.Options{}), FullDetail).Sample
+		if (note != "") != (len(files) > 1) {
+			t.Errorf("a trace %s has the note %q", name, note)
+		}
 	}
 }
 

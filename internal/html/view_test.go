@@ -5,8 +5,11 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/gctriage/gctriage/internal/base/quantity"
 
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
@@ -73,5 +76,24 @@ func TestCurvesNeverTurnBack(t *testing.T) {
 	}
 	if segments < 4000 {
 		t.Errorf("the curves have only %d segments in all", segments)
+	}
+}
+
+func TestFiguresThatDifferSayWhy(t *testing.T) {
+	size := func(n units.Bytes) quantity.Quantity { return quantity.Exact(float64(n*units.MiB), "metrics") }
+	s := (&summary.Summary{}).With(summary.LiveHeap, size(30)).With(summary.PeakRSS, size(100))
+	s.Memory = summary.Memory{
+		Rows:  []summary.MemoryRow{{Part: summary.PartLiveHeap, Bytes: size(30)}},
+		Total: &summary.MemoryTotal{Of: summary.WholeRSS, Bytes: size(100)},
+	}
+	if note := otherMoments(s); note != "" {
+		t.Errorf("figures that agree have the note %q", note)
+	}
+	s.Memory.Rows[0].Bytes, s.Memory.Total.Bytes = size(40), size(90)
+	if note := otherMoments(s); !strings.Contains(note, "30 MiB") || !strings.Contains(note, "100 MiB") {
+		t.Errorf("the note is %q, want both of the other figures", note)
+	}
+	if f := knownFigure(s, summary.LiveHeap, size(30)); f.Value != "40 MiB" || f.When == "" {
+		t.Errorf("the key figure is %+v, want the table's, with its moment", f)
 	}
 }
