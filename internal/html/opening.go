@@ -32,7 +32,7 @@ func open(p *report.Process) Opening {
 	})
 	verdict := layout.Verdict(&bare)
 	o := Opening{Title: verdict[0].(document.Title), Fields: verdict[1:], Figures: keyFigures(p)}
-	o.Remarks = slices.DeleteFunc(slices.Concat(p.Notes.Caveats(), remarks), o.says)
+	o.Remarks = append(slices.DeleteFunc(p.Notes.Caveats(), o.says), remarks...)
 	return o
 }
 

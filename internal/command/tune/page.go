@@ -136,7 +136,10 @@ func viewChanges(c *Confirmation) *changesView {
 	}
 	var ratios []float64
 	for _, change := range changes {
-		ratios = append(ratios, change.Ratio.Low, change.Ratio.High)
+		// An interval that says nothing may be a hundred times as wide as the others.
+		if ratios = append(ratios, change.Ratio.Value); change.Certain {
+			ratios = append(ratios, change.Ratio.Low, change.Ratio.High)
+		}
 	}
 	axis := chart.RatioAxis(ratios)
 	v := &changesView{Confidence: c.Confidence, Ticks: html.Ticks(axis, func(ratio float64) string {
