@@ -72,6 +72,10 @@ func knownFigure(s *summary.Summary, key summary.Key, q quantity.Quantity) figur
 	switch part := s.Memory.Get(summary.PartLiveHeap); {
 	case key == summary.LiveHeap && part != nil: // as the verdict and the table of memory give it
 		q, when = *part, layout.DescribeMemory(s.Memory).Moment
+		if at := s.Memory.Total.At; s.Memory.Total.Of == summary.WholeRSS &&
+			(at == summary.AtHighestReading || at == summary.AtPeakOfRun) {
+			when = "at peak RSS"
+		}
 	case !s.Has(summary.Duration):
 	case key == summary.LiveHeap || key == summary.Goroutines:
 		when = "at the end"
