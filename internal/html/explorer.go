@@ -139,9 +139,11 @@ func explorerNotes(p *report.Process, w *chart.WhatIf) []string {
 	if p.Model.Guessed() {
 		notes = append(notes, "No source gives it, so it is a guess: trust the curve's shape more than its numbers.")
 	} else if p.Model.OnCPU() < 1 {
-		notes = append(notes, "Here it leaves out waiting for a CPU; with that it was "+p.Summary.Text(summary.MarkCPU)+".")
+		notes = append(notes,
+			"Here it leaves out waiting for a CPU; with that it was "+p.Summary.Text(summary.MarkCPU)+".")
 	}
-	notes = append(notes, "The memory range allows for a longer run, so it may end higher than in the table of predictions.")
+	notes = append(notes,
+		"The memory range allows for a longer run, so it may end higher than in the table of predictions.")
 	if !p.Summary.Has(summary.PeakRSS) {
 		notes = append(notes, "RSS was not measured, so “now” is drawn at an estimate, "+
 			summary.PeakRSS.Format(w.At(w.Now).PeakRSS.Value)+".")

@@ -101,7 +101,8 @@ func pages(t *testing.T, name string) map[string]string {
 				Process: *p, Instance: name, Risks: []string{"oom-risk"}, CoresSaved: &one, MemoryAdded: &one,
 				Outliers: []fleet.Outlier{{Instance: name}}, KubernetesEnv: "# " + name + "\nenv:\n",
 			}
-			return fleet.WritePage(w, fleet.Result{Server: name, Services: []fleet.Service{service, {Process: *p}}, Notes: []string{name}})
+			services := []fleet.Service{service, {Process: *p, MemoryAdded: &one}}
+			return fleet.WritePage(w, fleet.Result{Server: name, Services: services, Notes: []string{name}})
 		},
 		"watch": watch.Snapshot{
 			Source: name, State: watch.Stale, Status: name, Processes: []watch.Watched{watched}, Shown: &watched, Pinned: true,

@@ -66,7 +66,8 @@ func TestCurvesNeverTurnBack(t *testing.T) {
 					x, errX := strconv.ParseFloat(point[1], 64)
 					y, errY := strconv.ParseFloat(point[2], 64)
 					if errX != nil || errY != nil || !(x >= lastX && y >= lastY) {
-						t.Errorf("seed %d, %d cycles, limit %s: %s does not go right and down", seed, cycles, data.Limits[i], curve)
+						t.Errorf("seed %d, %d cycles, limit %s: %s does not go right and down",
+							seed, cycles, data.Limits[i], curve)
 						break
 					}
 					lastX, lastY, segments = x, y, segments+min(j, 1)

@@ -209,7 +209,8 @@ func (c cycles) pauses() Panel {
 
 func (c cycles) allocation() Panel {
 	p := Panel{
-		Subject: Allocation, Caption: "estimated from the heap's growth between collections", Axis: Axis{Unit: quantity.ByteRate},
+		Subject: Allocation, Caption: "estimated from the heap's growth between collections",
+		Axis:  Axis{Unit: quantity.ByteRate},
 		Lacks: "add a GODEBUG=gctrace=1 log of Go 1.5 or later, with cycles in a row, or give the service's URL",
 	}
 	if c.Gives(gc.HasHeap | gc.HasStart) {

@@ -56,7 +56,8 @@ func (r readings) heap() Panel {
 		}, len(r.Scrapes), role == "heap")}
 	}
 	return Panel{
-		Subject: Heap, Caption: r.source + "; collections between readings are not shown", Axis: Axis{Unit: quantity.Bytes}, Lacks: hintCycles,
+		Subject: Heap, Caption: r.source + "; collections between readings are not shown",
+		Axis: Axis{Unit: quantity.Bytes}, Lacks: hintCycles,
 		Series: []Series{
 			gauge("heap", "heap", Line, func(s *recording.Scrape) *units.Bytes { return s.HeapAlloc }),
 			gauge("marked heap", "live", Line, func(s *recording.Scrape) *units.Bytes { return s.Marked }),

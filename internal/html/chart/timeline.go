@@ -103,7 +103,8 @@ func sampleNote(s *summary.Summary) string {
 	if s.Timeline.Uptime || len(s.HeapSeries) == 0 || s.Window == summary.OfTrace || !s.Has(summary.Duration) {
 		return ""
 	}
-	note := "These charts show only " + s.Describe(summary.OfTrace) + ", out of " + s.Text(summary.Duration) + " recorded."
+	note := "These charts show only " + s.Describe(summary.OfTrace) + ", out of " +
+		s.Text(summary.Duration) + " recorded."
 	if s.Growing() && s.Has(summary.LiveHeap) {
 		note += " By the end, the live heap had reached " + s.Text(summary.LiveHeap) + "."
 	}
