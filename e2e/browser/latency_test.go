@@ -13,7 +13,7 @@ func (s suite) latency(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := s.open(t, page, prepare...)
 			b.expectNoSideScroll()
-			b.expect("h1", "the collector's fault")
+			b.expect("h1", "The collector causes the slow requests")
 			b.expect(`[id$="-gc-latency"] a`, "See the requests")
 
 			const slowest, lastBar = ".lanes tbody tr:first-child", ".latency figure:first-child tbody tr:last-child"

@@ -177,7 +177,10 @@ func (s suite) explore(b tab) {
 
 func (s suite) withoutScript(t *testing.T) {
 	b := s.open(t, s.analysis, noScript)
-	for _, selector := range []string{"h1", ".answer code", ".series .heap", ".series .background", ".series .spikes", ".series .curve", ".series .stw", ".histogram rect", ".flame .own"} {
+	for _, selector := range []string{
+		"h1", ".answer code", ".series .heap", ".series .background", ".series .spikes", ".series .curve",
+		".series .stw", ".histogram rect", ".flame .own",
+	} {
 		if at := b.box(selector); at.Width < 20 || at.Height < 5 {
 			t.Errorf("%s is %v by %v pixels", selector, at.Width, at.Height)
 		}

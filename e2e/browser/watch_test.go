@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func (s suite) watch(t *testing.T) {
 	dir, address := t.TempDir(), harness.FreeAddress(t)
 	path := write(t, filepath.Join(dir, hostile+".log"), nil)
 	var stdout, stderr bytes.Buffer
-	cmd := exec.Command(s.gctriage, "watch", "--memory=256MiB", "--listen", address, path)
+	cmd := exec.Command(s.gctriage, "watch", "--details", "--memory=256MiB", "--listen", address, path)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	harness.Serve(t, cmd, address)
 	url := "http://" + address + "/"
@@ -67,12 +68,13 @@ func (s suite) watch(t *testing.T) {
 	defer reply.Body.Close()
 	bundle, err := io.ReadAll(reply.Body)
 	b.must(err)
-	saved := harness.Output(t, s.gctriage, "analyze", "--memory=256MiB", write(t, filepath.Join(dir, "saved.zip"), bundle))
+	saved := harness.Output(t, s.gctriage, "analyze", "--details", "--memory=256MiB",
+		write(t, filepath.Join(dir, "saved.zip"), bundle))
 
 	b.must(cmd.Process.Signal(os.Interrupt))
 	b.must(cmd.Wait())
 	b.await("#status .badge", "finished")
-	if stdout.String() != string(saved) || !strings.Contains(stdout.String(), "3,000 collections") {
+	if stdout.String() != string(saved) || !regexp.MustCompile(`Collections +3,000 `).Match(saved) {
 		t.Errorf("the final report:\n%s\nthat of the bundle:\n%s", &stdout, saved)
 	}
 	for _, want := range []string{url, "small-heap-churn (", "long-pause (", "The data is stale", "A new process"} {

@@ -22,9 +22,11 @@ type demoView struct {
 	*Result
 	Process                  *html.ProcessView
 	Holder, Tables, Compared document.Document
-	Grown                    *html.FlameView
-	Bars                     []barsView
-	Sides                    []html.RunView
+	// Ending is the result, and the fix that brought it.
+	Ending document.Document
+	Grown  *html.FlameView
+	Bars   []barsView
+	Sides  []html.RunView
 }
 
 // A barsView is one figure, in each stage.
@@ -42,6 +44,13 @@ type barView struct {
 // charts beside its own.
 func WritePage(w io.Writer, r *Result) error {
 	v := demoView{Result: r, Tables: r.stageTable()}
+	v.Ending.Add(r.Conclusion())
+	if r.Fix != "" {
+		v.Ending.Add(document.Field{Label: "Fix", Lines: []string{r.Fix}})
+	}
+	if r.proof != nil {
+		v.Ending.Add(r.proof.Warnings()...)
+	}
 	runs := []*report.Process{r.Diagnosis}
 	titles := []string{"Over time"}
 	if c := r.Comparison; c != nil {

@@ -55,7 +55,7 @@ var fleetColumns = []struct {
 func WritePage(w io.Writer, r Result) error {
 	v := fleetView{
 		Result: r, Ending: r.End.Format(time.DateTime) + " UTC", Headline: r.headline(),
-		Gain:    gainSentence(r.Totals.CoresSaved, r.Totals.MemoryAdded),
+		Gain:    strings.Join(r.totalGain(), " "),
 		Columns: []string{"Cores saved", "Memory added", "Instances"},
 	}
 	for _, column := range fleetColumns {
@@ -67,7 +67,7 @@ func WritePage(w io.Writer, r Result) error {
 	v.Lists.Add(document.Section(unjudgedHeading, unjudgedTable(r.Unjudged))...)
 	var savings []*quantity.Quantity
 	for i := range r.Services {
-		savings = append(savings, r.Services[i].CoresSaved)
+		savings = append(savings, r.Services[i].knownCores())
 	}
 	for i, length := range chart.Lengths(savings) {
 		s := viewService(fmt.Sprintf("s%d", i+1), &r.Services[i])
@@ -87,7 +87,7 @@ func WritePage(w io.Writer, r Result) error {
 func viewService(id string, s *Service) *serviceView {
 	v := &serviceView{Service: s, ID: id, Tone: layout.VerdictTone(s.Verdict)}
 	v.Cells = []html.Cell{
-		html.QuantityCell(quantity.Count, s.CoresSaved), html.QuantityCell(quantity.Bytes, s.MemoryAdded),
+		html.QuantityCell(quantity.Count, s.knownCores()), html.QuantityCell(quantity.Bytes, s.MemoryAdded),
 		{Text: units.Count(int64(s.Instances)), Key: strconv.Itoa(s.Instances)},
 	}
 	if s.Recommendation == nil {

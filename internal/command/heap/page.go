@@ -28,9 +28,13 @@ type view struct {
 func WritePage(w io.Writer, r *Result) error {
 	d := r.opening()
 	v := view{
-		Opening: d, Findings: r.Findings, Notes: r.notesSection(),
+		Opening: d, Notes: r.notesSection(),
 		Tables: slices.Concat(r.holdersSection(page), r.typesSection(page)),
 		Held:   r.heldFlame("held"), Grown: r.GrowthFlame("grown"),
+	}
+	for _, f := range r.otherFindings() {
+		f.Advice = r.fix(f)
+		v.Findings = append(v.Findings, f)
 	}
 	return html.Page{Title: html.TitleOf(d)}.Write(w, pageTemplate, v)
 }
