@@ -190,9 +190,12 @@ func (v *explorerView) cell(p *model.Prediction) cellData {
 	}
 	c := cellData{
 		Setting: p.Setting.String(),
-		Figures: [3][2]string{figure(summary.Cycles, p.Cycles), figure(summary.MarkCPU, p.MarkCPU), figure(summary.PeakRSS, p.PeakRSS)},
-		At:      [2]string{percent(at.X), percent(at.Y)},
-		Box:     [4]string{percent(from.X), percent(from.Y), percent(to.X - from.X), percent(to.Y - from.Y)},
+		Figures: [3][2]string{
+			{layout.CyclesText(p.Cycles.Value), p.Cycles.Range(summary.Cycles)},
+			figure(summary.MarkCPU, p.MarkCPU), figure(summary.PeakRSS, p.PeakRSS),
+		},
+		At:  [2]string{percent(at.X), percent(at.Y)},
+		Box: [4]string{percent(from.X), percent(from.Y), percent(to.X - from.X), percent(to.Y - from.Y)},
 	}
 	if v.limited {
 		c.Setting = strings.Join(p.Setting.Env(), " ")

@@ -25,14 +25,9 @@ type Opening struct {
 type figure struct{ Label, Value, Basis, When string }
 
 func open(p *report.Process) Opening {
-	// A terminal has room for some of the remarks, and counts the rest. The page lists them all.
-	remarks, bare := p.Notes.Remarks(), *p
-	bare.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(n report.Note) bool {
-		return slices.Contains(remarks, n.Text)
-	})
-	verdict := layout.Verdict(&bare)
+	verdict := layout.WholeVerdict(p)
 	o := Opening{Title: verdict[0].(document.Title), Fields: verdict[1:], Figures: keyFigures(p)}
-	o.Remarks = append(slices.DeleteFunc(p.Notes.Caveats(), o.says), remarks...)
+	o.Remarks = slices.DeleteFunc(slices.Concat(p.Notes.Caveats(), p.Notes.Remarks()), o.says)
 	return o
 }
 

@@ -75,9 +75,13 @@ func checkAllocationHotspot(in *input) *Finding {
 	if fromRedis {
 		advice += " Redis replies are among them: gctriage's resp package decodes those straight into your structs."
 	}
+	message := fmt.Sprintf("%s of the bytes allocated come from %s.", units.Percent(share), units.All(lines))
+	if len(hot) == 1 {
+		message = "One line allocates most of the bytes: " + lines[0] + "."
+	}
 	return &Finding{
 		Severity: in.byCost(),
-		Message:  fmt.Sprintf("%s of the bytes allocated come from %s.", units.Percent(share), strings.Join(lines, " and ")),
+		Message:  message,
 		Evidence: in.evidence(summary.Allocated, summary.BytesPerRequest, summary.ProfileMemoryShare).
 			with("hot_share", share, quantity.Estimated, "allocation profile"),
 		Advice: advice,

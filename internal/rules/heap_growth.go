@@ -80,7 +80,7 @@ func checkHeapGrowth(in *input) *Finding {
 		}
 	}
 	if lines != nil {
-		f.Message += " The growth was allocated by " + strings.Join(lines, " and ") + "."
+		f.Message += " The growth was allocated by " + units.All(lines) + "."
 		f.Advice = "The holder is usually a map or cache without eviction, or a goroutine that never ends."
 	} else if in.PID != 0 {
 		f.Advice = "" // it keeps no profile

@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/base/units"
@@ -136,12 +135,12 @@ func describeHolders(in *input) (text string) {
 	}
 	switch {
 	case share >= mostOfHeap:
-		text += " Most was allocated by " + strings.Join(named, " and ") + "."
+		text += " Most was allocated by " + units.All(named) + "."
 	case named == nil:
 	case in.Largest[0].Uncounted: // a listing may have left out larger ones
-		text += " The largest in the listing: " + strings.Join(named, " and ") + "."
+		text += " The largest in the listing: " + units.All(named) + "."
 	default:
-		text += " It is spread over many places. The largest: " + strings.Join(named, " and ") + "."
+		text += " It is spread over many places. The largest: " + units.All(named) + "."
 	}
 	if in.Caller != nil {
 		text += " Counting what it calls, the first place to look is " + describeHolder(*in.Caller) + "."

@@ -41,17 +41,20 @@ func checkSmallHeapChurn(in *input) *Finding {
 		return nil
 	}
 	message := fmt.Sprintf("A live heap of about %v is collected every %s", live, units.Seconds(interval))
+	if in.Growing() { // it has no usual size
+		message = "The heap is collected every " + units.Seconds(interval)
+	}
 	if busy != nil {
 		message += " in the busy period"
 	} else if in.Has(summary.AllocationRate) {
 		message += ", because the program allocates " + in.Text(summary.AllocationRate)
 	}
-	advice := "Give the heap more room with a higher GOGC, or allocate less. " +
+	advice := "Allocate less, or give the heap more room. " +
 		"An allocation profile names the lines."
 	if in.settingRuledOut() {
 		advice = "Allocate less, but do not raise GOGC until the memory problem is solved."
 	} else if len(in.Sites) > 0 {
-		advice = "Give the heap more room with a higher GOGC, or allocate less."
+		advice = "Allocate less, or give the heap more room."
 	}
 	return &Finding{
 		Severity: in.byCost(),

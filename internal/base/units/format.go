@@ -44,9 +44,14 @@ func Plural(n int, noun string) string {
 }
 
 // Either lists at least one choice: "a", "a or b", "a, b or c".
-func Either(choices []string) string {
-	last := len(choices) - 1
-	return strings.TrimPrefix(strings.Join(choices[:last], ", ")+" or "+choices[last], " or ")
+func Either(choices []string) string { return list(choices, " or ") }
+
+// All lists at least one item: "a", "a and b", "a, b and c".
+func All(items []string) string { return list(items, " and ") }
+
+func list(items []string, conjunction string) string {
+	last := len(items) - 1
+	return strings.TrimPrefix(strings.Join(items[:last], ", ")+conjunction+items[last], conjunction)
 }
 
 // Some lists the first few items, and counts the rest: "a, b and 3 more".

@@ -62,6 +62,6 @@ func settingDetails(p *report.Process) document.Document {
 		mark = "perhaps " + mark
 	}
 	figures := fmt.Sprintf("Predicted for the same work: collections %s → %s, mark CPU %s, peak memory %s.",
-		s.Text(summary.Cycles), cyclesText(to.Cycles.Value), mark, memory)
+		s.Text(summary.Cycles), CyclesText(to.Cycles.Value), mark, memory)
 	return document.Section("About the setting", append(document.Bullets{figures}, p.Notes.On(report.OnReserve)...))
 }

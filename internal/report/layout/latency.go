@@ -28,10 +28,10 @@ var gcPartLabels = map[latency.Part]string{
 // shownShare leaves tiny shares out of a table.
 const shownShare = 0.01
 
-// requestSentence gives the requests' figures; it is empty without any.
+// requestSentence gives the requests' figures; it is empty where they are too few for a p99.
 func requestSentence(p *report.Process) string {
 	l := p.Latency
-	if l == nil || l.Requests == nil {
+	if !p.Summary.Has(summary.P99) || l == nil {
 		return ""
 	}
 	return fmt.Sprintf("%s in the trace: p50 %s, p99 %s.", units.Plural(int(l.Requests.Value), "request"),

@@ -62,8 +62,8 @@ func cycleSentences(s *summary.Summary) (lines []string) {
 	return lines
 }
 
-// cyclesText prints a predicted count, which in a short window may be a fraction.
-func cyclesText(cycles float64) string {
+// CyclesText prints a predicted count, which in a short window may be a fraction.
+func CyclesText(cycles float64) string {
 	if cycles >= 0.1 {
 		cycles = math.Round(10*cycles) / 10
 	}

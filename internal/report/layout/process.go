@@ -84,7 +84,7 @@ func WhatIfs(p *report.Process) document.Document {
 		if row.Setting == p.Model.Setting() {
 			name += " (now)"
 		}
-		table.Add(name, cyclesText(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
+		table.Add(name, CyclesText(row.Cycles.Value), summary.MarkCPU.Format(row.MarkCPU.Value),
 			summary.PeakRSS.Format(row.PeakRSS.Value), row.PeakRSS.Range(summary.PeakRSS))
 		for _, warning := range row.Warnings {
 			if !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasSuffix(w, warning) }) {

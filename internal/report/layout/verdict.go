@@ -15,7 +15,17 @@ import (
 // Verdict is the first screen on a process: a title, then the evidence and what to do, as fields.
 func Verdict(p *report.Process) document.Document { return firstScreen(p).document() }
 
+// WholeVerdict is Verdict for a page, which has room for every line, and lists the notes itself.
+func WholeVerdict(p *report.Process) document.Document { return allLines(p).document() }
+
 func firstScreen(p *report.Process) *screen {
+	s := allLines(p)
+	s.fit()
+	s.addNotes(p)
+	return s
+}
+
+func allLines(p *report.Process) *screen {
 	s := &screen{title: document.Title{
 		Subject: p.Name, Status: string(p.Verdict), Tone: VerdictTone(p.Verdict), Sentence: p.Headline,
 	}}
@@ -31,8 +41,6 @@ func firstScreen(p *report.Process) *screen {
 	if f := lead(p); f != nil {
 		s.add("Background", essential, "gctriage explain "+f.Rule)
 	}
-	s.fit()
-	s.addNotes(p)
 	return s
 }
 
@@ -68,7 +76,7 @@ func (s *screen) addEvidence(p *report.Process) (costShown bool) {
 	if costShown = aboutCollector && p.Cost != nil && !p.Clears(rules.CPUCost); costShown {
 		s.add(label, needed, costSentence(p))
 	}
-	if !rules.TailIsShort(p.Summary) && (f == nil || f.ShownBy != rules.Requests) {
+	if !rules.TailIsShort(p.Summary) && (f == nil || f.Problem == rules.Latency && f.ShownBy != rules.Requests) {
 		s.add(label, extra, requestSentence(p))
 	}
 	// Without a finding, what the rules could not decide is the nearest thing to an answer.
