@@ -35,7 +35,7 @@ func open(p *report.Process) Opening {
 func (o Opening) says(text string) bool {
 	return slices.ContainsFunc(o.Fields, func(block document.Block) bool {
 		field, _ := block.(document.Field)
-		return strings.Contains(strings.Join(field.Lines, " "), text)
+		return strings.Contains(" "+strings.Join(field.Lines, " ")+" ", " "+text+" ")
 	})
 }
 

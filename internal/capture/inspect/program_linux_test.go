@@ -93,7 +93,7 @@ func TestDamagedListsEnd(t *testing.T) {
 	}{
 		"sound":           {0, 0, ""},
 		"a loop":          {addrOf(1), 0, "makes no sense"},
-		"a wild pointer":  {8, 0, "memory that is not there"},
+		"a wild pointer":  {8, 0, "memory that is missing"},
 		"an absurd stack": {0, 1 << 40, "makes no sense"},
 	} {
 		planted, p.known = [len(planted)]uint64{addrOf(1)}, nil

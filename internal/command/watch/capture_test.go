@@ -261,7 +261,7 @@ func TestADeathJustBeforeTheWatchEnds(t *testing.T) {
 	p.Finish()
 	p.saves(t, "silent-last")
 	if _, processes := story(t, p.Captures); processes[0].Verdict != report.Unknown ||
-		!strings.Contains(processes[0].Headline, "fell silent") {
+		!strings.Contains(processes[0].Headline, "stopped answering") {
 		t.Errorf("got %s: %s", processes[0].Verdict, processes[0].Headline)
 	}
 }

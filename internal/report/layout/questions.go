@@ -97,6 +97,9 @@ func unchecked(p *report.Process) (lines []string) {
 	var open []question
 	for _, q := range questions {
 		if slices.Contains(p.Unchecked, q.id) && !p.Raises(q.id) {
+			if q.id == rules.GoroutineGrowth && p.Summary.Goroutines != nil {
+				q.hint = "record for longer, or add a later goroutine profile"
+			}
 			open = append(open, q)
 		}
 	}
