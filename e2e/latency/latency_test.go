@@ -216,8 +216,8 @@ func TestCaddyInFrontOfASlowUpstream(t *testing.T) {
 
 func TestUnderACPUQuota(t *testing.T) {
 	gctriage, image := harness.Gctriage(t), harness.Image(t, build(t, ""))
-	for cause, want := range map[string]string{"cpu": "The program spent the quota",
-		"gc": "The collector spent the quota"} {
+	for cause, want := range map[string]string{"cpu": "The program itself used up the quota",
+		"gc": "The collector used up the quota"} {
 		t.Run(cause, func(t *testing.T) {
 			address, admin := harness.FreeAddress(t), harness.FreeAddress(t)
 			id := strings.TrimSpace(string(harness.Output(t, "docker", "run", "--detach", "--network=host",

@@ -213,7 +213,7 @@ var beforeUnit = regexp.MustCompile(`(\d) ((?:\w{0,3}B|s|ms|µs|min|h)(?:/s)?[.,
 const unbroken = "\u2800"
 
 // command matches one of ours in running text, with its flags and their plain values.
-var command = regexp.MustCompile(`\bgctriage [a-z]+(?: (?:--?[\w-]*|[A-Z]{2,}|\d\w*|'[^' ]*'))*`)
+var command = regexp.MustCompile(`\bgctriage [a-z]+(?: (?:--?[\w-]*|[A-Z_]{2,}|\d\w*|'[^' ]*'))*`)
 
 // wrap breaks safe text at spaces, but not within a command that fits a line, so that
 // it can be copied. It cuts a word that is longer than a line.

@@ -63,7 +63,7 @@ func checkAllocationHotspot(in *input) *Finding {
 	}
 	var lines []string
 	advice := "Allocate less there: that helps at any setting. " +
-		"To see why those lines allocate, and fix what is safe: gctriage vet --profile FILE"
+		"To see why those lines allocate, and fix what is safe: gctriage vet --profile FILE_OR_URL"
 	fromRedis := false
 	for _, site := range hot {
 		lines = append(lines, describeSite(site))

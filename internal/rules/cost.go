@@ -112,7 +112,9 @@ func assess(s *summary.Summary, m *model.Model) *Cost {
 	if m != nil {
 		marking = new(m.MarkCPU())
 	}
-	if idle(s) || marking != nil && duration.Above((marking.Value+s.Get(summary.PauseTotal).Or(0))/negligibleCores) {
+	// Under a small quota, a little CPU is much of what there is.
+	negligible := negligibleCores * min(1, s.Get(summary.CPUQuota).Or(1))
+	if idle(s) || marking != nil && duration.Above((marking.Value+s.Get(summary.PauseTotal).Or(0))/negligible) {
 		cost.Negligible, cost.Matters, cost.Unsure, cost.severe = cost.Matters || cost.Unsure, false, false, false
 	}
 	// Idle hours must not average away the minutes in which the service worked.

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -46,12 +47,9 @@ func checkCPUContention(in *input) *Finding {
 	switch {
 	case in.Get(summary.ThrottledShare).AtLeast(muchThrottling):
 		f.Severity, f.Headline = Warning, "The container's CPU limit throttles the process."
-		f.Message = fmt.Sprintf("The container was throttled in %s of its CPU periods", in.Text(summary.ThrottledShare))
-		if in.Has(summary.CPUQuota, summary.Procs) {
-			f.Message += fmt.Sprintf(", with a quota of %s cores and GOMAXPROCS=%s",
-				in.Text(summary.CPUQuota), in.Text(summary.Procs))
-		}
-		f.Advice = cureForThrottling(in)
+		f.Message, f.Advice = describeThrottling(in), cureForThrottling(in)
+		t := slowRequests(in.Summary)
+		f.Told = slices.Contains(in.fired, &otherLatency) && t != nil && t.ofQuota()
 	case in.Get(summary.CPUWaitShare).AtLeast(muchWaiting):
 		f.Severity = Info
 		if in.Get(summary.CPUWaitShare).AtLeast(mostlyWaiting) {
@@ -66,6 +64,15 @@ func checkCPUContention(in *input) *Finding {
 	f.Message += "."
 	f.Advice += " GC times in this report include that waiting, so they are too high."
 	return f
+}
+
+func describeThrottling(in *input) string {
+	text := fmt.Sprintf("The container was throttled in %s of its CPU periods", in.Text(summary.ThrottledShare))
+	if in.Has(summary.CPUQuota, summary.Procs) {
+		text += fmt.Sprintf(", with a quota of %s cores and GOMAXPROCS=%s",
+			in.Text(summary.CPUQuota), in.Text(summary.Procs))
+	}
+	return text
 }
 
 // cureForThrottling offers a lower GOMAXPROCS only where it is above the quota.

@@ -41,7 +41,7 @@ func checkGCLatency(in *input) *Finding {
 	f.Advice = "Make collections rarer, and allocate less in those requests."
 	if t.ofQuota() && t.all.Collecting >= spendsQuota {
 		f.Headline = "The slow requests wait for the CPU quota, which the collector uses up."
-		f.Message += fmt.Sprintf(" The collector used %s of all CPU time.",
+		f.Message += fmt.Sprintf(" The collector used up the quota: it had %s of all running time.",
 			units.Percent(t.all.Collecting))
 		f.Advice = "Make collections rarer, or raise the CPU limit."
 		return f

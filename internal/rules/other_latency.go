@@ -21,7 +21,7 @@ var otherLatency = Rule{
 	Cure: "Change what the finding names: the lock, the call, the work or the CPU limit. No GC setting helps.",
 	Traits: Traits{
 		Problem: Latency, ShownBy: Requests, Leads: true, Setting: OnRequest,
-		WhyNoSetting: "No GC setting makes these requests faster. For one that saves CPU, pass --goal cpu.",
+		WhyNoSetting: "GC settings are not the fix for this. For one that saves CPU, pass --goal cpu.",
 	},
 	needs:     []need{needsRequests},
 	capsCost:  Warning,
@@ -73,16 +73,29 @@ func checkOtherLatency(in *input) *Finding {
 		cause = t.Tail[1].Cause
 	}
 	f.Headline = "The slow requests " + notCollector[cause].headline + ". The collector is not the cause."
-	f.Message += " " + t.split() +
-		" The collector took " + units.Percent(latency.ShareOf(t.Tail, latency.GC)) + " of their time."
+	f.Message += " " + t.split()
 	f.Advice = notCollector[cause].cure
-	if latency.ShareOf(t.Tail, latency.GC) >= collectorAdds {
+	share := latency.ShareOf(t.Tail, latency.GC)
+	if !t.splitNames(latency.GC) && cause != latency.Throttled {
+		f.Message += " The collector took " + units.Percent(share) + " of their time."
+	}
+	if share >= collectorAdds || cause == latency.Throttled && t.all.Collecting >= collectorAdds {
 		f.Headline = "The slow requests " + notCollector[cause].headline + ". The collector is only part of the cause."
 	}
 	switch cause {
 	case latency.Throttled:
-		f.Message += fmt.Sprintf(" The program itself used up the quota: the collector took %s of all CPU time.",
-			units.Percent(t.all.Collecting))
+		f.Evidence.with("gc_running_share", t.all.Collecting, quantity.Measured, "trace")
+		if in.Get(summary.ThrottledShare).AtLeast(muchThrottling) {
+			f.Message += " " + describeThrottling(in) + "."
+		}
+		if t.all.Collecting < collectorAdds {
+			f.Message += " The program itself used up the quota."
+		} else {
+			f.Message += " The program itself used up the quota, with the collector taking a part."
+		}
+		if in.Has(summary.CPUQuota) {
+			f.Advice = cureForThrottling(in)
+		}
 	case latency.Running, latency.Network, latency.Syscall:
 		if t.P99.Below(min(slowAnywaySeconds, unevenTail*t.P50.Value)) {
 			f.Severity = Info

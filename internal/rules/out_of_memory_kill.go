@@ -14,12 +14,14 @@ import (
 )
 
 const (
-	// Within this time a service is still loading, and no leak has had time to matter.
+	// Within this time a service is still loading, and only a fast leak has had time to matter.
 	startUp = time.Minute
 	// A kill of another run that is older than this is no longer the incident.
 	longAgo = 24 * time.Hour
 	// With less than this share of what ran out, the victim was not alone in filling it.
 	mainUser = 0.5
+	// The kernel drops files before it kills, so more of them than this is worth a sentence.
+	notedFiles = 0.05
 )
 
 // recordedKill is a kill that the kernel or a supervisor put on record.
@@ -114,7 +116,7 @@ func killDetails(in *input, e *recording.Exit) (sentences []string) {
 		say("Files in tmpfs and shared memory took %v of that.", *e.Cache)
 	case notAlone(e):
 		say("It held only %s of that, so others took the rest.", units.Percent(float64(*e.RSS)/float64(*full)))
-	case e.FileRSS != nil && *e.RSS > 0:
+	case e.FileRSS != nil && float64(*e.FileRSS) > notedFiles*float64(*e.RSS):
 		say("%s of its RSS was anonymous or shared memory, such as the heap, not files.",
 			units.Percent(1-float64(*e.FileRSS)/float64(*e.RSS)))
 	}
@@ -151,8 +153,8 @@ func cureForKill(in *input, e *recording.Exit) (advice, whyNoSetting string) {
 	case in.heapFillsBudget() && !shared:
 		return cureForMemory(in), ""
 	case e.Lived != nil && *e.Lived <= startUp && !shared && !in.Has(summary.LiveHeap):
-		return "Raise the limit: it died so early that it needs this memory to start. " +
-			"To see what it loads: gctriage analyze -- COMMAND", unexplained
+		return "It died early, so either it needs more memory to start, or it leaks fast. " +
+			"Raise the limit, and see which: gctriage analyze -- COMMAND", unexplained
 	case !in.Has(summary.LiveHeap):
 		return "Find out whether it was a leak, garbage or memory outside Go: the record does not say. " +
 			"When it runs again: " + toSettle, unexplained

@@ -45,7 +45,7 @@ func TestWhatARecordAloneSays(t *testing.T) {
 			"killed api (pid 7) at 2026-03-14 12:00:00 UTC, at an RSS of 990 MiB. Its container", "Set GOMEMLIMIT"},
 		{kill(func(e *exit) { e.Scope, e.HostMemory = recording.HostScope, sized(4096) }), "host ran out of its 4 GiB", "Its container"},
 		{kill(func(e *exit) { e.Limit = new(units.Bytes(500e6)) }), "500 MB (477 MiB)", "memory to start"},
-		{kill(func(e *exit) { e.Lived = new(60 * time.Second) }), "this memory to start", "--pid"},
+		{kill(func(e *exit) { e.Lived = new(60 * time.Second) }), "more memory to start", "--pid"},
 		{kill(func(e *exit) { e.Lived = new(61 * time.Second) }), "--pid", "memory to start"},
 		{kill(func(e *exit) { e.RSS = sized(490) }), "only 49%", "--pid"},
 		{kill(func(e *exit) { e.RSS = sized(510) }), "--pid", "others took"},

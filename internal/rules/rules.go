@@ -79,7 +79,9 @@ type Finding struct {
 	// Span is the stretch of the timeline that shows it, if there is one.
 	Span     *Span  `json:"span,omitempty"`
 	Headline string `json:"-"`
-	Traits   `json:"-"`
+	// Told says that an earlier finding says the same, so that a short report can leave this one out.
+	Told   bool `json:"-"`
+	Traits `json:"-"`
 }
 
 // Evidence is the quantities behind a finding, by name.

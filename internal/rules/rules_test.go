@@ -316,6 +316,16 @@ func TestThrottlingComesBeforeThePausesThatItCauses(t *testing.T) {
 	}
 }
 
+func TestLittleCPUMattersUnderASmallQuota(t *testing.T) {
+	for quota, want := range map[float64]bool{0.2: true, 2: false} {
+		sc := scene{Service: service{Live: fixture.Steady(10), Rate: 10, Price: 5 * ms},
+			keys: keys{summary.UsedCPUShare: 0.1, summary.CPUQuota: quota}}
+		if cost := sc.evaluate(t).Cost; cost.Matters != want {
+			t.Errorf("with a quota of %v: got %+v", quota, cost)
+		}
+	}
+}
+
 func TestWasteComesBeforeSettings(t *testing.T) {
 	r := scene{Service: churning, sites: []float64{0.6}}.evaluate(t)
 	if len(r.Findings) != 2 || r.Findings[0].Rule != "allocation-hotspot" {

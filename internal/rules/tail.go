@@ -121,12 +121,24 @@ func describeRow(row latency.Row) string {
 	return text
 }
 
-// split gives the main cause, and a second that is large too.
-func (t *tail) split() string {
+// mainCauses are the largest, and a second that is large too.
+func (t *tail) mainCauses() []latency.Row {
 	const worthNaming = 0.2
-	parts := []string{units.Percent(t.Tail[0].Share) + " of their time " + describeRow(t.Tail[0])}
 	if len(t.Tail) > 1 && t.Tail[1].Share >= worthNaming {
-		parts = append(parts, units.Percent(t.Tail[1].Share)+" "+describeRow(t.Tail[1]))
+		return t.Tail[:2]
+	}
+	return t.Tail[:1]
+}
+
+func (t *tail) splitNames(cause latency.Cause) bool {
+	return latency.ShareOf(t.mainCauses(), cause) > 0
+}
+
+func (t *tail) split() string {
+	rows := t.mainCauses()
+	parts := []string{units.Percent(rows[0].Share) + " of their time " + describeRow(rows[0])}
+	for _, row := range rows[1:] {
+		parts = append(parts, units.Percent(row.Share)+" "+describeRow(row))
 	}
 	return fmt.Sprintf("The slowest %d spent %s.", t.Slow, strings.Join(parts, ", and "))
 }

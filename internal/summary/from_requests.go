@@ -83,6 +83,7 @@ func (n *noter) onRequests() {
 	n.when(l.Tasks > 0, "Left out %s outside the server's requests.", units.Plural(l.Tasks, "trace task"))
 	const worthPredicting = 0.25
 	why := n.s.whyNoLatencyPrediction()
-	n.when(why != "" && (l.Throttled != nil || latency.ShareOf(l.Tail, latency.GC) >= worthPredicting),
+	spendsQuota := l.Throttled != nil && l.Collecting >= 2*worthPredicting
+	n.when(why != "" && (spendsQuota || latency.ShareOf(l.Tail, latency.GC) >= worthPredicting),
 		"p99 without the collector is not predicted: %s.", why)
 }

@@ -77,3 +77,22 @@ func TestAHugeMessageIsCutOnTheScreenAlone(t *testing.T) {
 		t.Error("the details lack the whole message")
 	}
 }
+
+func TestAKillIsToldWithTheLeakBehindIt(t *testing.T) {
+	rec := fixture.Service{Live: func(seconds float64) float64 { return 30 + max(0, seconds-600)/2 }, Rate: 20, Cycles: 100}.
+		Recording()
+	rec.Exits = []recording.Exit{{Cause: recording.OOMKilled, From: recording.Kernel}}
+	r, err := report.Analyze([]*recording.Recording{rec}, report.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	screen := flat(Verdict(&r.Processes[0]))
+	for text, want := range map[string]bool{
+		"The kernel killed": true, "has risen steadily": true, "When it runs again, gctriage heap PID": true,
+		"Ruled out": false, "[heap-growth]": false, "requests": false,
+	} {
+		if strings.Contains(screen, text) != want {
+			t.Errorf("want %q to be there: %v; got %s", text, want, screen)
+		}
+	}
+}

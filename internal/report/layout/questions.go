@@ -34,7 +34,7 @@ func cheapAnswer(p *report.Process) string {
 	case cost == nil || p.Summary.Get(summary.Cycles).AtMost(0):
 		return "no collection ran"
 	case cost.Negligible:
-		return "it took almost none"
+		return "almost none"
 	}
 	return shareText(p.Cost)
 }
@@ -90,22 +90,29 @@ func ruledOut(p *report.Process) (lines []string) {
 const hinted = 2
 
 // unchecked names the questions that the sources leave open.
-func unchecked(p *report.Process) (lines []string) {
+func unchecked(p *report.Process, costShown bool) (lines []string) {
 	if p.OnlyBenchmarks() {
 		return nil
 	}
 	var open []question
 	for _, q := range questions {
-		if slices.Contains(p.Unchecked, q.id) && !p.Raises(q.id) {
+		vague := q.id == rules.CPUCost && p.Cost != nil && p.Cost.Vague() && !p.Cost.Negligible && !costShown
+		beside := died(p) && (q.id == rules.CPUCost || q.id == rules.LongPauses)
+		if (vague || slices.Contains(p.Unchecked, q.id)) && !p.Raises(q.id) && !beside {
+			if vague {
+				q.hint = "add a CPU profile, taken under load"
+			}
 			if q.id == rules.GoroutineGrowth && p.Summary.Goroutines != nil {
 				q.hint = "record for longer, or add a later goroutine profile"
 			}
 			open = append(open, q)
 		}
 	}
-	if p.Latency == nil {
+	switch {
+	case died(p):
+	case p.Latency == nil:
 		open = append(open, question{name: "slow requests", hint: "there is no execution trace"})
-	} else if p.Latency.Requests == nil && !p.Shows(rules.Requests) {
+	case p.Latency.Requests == nil && !p.Shows(rules.Requests):
 		open = append(open, question{name: "slow requests", hint: "the trace has no requests"})
 	}
 	var names []string

@@ -31,10 +31,12 @@ func allLines(p *report.Process) *screen {
 	}}
 	s.add("Ended", essential, endSentence(p))
 	costShown := s.addEvidence(p)
-	s.add("Ruled out", useful, ruledOut(p)...)
+	if !died(p) { // then nobody asks about its CPU or pauses
+		s.add("Ruled out", useful, ruledOut(p)...)
+	}
 	s.addSteps(p)
 	s.addOthers(p, costShown)
-	s.add("Unchecked", needed, unchecked(p)...)
+	s.add("Unchecked", needed, unchecked(p, costShown)...)
 	if p.Period != nil {
 		s.add("Recorded", extra, p.Period.String())
 	}
@@ -58,6 +60,19 @@ func lead(p *report.Process) *rules.Finding {
 	return f
 }
 
+func died(p *report.Process) bool { return lead(p) != nil && lead(p).Fatal }
+
+// leakBeforeDeath is the finding that explains a kill, or nil.
+func leakBeforeDeath(p *report.Process) *rules.Finding {
+	i := slices.IndexFunc(p.Findings, func(f rules.Finding) bool {
+		return f.Answers == rules.HeapGrowth || f.Answers == rules.GoroutineGrowth
+	})
+	if i < 0 || !died(p) {
+		return nil
+	}
+	return &p.Findings[i]
+}
+
 func otherFindings(p *report.Process) []rules.Finding {
 	if lead(p) != nil {
 		return p.Findings[1:]
@@ -71,6 +86,9 @@ func (s *screen) addEvidence(p *report.Process) (costShown bool) {
 	f := lead(p)
 	if f != nil {
 		s.addProse(label, f.Message)
+	}
+	if leak := leakBeforeDeath(p); leak != nil {
+		s.addProse(label, leak.Message)
 	}
 	aboutCollector := f == nil || f.Problem == rules.CPU || f.Setting == rules.Helps
 	if costShown = aboutCollector && p.Cost != nil && !p.Clears(rules.CPUCost); costShown {
@@ -98,12 +116,13 @@ const toldOthers = 2
 func (s *screen) addOthers(p *report.Process, costShown bool) {
 	const label = "Also"
 	outage := lead(p) != nil && lead(p).Problem == rules.Outage
+	leak := leakBeforeDeath(p)
 	var later []string
 	told := 0
 	for _, f := range otherFindings(p) {
 		canWait := outage && f.Problem != rules.Outage || told >= toldOthers
 		switch {
-		case f.Severity == rules.Info:
+		case f.Severity == rules.Info, f.Told, leak != nil && f.Rule == leak.Rule:
 		case canWait && f.Severity != rules.Critical:
 			later = append(later, f.Rule)
 		default:
@@ -127,6 +146,9 @@ func (s *screen) addSteps(p *report.Process) {
 		s.addCode("Next", next.Code)
 		s.addProse("Next", strings.Join(next.Lines, " "))
 	}
+	if leak := leakBeforeDeath(p); leak != nil {
+		s.addProse("Next", leak.Advice)
+	}
 	caveats := p.Notes.On(report.OnAdvice)
 	if p.Recommendation == nil {
 		s.add("Setting", needed, caveats...)
@@ -146,7 +168,7 @@ const shownNotes = 2
 func (s *screen) addNotes(p *report.Process) {
 	const label = "Notes"
 	notes := p.Notes.On(report.OnInput)
-	if p.Recommendation != nil {
+	if p.Recommendation != nil && !p.Summary.Has(summary.GOGC) {
 		notes = append(notes, p.Notes.On(report.OnPrediction)...)
 	}
 	kept := s.lines
