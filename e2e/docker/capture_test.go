@@ -50,9 +50,10 @@ func TestTheBlackBoxNamesTheLeak(t *testing.T) {
 			analyze.wantExit("0")
 			report, _ := analyze.logs()
 			t.Log(report)
-			_, cause, _ := strings.Cut(report, "\nCause ")
-			cause, _, _ = strings.Cut(cause, "\nFix ")
-			if line := lineOf(t, test.line); !strings.Contains(cause, test.rule) || !strings.Contains(cause, line) ||
+			_, cause, _ := strings.Cut(report, "\nEvidence ")
+			cause, _, _ = strings.Cut(cause, "\nNext ")
+			if line := lineOf(t, test.line); !strings.Contains(report, "explain "+test.rule) ||
+				!strings.Contains(cause, line) ||
 				!strings.Contains(report, "CRITICAL") || strings.Contains(report, "\nTry ") {
 				t.Errorf("want %s at %s as the cause, and no setting", test.rule, line)
 			}

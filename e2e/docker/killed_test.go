@@ -20,7 +20,7 @@ func TestAKilledCommand(t *testing.T) {
 		setting bool
 	}{
 		"by garbage":  {[]string{"-live=130", "-rest=0"}, "Set GOMEMLIMIT", true},
-		"by a leak":   {[]string{"-leak", "-rest=20ms"}, "heap-growth", false},
+		"by a leak":   {[]string{"-leak", "-rest=20ms"}, "has risen steadily", false},
 		"by mappings": {[]string{"-mmap=400", "-rest=0"}, "mapped memory", false},
 	} {
 		t.Run(name, func(t *testing.T) {

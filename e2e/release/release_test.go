@@ -47,9 +47,9 @@ func fromClone(dir string) []string {
 func doesTheMainJob(t *testing.T, gctriage string) {
 	t.Helper()
 	goroot := strings.TrimSpace(run(t, "", nil, "go", "env", "GOROOT"))
-	out := run(t, t.TempDir(), nil, gctriage, "analyze", "--memory", "256MiB", "--",
+	out := run(t, t.TempDir(), nil, gctriage, "analyze", "--details", "--memory", "256MiB", "--",
 		filepath.Join(goroot, "bin", "gofmt"), "-l", filepath.Join(goroot, "src", "net"))
-	if !strings.Contains(out, "collections in") || !strings.Contains(out, "What if") {
+	if !strings.Contains(out, "Peak RSS") || !strings.Contains(out, "What if") {
 		t.Errorf("no report in:\n%s", out)
 	}
 }

@@ -12,17 +12,18 @@ import (
 func (a *app) analyzeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "analyze {SOURCE... | --pid N | -- COMMAND...}",
-		Short: "Say whether the collector is the problem, why, and what to set",
-		Long: `Analyze gives a verdict, its causes and a setting to try.
+		Short: "Say whether memory or the collector is the problem, and what to do",
+		Long: `Analyze gives a verdict, its evidence and what to do next, on one screen.
+--details prints the rest.
 
-A source is a GODEBUG=gctrace=1 log, a profile, an execution trace, a scrape of
-/metrics or /debug/vars, a saved bundle, - for standard input, or the URL of a
-running service; or a folder, zip or tar of such files.
-Its content decides its format. With -- COMMAND, gctriage runs
-the program with the GC log on; for a server, Ctrl-C ends it and reports.
+A source is the URL of a running service, a GODEBUG=gctrace=1 log, a record of a
+kill, a profile, a goroutine dump, an execution trace, a scrape of /metrics or
+/debug/vars, a saved bundle, or - for standard input; or a folder, zip or tar of
+such files. Its content decides its format.
 
---pid reads a running process from /proc and from its memory, alone or beside
-its URL or log.`,
+With -- COMMAND, gctriage runs the program with the GC log on; for a server,
+Ctrl-C ends it and reports. --pid reads a running process from /proc and from
+its memory, alone or together with its URL or log.`,
 		Example: `  gctriage analyze --memory 512MiB app.log
   kubectl logs deploy/api | gctriage analyze --memory 2Gi -
   gctriage analyze --memory 256MiB -- go run ./cmd/import

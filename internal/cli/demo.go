@@ -22,7 +22,7 @@ func (a *app) demoCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "demo [NAME]",
-		Short: "Run a service with a known problem, find the cause and prove the fix",
+		Short: "Run a service with a known problem, find the cause, prove the fix",
 		Long: `Demo runs a small faulty service as a real process under load, diagnoses it as
 analyze would, applies the fix and compares. It needs no input, and uses only
 loopback. With no name it runs the leak demo. The objects and spikes demos take

@@ -54,11 +54,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gctriage",
-		Short: "Find out whether Go's garbage collector is the problem, and fix it",
+		Short: "Find out whether a Go program's memory or garbage collector is the problem",
 		Example: `  gctriage demo
   gctriage analyze --memory 512MiB app.log
   gctriage analyze -- ./server
-  gctriage analyze http://127.0.0.1:6060`,
+  gctriage analyze http://127.0.0.1:6060
+  gctriage compare --goal memory before.zip after.zip`,
 		Version:       fmt.Sprintf("%s (%s)", buildVersion(), runtime.Version()),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -30,7 +30,7 @@ type vetFlags struct {
 func (a *app) vetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "vet [PACKAGES]",
-		Short: "Find unnecessary allocations in source, rank them by a profile, and fix them",
+		Short: "Find unnecessary allocations in source, rank them, and fix them",
 		Long: `Vet finds allocations that a program does not need, in ./... unless you give
 other packages. It needs the go command. Findings do not change its exit status.
 
