@@ -185,15 +185,17 @@ const largestParts = 3
 // memorySentence names the largest parts of the process's memory. It is empty where only the heap is known.
 func memorySentence(m summary.Memory) string {
 	w := DescribeMemory(m)
-	if w == nil || m.Total.Of != summary.WholeRSS && m.Total.Of != summary.WholeGo {
+	if w == nil || len(w.Rows) == 0 || m.Total.Of != summary.WholeRSS && m.Total.Of != summary.WholeGo {
 		return ""
 	}
-	rows := slices.SortedStableFunc(slices.Values(w.Rows), func(a, b MemoryRow) int { return cmp.Compare(b.Share, a.Share) })
+	rows := slices.SortedStableFunc(slices.Values(w.Rows), func(a, b MemoryRow) int {
+		return cmp.Compare(b.Share, a.Share)
+	})
 	var parts []string
 	for _, row := range rows[:min(largestParts, len(rows))] {
-		if row.Share >= notedShare {
-			parts = append(parts, strings.ToLower(row.Label[:1])+row.Label[1:]+" "+row.Size)
+		if row.Share >= notedShare || parts == nil {
+			parts = append(parts, units.Percent(row.Share)+" "+strings.ToLower(row.Label[:1])+row.Label[1:])
 		}
 	}
-	return fmt.Sprintf("%s was %s %s: %s.", w.Total.Label, w.Total.Size, w.Moment, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s was %s %s: about %s.", w.Total.Label, w.Total.Size, w.Moment, units.All(parts))
 }
