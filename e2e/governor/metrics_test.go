@@ -122,7 +122,7 @@ func TestAnalyzeNeedsOnlyTheHandler(t *testing.T) {
 				t.Errorf("%s: %s is %+v, want %v to %v", url, key, got, want[0], want[1])
 			}
 		}
-		if !strings.Contains(string(text), "The governor steers this process") {
+		if !strings.Contains(string(text), "The governor controls this process") {
 			t.Errorf("%s: the report does not know of the governor:\n%s", url, text)
 		}
 	}

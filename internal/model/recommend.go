@@ -200,7 +200,7 @@ func (m *Model) whyNone(goal Goal, now Prediction, r reserve, someFit bool) stri
 			needs += ", with a quarter kept for memory outside Go, which was not measured"
 		}
 		return fmt.Sprintf("A budget of %v leaves too little room for a better setting, beside %s. "+
-			"Give it %v or more, or keep less in memory.", units.Bytes(budget), needs, ample)
+			"Give the container %v or more, or keep less in memory.", units.Bytes(budget), needs, ample)
 	case goal == GoalMemory:
 		return "A lower GOGC would save too little memory for the CPU that it costs."
 	case !given && worthwhile(goal, now, higher):

@@ -24,7 +24,7 @@ func (p *Process) predict(whatIfs []WhatIf) {
 		}
 		return
 	}
-	if len(whatIfs) == 0 {
+	if p.WhatIfAsked = len(whatIfs) > 0; !p.WhatIfAsked {
 		p.Predictions = p.Model.Ladder()
 	}
 	for _, whatIf := range whatIfs {
@@ -72,6 +72,8 @@ func (p *Process) recommend(asked model.Goal) {
 	switch {
 	case against != nil || wary != nil && !urgent:
 		p.Notes.Add(OnAdvice, "%s", cmp.Or(against, wary).WhyNoSetting)
+	case beside != nil && !urgent && costly:
+		p.Notes.Add(OnAdvice, "%s For one that saves CPU, pass --goal cpu.", beside.WhyNoSetting)
 	case beside != nil && !urgent:
 		p.Notes.Add(OnAdvice, "%s", beside.WhyNoSetting)
 	case asked == model.GoalLatency && rules.TailIsShort(s) && !urgent:
@@ -81,10 +83,13 @@ func (p *Process) recommend(asked model.Goal) {
 	case s.Get(summary.Cycles).AtMost(0) && s.Ended.ByKill():
 		// There is nothing to model, and the finding says what to do.
 	case !costly && !helps && !urgent && goal != model.GoalMemory:
+		if asked == model.GoalCPU && p.Verdict != Healthy {
+			p.Notes.Add(OnAdvice, "No setting is advised, since nothing shows that GC takes much CPU.")
+		}
 	case p.Model == nil:
 		p.Notes.Add(OnAdvice, "A setting needs "+needsModel)
 	case s.Governed:
-		p.Notes.Add(OnAdvice, "The governor steers this process, so change its configuration, not GOGC.")
+		p.Notes.Add(OnAdvice, "The governor controls this process, so change its configuration, not GOGC.")
 	case thin && !urgent:
 		p.Notes.Add(OnAdvice, "There are too few collections to choose a setting.")
 	default:

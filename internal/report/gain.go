@@ -13,9 +13,9 @@ type Gain struct {
 	// CPUCores is given instead. Both are nil where GC's cost is only a wide range.
 	CPUShare *quantity.Quantity `json:"cpu_share"`
 	CPUCores *quantity.Quantity `json:"cpu_cores"`
-	// Collections divides by their present number.
-	Collections quantity.Quantity `json:"collections_share"`
-	Memory      quantity.Quantity `json:"peak_rss_bytes"`
+	// Collections divides by their present number, and is nil where none ran.
+	Collections *quantity.Quantity `json:"collections_share"`
+	Memory      quantity.Quantity  `json:"peak_rss_bytes"`
 }
 
 // gainOf scales the cost that the report shows, so that a saving is never more than that.
@@ -25,12 +25,15 @@ func (p *Process) gainOf(goal model.Goal, to model.Prediction) *Gain {
 		q.Value, q.Low, q.High = q.Value-from, q.Low-from, q.High-from
 		return q
 	}
-	g := &Gain{
-		Goal:        goal,
-		Collections: change(to.Cycles.Times(1/now.Cycles.Value), 1),
-		Memory:      change(to.PeakRSS, s.Get(summary.PeakRSS).Or(now.PeakRSS.Value)),
+	peak := now.PeakRSS.Value
+	if rss := s.Get(summary.PeakRSS); rss.Is(quantity.Measured) {
+		peak = rss.Value
 	}
-	if g.Collections.Value >= 0 { // a rescue, whatever was asked for
+	g := &Gain{Goal: goal, Memory: change(to.PeakRSS, peak)}
+	if now.Cycles.Value > 0 {
+		g.Collections = new(change(to.Cycles.Times(1/now.Cycles.Value), 1))
+	}
+	if !g.Collections.Below(0) { // a rescue, whatever was asked for
 		g.Goal = model.GoalMemory
 	}
 	if p.Cost == nil || p.Cost.Vague() || p.Cost.Guessed || now.MarkCPU.Value == 0 {

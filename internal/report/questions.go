@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/rules"
 	"github.com/gctriage/gctriage/internal/summary"
 )
@@ -35,7 +36,8 @@ func (p *Process) Clears(q rules.Question) bool {
 	case rules.GoroutineGrowth:
 		return !inDanger && !s.GoroutineTrend.InDoubt()
 	case rules.RoomInBudget:
-		return !inDanger && !found(rules.Outage) && !found(rules.Memory) && !s.HeapTrend.InDoubt()
+		return !inDanger && !found(rules.Outage) && !found(rules.Memory) && !s.HeapTrend.InDoubt() &&
+			s.Get(summary.PeakRSS).Is(quantity.Measured)
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"testing"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/fixture"
 	"github.com/gctriage/gctriage/internal/recording"
@@ -24,8 +25,13 @@ func TestMemoryIsNotRuledOutForALeakOrAKill(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		p := &r.Processes[0]
+		if p.Clears(rules.RoomInBudget) {
+			t.Errorf("%s: the budget is cleared without RSS", name)
+		}
+		p.Summary = p.Summary.With(summary.PeakRSS, quantity.Exact(float64(units.GiB), "test"))
 		for _, q := range []rules.Question{rules.HeapGrowth, rules.RoomInBudget} {
-			if p := &r.Processes[0]; p.Clears(q) != c.want {
+			if p.Clears(q) != c.want {
 				t.Errorf("%s: Clears(%s) = %v, beside %q", name, q, !c.want, p.Headline)
 			}
 		}

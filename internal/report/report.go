@@ -62,6 +62,8 @@ type Process struct {
 	OtherPauses    []summary.OtherPause   `json:"other_pauses"`
 	Notes          Notes                  `json:"notes"`
 
+	// WhatIfAsked says that the user chose the predictions, and so waits for them.
+	WhatIfAsked bool `json:"-"`
 	// Model is nil where the sources allow no prediction.
 	Model *model.Model `json:"-"`
 }

@@ -75,13 +75,14 @@ func checkAllocationHotspot(in *input) *Finding {
 	if fromRedis {
 		advice += " Redis replies are among them: gctriage's resp package decodes those straight into your structs."
 	}
+	headline := ""
 	message := fmt.Sprintf("%s of the bytes allocated come from %s.", units.Percent(share), units.All(lines))
 	if len(hot) == 1 {
-		message = "One line allocates most of the bytes: " + lines[0] + "."
+		headline, message = "One line makes most of the garbage.", "The most bytes are allocated at "+lines[0]+"."
 	}
 	return &Finding{
-		Severity: in.byCost(),
-		Message:  message,
+		Severity: in.byCost(), Headline: headline,
+		Message: message,
 		Evidence: in.evidence(summary.Allocated, summary.BytesPerRequest, summary.ProfileMemoryShare).
 			with("hot_share", share, quantity.Estimated, "allocation profile"),
 		Advice: advice,

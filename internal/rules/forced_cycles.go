@@ -49,13 +49,15 @@ func checkForcedCycles(in *input) *Finding {
 	}
 	advice := "Find the calls to runtime.GC or debug.FreeOSMemory, or the agent that fetches heap?gc=1, " +
 		"and remove them. GOGC does not affect them."
+	headline := ""
 	if in.Setting().Unbounded() {
+		headline = "The collector is off, and runs only when the program forces it."
 		advice = "With GOGC=off and no limit, these are the only collections, and without them the heap would grow " +
 			"until the process is killed. " +
 			"Turn GOGC on or set GOMEMLIMIT before you remove the calls to runtime.GC."
 	}
 	return &Finding{
-		Severity: in.byCost(),
+		Severity: in.byCost(), Headline: headline,
 		Message: fmt.Sprintf("%s of %s cycles were forced, and they were %s of the collector's work.",
 			in.Text(summary.ForcedCycles), in.Text(summary.Cycles), units.Percent(share)),
 		Evidence: in.evidence(summary.ForcedCycles, summary.Cycles).

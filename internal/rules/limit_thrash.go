@@ -93,7 +93,10 @@ func checkLimitThrash(in *input) *Finding {
 	} else if f.Message = thrashInTotals(in); f.Message == "" {
 		return nil
 	}
-	if in.model != nil {
+	if limit := in.Get(summary.MemoryLimit); in.model != nil && limit.Is(quantity.Estimated) {
+		// A log shows only the heap's part of the limit, so the real one may be higher.
+		f.Advice += fmt.Sprintf(", by %v or more for this live heap", ampleLimit(in)-units.Bytes(limit.Value))
+	} else if in.model != nil {
 		f.Advice += fmt.Sprintf(", to %v or more for this live heap", ampleLimit(in))
 	}
 	f.Advice += ". If the heap grew to this size, look for a leak."

@@ -21,9 +21,10 @@ var oomRisk = Rule{
 	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less memory outside Go and the largest burst. " +
 		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory. " +
 		"Nor does one where a large block does not fit on top of it: reuse the block, or collect before allocating it.",
-	Traits: Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent, Answers: RoomInBudget},
-	needs:  []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
-	check:  checkOOMRisk,
+	Traits:    Traits{Problem: Outage, ShownBy: Heap, Setting: Urgent, Answers: RoomInBudget},
+	needs:     []need{anyOf(summary.MemoryBudget), anyOf(summary.PeakRSS, summary.HeapGoal, summary.HeapPeak)},
+	check:     checkOOMRisk,
+	otherwise: noteCollectorOff,
 }
 
 const (
@@ -39,6 +40,18 @@ const (
 
 const cureForBurst = "Reuse one block, or drop the old one and call runtime.GC before allocating the next, " +
 	"or raise the container's limit."
+
+// noteCollectorOff is for a process that looks cheap only because nothing is collected yet.
+func noteCollectorOff(in *input) string {
+	switch {
+	case in.Setting().GOGC != gc.Off || in.Has(summary.MemoryBudget) || in.Get(summary.Cycles).Above(0):
+		return ""
+	case in.Setting().Limit == gc.NoLimit:
+		return "GOGC is off, so the heap grows until the process ends, unless GOMEMLIMIT is set."
+	}
+	return "GOGC is off, so the heap grows until it reaches the GOMEMLIMIT of " + in.Text(summary.MemoryLimit) +
+		". Pass --memory to check that this fits."
+}
 
 func checkOOMRisk(in *input) *Finding {
 	budget := in.Get(summary.MemoryBudget).Value

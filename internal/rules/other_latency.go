@@ -21,7 +21,7 @@ var otherLatency = Rule{
 	Cure: "Change what the finding names: the lock, the call, the work or the CPU limit. No GC setting helps.",
 	Traits: Traits{
 		Problem: Latency, ShownBy: Requests, Leads: true, Setting: OnRequest,
-		WhyNoSetting: "GC settings are not the fix for this. For one that saves CPU, pass --goal cpu.",
+		WhyNoSetting: "GC settings are not the fix for this.",
 	},
 	needs:     []need{needsRequests},
 	capsCost:  Warning,
@@ -92,6 +92,9 @@ func checkOtherLatency(in *input) *Finding {
 			f.Message += " The program itself used up the quota."
 		} else {
 			f.Message += " The program itself used up the quota, with the collector taking a part."
+			if in.costly() {
+				f.Setting = Helps // less GC leaves more of the quota
+			}
 		}
 		if in.Has(summary.CPUQuota) {
 			f.Advice = cureForThrottling(in)

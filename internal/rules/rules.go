@@ -43,7 +43,7 @@ type Rule struct {
 	// much: no later one is rated above this by the cost.
 	capsCost Severity
 	// check returns nil where the rule does not fire. It may give a Headline of its own
-	// and, of the Traits, WhyNoSetting, which rules a setting out for that case alone.
+	// and, for that case alone, either WhyNoSetting, which rules a setting out, or the Setting Helps.
 	check func(in *input) *Finding
 	// otherwise, if set, may give a note where the rule did not fire or was skipped.
 	otherwise func(in *input) string
@@ -133,10 +133,12 @@ func Evaluate(s *summary.Summary, m *model.Model) Result {
 			finding = rule.check(in)
 		}
 		if finding != nil {
-			why := finding.WhyNoSetting
+			why, helps := finding.WhyNoSetting, finding.Setting == Helps
 			finding.Rule, finding.Headline, finding.Traits = rule.ID, cmp.Or(finding.Headline, rule.Headline), rule.Traits
 			if why != "" {
 				finding.Setting, finding.WhyNoSetting = RuledOut, why
+			} else if helps {
+				finding.Setting = Helps
 			}
 			result.Findings, in.fired = append(result.Findings, *finding), append(in.fired, rule)
 		} else if rule.otherwise != nil {

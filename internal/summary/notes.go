@@ -262,10 +262,10 @@ func (n *noter) onGoals() {
 	}
 	n.when(fit.varies,
 		"The heap goals follow no single setting: it changed while the process ran. The report shows the last one.")
-	n.when(fit.eitherWay && n.came(GOGC, goals), "The heap goals fit GOGC=%s, and also a higher one under a memory limit. "+
+	n.when(fit.eitherWay && n.came(GOGC, goals), "GOGC seems to be %s, but may be higher under a memory limit. "+
 		"Pass --gogc and --memlimit.", n.s.Text(GOGC))
 	if given := stated.offer(n.chooser, GOGC); given != nil && given.Value != fit.gogc.Value {
-		n.add("The heap goals fit GOGC=%s, not the %s that %s gives. Predictions start from %[2]s.",
+		n.add("GOGC seems to be %s, not the %s that %s gives. Predictions start from %[2]s.",
 			GOGC.Format(fit.gogc.Value), n.s.Text(GOGC), given.From)
 	}
 	n.when(n.overridden(), "The program seems to set GOGC or the memory limit itself. "+

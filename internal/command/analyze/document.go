@@ -9,6 +9,7 @@ import (
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/report"
 	"github.com/gctriage/gctriage/internal/report/layout"
+	"github.com/gctriage/gctriage/internal/rules"
 )
 
 const (
@@ -50,7 +51,7 @@ func overview(processes []report.Process) document.Table {
 	table := document.Table{Header: []string{"Process", "Verdict", "Main finding"}, Align: "lll"}
 	for _, p := range processes {
 		finding := ""
-		if len(p.Findings) > 0 {
+		if len(p.Findings) > 0 && p.Findings[0].Severity != rules.Info {
 			finding = p.Findings[0].Rule
 		}
 		// Paths and restarts differ at the end.

@@ -50,6 +50,8 @@ type Comparison struct {
 	method []string
 	// workUnknown says that nothing shows whether the sides did the same work.
 	workUnknown bool
+	// perRequest says that totals are compared for each request.
+	perRequest bool
 }
 
 // A Row compares one summary key, or one figure of a benchmark. With several runs, a
@@ -141,6 +143,7 @@ func (c *Comparison) addProcesses(j *judge) {
 	}
 	c.Sites, c.method = changedSites(j.before, j.after, j.perRequest), j.notes()
 	c.Notes, c.workUnknown = append(c.Notes, c.method...), !j.perRequest && !j.sameWork
+	c.perRequest = j.perRequest
 	if j.fewCycles() {
 		c.Notes = append(c.Notes, fmt.Sprintf("There were only %s and %s collections, so the verdict leaves out "+
 			"the rows about the collector. Without --goal, --fail-on-regression still counts them.",

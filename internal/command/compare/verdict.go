@@ -18,6 +18,9 @@ func (c *Comparison) conclude() {
 	case d == nil && c.Verdict == Worse && c.Before.died():
 		c.Verdict, c.Next = Inconclusive, "Compare with a run that did all its work."
 		sentences = []string{"Only the after side ran to its end, so it may have done more work."}
+	case d == nil && c.loadDoubt() != "":
+		sentences = append(sentences, c.loadDoubt())
+		c.Verdict, c.Next = Inconclusive, sameLoad
 	case d == nil:
 	case d.died() && d.New:
 		c.Verdict, sentences, c.Next = Worse, []string{d.Message}, seeWhy
@@ -32,7 +35,10 @@ func (c *Comparison) conclude() {
 	c.Headline = strings.Join(sentences, " ")
 }
 
-const seeWhy = "Run gctriage analyze on the after side, to see why and what to change."
+const (
+	seeWhy   = "Run gctriage analyze on the after side, to see why and what to change."
+	sameLoad = "Put the same load on both sides, or pass --requests with the work that each did."
+)
 
 // danger is the worst of those that bar a success, or nil.
 func (c *Comparison) danger() *Danger {
@@ -93,7 +99,7 @@ func (c *Comparison) nextStep() string {
 	case slices.ContainsFunc(c.judged(), func(r Row) bool { return r.byChance }):
 		return "Record both sides for longer, over ten collections or more."
 	case c.workUnknown:
-		return "Put the same load on both sides, or pass --requests with the work that each did."
+		return sameLoad
 	case runs < enoughRuns:
 		return "Record five runs a side, and give them as patterns, such as 'old-*.zip' 'new-*.zip'."
 	}

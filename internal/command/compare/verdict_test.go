@@ -5,10 +5,13 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/gctriage/gctriage/internal/base/quantity"
 	"github.com/gctriage/gctriage/internal/base/units"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/fixture"
+	timed "github.com/gctriage/gctriage/internal/latency"
 	"github.com/gctriage/gctriage/internal/model"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
@@ -161,6 +164,20 @@ func TestGoals(t *testing.T) {
 		c.want.check(t, name, got)
 		if got.Verdict == Inconclusive && got.Next == "" {
 			t.Errorf("%s: no next step", name)
+		}
+	}
+}
+
+func TestLessLoadIsNoGain(t *testing.T) {
+	under := func(f figures, requests float64) Side {
+		s := side(f.without(summary.Requests).with(summary.Allocated, 100*mib))
+		s.Runs[0].Latency = &timed.Latency{Length: 5 * time.Second, Requests: new(quantity.Exact(requests, "trace"))}
+		return s
+	}
+	for requests, want := range map[float64]Result{1300: Inconclusive, 2400: Better, 5000: Better} {
+		c := judged(t, model.GoalCPU, under(untuned, 2500), under(tuned, requests))
+		if c.Verdict != want || strings.Contains(c.Headline, "from 500 to 260 requests a second") != (want != Better) {
+			t.Errorf("with %v requests: got %s, %q", requests, c.Verdict, c.Headline)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gctriage/gctriage/internal/base/clock"
+	"github.com/gctriage/gctriage/internal/base/gc"
 	"github.com/gctriage/gctriage/internal/document"
 	"github.com/gctriage/gctriage/internal/recording"
 	"github.com/gctriage/gctriage/internal/report"
@@ -52,9 +53,9 @@ func nextStep(p *report.Process) document.Field {
 		return benchmarkStep(p)
 	case s.Ended == summary.Crashed:
 		return step("", "Fix the crash. GC settings have no part in it.")
-	case p.Recommendation != nil:
+	case p.Recommendation != nil && p.Verdict != report.Unknown:
 		return step("")
-	case p.Verdict == report.Healthy && len(p.Notes.On(report.OnAdvice)) == 0:
+	case p.Verdict == report.Healthy && len(p.Notes.On(report.OnAdvice)) == 0 && s.Setting().GOGC != gc.Off:
 		return step("", "Leave the GC settings as they are.")
 	case p.Verdict == report.Healthy:
 		return step("")

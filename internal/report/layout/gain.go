@@ -10,24 +10,31 @@ import (
 	"github.com/gctriage/gctriage/internal/summary"
 )
 
+// fewestCores is the least CPU that is worth a figure.
+const fewestCores = 0.01
+
 // gainSentences say what the recommended setting is worth, and what it costs.
 func gainSentences(p *report.Process) []string {
 	g, peak := p.Gain, p.Recommendation.PeakRSS
 	memory := units.Bytes(math.Abs(g.Memory.Value))
-	fewer := units.Percent(math.Abs(g.Collections.Value))
+	count := units.Percent(math.Abs(g.Collections.Or(0)))
 	peakText := fmt.Sprintf("Peak memory would be about %v, and at most %v.",
 		units.Bytes(peak.Value), units.Bytes(peak.High))
 	cpu := ""
 	switch {
 	case g.CPUShare != nil:
 		cpu = "about " + units.Percent(math.Abs(g.CPUShare.Value)) + " of this process's CPU"
+	case g.CPUCores != nil && math.Abs(g.CPUCores.Value) < fewestCores:
+		cpu = fmt.Sprintf("under %v of a CPU core", fewestCores)
 	case g.CPUCores != nil:
-		cpu = fmt.Sprintf("about %.2g CPU cores", math.Abs(g.CPUCores.Value))
+		cpu = fmt.Sprintf("about %s CPU cores", units.Number(math.Round(100*math.Abs(g.CPUCores.Value))/100))
 	}
-	if g.Collections.Value >= 0 { // more collections, for less memory
-		price := "for " + fewer + " more collections"
+	if !g.Collections.Below(0) { // more collections, for less memory
+		price := "for more collections"
 		if cpu != "" {
 			price = "for " + cpu
+		} else if g.Collections != nil {
+			price = "for " + count + " more collections"
 		}
 		if g.Memory.Value >= 0 {
 			return []string{"Predicted to stop memory from growing further, " + price + ".", peakText}
@@ -40,7 +47,7 @@ func gainSentences(p *report.Process) []string {
 	}
 	if cpu == "" || g.CPUShare.AtLeast(0) || g.CPUCores.AtLeast(0) {
 		return []string{
-			fmt.Sprintf("Predicted to run %s fewer collections, %s.", fewer, price),
+			fmt.Sprintf("Predicted to run %s fewer collections, %s.", count, price),
 			"The CPU saving is not known yet: gctriage tune measures it.", peakText,
 		}
 	}

@@ -45,7 +45,7 @@ var momentWords = map[summary.Moment]string{
 	summary.AtLastReading:    "at the last reading",
 	summary.AtPeakOfRun:      "at the peak of the run",
 	summary.AtLastCycle:      "at the last collection",
-	summary.AtEndOfLog:       "at the scavenger's last line",
+	summary.AtEndOfLog:       "at the end of the log",
 }
 
 // MemoryWords is the table of where memory goes, in words.

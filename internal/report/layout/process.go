@@ -20,7 +20,11 @@ const shownSites, sparkWidth = 5, 40
 
 // Process is the whole report on a process: a first screen, then the details.
 func Process(p *report.Process) document.Document {
-	s := firstScreen(p)
+	var asked, ladder document.Document
+	if ladder = WhatIfs(p); p.WhatIfAsked {
+		asked, ladder = ladder, nil
+	}
+	s := firstScreen(p, asked)
 	d, tables := s.document(), tables(p)
 	// Without a finding, a profile's own table is the answer.
 	if p.Thin() && lead(p) == nil && len(tables) > 0 && slices.Concat(d, tables[0]).Height() <= fullScreen {
@@ -29,7 +33,7 @@ func Process(p *report.Process) document.Document {
 	d.Add(document.Details(slices.Concat(
 		document.Section("More on the verdict", fields(s.rest)...),
 		document.Section("Notes", document.Bullets(slices.DeleteFunc(p.Notes.Remarks(), s.says))),
-		OtherFindings(p), settingDetails(p), slices.Concat(tables...), WhatIfs(p), sparklines(p.Summary.Timeline),
+		OtherFindings(p), settingDetails(p), slices.Concat(tables...), ladder, sparklines(p.Summary.Timeline),
 		Measurements(p.Summary), document.Section("Unknown, and how to get it", document.Bullets(UnknownSentences(p))),
 	)))
 	return d

@@ -34,7 +34,7 @@ func cheapAnswer(p *report.Process) string {
 	case cost == nil || p.Summary.Get(summary.Cycles).AtMost(0):
 		return "no collection ran"
 	case cost.Negligible:
-		return "almost none"
+		return "too little to matter, since the process uses little CPU"
 	}
 	return shareText(p.Cost)
 }
@@ -65,9 +65,6 @@ func goroutineAnswer(p *report.Process) string {
 
 func budgetAnswer(p *report.Process) string {
 	s := p.Summary
-	if !s.Get(summary.PeakRSS).Is(quantity.Measured) {
-		return "Go's heap fits in " + s.Text(summary.MemoryBudget) + "; RSS was not measured"
-	}
 	return "RSS reached " + s.Text(summary.PeakRSS) + " of " + s.Text(summary.MemoryBudget)
 }
 
@@ -96,15 +93,7 @@ func unchecked(p *report.Process, costShown bool) (lines []string) {
 	}
 	var open []question
 	for _, q := range questions {
-		vague := q.id == rules.CPUCost && p.Cost != nil && p.Cost.Vague() && !p.Cost.Negligible && !costShown
-		beside := died(p) && (q.id == rules.CPUCost || q.id == rules.LongPauses)
-		if (vague || slices.Contains(p.Unchecked, q.id)) && !p.Raises(q.id) && !beside {
-			if vague {
-				q.hint = "add a CPU profile, taken under load"
-			}
-			if q.id == rules.GoroutineGrowth && p.Summary.Goroutines != nil {
-				q.hint = "record for longer, or add a later goroutine profile"
-			}
+		if q.hint = whyOpen(p, q, costShown); q.hint != "" {
 			open = append(open, q)
 		}
 	}
@@ -119,10 +108,31 @@ func unchecked(p *report.Process, costShown bool) (lines []string) {
 	for _, q := range open {
 		names, lines = append(names, q.name), append(lines, capital(q.name)+": "+q.hint+".")
 	}
-	if len(open) > hinted {
+	if len(open) > hinted || len(open) > 0 && p.Thin() {
 		return []string{capital(strings.Join(names, ", ")) + "."}
 	}
 	return lines
+}
+
+// whyOpen says how to get a question answered. It is empty where the screen has its answer, or needs none.
+func whyOpen(p *report.Process, q question, costShown bool) string {
+	s, open := p.Summary, slices.Contains(p.Unchecked, q.id)
+	switch {
+	case p.Raises(q.id), q.id == rules.CPUCost && costShown:
+	case died(p) && (q.id == rules.CPUCost || q.id == rules.LongPauses):
+	case q.id == rules.CPUCost && p.Cost != nil && p.Cost.Vague() && !p.Cost.Negligible:
+		return "it is not known yet; take a long CPU profile, under load"
+	case q.id == rules.RoomInBudget && !open && lead(p) != nil && lead(p).Problem == rules.Outage:
+	case q.id == rules.RoomInBudget && !open && !s.Get(summary.PeakRSS).Is(quantity.Measured):
+		return "RSS was not measured; add /metrics or --pid"
+	case !open:
+	case q.id == rules.GoroutineGrowth && s.Goroutines != nil:
+		return "record for longer, or add a later goroutine profile"
+	case q.id == rules.RoomInBudget && p.Recommendation != nil: // its caveat asks for the budget
+	default:
+		return q.hint
+	}
+	return ""
 }
 
 func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }

@@ -38,6 +38,8 @@ type line struct {
 type screen struct {
 	title document.Title
 	lines []line
+	// below is a table that the user asked for.
+	below document.Document
 	// rest are the lines that did not fit.
 	rest []line
 }
@@ -99,7 +101,7 @@ func (s *screen) fit() {
 }
 
 func (s *screen) document() document.Document {
-	return append(document.Document{s.title}, fields(s.lines)...)
+	return slices.Concat(document.Document{s.title}, fields(s.lines), s.below)
 }
 
 // fields joins the lines that follow each other under one label.

@@ -13,13 +13,14 @@ import (
 )
 
 // Verdict is the first screen on a process: a title, then the evidence and what to do, as fields.
-func Verdict(p *report.Process) document.Document { return firstScreen(p).document() }
+func Verdict(p *report.Process) document.Document { return firstScreen(p, nil).document() }
 
 // WholeVerdict is Verdict for a page, which has room for every line, and lists the notes itself.
 func WholeVerdict(p *report.Process) document.Document { return allLines(p).document() }
 
-func firstScreen(p *report.Process) *screen {
+func firstScreen(p *report.Process, below document.Document) *screen {
 	s := allLines(p)
+	s.below = below
 	s.fit()
 	s.addNotes(p)
 	return s
@@ -176,7 +177,7 @@ func (s *screen) addNotes(p *report.Process) {
 		s.lines = slices.Clone(kept)
 		s.add(label, extra, notes[:shown]...)
 		if left := len(notes) - shown; left > 0 && shown > 0 {
-			s.add(label, extra, fmt.Sprintf("The full report has %d more.", left))
+			s.add(label, extra, "The full report has "+units.Plural(left, "more note")+".")
 		} else if left > 0 {
 			s.add(label, extra, "The full report has "+units.Plural(left, "note")+" on these figures.")
 		}
