@@ -163,7 +163,8 @@ func (p *pass) concatenate(c call, pieces []piece) fix {
 			continue
 		}
 		if !isPlain(p.info.TypeOf(piece.operand)) {
-			return manual("%s has a named type, so fmt would call its String method if it has one", brief(piece.operand))
+			return manual("%s has a named type, so fmt would call its String method if it "+
+				"has one", brief(piece.operand))
 		}
 		term := p.source(piece.operand)
 		constant = constant && p.isConstant(piece.operand)

@@ -25,7 +25,8 @@ const (
 	textLimit     = "the memory limit is above the budget, so it cannot prevent a kill; lower or remove it"
 	textRamp      = "the ramp has paused below its target GOGC, which would bring memory too near the budget"
 	textOtherCode = "other code has changed GOGC or the memory limit; the governor set it back, so remove that code"
-	textThrashing = "the collector is thrashing: the live heap leaves no room under the limit; reduce load or add memory"
+	textThrashing = "the collector is thrashing: the live heap leaves no room under the limit; reduce load or " +
+		"add memory"
 )
 
 // faults remembers what is wrong, so that each fault is logged once.

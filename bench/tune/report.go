@@ -23,7 +23,8 @@ func report(out io.Writer, workloads []workload, all []*results) {
 			r.reportClaims(out)
 			continue
 		}
-		fmt.Fprintf(out, "| %s, %v | %s | Default | %s | | | |\n", w.name, w.budget, r.Grid.best(), r.changes(unchanged))
+		fmt.Fprintf(out, "| %s, %v | %s | Default | %s | | "+
+			"| |\n", w.name, w.budget, r.Grid.best(), r.changes(unchanged))
 		for _, t := range r.Tunings {
 			fmt.Fprintf(out, "| | | %s | %s | %s | %d | %.0f s |\n",
 				t.Setting, r.changes(t.Setting), cmp.Or(strings.Join(t.Costs, ", "), "none"), t.Runs, t.Seconds)

@@ -131,7 +131,8 @@ func (m *Model) budget(now Prediction) (budget float64, assumption string) {
 	if held := m.memory.aboveLimit(float64(now.Setting.Limit)); now.Setting.Limit != gc.NoLimit && held < budget {
 		return held, "No --memory was given, so the memory limit in force is taken as the budget."
 	}
-	return budget, fmt.Sprintf("It assumes that %v is available. Pass --memory with the container's limit.", units.Bytes(budget))
+	return budget, fmt.Sprintf("It assumes that %v is available. Pass --memory with the container's "+
+		"limit.", units.Bytes(budget))
 }
 
 // limitFor leaves a limit that somebody chose, perhaps for memory that no

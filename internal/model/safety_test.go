@@ -36,12 +36,13 @@ func TestTheLimitLeavesRoom(t *testing.T) {
 		limit units.Bytes // MiB
 		says  string
 	}{
-		"a quarter outside Go":          {inContainer(t, 10, 1000, nil), 172, "at most 64 MiB outside Go"},
-		"a little, measured":            {inContainer(t, 10, 1000, known{summary.OutsideGo: 4, summary.PeakRSS: 30}), 226, ""},
-		"much, measured":                {inContainer(t, 10, 1000, known{summary.OutsideGo: 100, summary.PeakRSS: 130}), 131, "100 MiB outside Go"},
-		"a burst":                       {inContainer(t, 10, 1000, known{summary.Burst: 60}), 112, "a burst of 60 MiB"},
-		"a burst, survived":             {inContainer(t, 10, 1000, known{summary.Burst: 85, summary.HeapPeak: 210}), 125, "It leaves only"},
-		"a peak from elsewhere":         {inContainer(t, 10, 1000, known{summary.HeapPeak: 300}), 172, "at most 64 MiB"},
+		"a quarter outside Go": {inContainer(t, 10, 1000, nil), 172, "at most 64 MiB outside Go"},
+		"a little, measured":   {inContainer(t, 10, 1000, known{summary.OutsideGo: 4, summary.PeakRSS: 30}), 226, ""},
+		"much, measured":       {inContainer(t, 10, 1000, known{summary.OutsideGo: 100, summary.PeakRSS: 130}), 131, "100 MiB outside Go"},
+		"a burst":              {inContainer(t, 10, 1000, known{summary.Burst: 60}), 112, "a burst of 60 MiB"},
+		"a burst, survived":    {inContainer(t, 10, 1000, known{summary.Burst: 85, summary.HeapPeak: 210}), 125, "It leaves only"},
+		"a peak from " +
+			"elsewhere": {inContainer(t, 10, 1000, known{summary.HeapPeak: 300}), 172, "at most 64 MiB"},
 		"ten cycles":                    {inContainer(t, 10, 10, nil), 157, "Record for longer"},
 		"four cycles":                   {inContainer(t, 10, 4, nil), 121, "Record for longer"},
 		"a heap that needs the quarter": {inContainer(t, 135, 1000, nil), 204, "It leaves only"},

@@ -47,7 +47,8 @@ func (p *Process) decide(goal model.Goal) {
 	case worst == rules.Warning:
 		p.Verdict, p.Headline = Attention, p.Findings[0].Headline
 	case p.Cost != nil && p.Cost.Matters && !p.excerpt():
-		p.Verdict, p.Headline = Attention, "GC takes a noticeable share of the CPU, but these sources show no single cause."
+		p.Verdict, p.Headline = Attention, "GC takes a noticeable share of the CPU, but these sources show no "+
+			"single cause."
 	case doubt != "":
 		p.Verdict, p.Headline = Unknown, doubt
 	case s.Get(summary.Cycles).AtMost(0):

@@ -14,7 +14,8 @@ var assistPressure = Rule{
 	Headline: "GC assists delay the program: its goroutines must help to mark.",
 	When: "Assists do 40% or more of the marking, a third or more in two cycles out of three, " +
 		"and come to 2 ms a cycle or 3% of CPU capacity. GC's overall share may be small.",
-	Why: "When allocation is faster than the background workers, a goroutine that allocates must stop and mark before " +
+	Why: "When allocation is faster than the background workers, a goroutine that allocates must stop and mark " +
+		"before " +
 		"it may go on. " +
 		"That time is added to the request that it was serving, and shows as tail latency, not as a pause.",
 	Cure: "Allocate less on the request path, above all in bursts and large blocks. " +

@@ -16,7 +16,8 @@ var cpuSpikes = Rule{
 		"four times GC's mean load or more. " +
 		"It is a warning from a fifth.",
 	Why: "Marking takes a quarter of the processors, and every idle one as well. " +
-		"Over a large heap that is a burst of work at long intervals, which can trigger alerts, autoscalers and CPU quotas.",
+		"Over a large heap that is a burst of work at long intervals, which can trigger alerts, autoscalers and " +
+		"CPU quotas.",
 	Cure: "Only a cheaper cycle lowers the spike: hold fewer pointers. A lower GOGC flattens the graph by adding " +
 		"more cycles. " +
 		"It saves memory, but total CPU rises and the busiest second gets no cheaper.",

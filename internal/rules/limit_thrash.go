@@ -16,7 +16,8 @@ var limitThrash = Rule{
 	ID:       "limit-thrash",
 	Headline: "GOMEMLIMIT leaves no room, so the collector runs almost nonstop.",
 	When: "For five or more cycles close together, the limit holds the heap goal within a quarter of the marked heap " +
-		"and marking fills half of the time, or within a twentieth whatever the time. A limit with room left does not count.",
+		"and marking fills half of the time, or within a twentieth whatever the time. A limit with room left " +
+		"does not count.",
 	Why: "GOMEMLIMIT lowers the heap goal. Once the live heap comes near it, a cycle frees almost nothing and the " +
 		"next one starts at once. " +
 		"The runtime lets this take up to half of the CPU, so the service slows down instead of dying.",

@@ -18,7 +18,8 @@ var longPause = Rule{
 		"Where only totals are known, the mean of a cycle's pauses is judged.",
 	Why: "A cycle stops the world twice, and a healthy one does so for under 100 µs in all. " +
 		"A pause lasts until the slowest thread has stopped, so a rare long one means that a thread was off its CPU: " +
-		"throttled, swapped out or waiting behind others. One that is as long in every cycle is work, such as scanning stacks " +
+		"throttled, swapped out or waiting behind others. One that is as long in every cycle is work, such as " +
+		"scanning stacks " +
 		"before Go 1.8.",
 	Cure: "For regular pauses, remove the work that the finding names. " +
 		"Otherwise check the container's CPU throttling, and that GOMAXPROCS is no higher than its quota. " +
@@ -95,7 +96,8 @@ func checkLongPause(in *input) *Finding {
 	f.Message += "."
 	pattern := patternOf(in)
 	if pattern.regular != nil {
-		f.Message += fmt.Sprintf(" That is regular: %s takes %s to %s in %s, so it is GC work and not a delayed thread.",
+		f.Message += fmt.Sprintf(" That is regular: %s takes %s to %s in %s, so it is GC work and not a delayed "+
+			"thread.",
 			pattern.regular.name, units.Seconds(pattern.low), units.Seconds(pattern.high), pattern.inHowMany())
 	}
 	f.Advice = pauseCauses(in, pattern, worst)

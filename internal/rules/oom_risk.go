@@ -16,7 +16,8 @@ var oomRisk = Rule{
 	When: "RSS, or the memory that the heap goal needs, reaches 90% of the budget; it is critical from 98%. " +
 		"Mapped files do not count where their size is known, since the kernel drops them first. " +
 		"Memory that a lower GOMEMLIMIT keeps under control, with room to spare, is no risk.",
-	Why: "The collector does not know the container's limit. With GOGC=100 it lets the heap reach twice the live size, " +
+	Why: "The collector does not know the container's limit. With GOGC=100 it lets the heap reach twice the " +
+		"live size, " +
 		"and the kernel kills the process when that passes the container's limit, though half of it is garbage.",
 	Cure: "Set GOMEMLIMIT to about 90% of the container's limit, less memory outside Go and the largest burst. " +
 		"If the live heap itself is near the budget, no setting helps: keep less, or get more memory. " +

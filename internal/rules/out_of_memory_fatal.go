@@ -79,6 +79,7 @@ func cureForFull(in *input, hasLine bool) (advice, whyNoSetting string) {
 		return advice + cureForMemory(in), ""
 	}
 	return advice + "The limit was the host's memory, ulimit -v, or a 32-bit address space. A container's limit " +
-			"kills without this message. When it runs again, this shows what fills it: gctriage analyze --pid PID --duration 5m",
+			"kills without this message. When it runs again, this shows what fills it: gctriage analyze --pid " +
+			"PID --duration 5m",
 		"A limit helps only if garbage filled the memory. For a setting, give a GC log, and --memory."
 }

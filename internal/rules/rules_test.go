@@ -365,7 +365,8 @@ func TestTheOnlyCollectionsAreNotAdvisedAway(t *testing.T) {
 
 func TestTheCureForABlockThatDoesNotFit(t *testing.T) {
 	for budget, says := range map[units.Bytes]string{
-		180: "about 100 MiB is allocated at once, on top of 100 MiB", 90: "No setting can fit", 0: "is allocated at once",
+		180: "about 100 MiB is allocated at once, on top of 100 MiB", 90: "No setting " +
+			"can fit", 0: "is allocated at once",
 	} {
 		rec := fixture.Blocks{Size: 100, Cycles: 30}.Recording()
 		s, err := summary.Build(rec, summary.Options{Memory: budget * units.MiB})

@@ -81,7 +81,8 @@ func checkSpareMemory(in *input) *Finding {
 			with("smaller_limit_bytes", float64(limit), quantity.Predicted, safe.PeakRSS.From),
 		Message: fmt.Sprintf("Its limit is %s. In what the server has of the last eight days, it used at most %v.",
 			in.Text(summary.MemoryBudget), mostUsed(in.Summary)),
-		Advice: fmt.Sprintf("A limit of %v is predicted to be enough, with %v and no other setting.", limit, safe.Setting),
+		Advice: fmt.Sprintf("A limit of %v is predicted to be enough, with %v and no other "+
+			"setting.", limit, safe.Setting),
 	}
 	if in.Service.Watched < 24*time.Hour && !in.Get(summary.PeakRSS).Below(float64(in.Service.WeekPeak)) {
 		f.Advice += fmt.Sprintf(" But that peak is of the last %s, which may be all that the server has: "+

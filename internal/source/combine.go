@@ -183,7 +183,8 @@ func (f *findings) addUsages(all []*process) []*process {
 			owners[0].Usage = part.Usage
 		default:
 			for _, p := range owners {
-				p.Notes = append(p.Notes, fmt.Sprintf("The command ran %d Go processes. Its CPU time and peak RSS cover them all, so they are left out.", len(owners)))
+				p.Notes = append(p.Notes, fmt.Sprintf("The command ran %d Go processes. Its CPU time and peak "+
+					"RSS cover them all, so they are left out.", len(owners)))
 			}
 		}
 		last := owners[len(owners)-1]

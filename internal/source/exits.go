@@ -132,7 +132,8 @@ func runsOfVictims(all []*process, victims []*victim) map[*victim][]*process {
 		runs[v] = fitting
 		if title := v.names().Title(); title != "" {
 			for _, p := range fitting {
-				p.Notes = append(p.Notes, "No name links the record of "+title+" to the other sources. They are assumed to be of one service.")
+				p.Notes = append(p.Notes, "No name links the record of "+title+" to the other sources. They are "+
+					"assumed to be of one service.")
 			}
 		}
 	}

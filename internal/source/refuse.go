@@ -120,7 +120,8 @@ func noCycles(head []byte, tally gclog.Tally) error {
 	case varsStart.Match(text):
 		return errors.New("a reply of /debug/vars without its MemStats; fetch it again, and give all of it")
 	case htmlStart.Match(text):
-		return errors.New("an HTML page, perhaps a login or error page, instead of the data; fetch it again with the right URL and credentials")
+		return errors.New("an HTML page, perhaps a login or error page, instead of the data; fetch it again " +
+			"with the right URL and credentials")
 	case bytes.IndexByte(head, 0) >= 0:
 		return errBinary
 	case bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text[:min(len(text), 32)], []byte(`"schema"`)):

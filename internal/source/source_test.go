@@ -146,7 +146,8 @@ func TestCombine(t *testing.T) {
 		{"a bad reply in a capture", evidence.Set{Name: "url", Notes: []string{"Slow."}, Items: []evidence.Item{reply, cpu}}, "url: cpu", "Left out heap: an HTML page"},
 		{"children", items(text("a", log), usageOf(t, "a"), usageOf(t, "b"), text("c", log), usageOf(t, "c"), text("d", ""), usageOf(t, "d")),
 			"a: 60 cycles usage; b: usage; c: 60 cycles usage; d: usage", ""},
-		{"a script of several programs", items(text("sh", log+log), usageOf(t, "sh")), "sh (run 1): 60 cycles; sh (run 2): 60 cycles", "so they are left out"},
+		{"a script of several programs", items(text("sh", log+log), usageOf(t, "sh")), "sh (run 1): 60 cycles; " +
+			"sh (run 2): 60 cycles", "so they are left out"},
 		{"a file beside a bundle", items(text("a.zip", bundled(t, items(text("log", log)))), cpu), "log: 60 cycles cpu", ""},
 		{"two bundles", items(text("a.zip", bundled(t, items(cpu))), text("b.zip", bundled(t, items(cpu)))), "a.zip: cpu.pb.gz: cpu; b.zip: cpu.pb.gz: cpu", ""},
 	}

@@ -72,7 +72,8 @@ func (n *noter) onRequests() {
 	n.when(l.Requests == nil && l.LongPolls == 0 && l.Stuck == nil,
 		"No requests of net/http or gRPC were found in the trace, so its time is split by "+
 			"goroutine. To time other requests, wrap each in a runtime/trace task.")
-	n.when(l.Requests != nil && len(l.Groups) > 0, "The requests that were found are a small part of the process's work, "+
+	n.when(l.Requests != nil && len(l.Groups) > 0, "The requests that were found are a small part of the "+
+		"process's work, "+
 		"so there may be others. All its time is split by goroutine too.")
 	polls := units.Plural(l.LongPolls, "long poll")
 	if l.PollsAt != nil {

@@ -81,7 +81,8 @@ func (n *noter) onStatedSetting() {
 	for _, key := range []Key{GOGC, MemoryLimit} {
 		if given, own := flags.offer(n.chooser, key), scrapes.offer(n.chooser, key); given != nil && own != nil {
 			n.when(math.Abs(given.Value-own.Value) > rounding*math.Abs(own.Value),
-				"The process itself reports %s=%s, so that is used instead of %s.", key.Info().Label, n.s.Text(key), given.From)
+				"The process itself reports %s=%s, so that is used instead "+
+					"of %s.", key.Info().Label, n.s.Text(key), given.From)
 		}
 	}
 	n.when(n.retuned(), "GOGC changed between the scrapes, so the program sets it itself. "+
@@ -222,7 +223,8 @@ func (n *noter) onHeapProfile() {
 		n.add(cause + ", and this one barely changed in the window. " +
 			"The sites count from the start of the process instead, and may be out of date.")
 	case expected.Above(2 * sites.Sampled(a.All(), a.Rate).High):
-		n.add("The allocation profile is out of date: it holds %v of the %v or more that were allocated (from %s). "+cure,
+		n.add("The allocation profile is out of date: it holds %v of the %v or more that were allocated (from "+
+			"%s). "+cure,
 			a.All(), units.Bytes(expected.Value), expected.From)
 	case a.Program < enough*a.Rate:
 		n.add("The allocation profile has only about %s, so the sites' shares are rough.",

@@ -84,7 +84,8 @@ func Heap(ctx context.Context, options Options) (evidence.Item, error) {
 		t.urls[heap] = t.urls[memStats]
 	}
 	if t.urls[heap] == nil {
-		return evidence.Item{}, fmt.Errorf("%s is not a heap profile; give the service's base URL, or its /debug/pprof/allocs", t.name)
+		return evidence.Item{}, fmt.Errorf("%s is not a heap profile; give the service's base URL, or its "+
+			"/debug/pprof/allocs", t.name)
 	}
 	r, err := t.fetch(ctx, heap, t.heapQuery(), 0)
 	if httpclient.KindOf(err) == httpclient.NotFound {

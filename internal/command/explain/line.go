@@ -89,7 +89,8 @@ func (e *explanation) cycle(c *gctrace.Cycle) {
 	if c.Fields.Has(gctrace.HasCPU) {
 		e.cycleTimes(c)
 	} else {
-		e.add(timeText(c.Pause()), "The pause: the sum of the times. Before Go 1.5 the whole cycle stopped the program.")
+		e.add(timeText(c.Pause()), "The pause: the sum of the times. Before Go 1.5 the whole cycle stopped the "+
+			"program.")
 	}
 	e.cycleHeap(c)
 	if c.Fields.Has(gctrace.HasCPU) {

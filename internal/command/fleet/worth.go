@@ -31,7 +31,8 @@ func gainSentence(cores, memory *quantity.Quantity) string {
 	case amount == "" && memory.Value < 0:
 		return fmt.Sprintf("Tuning frees about %v of memory, predicted. Its effect on CPU is not known yet.", size)
 	case amount == "":
-		return fmt.Sprintf("Tuning takes about %v more memory, predicted. The CPU that it saves is not known yet.", size)
+		return fmt.Sprintf("Tuning takes about %v more memory, predicted. The CPU that it saves is not "+
+			"known yet.", size)
 	case costsCPU && memory.Value < 0:
 		return fmt.Sprintf("Tuning frees about %v of memory, predicted, for %s more.", size, amount)
 	case costsCPU:

@@ -45,7 +45,8 @@ func (r *Result) Growth(heading string) document.Document {
 
 // details has in full what the first screen abridges or leaves out.
 func (r *Result) details(l layout) document.Details {
-	return document.Details(slices.Concat(r.findingsSection(), r.holdersSection(l), r.typesSection(l), r.notesSection()))
+	return document.Details(slices.Concat(
+		r.findingsSection(), r.holdersSection(l), r.typesSection(l), r.notesSection()))
 }
 
 func (r *Result) findingsSection() document.Document {

@@ -70,7 +70,8 @@ func describe(s *snapshot.Snapshot, notes []string) *Result {
 		r.Types = append(r.Types, TypeTotal{TypeTotal: total})
 	}
 	if rss := s.Totals.RSS; rss != nil && *rss < s.Totals.Live.Bytes {
-		r.Notes = append(r.Notes, "The heap is larger than RSS, because part of it was never written to, or is in swap.")
+		r.Notes = append(r.Notes, "The heap is larger than RSS, because part of it was never written to, or is "+
+			"in swap.")
 	}
 	switch s.Program.Names {
 	case snapshot.Stripped:

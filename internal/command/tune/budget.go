@@ -44,7 +44,8 @@ func (e *experiment) learnLimit(s *summary.Summary) {
 		case a.started == 0:
 			a.setting.Limit = e.safeLimit
 		default:
-			a.drop(fmt.Sprintf("a limit of %v leaves too little room for bursts and memory outside Go", a.setting.Limit))
+			a.drop(fmt.Sprintf("a limit of %v leaves too little room for bursts and memory "+
+				"outside Go", a.setting.Limit))
 			e.enterFixed(a.setting)
 		}
 	}

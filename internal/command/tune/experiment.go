@@ -194,7 +194,8 @@ func (e *experiment) checkMetric() error {
 	switch {
 	case e.baselineOverBudget():
 	case e.Goal == model.GoalMemory && !sized:
-		return fmt.Errorf("the peak RSS of %s cannot be measured: it ends too soon, or this system does not report it; "+
+		return fmt.Errorf("the peak RSS of %s cannot be measured: it ends too soon, or this system does not "+
+			"report it; "+
 			"use --goal cpu", e.name)
 	case !sized:
 		e.note("Peak RSS could not be measured, so only the model says that a setting fits the budget.")

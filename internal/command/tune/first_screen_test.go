@@ -56,7 +56,8 @@ func TestLargestGainFitsTheScreen(t *testing.T) {
 	screen := wantOneScreen(t, r)
 	for _, want := range []string{
 		"Set " + r.Recommendation.Setting.String(), "of its CPU, measured, for", "more memory", "requests/s gets worse",
-		"errors gets worse", "Latency p50 gets worse", "Latency p99 gets worse", "Peak RSS went from", "in stages: 200,",
+		"errors gets worse", "Latency p50 gets worse", "Latency p99 gets " +
+			"worse", "Peak RSS went from", "in stages: 200,",
 		oneLine(r.Notes[0]), "more notes", "--details",
 	} {
 		if !strings.Contains(screen, want) {
@@ -99,7 +100,8 @@ func TestWorth(t *testing.T) {
 		"Saves 23% of its CPU, measured. Its cost in memory is unknown.":       {cpu},
 		"Saves 50 MiB of memory (25%), measured, for 12% more CPU.":            {memory, change(CPU, 1, 1.12, true)},
 		"Saves 50 MiB of memory (25%), measured, with no clear change in CPU.": {memory, change(CPU, 1, 0.9, false)},
-		"Cuts its p99 latency by 50%, measured, and uses 50 MiB less memory.":  {change(LatencyP99, 2, 1, true), memory},
+		"Cuts its p99 latency by 50%, measured, and uses 50 MiB less " +
+			"memory.": {change(LatencyP99, 2, 1, true), memory},
 	} {
 		if got := worth(changes); got != want {
 			t.Errorf("got %q, want %q", got, want)

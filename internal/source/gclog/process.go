@@ -93,7 +93,8 @@ func (c *Collector) process(ch *chain) Process {
 	note(lost.records > 0, "Left out %s that could not be repaired, the first at %s.", units.Plural(lost.records, "damaged GC line"), where)
 	note(repaired > 0, "Repaired %s that had been split or wrapped.", units.Plural(repaired, "GC line"))
 	note(ch.repeats > 0, "Left out %s.", units.Plural(ch.repeats, "duplicate GC line"))
-	note(ch.mixed, "Several processes wrote to this log at once, without names. Their cycles were separated by number, uptime and heap size, so some may be counted for the wrong one.")
+	note(ch.mixed, "Several processes wrote to this log at once, without names. Their cycles were separated by "+
+		"number, uptime and heap size, so some may be counted for the wrong one.")
 	return p
 }
 
