@@ -24,8 +24,7 @@ func TestAKilledCommand(t *testing.T) {
 		"by mappings": {[]string{"-mmap=400", "-rest=0"}, "mapped memory", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := append(memory("256m"), ungoverned, "--tmpfs=/tmp")
-			c := i.start(t, options, slices.Concat([]string{"/gctriage", "analyze", "-o", "/dev/stderr", "--", "/service"}, test.args)...)
+			c := killedAlone(t, i, test.args)
 			c.wantExit("1")
 			_, report := c.logs()
 			first, _, _ := strings.Cut(report, "\n")
@@ -55,4 +54,21 @@ func TestAPostMortem(t *testing.T) {
 		t.Fatalf("want the kill, its limit and a setting; got\n%s", report)
 	}
 	i.start(t, append(options, "--env="+advice[1], "--env="+advice[2]), service...).wantExit("0")
+}
+
+// killedAlone runs the service under analyze, in a container that it fills. Before its victim's
+// memory is free, the kernel sometimes kills one of gctriage's processes too; that run is repeated.
+func killedAlone(t *testing.T, i image, args []string) (c container) {
+	t.Helper()
+	const tries = 3
+	for range tries {
+		c = i.start(t, append(memory("256m"), ungoverned, "--tmpfs=/tmp"),
+			slices.Concat([]string{"/gctriage", "analyze", "-o", "/dev/stderr", "--", "/service"}, args)...)
+		status := docker(t, "wait", c.id)
+		if _, report := c.logs(); status != "137" && !strings.Contains(report, "that watched it was killed") {
+			break
+		}
+		t.Log("gctriage was killed too")
+	}
+	return c
 }

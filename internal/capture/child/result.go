@@ -116,7 +116,8 @@ func (p *Process) collect() (*Result, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the measurements of %s: %w", name, err)
 	case len(records) == 0 || !records[0].Ended:
-		return nil, fmt.Errorf("%s could not be measured: the process that watched it was killed, or %s is full", name, os.TempDir())
+		return nil, fmt.Errorf("%s could not be measured: the process that watched it was killed, or %s is full; "+
+			"for a kill, see dmesg -T | gctriage analyze -", name, os.TempDir())
 	}
 	outer := records[0]
 	r := &Result{
