@@ -108,7 +108,10 @@ func testNonGoMemory(t *testing.T) {
 	held, err := os.Open(disk)
 	must(t, err)
 	defer held.Close()
+	// An idle guest skips ahead in time, also while it waits for the host's disk.
+	spinner := newGroup(t).start("sh -c 'while :; do :; done'")
 	g.start("dd if=" + disk + " of=/dev/null bs=1M").wantEnd(succeeded)
+	must(t, spinner.cmd.Process.Kill())
 	p := g.start(calm)
 	own := p.firstStatus().NonGoMemory
 	if cache := g.count("memory.stat", "file"); cache < size || own > slack {
