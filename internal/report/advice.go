@@ -126,6 +126,13 @@ func (p *Process) advise(goal model.Goal, mayRaise bool) {
 	}
 }
 
+// Withhold takes back the recommendation, with its gain and its caveats, and says why there is none.
+func (p *Process) Withhold(why string) {
+	p.Recommendation, p.Gain = nil, nil
+	p.Notes = slices.DeleteFunc(p.Notes, func(n Note) bool { return n.Topic == OnAdvice || n.Topic == OnReserve })
+	p.Notes.Add(OnAdvice, "%s", why)
+}
+
 // marksAside reports whether a program worked from start to end without waiting
 // for the collector. Fewer cycles then save it no time, and the page faults of a
 // larger heap cost it some: 12% for a Markdown converter that saved 5% of its CPU.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -34,5 +35,9 @@ func TestGainIsAShareOfTheCostThatIsShown(t *testing.T) {
 	p = Judge(s, opts)
 	if cores := p.Gain.CPUCores; p.Gain.CPUShare != nil || !cores.Below(0) || cores.Value < -2*p.Cost.Share.Value {
 		t.Errorf("without the process's CPU: got %+v, at a cost of %v", cores, p.Cost)
+	}
+	p.Notes.Add(OnReserve, "It leaves room.")
+	if p.Withhold("No."); p.Recommendation != nil || p.Gain != nil || !slices.Equal(p.Notes.Caveats(), []string{"No."}) {
+		t.Errorf("once withheld: got %+v and %q", p.Gain, p.Notes.Caveats())
 	}
 }

@@ -73,7 +73,7 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 	out.Notes.AddAll(report.OnInput, explained)
 	out.describeBudget(limit, uneven)
 	if out.Recommendation != nil && leaks(out.Summary) {
-		out.withhold("No setting fixes a leak.")
+		out.Withhold("No setting fixes a leak.")
 	}
 	if !out.Summary.Has(summary.Cycles) && len(out.Findings) == 0 {
 		out.unjudged = "Its metrics do not show the collector's work. Keep all of go_* and process_* in its scrape."
@@ -84,12 +84,6 @@ func (c *collector) assess(s *service, options Options) (Service, error) {
 	out.findSpare()
 	out.NextCommand = out.nextCommand(subject.instance)
 	return out, nil
-}
-
-func (out *Service) withhold(why string) {
-	out.Recommendation = nil
-	out.Notes = slices.DeleteFunc(out.Notes, func(n report.Note) bool { return n.Topic == report.OnAdvice })
-	out.Notes.Add(report.OnAdvice, "%s", why)
 }
 
 const heapCommand = "gctriage heap --duration 1m PID"

@@ -211,7 +211,7 @@ func (out *Service) describeBudget(limit budget, uneven bool) {
 		out.Notes.Add(report.OnInput, "Its metrics come through %s, so "+whose+".", limit.viaProxy, limit.container)
 	}
 	if uneven && out.Recommendation != nil {
-		out.withhold("No single setting fits all of its pods.")
+		out.Withhold("No single setting fits all of its pods.")
 	}
 	if uneven {
 		out.Notes.Add(report.OnInput, "Its pods had different limits, and some used more than the smallest one, %v. "+
