@@ -50,6 +50,11 @@ type Field struct {
 	Lines []string
 }
 
+// NewField leaves out the lines that are empty.
+func NewField(label string, lines ...string) Field {
+	return Field{Label: label, Lines: slices.DeleteFunc(lines, func(s string) bool { return s == "" })}
+}
+
 // A Paragraph is running text.
 type Paragraph string
 

@@ -21,17 +21,13 @@ type Gain struct {
 // gainOf scales the cost that the report shows, so that a saving is never more than that.
 func (p *Process) gainOf(goal model.Goal, to model.Prediction) *Gain {
 	s, now := p.Summary, p.Model.Predict(p.Model.Setting())
-	change := func(q quantity.Quantity, from float64) quantity.Quantity {
-		q.Value, q.Low, q.High = q.Value-from, q.Low-from, q.High-from
-		return q
-	}
 	peak := now.PeakRSS.Value
 	if rss := s.Get(summary.PeakRSS); rss.Is(quantity.Measured) {
 		peak = rss.Value
 	}
-	g := &Gain{Goal: goal, Memory: change(to.PeakRSS, peak)}
+	g := &Gain{Goal: goal, Memory: to.PeakRSS.Minus(peak)}
 	if now.Cycles.Value > 0 {
-		g.Collections = new(change(to.Cycles.Times(1/now.Cycles.Value), 1))
+		g.Collections = new(to.Cycles.Times(1 / now.Cycles.Value).Minus(1))
 	}
 	if !g.Collections.Below(0) { // a rescue, whatever was asked for
 		g.Goal = model.GoalMemory
@@ -40,7 +36,7 @@ func (p *Process) gainOf(goal model.Goal, to model.Prediction) *Gain {
 		return g
 	}
 	faults := now.MarkCPU.Value - to.MarkCPU.Value - p.Model.SavedCPU(now, to)
-	marking := change(to.MarkCPU.Times(1/now.MarkCPU.Value), 1-faults/now.MarkCPU.Value)
+	marking := to.MarkCPU.Times(1 / now.MarkCPU.Value).Minus(1 - faults/now.MarkCPU.Value)
 	if used := s.Get(summary.UsedCPUShare); used != nil && p.Cost.Share == *used {
 		g.CPUShare = new(marking.Times(used.Value))
 	} else if s.Has(summary.CapacityShare, summary.Procs) && used == nil {

@@ -62,6 +62,12 @@ func (q Quantity) Times(factor float64) Quantity {
 	return q
 }
 
+// Minus lowers the quantity and its range by an amount.
+func (q Quantity) Minus(amount float64) Quantity {
+	q.Value, q.Low, q.High = q.Value-amount, q.Low-amount, q.High-amount
+	return q
+}
+
 // Over divides one positive quantity by another. The result is no better
 // founded than an estimate among them.
 func (q Quantity) Over(divisor Quantity) Quantity {

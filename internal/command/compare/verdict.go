@@ -14,12 +14,12 @@ func (c *Comparison) conclude() {
 	c.Verdict = c.verdictOfFigures()
 	sentences := c.describeTrade()
 	c.Next = c.nextStep()
-	switch d := c.danger(); {
+	switch d, doubt := c.danger(), c.loadDoubt(); {
 	case d == nil && c.Verdict == Worse && c.Before.died():
 		c.Verdict, c.Next = Inconclusive, "Compare with a run that did all its work."
 		sentences = []string{"Only the after side ran to its end, so it may have done more work."}
-	case d == nil && c.loadDoubt() != "":
-		sentences = append(sentences, c.loadDoubt())
+	case d == nil && doubt != "":
+		sentences = append(sentences, doubt)
 		c.Verdict, c.Next = Inconclusive, sameLoad
 	case d == nil:
 	case d.died() && d.New:

@@ -99,8 +99,6 @@ type Service struct {
 	Spare   *Spare           `json:"spare_memory"`
 
 	unjudged string
-	// cyclesSaved is the share of collections that the recommendation avoids.
-	cyclesSaved float64
 }
 
 // Spare is memory that a smaller container limit would give back, instead of any recommendation.

@@ -18,13 +18,7 @@ func (out *Service) predictGain(s *service, step time.Duration) {
 		return
 	}
 	out.KubernetesEnv = envOf(best)
-	present := out.Model.Predict(out.Model.Setting())
-	if present.Cycles.Value > 0 {
-		out.cyclesSaved = 1 - best.Cycles.Value/present.Cycles.Value
-	}
-	now := present.PeakRSS.Value
-	added := best.PeakRSS
-	added.Value, added.Low, added.High = added.Value-now, added.Low-now, added.High-now
+	added := best.PeakRSS.Minus(out.Model.Predict(out.Model.Setting()).PeakRSS.Value)
 	out.MemoryAdded = new(added.Times(float64(out.Instances)))
 
 	duration, mark := observed.Get(summary.Duration), out.Model.MarkCPU()

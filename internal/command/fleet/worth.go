@@ -59,8 +59,8 @@ func (s *Service) shortGain() string {
 		return fmt.Sprintf("frees about %v", size)
 	case cores.Above(0):
 		return fmt.Sprintf("saves about %s, for %v more", coresText(cores), size)
-	case s.cyclesSaved > 0:
-		return fmt.Sprintf("%s fewer collections, for %v more", units.Percent(s.cyclesSaved), size)
+	case s.Gain.Collections.Below(0):
+		return fmt.Sprintf("%s fewer collections, for %v more", units.Percent(-s.Gain.Collections.Value), size)
 	}
 	return fmt.Sprintf("limits its memory, at about %v more", size)
 }

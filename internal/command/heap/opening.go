@@ -13,27 +13,23 @@ import (
 
 // opening is the verdict, its evidence, and what to do next.
 func (r *Result) opening() (d document.Document) {
-	heap := field("Heap", r.heapLines()...)
+	heap := document.NewField("Heap", r.heapLines()...)
 	if r.leaks() {
 		f := r.Findings[0]
-		d.Add(r.title(), field("Evidence", cmp.Or(f.evidence, r.message(f))), heap, field("Next", f.Advice))
+		d.Add(r.title(), document.NewField("Evidence", cmp.Or(f.evidence, r.message(f))), heap,
+			document.NewField("Next", f.Advice))
 		return d
 	}
-	d.Add(r.title(), field("Holder", r.leadText()), heap)
+	d.Add(r.title(), document.NewField("Holder", r.leadText()), heap)
 	if len(r.Findings) > 0 {
 		f, label := r.Findings[r.mainFinding()], "Finding"
 		if f.isWarning() {
 			label = "Warning"
 		}
-		d.Add(field(label, fmt.Sprintf("%s [%s]", r.message(f), f.Rule)), field("Fix", r.fix(f)))
+		d.Add(document.NewField(label, fmt.Sprintf("%s [%s]", r.message(f), f.Rule)), document.NewField("Fix", r.fix(f)))
 	}
-	d.Add(field("Next", r.nextLines()...))
+	d.Add(document.NewField("Next", r.nextLines()...))
 	return d
-}
-
-// field leaves out the lines that are empty.
-func field(label string, lines ...string) document.Field {
-	return document.Field{Label: label, Lines: slices.DeleteFunc(lines, func(s string) bool { return s == "" })}
 }
 
 func (r *Result) title() document.Title {

@@ -53,8 +53,8 @@ func (r *Result) Screen() document.Document {
 
 func (r *Result) summary(a allowance) document.Document {
 	d := r.opening()
-	d.Add(field("Also", firstOf(r.otherLines(), a.findings, "more finding")...),
-		field("Note", firstOf(r.Notes, a.notes, "more note")...))
+	d.Add(document.NewField("Also", firstOf(r.otherLines(), a.findings, "more finding")...),
+		document.NewField("Note", firstOf(r.Notes, a.notes, "more note")...))
 	for i, block := range d {
 		switch b := block.(type) {
 		case document.Title:

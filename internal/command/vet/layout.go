@@ -61,20 +61,15 @@ func (r *Report) Text(w io.Writer, styled, details bool) error {
 
 // opening says how much was found, what it is worth, and what to do next.
 func (r *Report) opening() (d document.Document) {
-	d.Add(r.title(), field("Fixes", r.Outcome(), r.worth()))
+	d.Add(r.title(), document.NewField("Fixes", r.Outcome(), r.worth()))
 	switch p := r.Profile; {
 	case p != nil:
-		d.Add(field("Left out", p.outside(), p.small()))
+		d.Add(document.NewField("Left out", p.outside(), p.small()))
 	case len(r.Findings) > 0 && r.mode == List && !r.profiled:
-		d.Add(field("Next", "A finding matters only if its code runs often. To rank them:",
+		d.Add(document.NewField("Next", "A finding matters only if its code runs often. To rank them:",
 			"gctriage vet --profile FILE_OR_URL"))
 	}
 	return d
-}
-
-// field leaves out the lines that are empty.
-func field(label string, lines ...string) document.Field {
-	return document.Field{Label: label, Lines: slices.DeleteFunc(lines, func(s string) bool { return s == "" })}
 }
 
 // title counts the findings, and says what of the profile they cover.

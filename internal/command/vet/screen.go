@@ -49,6 +49,6 @@ func notShown(findings []*Finding) document.Field {
 	for _, f := range slices.CompactFunc(slices.Clone(findings), (*Finding).sharesLines) {
 		places = append(places, fmt.Sprintf("%s (%s)", f.place(), units.Percent(*f.Share)))
 	}
-	return field("Not shown",
+	return document.NewField("Not shown",
 		fmt.Sprintf("%s, at %s.", units.Plural(len(findings), "finding"), units.Some(places, few)))
 }

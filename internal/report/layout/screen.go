@@ -57,9 +57,7 @@ func sentences(text string) (all []string) {
 // add puts each text on a line, unless it is empty or has been said.
 func (s *screen) add(label string, n need, texts ...string) {
 	for _, text := range texts {
-		said := slices.Contains(sentences(s.title.Sentence), text) ||
-			slices.ContainsFunc(s.lines, func(l line) bool { return l.text == text })
-		if text != "" && !said {
+		if text != "" && !s.says(text) && !slices.Contains(sentences(s.title.Sentence), text) {
 			s.lines = append(s.lines, line{label: label, text: text, need: n})
 		}
 	}
